@@ -1,0 +1,47 @@
+// Aligned working memory that grows on demand.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+
+#include "base/extents.hpp"
+
+namespace besovfit {
+
+// Zeroed memory with `buffer_slack` spare bytes on either side of the aligned part.
+inline constexpr Index buffer_slack = 1024;
+void* allocate_zeroed(Index bytes, void*& aligned);
+
+// Kernels read and write whole vectors, so they may touch up to `buffer_slack` bytes outside.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(Index size) { reserve(size); }
+
+  // The contents are zero if this grew the buffer, and unchanged otherwise.
+  T* reserve(Index size) {
+    if (size > capacity_) {
+      memory_.reset();
+      capacity_ = 0;
+      memory_.reset(allocate_zeroed(size * sizeof(T), aligned_));
+      capacity_ = size;
+    }
+    return data();
+  }
+  T* data() const { return static_cast<T*>(aligned_); }
+
+ private:
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+  };
+  std::unique_ptr<void, Free> memory_;
+  void* aligned_ = nullptr;
+  Index capacity_ = 0;
+};
+
+// Asks for huge pages under a large allocation, as NumPy does: faulting in small pages costs
+// several times as much as filling them.
+void prefer_huge_pages(void* memory, Index bytes);
+
+}  // namespace besovfit

@@ -1,0 +1,156 @@
+// One vector register of the instruction set being compiled for.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#define BESOVFIT_INLINE inline __attribute__((always_inline))
+#define BESOVFIT_UNROLL _Pragma("GCC unroll 64")
+
+namespace besovfit {
+
+#if defined(__AVX512F__)
+inline constexpr int vector_bytes = 64;
+#elif defined(__AVX__)
+inline constexpr int vector_bytes = 32;
+#else
+inline constexpr int vector_bytes = 16;
+#endif
+
+// Eigen's arrays have no vector shuffle or select, which the kernels live on.
+template <class T>
+struct LanesOf {
+  typedef T type __attribute__((vector_size(vector_bytes)));
+};
+template <class T>
+using Lanes = typename LanesOf<T>::type;
+template <class T>
+inline constexpr int lane_count = vector_bytes / sizeof(T);
+
+// V is T or Lanes<T>. No alignment is needed.
+template <class V, class T>
+BESOVFIT_INLINE V load_as(const T* from) {
+  V value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+template <class T>
+BESOVFIT_INLINE Lanes<T> load(const T* from) {
+  return load_as<Lanes<T>>(from);
+}
+template <class T, class V>
+BESOVFIT_INLINE void store(T* to, V value) {
+  typedef V Unaligned __attribute__((aligned(sizeof(T))));
+  *reinterpret_cast<Unaligned*>(to) = value;
+}
+
+template <class T>
+BESOVFIT_INLINE Lanes<T> broadcast(T value) {
+  return value - Lanes<T>{};
+}
+
+// Both give b where either is NaN.
+template <class V>
+BESOVFIT_INLINE V larger(V a, V b) {
+  return a > b ? a : b;
+}
+template <class V>
+BESOVFIT_INLINE V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
+namespace detail {
+template <int Odd, class V, int... I>
+BESOVFIT_INLINE V pick(V a, V b, std::integer_sequence<int, I...>) {
+  return __builtin_shufflevector(a, b, (2 * I + Odd)...);
+}
+template <int High, class V, int... I>
+BESOVFIT_INLINE V weave(V a, V b, std::integer_sequence<int, I...>) {
+  constexpr int n = sizeof...(I);
+  return __builtin_shufflevector(a, b, (High * n / 2 + I / 2 + I % 2 * n)...);
+}
+template <class V, int... I>
+BESOVFIT_INLINE V count_up(std::integer_sequence<int, I...>) {
+  return V{I...};
+}
+template <class V>
+using LaneIndices = std::make_integer_sequence<int, sizeof(V) / sizeof(std::declval<V>()[0])>;
+}  // namespace detail
+
+// (a, b), read as one sequence, becomes (its even elements, its odd elements).
+template <class V>
+BESOVFIT_INLINE void deinterleave(V& a, V& b) {
+  if constexpr (!std::is_arithmetic_v<V>) {
+    const V even = detail::pick<0>(a, b, detail::LaneIndices<V>{});
+    b = detail::pick<1>(a, b, detail::LaneIndices<V>{});
+    a = even;
+  }
+}
+
+// The inverse of deinterleave.
+template <class V>
+BESOVFIT_INLINE void interleave(V& a, V& b) {
+  if constexpr (!std::is_arithmetic_v<V>) {
+    const V low = detail::weave<0>(a, b, detail::LaneIndices<V>{});
+    b = detail::weave<1>(a, b, detail::LaneIndices<V>{});
+    a = low;
+  }
+}
+
+// 0, 1, 2, ...
+template <class T>
+BESOVFIT_INLINE Lanes<T> lane_numbers() {
+  return detail::count_up<Lanes<T>>(detail::LaneIndices<Lanes<T>>{});
+}
+
+// Bit i is set where a[i] > b[i].
+template <class V>
+BESOVFIT_INLINE unsigned exceeds(V a, V b) {
+  constexpr bool wide = sizeof(a[0]) == 8;
+#if defined(__AVX512F__)
+  if constexpr (wide) return _mm512_cmp_pd_mask(a, b, _CMP_GT_OQ);
+  if constexpr (!wide) return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ);
+#elif defined(__AVX__)
+  return wide ? _mm256_movemask_pd(__m256d(a > b)) : _mm256_movemask_ps(__m256(a > b));
+#elif defined(__SSE2__)
+  return wide ? _mm_movemask_pd(__m128d(a > b)) : _mm_movemask_ps(__m128(a > b));
+#else
+  unsigned bits = 0;
+  for (int i = 0; i < vector_bytes / (wide ? 8 : 4); ++i) bits |= unsigned(a[i] > b[i]) << i;
+  return bits;
+#endif
+}
+
+template <class V>
+BESOVFIT_INLINE auto lane_sum(V v) {
+  for (unsigned n = sizeof(V) / sizeof(v[0]); n > 1; n /= 2) {
+    V odd = v;
+    deinterleave(v, odd);
+    v += odd;
+  }
+  return +v[0];
+}
+
+template <class V>
+BESOVFIT_INLINE auto lane_max(V v) {
+  for (unsigned n = sizeof(V) / sizeof(v[0]); n > 1; n /= 2) {
+    V odd = v;
+    deinterleave(v, odd);
+    v = larger(v, odd);
+  }
+  return +v[0];
+}
+
+// Calls run(std::integral_constant<int, value>) for the one of Choices that equals `value`.
+template <int... Choices, class Run>
+BESOVFIT_INLINE void dispatch(int value, Run&& run) {
+  (void)((value == Choices && (run(std::integral_constant<int, Choices>{}), true)) || ...);
+}
+
+}  // namespace besovfit

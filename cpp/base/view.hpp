@@ -1,0 +1,48 @@
+// The core's boundary: a strided array of any real type that somebody else owns.
+#pragma once
+
+#include <type_traits>
+
+#include "base/extents.hpp"
+
+namespace besovfit {
+
+enum class Scalar { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };
+
+struct View {
+  char* data = nullptr;
+  Scalar type = Scalar::f64;
+  Extents shape, stride;  // strides are in bytes and may be zero or negative
+
+  // A float or double array whose strides are given in elements.
+  template <class T>
+  static View of(const T* data, const Extents& shape, Extents stride) {
+    static_assert(std::is_floating_point_v<T>);
+    for (int a = 0; a < stride.rank(); ++a) stride[a] *= sizeof(T);
+    return {reinterpret_cast<char*>(const_cast<T*>(data)),
+            sizeof(T) == 4 ? Scalar::f32 : Scalar::f64, shape, stride};
+  }
+  template <class T>
+  static View of(const T* data, const Extents& shape) {
+    return of(data, shape, shape.strides());
+  }
+
+  int rank() const { return shape.rank(); }
+  View window(const Box& box) const {
+    return {data + box.begin.dot(stride), type, box.size, stride};
+  }
+  // The slice at `index` along `axis`, without that axis.
+  View slice(int axis, Index index) const {
+    return {data + index * stride[axis], type, shape.erased(axis), stride.erased(axis)};
+  }
+  // The same array with a new axis of length one.
+  View expanded(int axis) const {
+    return {data, type, shape.inserted(axis, 1), stride.inserted(axis, 0)};
+  }
+};
+
+// Copies between arrays of one shape, at least one of them floating point. Integers are
+// rounded to nearest and saturated.
+void convert(const View& from, const View& to);
+
+}  // namespace besovfit

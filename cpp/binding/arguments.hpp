@@ -1,0 +1,55 @@
+// From Python's objects to the core's. The Python package has already checked their values.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <bit>
+
+#include "base/parallel.hpp"
+#include "base/view.hpp"
+
+namespace besovfit {
+
+namespace py = pybind11;
+
+template <class T>
+using Dense = py::array_t<T, py::array::c_style>;
+
+inline Extents to_extents(const std::vector<Index>& values) {
+  if (values.size() > Extents::capacity) throw py::value_error("too many axes");
+  Extents result(int(values.size()));
+  for (int a = 0; a < result.rank(); ++a) result[a] = values[a];
+  return result;
+}
+
+// The array must be real, of native byte order, and outlive the view.
+inline View to_view(const py::array& array) {
+  const int log_size = std::countr_zero(std::size_t(array.itemsize()));
+  const char kind = array.dtype().kind();
+  const bool known = kind == 'f' ? log_size == 2 || log_size == 3 : kind == 'u' || kind == 'i';
+  if (!known || array.ndim() > Extents::capacity) throw py::type_error("unsupported array");
+  const int first = kind == 'u' ? 0 : kind == 'i' ? int(Scalar::i8) : int(Scalar::f32) - 2;
+  View view{static_cast<char*>(const_cast<void*>(array.data())), Scalar(first + log_size),
+            Extents(int(array.ndim())), Extents(int(array.ndim()))};
+  for (int a = 0; a < view.rank(); ++a)
+    view.shape[a] = array.shape(a), view.stride[a] = array.strides(a);
+  return view;
+}
+
+// Calls work(workers) without the GIL. Signals are handled meanwhile, and so is `report`.
+template <class Work>
+auto without_gil(int threads, Work&& work, const std::function<void()>& report = {}) {
+  Workers workers(threads, [&] {
+    py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (report) report();
+  });
+  py::gil_scoped_release released;
+  return work(workers);
+}
+
+void bind_tree(py::module_& module);
+
+}  // namespace besovfit

@@ -1,0 +1,44 @@
+// Step 1 of the paper's section 3: least squares on every cell, and the differences (65).
+#pragma once
+
+#include <stdexcept>
+
+#include "base/parallel.hpp"
+#include "tree/stage.hpp"
+
+namespace besovfit {
+
+// Something to do with the differences. Tiles reach it from several threads at once.
+class Rule {
+ public:
+  virtual ~Rule() = default;
+  // Whether the differences of this tile and level need computing at all.
+  virtual bool wants(int level, Index tile) const = 0;
+  virtual void take(int level, Index tile, const Block& differences, int thread) = 0;
+};
+
+struct NotFinite : std::runtime_error {
+  NotFinite() : std::runtime_error("the data are not all finite") {}
+};
+
+class LeastSquares {
+ public:
+  // Both must outlive this.
+  LeastSquares(const Pyramid& pyramid, const View& samples);
+
+  // The tiles that `level` is cut into.
+  Index tile_count(int level) const;
+
+  // Hands the differences to `rule`; those of level 0 are the root's own coefficients. The first
+  // sweep reads every sample. Later ones read only the tiles that the rule wants.
+  void sweep(Rule& rule, Workers& workers);
+
+ private:
+  const Pyramid& pyramid_;
+  View samples_;
+  std::vector<Stage> stages_;
+  std::vector<LevelArray> results_;  // of each stage
+  bool swept_ = false;
+};
+
+}  // namespace besovfit

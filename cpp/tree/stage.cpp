@@ -1,0 +1,73 @@
+#include "tree/stage.hpp"
+
+namespace besovfit {
+namespace {
+
+// In doubles. Four blocks of 2,048 stay near a first-level cache; a tile grows past that only
+// to keep its rows long, and never past the limit unless a single level needs it.
+constexpr Index small_tile = 2048, tile_limit = 1 << 18;
+// Vectors in a row on a tile's coarsest level, below which loop overheads show.
+constexpr Index shortest_row = 32;
+// What a stage leaves to the next is at most this many times smaller than what it read.
+constexpr Index reduction = 48;
+
+Index level_size(const Pyramid& pyramid, int k) {
+  return pyramid.level(k).cells.product() * Index(pyramid.level(k).terms.size());
+}
+
+}  // namespace
+
+Box Stage::tile_box(Index index) const {
+  Box box{tiles.unravel(index), tile};
+  for (int a = 0; a < tile.rank(); ++a) {
+    box.begin[a] *= tile[a];
+    box.size[a] = std::min(tile[a], cells[a] - box.begin[a]);
+  }
+  return box;
+}
+
+std::vector<Stage> plan_stages(const Pyramid& pyramid) {
+  std::vector<Stage> stages;
+  const int last = pyramid.axes() - 1;
+  int fine = pyramid.depth();
+  do {
+    const Extents& cells = pyramid.level(fine).cells;
+    const Index terms = Index(pyramid.level(fine).terms.size());
+    const auto cube = [&](int levels) {
+      Extents size = cells;
+      for (int a = 0; a <= last; ++a) size[a] = std::min(cells[a], Index{1} << levels);
+      return size;
+    };
+    int levels = level_size(pyramid, fine) <= 4 * small_tile ? fine : std::min(fine, 1);
+    while (levels < fine &&
+           level_size(pyramid, fine - levels) * reduction > level_size(pyramid, fine) &&
+           cube(levels + 1).product() * terms * 8 <= tile_limit)
+      ++levels;
+
+    Stage stage{fine, fine - levels, cells, cube(levels), cells};
+    const Index side = Index{1} << levels, section = stage.tile.product(0, last) * terms;
+    const Index wanted = std::max(small_tile / section, shortest_row * side);
+    const Index width = std::max(std::min(wanted, tile_limit / section), side);
+    // Even shares of the row, in whole vectors on the coarsest level.
+    const Index share = ceil_div(cells[last], std::max<Index>(1, cells[last] / width));
+    stage.tile[last] = std::min(cells[last], round_up(share, 8 * side));
+    for (int a = 0; a <= last; ++a) stage.tiles[a] = ceil_div(cells[a], stage.tile[a]);
+    stages.push_back(stage);
+    fine -= levels;
+  } while (fine > 0);
+  return stages;
+}
+
+LevelArray::LevelArray(const Pyramid& pyramid, int k) : memory_(level_size(pyramid, k)) {
+  const Level& level = pyramid.level(k);
+  view_ = View::of(memory_.data(), level.cells.inserted(0, Index(level.terms.size())));
+}
+
+std::vector<TileMemory> tile_memories(const Pyramid& pyramid, int threads) {
+  std::vector<TileMemory> memories;
+  memories.reserve(threads);
+  for (int t = 0; t < threads; ++t) memories.emplace_back(pyramid);
+  return memories;
+}
+
+}  // namespace besovfit

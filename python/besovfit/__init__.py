@@ -1,0 +1,18 @@
+"""Estimate a function from noisy samples on a grid."""
+
+from besovfit._estimate import Estimate, load
+from besovfit._fit import fit
+from besovfit._model import Besov
+from besovfit._rates import critical_sigma, minimax_rate, samples_needed
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Besov",
+    "Estimate",
+    "critical_sigma",
+    "fit",
+    "load",
+    "minimax_rate",
+    "samples_needed",
+]

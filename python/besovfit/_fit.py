@@ -1,0 +1,131 @@
+"""`fit`: from samples to a function."""
+
+import dataclasses
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from besovfit import _adaptive, _checks, _core, _schedule
+from besovfit._checks import Array
+from besovfit._estimate import Estimate
+from besovfit._model import Besov, check_parameters, norm_index
+from besovfit._seminorm import Resolution, seminorm
+from besovfit._storage import Record
+from besovfit._threads import thread_count
+from besovfit._tree import Differences
+
+
+def fit(
+    y: ArrayLike,
+    sigma: ArrayLike | None = None,
+    *,
+    model: Besov | None = None,
+    q: float = 2,
+    beta: float | None = None,
+    order: int | None = None,
+    spacing: ArrayLike | None = None,
+    origin: ArrayLike = 0,
+    threads: int | None = None,
+) -> Estimate:
+    """Fit a piecewise polynomial on an adaptive dyadic partition to noisy samples.
+
+    With a `model` this is the estimator of the paper's sections 3 and 5.1. Without one, the
+    order and the thresholds are chosen from the data, down to single samples.
+
+    Parameters
+    ----------
+    y : array_like
+        Samples on a regular grid with 1 to 6 axes.
+    sigma : float, optional
+        The standard deviation of the noise, in the units of `y`. Estimated if left out.
+    model : Besov, optional
+        The smoothness that the function is known to have.
+    q : float
+        The L_q norm in which the error matters. It affects only a fit with a model.
+    beta : float, optional
+        How fast the thresholds (105) grow from level to level, between d/2 and sp/(q - p).
+    order : int, optional
+        Polynomials have a total degree below this, which is from 1 to 8.
+    spacing, origin : float or one for each axis
+        Sample i lies at ``origin + i * spacing``. By default the grid fills the unit cube.
+    threads : int, optional
+        By default, as many as there are processors. The result does not depend on it.
+
+    Examples
+    --------
+    >>> import numpy as np, besovfit as bf
+    >>> x = np.arange(4096) / 4096
+    >>> y = np.sin(6 * x) + 0.1 * np.random.default_rng(0).standard_normal(x.size)
+    >>> f = bf.fit(y, model=bf.Besov(s=3, p=2))
+    >>> bool(abs(f(0.3) - np.sin(1.8)) < 0.02)
+    True
+    """
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked samples, and fit needs them all")
+    data = _checks.samples(y)
+    d = data.ndim
+    if d > _checks.MAX_AXES:
+        raise ValueError(f"y has {d} axes, and at most {_checks.MAX_AXES} can be fitted")
+    if spacing is None and _checks.looks_like_channels(data.shape):
+        raise ValueError(
+            f"the last axis of y, shape {data.shape}, looks like colours or columns. Fit each on "
+            "its own, use denoise with channel_axis or axes, or state spacing to fit across it"
+        )
+    steps = tuple(1 / n for n in data.shape) if spacing is None else _checks.spacings(spacing, d)
+    corner = _checks.finite_per_axis(origin, d, "origin")
+    workers = thread_count(threads)
+    if model is None:
+        q = norm_index(q)
+        order = None if order is None else _checks.integer(order, "order", 1, _checks.MAX_ORDER)
+        if beta is not None:
+            raise ValueError("beta belongs to the paper's thresholds, so it needs a model")
+    else:
+        q = check_parameters(model, d, q)
+        order = _schedule.choose_order(model, order)
+        beta = _schedule.choose_beta(model, d, q, beta)
+
+    try:
+        level = _white_level(data, sigma, workers)
+        if model is None or order is None:
+            choice = _adaptive.choose(data, level, order, workers)
+            differences, thresholds = choice.differences, choice.thresholds
+        else:
+            differences = Differences(data, order, workers)
+            model = _with_radius(model, data, level, differences)
+            thresholds = _schedule.thresholds(data.shape, level, model, beta, order)
+        kept = differences.keep(thresholds, garrote=model is None)
+    except _core.NotFinite:
+        raise _checks.not_finite(data) from None
+    record = Record(
+        tree=differences.tree,
+        kept=kept,
+        dtype=_checks.result_type(data),
+        origin=corner,
+        spacing=steps,
+        sigma=level,
+        model=model,
+        q=q,
+        beta=beta,
+        thresholds=tuple(thresholds),
+    )
+    return Estimate(record, threads)
+
+
+def _white_level(y: Array, sigma: ArrayLike | None, threads: int) -> float:
+    if sigma is not None and not np.isscalar(sigma) and np.ndim(sigma) > 0:
+        raise ValueError(
+            "sigma is a noise level in the units of y, not a width for each axis, and fit takes "
+            f"one for all samples, not an array of shape {np.shape(sigma)}"
+        )
+    return _checks.noise_level(sigma)
+
+
+def _with_radius(model: Besov, y: Array, sigma: float, differences: Differences) -> Besov:
+    if model.radius is not None:
+        return model
+    resolution = Resolution.of(y, sigma)
+    # Step 0 is for a stated radius only, so the estimate stays clear of sigma / sqrt(m).
+    least = 1.5 * resolution.unit / math.sqrt(y.size)
+    radius = max(seminorm(differences, resolution, model.s, model.p), least)
+    return dataclasses.replace(model, radius=radius)

@@ -1,0 +1,106 @@
+"""One tree of the C++ core, in the user's order of axes and for real or complex data."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from besovfit import _checks, _core
+from besovfit._checks import Array
+from besovfit._levels import Shape, levels
+
+Item = TypeVar("Item")
+
+
+@functools.lru_cache(maxsize=64)
+def _pyramid(shape: Shape, order: int) -> _core.Pyramid:
+    return _core.Pyramid(shape, order)
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A shape and an order. The core sees the axes in the order `axes`."""
+
+    shape: Shape
+    order: int
+    axes: Shape
+
+    @classmethod
+    def over(cls, shape: Shape, order: int) -> "Tree":
+        # Vectors run along the core's last axis, so a short one changes places with the longest.
+        last = len(shape) - 1
+        if shape[last] < 32 and max(shape) >= 4 * shape[last]:
+            last = shape.index(max(shape))
+        return cls(shape, order, (*(a for a in range(len(shape)) if a != last), last))
+
+    def inward(self, per_axis: Sequence[Item]) -> tuple[Item, ...]:
+        return tuple(per_axis[a] for a in self.axes)
+
+    def outward(self, per_axis: Array) -> Array:
+        """Reorders an array's last index, which runs over the core's axes."""
+        return per_axis[..., np.argsort(self.axes)]
+
+    @property
+    def pyramid(self) -> _core.Pyramid:
+        return _pyramid(self.inward(self.shape), self.order)
+
+    def views(self, array: Array) -> tuple[Array, ...]:
+        """The real arrays that the core reads or writes."""
+        return _checks.components(array.transpose(self.axes))
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Kept coefficients by increasing key; `cpp/tree/pyramid.hpp` defines both."""
+
+    keys: Array
+    values: Array
+
+    def parts(self) -> list[Array]:
+        return [np.ascontiguousarray(part) for part in _checks.components(self.values)]
+
+
+@dataclass(frozen=True)
+class LevelSurvey:
+    """The differences of one level, as z: in units of their noise."""
+
+    bulk: float  # the sum of min(z^2, floor^2)
+    bins: list[tuple[float, float]]  # of those above the floor: (z^2, weight), ascending
+
+
+class Differences:
+    """Step 1 of the paper on one array. Nothing is computed until it is asked for."""
+
+    def __init__(self, y: Array, order: int, threads: int) -> None:
+        self.tree = Tree.over(y.shape, order)
+        self._analyses = [_core.Analysis(self.tree.pyramid, view) for view in self.tree.views(y)]
+        self._threads = threads
+        self.components = len(self._analyses)
+
+    def survey(self, unit: float, floors: list[float], *, exact_noise: bool) -> list[LevelSurvey]:
+        result = [LevelSurvey(0.0, [])] * len(floors)
+        for analysis in self._analyses:
+            found = analysis.survey(unit, floors, exact_noise, self._threads)
+            result = [
+                LevelSurvey(before.bulk + bulk, sorted(before.bins + bins))
+                for before, bulk, bins in zip(result, *found, strict=True)
+            ]
+        return result
+
+    def keep(self, thresholds: Sequence[float], *, garrote: bool) -> Kept:
+        """Step 2, with thresholds on a full cell's coefficients under (39)."""
+        scaled = [
+            threshold * math.sqrt(level.samples)
+            for threshold, level in zip(thresholds, levels(self.tree.shape), strict=False)
+        ]
+        parts = [analysis.threshold(scaled, garrote, self._threads) for analysis in self._analyses]
+        if len(parts) == 1:
+            return Kept(*parts[0])
+        keys = np.union1d(parts[0][0], parts[1][0])
+        values = np.zeros(keys.size, np.complex128)
+        for (own_keys, own_values), target in zip(parts, _checks.components(values), strict=True):
+            target[keys.searchsorted(own_keys)] = own_values
+        return Kept(keys, values)
