@@ -15,6 +15,7 @@ inline constexpr int max_order = 8;
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
 constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0); }
+constexpr Index modulo(Index a, Index b) { return a - floor_div(a, b) * b; }
 
 // One integer per axis: a shape, a position or strides.
 class Extents {
@@ -92,12 +93,52 @@ class Extents {
   int rank_ = 0;
 };
 
+struct Range {
+  Index low, high;  // low <= i < high
+};
+
 // The positions begin <= i < begin + size.
 struct Box {
   Extents begin, size;
 
   static Box whole(const Extents& shape) { return {Extents(shape.rank()), shape}; }
+  int rank() const { return size.rank(); }
   Index end(int axis) const { return begin[axis] + size[axis]; }
+  Range operator[](int axis) const { return {begin[axis], end(axis)}; }
+  Box with(int axis, Range range) const {
+    return {begin.with(axis, range.low), size.with(axis, range.high - range.low)};
+  }
+  // The smallest box that holds both.
+  Box hull(const Box& other) const {
+    Box box = *this;
+    for (int a = 0; a < rank(); ++a)
+      box = box.with(a, {std::min(begin[a], other.begin[a]), std::max(end(a), other.end(a))});
+    return box;
+  }
+  Box overlap(const Box& other) const {
+    Box box = *this;
+    for (int a = 0; a < rank(); ++a) {
+      const Index low = std::max(begin[a], other.begin[a]);
+      box = box.with(a, {low, std::max(low, std::min(end(a), other.end(a)))});
+    }
+    return box;
+  }
+};
+
+// A box cut into tiles, of which the last along each axis may be short.
+struct Tiling {
+  Box whole;
+  Extents tile, tiles;
+
+  Tiling(const Box& box, const Extents& size) : whole(box), tile(size), tiles(size) {
+    for (int a = 0; a < size.rank(); ++a) tiles[a] = ceil_div(box.size[a], size[a]);
+  }
+  Index count() const { return tiles.product(); }
+  Box operator[](Index index) const {
+    Box box{tiles.unravel(index), tile};
+    for (int a = 0; a < tile.rank(); ++a) box.begin[a] = whole.begin[a] + box.begin[a] * tile[a];
+    return box.overlap(whole);
+  }
 };
 
 // Calls visit(position) over `shape` in row-major order.

@@ -55,13 +55,27 @@ BESOVFIT_INLINE Lanes<T> broadcast(T value) {
   return value - Lanes<T>{};
 }
 
-// Both give b where either is NaN.
+// Both give b where either is NaN. GCC does not always see that these are one instruction.
 template <class V>
 BESOVFIT_INLINE V larger(V a, V b) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<V, Lanes<float>>) return _mm512_max_ps(a, b);
+#elif defined(__AVX__)
+  if constexpr (std::is_same_v<V, Lanes<float>>) return _mm256_max_ps(a, b);
+#elif defined(__SSE2__)
+  if constexpr (std::is_same_v<V, Lanes<float>>) return _mm_max_ps(a, b);
+#endif
   return a > b ? a : b;
 }
 template <class V>
 BESOVFIT_INLINE V smaller(V a, V b) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<V, Lanes<float>>) return _mm512_min_ps(a, b);
+#elif defined(__AVX__)
+  if constexpr (std::is_same_v<V, Lanes<float>>) return _mm256_min_ps(a, b);
+#elif defined(__SSE2__)
+  if constexpr (std::is_same_v<V, Lanes<float>>) return _mm_min_ps(a, b);
+#endif
   return a < b ? a : b;
 }
 
@@ -100,6 +114,38 @@ BESOVFIT_INLINE void interleave(V& a, V& b) {
     const V low = detail::weave<0>(a, b, detail::LaneIndices<V>{});
     b = detail::weave<1>(a, b, detail::LaneIndices<V>{});
     a = low;
+  }
+}
+
+// N vectors, read as one sequence, become its elements 0, N, 2N ..., then 1, N + 1 ..., and so on.
+template <int N, class V>
+BESOVFIT_INLINE void deinterleave(V* v) {
+  BESOVFIT_UNROLL
+  for (int round = 1; round < N; round *= 2) {
+    V next[N];
+    BESOVFIT_UNROLL
+    for (int i = 0; i < N / 2; ++i) {
+      next[i] = v[2 * i], next[i + N / 2] = v[2 * i + 1];
+      deinterleave(next[i], next[i + N / 2]);
+    }
+    BESOVFIT_UNROLL
+    for (int i = 0; i < N; ++i) v[i] = next[i];
+  }
+}
+
+// Its inverse. For as many vectors as lanes, either is a transposition.
+template <int N, class V>
+BESOVFIT_INLINE void interleave(V* v) {
+  BESOVFIT_UNROLL
+  for (int round = 1; round < N; round *= 2) {
+    V next[N];
+    BESOVFIT_UNROLL
+    for (int i = 0; i < N / 2; ++i) {
+      next[2 * i] = v[i], next[2 * i + 1] = v[i + N / 2];
+      interleave(next[2 * i], next[2 * i + 1]);
+    }
+    BESOVFIT_UNROLL
+    for (int i = 0; i < N; ++i) v[i] = next[i];
   }
 }
 
@@ -146,6 +192,18 @@ BESOVFIT_INLINE auto lane_max(V v) {
   }
   return +v[0];
 }
+
+// Treats subnormal numbers as zero while it lives: some processors take 100 cycles over each.
+class FlushSubnormals {
+#if defined(__SSE2__)
+ public:
+  FlushSubnormals() { _mm_setcsr(saved_ | 0x8040); }
+  ~FlushSubnormals() { _mm_setcsr(saved_); }
+
+ private:
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
 
 // Calls run(std::integral_constant<int, value>) for the one of Choices that equals `value`.
 template <int... Choices, class Run>

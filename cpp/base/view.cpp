@@ -61,23 +61,13 @@ BESOVFIT_INLINE void copy_row(const char* __restrict from, Index from_step, char
   }
 }
 
-// Transposes a square of vectors: log2(n) perfect shuffles.
 template <class T>
 BESOVFIT_INLINE void transpose_square(const char* from, Index from_step, char* to, Index to_step) {
   constexpr int n = lane_count<T>;
-  Lanes<T> rows[n], next[n];
+  Lanes<T> rows[n];
   BESOVFIT_UNROLL
   for (int i = 0; i < n; ++i) rows[i] = load_as<Lanes<T>>(from + i * from_step);
-  BESOVFIT_UNROLL
-  for (int round = 1; round < n; round *= 2) {
-    BESOVFIT_UNROLL
-    for (int i = 0; i < n / 2; ++i) {
-      next[2 * i] = rows[i], next[2 * i + 1] = rows[i + n / 2];
-      interleave(next[2 * i], next[2 * i + 1]);
-    }
-    BESOVFIT_UNROLL
-    for (int i = 0; i < n; ++i) rows[i] = next[i];
-  }
+  interleave<n>(rows);
   BESOVFIT_UNROLL
   for (int i = 0; i < n; ++i) std::memcpy(to + i * to_step, &rows[i], sizeof rows[i]);
 }

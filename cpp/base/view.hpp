@@ -41,6 +41,19 @@ struct View {
   }
 };
 
+// Part of a larger array, addressed by that array's indices. The view's first axis is layers.
+struct Window {
+  View view;
+  Extents origin;
+
+  Index layers() const { return view.shape[0]; }
+  View operator[](Box box) const {
+    for (int a = 0; a < box.rank(); ++a) box.begin[a] -= origin[a];
+    return view.window({box.begin.inserted(0, 0), box.size.inserted(0, layers())});
+  }
+  Window layer(Index index) const { return {view.slice(0, index).expanded(0), origin}; }
+};
+
 // Copies between arrays of one shape, at least one of them floating point. Integers are
 // rounded to nearest and saturated.
 void convert(const View& from, const View& to);

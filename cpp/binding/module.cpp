@@ -1,6 +1,6 @@
 // The extension module, built once for each instruction set.
+#include "base/errors.hpp"
 #include "binding/arguments.hpp"
-#include "tree/least_squares.hpp"
 
 namespace besovfit {
 namespace {
@@ -30,4 +30,5 @@ PYBIND11_MODULE(BESOVFIT_MODULE, module) {
   module.def("available_threads", available_threads);
   py::register_local_exception<NotFinite>(module, "NotFinite");
   bind_tree(module);
+  bind_denoise(module);
 }

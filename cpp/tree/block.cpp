@@ -85,9 +85,9 @@ void pass(const Level& level, int axis, const Block& children, const Block& pare
     const auto start_at = [&](Index slab, Index cell) {
       const Index c = (axis ? slab * children.stride[axis - 1] : 0) + 2 * cell * step;
       const Index p = (axis ? slab * parents.stride[axis - 1] : 0) + cell * step;
-      for (int j = 0; j < fibre.child_count; ++j) runs.child[j] = children.term(fibre.child[j]) + c;
+      for (int j = 0; j < fibre.child_count; ++j) runs.child[j] = children.layer(fibre.child[j]) + c;
       for (int i = 0; i < fibre.parent_count; ++i)
-        runs.parent[i] = parents.term(fibre.parent[i]) + p;
+        runs.parent[i] = parents.layer(fibre.parent[i]) + p;
     };
     // Parent `cell` of every slab, or along the last axis all parents from `cell` on.
     const auto select = [&](Index cell, bool last, Index length, Index sibling) {
@@ -156,8 +156,8 @@ void TwoScale::descend(int k, const Block& parents, Block& children, bool subtra
   }
   if (direct) return;
   using Flat = Eigen::Map<Eigen::ArrayXd, Eigen::AlignedMax>;
-  const Index size = children.terms * children.term_stride;
-  Flat(children.term(0), size) -= Flat(from->term(0), size);
+  const Index size = children.layers * children.layer_stride;
+  Flat(children.layer(0), size) -= Flat(from->layer(0), size);
 }
 
 void TwoScale::split(int level, const Block& parents, const Box& box, Block& children) {

@@ -1,37 +1,13 @@
 // The coefficients of a box of cells, in cache, and the two maps between levels.
 #pragma once
 
-#include "base/buffer.hpp"
-#include "base/lanes.hpp"
-#include "base/view.hpp"
+#include "base/patch.hpp"
 #include "tree/pyramid.hpp"
 
 namespace besovfit {
 
-// Stored as (term, cell), so that neighbouring cells share a vector. Rows along the last axis
-// are padded to whole vectors; what the padding holds has no meaning.
-struct Block {
-  Box box;  // in the cell indices of the whole level
-  Index terms = 0;
-  Extents stride;
-  Index term_stride = 0;
-  Buffer<double> memory;
-
-  void reshape(const Box& cells, Index term_count) {
-    box = cells, terms = term_count;
-    Extents padded = box.size;
-    padded.back() = round_up(padded.back(), lane_count<double>);
-    stride = padded.strides();
-    term_stride = padded.product();
-    // Terms a multiple of 4 KiB apart would compete for the same cache sets.
-    if (term_stride % 64 == 0) term_stride += 8;
-    memory.reserve(terms * term_stride);
-  }
-  double* term(Index t) const { return memory.data() + t * term_stride; }
-  View view() const {
-    return View::of(term(0), box.size.inserted(0, terms), stride.inserted(0, term_stride));
-  }
-};
+// A layer for each term. The box is in the cell indices of the whole level.
+using Block = Patch<double>;
 
 // The cells `levels` levels above `box`, which must begin on their boundaries.
 Box ancestors(Box box, int levels);

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/errors.hpp"
+
 namespace besovfit {
 
 LeastSquares::LeastSquares(const Pyramid& pyramid, const View& samples)
@@ -11,7 +13,7 @@ LeastSquares::LeastSquares(const Pyramid& pyramid, const View& samples)
 
 Index LeastSquares::tile_count(int level) const {
   for (const Stage& stage : stages_)
-    if (level > stage.coarse) return stage.tile_count();
+    if (level > stage.coarse) return stage.tiles.count();
   return 1;
 }
 
@@ -20,14 +22,14 @@ void LeastSquares::sweep(Rule& rule, Workers& workers) {
   View source = samples_;
   for (std::size_t s = 0; s < stages_.size(); source = results_[s++].view()) {
     const Stage& stage = stages_[s];
-    workers.for_each(stage.tile_count(), [&](Index tile, int thread) {
+    workers.for_each(stage.tiles.count(), [&](Index tile, int thread) {
       int top = stage.coarse;
       while (swept_ && top < stage.fine && !rule.wants(top + 1, tile)) ++top;
       if (swept_ && top == stage.fine) return;
 
       TileMemory& memory = memories[thread];
       Block *children = &memory.blocks[0], *parents = &memory.blocks[1];
-      children->reshape(stage.tile_box(tile), source.shape[0]);
+      children->reshape(stage.tiles[tile], source.shape[0]);
       convert(cells_of(source, children->box), children->view());
       for (int level = stage.fine; level > top; --level) {
         memory.two_scale.merge(level - 1, *children, *parents);
@@ -46,7 +48,7 @@ void LeastSquares::sweep(Rule& rule, Workers& workers) {
   root.reshape(Box::whole(pyramid_.level(0).cells), source.shape[0]);
   convert(source, root.view());
   // Every sample has a positive weight in the mean, so this sees any NaN or infinity.
-  if (!std::isfinite(*root.term(0))) throw NotFinite();
+  if (!std::isfinite(*root.layer(0))) throw NotFinite();
   if (rule.wants(0, 0)) rule.take(0, 0, root, 0);
 }
 

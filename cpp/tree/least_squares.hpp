@@ -1,8 +1,6 @@
 // Step 1 of the paper's section 3: least squares on every cell, and the differences (65).
 #pragma once
 
-#include <stdexcept>
-
 #include "base/parallel.hpp"
 #include "tree/stage.hpp"
 
@@ -15,10 +13,6 @@ class Rule {
   // Whether the differences of this tile and level need computing at all.
   virtual bool wants(int level, Index tile) const = 0;
   virtual void take(int level, Index tile, const Block& differences, int thread) = 0;
-};
-
-struct NotFinite : std::runtime_error {
-  NotFinite() : std::runtime_error("the data are not all finite") {}
 };
 
 class LeastSquares {

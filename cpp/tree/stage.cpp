@@ -17,15 +17,6 @@ Index level_size(const Pyramid& pyramid, int k) {
 
 }  // namespace
 
-Box Stage::tile_box(Index index) const {
-  Box box{tiles.unravel(index), tile};
-  for (int a = 0; a < tile.rank(); ++a) {
-    box.begin[a] *= tile[a];
-    box.size[a] = std::min(tile[a], cells[a] - box.begin[a]);
-  }
-  return box;
-}
-
 std::vector<Stage> plan_stages(const Pyramid& pyramid) {
   std::vector<Stage> stages;
   const int last = pyramid.axes() - 1;
@@ -44,15 +35,14 @@ std::vector<Stage> plan_stages(const Pyramid& pyramid) {
            cube(levels + 1).product() * terms * 8 <= tile_limit)
       ++levels;
 
-    Stage stage{fine, fine - levels, cells, cube(levels), cells};
-    const Index side = Index{1} << levels, section = stage.tile.product(0, last) * terms;
+    Extents tile = cube(levels);
+    const Index side = Index{1} << levels, section = tile.product(0, last) * terms;
     const Index wanted = std::max(small_tile / section, shortest_row * side);
     const Index width = std::max(std::min(wanted, tile_limit / section), side);
     // Even shares of the row, in whole vectors on the coarsest level.
     const Index share = ceil_div(cells[last], std::max<Index>(1, cells[last] / width));
-    stage.tile[last] = std::min(cells[last], round_up(share, 8 * side));
-    for (int a = 0; a <= last; ++a) stage.tiles[a] = ceil_div(cells[a], stage.tile[a]);
-    stages.push_back(stage);
+    tile[last] = std::min(cells[last], round_up(share, 8 * side));
+    stages.push_back({fine, fine - levels, Tiling(Box::whole(cells), tile)});
     fine -= levels;
   } while (fine > 0);
   return stages;

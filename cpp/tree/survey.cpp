@@ -34,9 +34,9 @@ void Survey::take(int level, Index tile, const Block& block, int thread) {
   V bulk{}, peak{};
   for_each_row(block.box.size, [&](const Extents& position) {
     const Index kind = noise.kind_of_row(block.box, position), start = position.dot(block.stride);
-    for (Index t = 0; t < block.terms; ++t) {
+    for (Index t = 0; t < block.layers; ++t) {
       const DifferenceNoise::Row row = noise.row(block.box, kind, t);
-      const double* values = block.term(t) + start;
+      const double* values = block.layer(t) + start;
       V row_bulk{};
       for (Index x = 0; x < block.box.size.back(); x += lane_count<double>) {
         const V inverse = row.inverse(x), u = inverse > 0 ? load(values + x) * scale : 0;

@@ -32,7 +32,7 @@ class LevelDifferences {
         const Index x = Index((double(place) + 0.5) * inverse_terms);
         // A term without a slot vanishes on the samples.
         if (const int slot = slots_[place - x * terms]; slot >= 0)
-          block.term(slot)[start + x] += kept_.values[i];
+          block.layer(slot)[start + x] += kept_.values[i];
       }
     });
   }
@@ -56,10 +56,10 @@ void synthesise(const Pyramid& pyramid, const Coefficients& kept, const View& sa
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage, source.swap(result)) {
     if (stage->fine < pyramid.depth()) result.emplace(pyramid, stage->fine);
     const View target = stage->fine < pyramid.depth() ? result->view() : samples.expanded(0);
-    workers.for_each(stage->tile_count(), [&](Index tile, int thread) {
+    workers.for_each(stage->tiles.count(), [&](Index tile, int thread) {
       TileMemory& memory = memories[thread];
       Block *parents = &memory.blocks[0], *children = &memory.blocks[1];
-      const Box box = stage->tile_box(tile);
+      const Box box = stage->tiles[tile];
       parents->reshape(ancestors(box, stage->fine - stage->coarse), source->view().shape[0]);
       convert(cells_of(source->view(), parents->box), parents->view());
       if (stage->coarse == 0) differences[0].add_to(*parents);

@@ -35,7 +35,7 @@ void Threshold::take(int k, Index, const Block& block, int thread) {
   const DifferenceNoise& noise = noises_[k];
   const Extents cell_stride = level.cells.strides();
   const Index length = block.box.size.back(), all_terms = pyramid_.term_count();
-  const Index terms = block.terms;
+  const Index terms = block.layers;
   // In units of the threshold, squares neither overflow nor underflow where it matters.
   const double scale = 1 / std::max(thresholds_[k], 0x1p-1000);
   const double garrote = shrinkage_ == Shrinkage::garrote;
@@ -46,7 +46,7 @@ void Threshold::take(int k, Index, const Block& block, int thread) {
   for_each_row(block.box.size, [&](const Extents& position) {
     const Index kind = noise.kind_of_row(block.box, position), start = position.dot(block.stride);
     const auto square_of = [&](const DifferenceNoise::Row& row, Index t, Index x) {
-      const V u = load(block.term(t) + start + x) * scale;
+      const V u = load(block.layer(t) + start + x) * scale;
       return u * u * row.inverse(x);
     };
     // Most rows keep nothing, which one quick pass shows.
@@ -67,7 +67,7 @@ void Threshold::take(int k, Index, const Block& block, int thread) {
       for (Index t = 0; t < terms; ++t) {
         const V square = square_of(kept.rows[t], t, x);
         cells |= exceeds(square, broadcast(1.0));
-        const V value = load(block.term(t) + start + x) * (1 - garrote / square);
+        const V value = load(block.layer(t) + start + x) * (1 - garrote / square);
         store(shrunk + t * width, square > 1 ? value : 0);
       }
       for (; cells; cells &= cells - 1) {

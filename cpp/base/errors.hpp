@@ -1,0 +1,12 @@
+// What the core may find wrong with data that passed the Python package's checks.
+#pragma once
+
+#include <stdexcept>
+
+namespace besovfit {
+
+struct NotFinite : std::runtime_error {
+  NotFinite() : std::runtime_error("the data are not all finite") {}
+};
+
+}  // namespace besovfit

@@ -1,0 +1,102 @@
+// One array, or a group of a batch's items, with all that is known of its noise.
+#pragma once
+
+#include <limits>
+
+#include "denoise/plan.hpp"
+
+namespace besovfit {
+
+// The variance of a sample whose mean is x is max(floor + gain * x, least), times the square of
+// the sigma map over `unit` if there is one. Without a gain it is unit^2, and if that is zero
+// `least` is a standard deviation that is negligible next to the data.
+struct NoiseLaw {
+  double unit = 0, floor = 0, gain = 0, least = 0;
+};
+
+struct Job {
+  const Plan& plan;
+  std::vector<NoiseLaw> laws;  // one, or one for each item in the lanes
+  const std::vector<LevelNoise>& level_noises;
+  std::vector<double> references;  // a typical value of each item, taken off before rounding
+
+  // With gaps or a sigma map, each level after the first has more layers: see weights.hpp.
+  bool weighted = false;
+  Window sigma_map{};  // of level 0; no data if there is none
+  bool fill = false;
+  double low = -INFINITY, high = INFINITY;
+
+  bool in_lanes() const { return laws.size() > 1; }
+  // The shape of a level, with the items.
+  Extents shape(int level) const {
+    const Extents& own = plan.ladder().shape(level);
+    return in_lanes() ? own.inserted(own.rank(), Index(laws.size())) : own;
+  }
+  // The standard deviation of white noise on a level.
+  double unit(int level, Index item) const {
+    const int rung = std::min(level, plan.ladder().top() - 1);
+    return laws[item].unit / std::sqrt(double(plan.ladder()[rung].widths.product()));
+  }
+};
+
+// A number for each item, laid out like a row: read sixteen at a time from at(x).
+template <class T>
+class PerItem {
+ public:
+  template <class ValueOf>
+  void assign(const Job& job, ValueOf&& value_of) {
+    const Index items = Index(job.laws.size());
+    step_ = job.in_lanes();
+    values_.resize(round_up(items, 16));
+    for (Index i = 0; i < Index(values_.size()); ++i)
+      values_[i] = i < items ? T(value_of(i)) : values_[items - 1];
+  }
+  // One over a standard deviation, with zero for none, under which nothing is removed.
+  template <class ValueOf>
+  void assign_inverse(const Job& job, ValueOf&& value_of) {
+    assign(job, [&](Index i) {
+      const double value = value_of(i);
+      return value > std::numeric_limits<T>::min() ? 1 / value : 0;
+    });
+  }
+  const T* at(Index x) const { return values_.data() + x * step_; }
+
+ private:
+  std::vector<T> values_;
+  Index step_ = 0;
+};
+
+// As many numbers of type T as a vector holds in single precision.
+template <class T>
+struct WideLanesOf {
+  typedef T type __attribute__((vector_size(sizeof(T) * lane_count<float>)));
+};
+template <class T>
+using WideLanes = typename WideLanesOf<T>::type;
+
+template <class T>
+BESOVFIT_INLINE Lanes<float> narrow(const T* values) {
+  return __builtin_convertvector(load_as<WideLanes<T>>(values), Lanes<float>);
+}
+
+// Single precision in the noise's units. Larger values are all signal, and their squares fit.
+template <class T>
+BESOVFIT_INLINE Lanes<float> in_noise_units(const T* values, const T* less, const T* scale) {
+  using Wide = WideLanes<T>;
+  const Wide wide = (load_as<Wide>(values) - load_as<Wide>(less)) * load_as<Wide>(scale);
+  return smaller(larger(__builtin_convertvector(wide, Lanes<float>), broadcast(-1e12f)), broadcast(1e12f));
+}
+
+inline Extents ascending_axes(int count) {
+  Extents axes(count);
+  for (int a = 0; a < count; ++a) axes[a] = a;
+  return axes;
+}
+
+// The order in which a prediction is computed: the last axis, which is dearest, while the others
+// are still coarse.
+inline Extents prediction_axes(int count) {
+  return ascending_axes(count - 1).inserted(0, count - 1);
+}
+
+}  // namespace besovfit

@@ -1,0 +1,36 @@
+// Sweeps over memory: up to the coarse levels, and down again tile by tile.
+#pragma once
+
+#include <atomic>
+
+#include "base/parallel.hpp"
+#include "denoise/tile.hpp"
+
+namespace besovfit {
+
+// Runs jobs one after another, and keeps its working memory between them.
+template <class T>
+class Sweeper {
+ public:
+  // `finished` counts the samples of level 0 that have been written.
+  Sweeper(Workers& workers, std::atomic<Index>& finished);
+
+  // Fills `box` of `target` with the samples of level sweep.coarse.
+  void coarsen(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
+  // Fills `box` of `target`, which may be sweep.samples itself, with the result of sweep.fine.
+  void finish(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
+  // The result of a whole level. Sets the job's references. False if nothing was observed.
+  bool solve(Job& job, int level, const Window& samples, const Window& target);
+
+ private:
+  struct Stored {
+    Patch<T> samples, result;
+  };
+
+  Workers& workers_;
+  std::atomic<Index>& finished_;
+  std::vector<TileWorker<T>> tile_workers_;
+  std::vector<Stored> stored_;  // by level
+};
+
+}  // namespace besovfit

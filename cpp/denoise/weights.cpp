@@ -1,0 +1,203 @@
+#include "denoise/weights.hpp"
+
+#include <Eigen/Cholesky>
+
+#include "base/errors.hpp"
+
+namespace besovfit {
+namespace {
+
+// A sample without noise has this precision, which single precision can still square.
+constexpr double most_precision = 1e10;
+// A sample is trusted less once its variance is this many times its surroundings'.
+constexpr double tolerated_variance = 3;
+// No sample is moved by more than this many of its standard deviations.
+constexpr double farthest_move = 6;
+
+template <class T>
+void require_finite(const Patch<T>& patch, bool allow_nan) {
+  using V = Lanes<T>;
+  const int last = patch.box.rank() - 1;
+  const Index length = patch.box.size[last], rows = patch.box.size.product(0, last);
+  const Index whole = length - length % lane_count<T>;
+  const V tail = lane_numbers<T>();
+  V poison{};
+  const auto add = [&](V v) { return (allow_nan ? (v == v ? v : 0) : v) * 0; };
+  for (Index row = 0; row < rows; ++row) {
+    const T* values = patch.layer() + row * patch.stride[last - 1];
+    V own = add(tail < T(length - whole) ? load(values + whole) : 0), other{};
+    Index x = 0;
+    for (; x + 2 * lane_count<T> <= whole; x += 2 * lane_count<T>)
+      own += add(load(values + x)), other += add(load(values + x + lane_count<T>));
+    poison += own + other + (x < whole ? add(load(values + x)) : V{});
+  }
+  if (lane_sum(poison) != 0) throw NotFinite();
+}
+
+// Loads a box with the layers of a coarse level. Level 0 has no offsets, and with `offsets`
+// gets zeros for them.
+template <class T>
+void load_weighted(const Job& job, int level, const Window& samples, const Box& box, bool offsets,
+                   bool check, Patch<T>& patch, Patch<T>& sigma) {
+  if (level > 0) return patch.load(samples, box);
+  patch.reshape(box, offsets ? sample_layers(job, 1) : 2);
+  convert(samples[box], patch.window().layer(0)[box]);
+  if (check) require_finite(patch, true);
+  if (job.sigma_map.view.data) sigma.load(job.sigma_map, box);
+  const T scale = T(1 / job.laws[0].unit);
+  for (Index i = 0; i < patch.layer_stride; i += lane_count<T>) {
+    Lanes<T> value = load(patch.layer(0) + i), precision = broadcast(T(1));
+    if (job.sigma_map.view.data) {
+      const Lanes<T> relative = load(sigma.layer() + i) * scale;
+      precision = smaller(1 / (relative * relative), broadcast(T(most_precision)));
+    }
+    store(patch.layer(0) + i, value == value ? value : 0);
+    store(patch.layer(1) + i, value == value ? precision : 0);
+  }
+  std::fill(patch.layer(2), patch.layer(patch.layers), T(0));
+}
+
+}  // namespace
+
+template <class T>
+void Coarsener<T>::run(const Job& job, int level, const Window& samples, const Box& box,
+                       Patch<T>& coarse, bool check) {
+  using V = Lanes<T>;
+  const Rung& rung = job.plan.ladder()[level];
+  const int axes = job.plan.axes();
+  const Box region = check ? rung.covered_by(box) : reach(rung.means, box);
+  if (!job.weighted) {
+    fine_.load(samples, region);
+    if (check) require_finite(fine_, false);
+    return apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
+  }
+
+  load_weighted(job, level, samples, region, true, check, fine_, sigma_);
+  // The offset of a sample's centre from its cell's, in cells.
+  const auto within = [&](int a, Index i) {
+    return (T((i - rung.skips[a]) & (rung.factors[a] - 1)) + T(0.5)) / T(rung.factors[a]) - T(0.5);
+  };
+  T along[lane_count<T> + 4];
+  for (int x = 0; x < lane_count<T> + 4; ++x) along[x] = within(axes - 1, region.begin.back() + x);
+  for_each_row(region, [&](const Extents& position) {
+    const Index row = fine_.offset(position);
+    for (int k = 0; k < 2 + axes; k += k == 0 ? 2 : 1) {
+      const int a = k - 2;
+      const T shrink = k ? 1 / T(rung.factors[a]) : 1, start = k ? within(a, position[a]) : 0;
+      T* const values = fine_.layer(k) + row;
+      for (Index x = 0; x < region.size.back(); x += lane_count<T>) {
+        const V centre = a == axes - 1 ? load(along + x % 4) : broadcast(start);
+        store(values + x, (load(values + x) * shrink + centre) * load(fine_.layer(1) + row + x));
+      }
+    }
+  });
+  apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
+  for (Index i = 0; i < coarse.layer_stride; i += lane_count<T>) {
+    const V precision = load(coarse.layer(1) + i);
+    for (int k = 0; k < 2 + axes; k += k == 0 ? 2 : 1)
+      store(coarse.layer(k) + i, precision > 0 ? load(coarse.layer(k) + i) / precision : 0);
+  }
+}
+
+template <class T>
+const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box, const Window& samples,
+                                    const Window& coarse_samples, const Patch<T>& parent) {
+  using V = Lanes<T>;
+  const Rung& rung = job.plan.ladder()[level];
+  const int axes = job.plan.axes();
+  load_weighted(job, level, samples, box, false, false, fine_, sigma_);
+  const Index size = fine_.layer_stride;
+  for (int a = 0; level > 0 && a < axes; ++a) {
+    if (rung.shape[a] == 1) continue;
+    apply(rung.gradient[a], prediction_axes(axes), parent, box, gradient_, spare_, 1);
+    for (Index i = 0; i < size; i += lane_count<T>)
+      store(fine_.layer(0) + i, load(fine_.layer(0) + i) - load(fine_.layer(2 + a) + i) * load(gradient_.layer() + i));
+  }
+  // With gaps alone, every observed sample of level 0 is fully trusted.
+  const bool uneven = level > 0 || job.sigma_map.view.data;
+  if (uneven) {
+    gradient_.load(coarse_samples.layer(1), reach(rung.nearest, box));
+    apply(rung.nearest, prediction_axes(axes), gradient_, box, around_, spare_);
+  }
+  prepared_.reshape(box, 3);
+  for (Index i = 0; i < size; i += lane_count<T>) {
+    const V one = broadcast(T(1)), precision = load(fine_.layer(1) + i);
+    const V around = uneven ? smaller(load(around_.layer() + i), one) : one;
+    const V trust = precision > 0 ? smaller(T(tolerated_variance) * precision / around, one) : 0;
+    store(prepared_.layer(0) + i, load(fine_.layer(0) + i));
+    store(prepared_.layer(1) + i, trust);
+    store(prepared_.layer(2) + i, precision > 0 ? smaller(trust * trust / precision, broadcast(T(1e20))) : 0);
+  }
+  return prepared_;
+}
+
+template <class T>
+void Weights<T>::restore(const Job& job, const Box& box, const Window& samples,
+                         const Patch<T>& result, bool is_estimate) {
+  using V = Lanes<T>;
+  const bool bounded = is_estimate && job.sigma_map.view.data && job.laws[0].gain == 0;
+  around_.load(samples, box);
+  if (bounded) sigma_.load(job.sigma_map, box);
+  for_each_row(box, [&](const Extents& position) {
+    const Index row = around_.offset(position), length = box.size.back();
+    T* const out = result.layer() + result.offset(position);
+    for (Index x = 0; x < length; x += lane_count<T>) {
+      const V data = load(around_.layer() + row + x), before = load(out + x);
+      V value = before;
+      if (bounded) {
+        const V move = load(sigma_.layer() + row + x) * T(farthest_move);
+        value = larger(data - move, smaller(data + move, value));
+      }
+      if (!job.fill) value = data == data ? value : data;
+      store(out + x, lane_numbers<T>() < T(length - x) ? value : before);
+    }
+  });
+}
+
+template <class T>
+double fit_plane(const Patch<T>& samples, Patch<T>& plane) {
+  using Vector = Eigen::Matrix<double, max_axes + 1, 1>;
+  const int axes = samples.box.rank();
+  // Each point is its position, and then its value.
+  const auto for_each_point = [&](auto&& visit) {
+    for_each_index(samples.box.size, [&](const Extents& position) {
+      const Index at = samples.offset(position);
+      Vector point = Vector::Zero();
+      for (int a = 0; a < axes; ++a) point[a] = double(position[a]) + samples.layer(2 + a)[at];
+      point[max_axes] = samples.layer(0)[at];
+      visit(point, double(samples.layer(1)[at]));
+    });
+  };
+  double total = 0;
+  Vector mean = Vector::Zero();
+  for_each_point([&](const Vector& point, double weight) { total += weight, mean += weight * point; });
+  mean /= total;
+  Eigen::Matrix<double, max_axes, max_axes + 1> moments;
+  moments.setZero();
+  for_each_point([&](const Vector& point, double weight) {
+    moments += weight / total * (point - mean).head<max_axes>() * (point - mean).transpose();
+  });
+  // No slope along a direction in which the points do not spread.
+  Eigen::Matrix<double, max_axes, max_axes> spread = moments.leftCols<max_axes>();
+  spread.diagonal().array() += 1e-6;
+  const auto solver = spread.llt();
+  Eigen::Matrix<double, max_axes, 1> slope = solver.solve(moments.col(max_axes));
+  for (int round = 0; round < 2; ++round) slope = solver.solve(moments.col(max_axes) + 1e-6 * slope);
+
+  plane.reshape(samples.box);
+  for_each_index(samples.box.size, [&](const Extents& position) {
+    double value = mean[max_axes];
+    for (int a = 0; a < axes; ++a) value += slope[a] * (double(position[a]) - mean[a]);
+    plane.layer()[plane.offset(position)] = T(value);
+  });
+  return mean[max_axes];
+}
+
+template class Coarsener<float>;
+template class Coarsener<double>;
+template class Weights<float>;
+template class Weights<double>;
+template double fit_plane(const Patch<float>&, Patch<float>&);
+template double fit_plane(const Patch<double>&, Patch<double>&);
+
+}  // namespace besovfit

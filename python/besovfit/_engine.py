@@ -1,0 +1,135 @@
+"""Calls the core's denoiser on real arrays whose axes are (items..., smoothed...)."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from besovfit import _core, _rules
+from besovfit._checks import Array
+from besovfit._levels import Shape
+
+# The parent's derivative stands where this level's differs from it by less than this many
+# standard deviations per sample.
+DERIVATIVE_THRESHOLD = 0.02
+
+
+@dataclass(frozen=True)
+class Method:
+    effort: str
+    order: int | None
+    nu: Shape | None = None  # for each smoothed axis
+
+
+@dataclass(frozen=True)
+class ItemNoise:
+    """The noise of each item, as the core takes it."""
+
+    laws: Array  # (items..., 4): a NoiseLaw of cpp/denoise/job.hpp
+    correlations: Array | None = None  # (items..., lags...)
+    sigma_map: Array | None = None  # (items..., smoothed...)
+
+
+@dataclass(frozen=True)
+class Output:
+    threads: int
+    fill: bool = False
+    clip: tuple[float, float] = (-math.inf, math.inf)
+    progress: Callable[[int], None] | None = None  # told how many more samples are finished
+
+
+class Grid:
+    """The core's view of a shape: no axes of length 1, long rows, and at least two axes."""
+
+    def __init__(self, shape: Shape) -> None:
+        long = [a for a, n in enumerate(shape) if n > 1] or [0]
+        # The first axis is streamed and the others fill the vectors, so they must not be few.
+        longest = max(long, key=shape.__getitem__)
+        if shape[long[-1]] < 32 or math.prod(shape[a] for a in long[1:]) < 128:
+            if shape[longest] >= 4 * shape[long[-1]]:
+                long = [a for a in long if a != longest] + [longest]
+        self.d = len(long)
+        self.axes = long
+        self._order = [a for a in range(len(shape)) if a not in long] + long
+        self._drop = (0,) * (len(shape) - len(long)) + (None,) * (self.d == 1)
+        self._plain = self._order == sorted(self._order)
+        self.shape = self.padded(tuple(shape[a] for a in long), 1)
+
+    def padded(self, per_axis: Shape, value: int) -> Shape:
+        return (value, *per_axis) if self.d == 1 else per_axis
+
+    def view(self, array: Array) -> Array:
+        """Arranges the last axes of an array, leaving the ones before."""
+        lead = array.ndim - len(self._order)
+        if not self._plain:
+            array = array.transpose(*range(lead), *(lead + a for a in self._order))
+        return array[(slice(None),) * lead + self._drop]
+
+
+grid = functools.lru_cache(maxsize=256)(Grid)
+
+
+@functools.lru_cache(maxsize=32)
+def plan(shape: Shape, method: Method) -> _core.Plan:
+    own = grid(shape)
+    geometry = _rules.GEOMETRY[own.d]
+    stages = [
+        (stage.kind, [own.padded(tuple(shift), 0) for shift in stage.shifts.tolist()], stage.numbers)
+        for stage in _rules.stages(method.effort, own.d)
+    ]
+    return _core.Plan(
+        own.shape,
+        own.padded(geometry.leaf, 1),
+        own.padded(geometry.factors, 1),
+        method.order or geometry.order,
+        method.order is not None,
+        geometry.smoothing,
+        geometry.blur,
+        stages,
+        own.padded(tuple(method.nu[a] for a in own.axes), 0) if method.nu else (),
+        DERIVATIVE_THRESHOLD,
+    )
+
+
+def rows_of_items(items: Shape) -> Iterator[tuple[int | slice | None, ...]]:
+    """Indices that each leave one axis of items, the longest."""
+    if len(items) < 2:
+        yield (slice(None),) if items else (None,)
+        return
+    along = items.index(max(items))
+    for index in np.ndindex(items[:along] + items[along + 1 :]):
+        yield (*index[:along], slice(None), *index[along:])
+
+
+def run(samples: Array, result: Array, noise: ItemNoise, method: Method, output: Output) -> int:
+    """Fills `result`. Returns how many items had no observed sample."""
+    items = noise.laws.shape[:-1]
+    shape = samples.shape[len(items) :]
+    own, core = grid(shape), plan(shape, method)
+    single = samples.dtype == np.float32 and result.dtype != np.float64
+    empty = 0
+    for row in rows_of_items(items):
+        reported = 0
+
+        def report(finished: int) -> None:
+            nonlocal reported
+            if output.progress:
+                output.progress(finished - reported)
+            reported = finished
+
+        empty += core.denoise(
+            own.view(samples[row]),
+            own.view(result[row]),
+            noise.laws[row],
+            None if noise.sigma_map is None else own.view(noise.sigma_map[row]),
+            None if noise.correlations is None else own.view(noise.correlations[row]),
+            single,
+            output.fill,
+            *output.clip,
+            output.threads,
+            report,
+        )
+        report(samples[row].size)
+    return empty

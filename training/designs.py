@@ -1,0 +1,51 @@
+"""For each effort and dimension: the stages, their shifted trees and how long they are fitted."""
+
+from typing import NamedTuple
+
+from rules import Firm, Rule, Wiener
+
+# A parent's roughness ends the quiet of a leaf at this many times the noise's variance. It is
+# not fitted: it guards against events too rare to be seen in scenes of this size.
+STIR = 0.3
+
+
+class StageDesign(NamedTuple):
+    kind: type[Rule]
+    shifts: list[list[int]]
+    fixed: dict[str, float]
+
+
+class Design(NamedTuple):
+    d: int
+    stages: list[StageDesign]
+    steps: int
+
+
+def _shifts(text: str) -> list[list[int]]:
+    """A word for each tree, and in it a digit for each axis."""
+    return [[int(digit) for digit in word] for word in text.split()]
+
+
+def _closed_form(first: str, second: str, steps: int = 120) -> Design:
+    d = len(_shifts(first)[0])
+    stages = [
+        StageDesign(Firm, _shifts(first), {"power": 2.0, "stir": STIR}),
+        StageDesign(Wiener, _shifts(second), {"power": 3.0 if d == 1 else 2.0}),
+    ]
+    return Design(d, stages, steps)
+
+
+DESIGNS = {
+    "balanced-1": _closed_form("0 1 2 3 4 5 6 7", "0 1 2 3 4 5 6 7"),
+    "balanced-2": _closed_form("00 42 24 66", "13 51 37 75"),
+    "balanced-3": _closed_form("000 222", "113 331 021 203"),
+    "balanced-4": _closed_form("0000 2112", "1013 3101 0111 2003", 60),
+    "balanced-5": _closed_form("00000 11112", "01013 10101 00111 11003"),
+    "balanced-6": _closed_form("000000 111111", "010101 101010 001110 110001"),
+    "fast-1": _closed_form("0", "3 6"),
+    "fast-2": _closed_form("00", "44"),
+    "fast-3": _closed_form("000", "222"),
+    "fast-4": _closed_form("0000", "2112", 60),
+    "fast-5": _closed_form("00000", "11112"),
+    "fast-6": _closed_form("000000", "111111"),
+}
