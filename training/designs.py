@@ -26,26 +26,26 @@ def _shifts(text: str) -> list[list[int]]:
     return [[int(digit) for digit in word] for word in text.split()]
 
 
-def _closed_form(first: str, second: str, steps: int = 120) -> Design:
+def _closed_form(first: str, second: str = "", steps: int = 200) -> Design:
     d = len(_shifts(first)[0])
     stages = [
         StageDesign(Firm, _shifts(first), {"power": 2.0, "stir": STIR}),
         StageDesign(Wiener, _shifts(second), {"power": 3.0 if d == 1 else 2.0}),
     ]
-    return Design(d, stages, steps)
+    return Design(d, stages if second else stages[:1], steps)
 
 
 DESIGNS = {
-    "balanced-1": _closed_form("0 1 2 3 4 5 6 7", "0 1 2 3 4 5 6 7"),
-    "balanced-2": _closed_form("00 42 24 66", "13 51 37 75"),
+    "balanced-1": _closed_form("0 3 5 6", "1 2 4 7"),
+    "balanced-2": _closed_form("00 35 53", "12 27 61 76"),
     "balanced-3": _closed_form("000 222", "113 331 021 203"),
     "balanced-4": _closed_form("0000 2112", "1013 3101 0111 2003", 60),
     "balanced-5": _closed_form("00000 11112", "01013 10101 00111 11003"),
     "balanced-6": _closed_form("000000 111111", "010101 101010 001110 110001"),
-    "fast-1": _closed_form("0", "3 6"),
-    "fast-2": _closed_form("00", "44"),
-    "fast-3": _closed_form("000", "222"),
-    "fast-4": _closed_form("0000", "2112", 60),
-    "fast-5": _closed_form("00000", "11112"),
-    "fast-6": _closed_form("000000", "111111"),
+    "fast-1": _closed_form("0 5"),
+    "fast-2": _closed_form("00 44"),
+    "fast-3": _closed_form("000 222"),
+    "fast-4": _closed_form("0000 2112", steps=60),
+    "fast-5": _closed_form("00000 11112"),
+    "fast-6": _closed_form("000000 111111"),
 }

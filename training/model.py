@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from besovfit._rules import GEOMETRY, Geometry
+from besovfit._rules import Geometry
 from besovfit.reference import gram
 
 Tensor = Any
@@ -87,9 +87,8 @@ class Leaves:
 class Model:
     """`stages` is a list of (shifts, rule), with rules as in `rules.py`."""
 
-    def __init__(self, xp: Any, d: int, stages: list[Any], order: int | None = None) -> None:
-        self.xp, self.d, self.stages = xp, d, stages
-        self.geometry: Geometry = GEOMETRY[d]
+    def __init__(self, xp: Any, geometry: Geometry, stages: list[Any], order: int | None = None) -> None:
+        self.xp, self.geometry, self.d, self.stages = xp, geometry, len(geometry.leaf), stages
         self.order, self.stated = order or self.geometry.order, order is not None
         self.dtype = np.float64 if xp is np else np.float32
         self.extra_log_size = 0.0  # lets a small scene stand for part of a large array

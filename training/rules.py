@@ -53,7 +53,7 @@ class Firm(Rule):
 
     def __call__(self, leaves: Leaves) -> tuple[Tensor, Tensor]:
         z = leaves.z + self.distrusted(leaves)
-        energy = (z * z).mean(-1)[..., None]
+        energy = (leaves.z**2).mean(-1)[..., None]
         signs = (energy / self.busy).clip(max=1e4) ** 4 + self.parent * leaves.roughness
         raised = self.extra / (1 + signs)
         raised = raised + self.quietness(leaves, energy) * max(2 * leaves.log_size - 6, 0)
@@ -66,12 +66,11 @@ class Wiener(Rule):
 
     @staticmethod
     def layout(terms: int) -> Shapes:
-        return Rule.layout(terms) | {"spread": (), "noise": (terms,)}
+        return Rule.layout(terms) | {"noise": (terms,)}
 
     def __call__(self, leaves: Leaves) -> tuple[Tensor, Tensor]:
         back = self.distrusted(leaves)
         signal = (leaves.pilot + back) ** 2
-        signal = signal + self.spread * signal.mean(-1)[..., None].clip(max=1)
         gain = signal / (signal + self.noise)
         return (1 - gain) * (leaves.z + back), self.weight(gain)
 

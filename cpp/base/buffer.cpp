@@ -9,22 +9,20 @@
 
 namespace besovfit {
 
-void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] Index bytes) {
-#if defined(MADV_HUGEPAGE)
-  constexpr Index page = 4096, huge_page = 2 << 20;
-  if (bytes < huge_page) return;
-  const Index skip = -reinterpret_cast<std::uintptr_t>(memory) % page;
-  madvise(static_cast<char*>(memory) + skip, bytes - skip, MADV_HUGEPAGE);
-#endif
-}
-
 void* allocate_zeroed(Index bytes, void*& aligned) {
-  constexpr Index cache_line = 64;
-  void* memory = std::calloc(bytes + 2 * buffer_slack + cache_line, 1);
+  // Large buffers ask for huge pages, as NumPy's arrays do: faulting in small pages costs several
+  // times as much as filling them.
+  constexpr Index cache_line = 64, huge_page = 2 << 20;
+  bytes += 2 * buffer_slack;
+  const Index alignment = bytes > huge_page / 2 ? huge_page : cache_line;
+  bytes = round_up(bytes, alignment);
+  void* memory = std::calloc(bytes + alignment, 1);
   if (!memory) throw std::bad_alloc();
-  prefer_huge_pages(memory, bytes);
-  const Index skip = -reinterpret_cast<std::uintptr_t>(memory) % cache_line;
-  aligned = static_cast<char*>(memory) + skip + buffer_slack;
+  char* const start = static_cast<char*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % alignment;
+#if defined(MADV_HUGEPAGE)
+  if (alignment == huge_page) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+  aligned = start + buffer_slack;
   return memory;
 }
 

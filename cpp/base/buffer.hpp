@@ -40,8 +40,4 @@ class Buffer {
   Index capacity_ = 0;
 };
 
-// Asks for huge pages under a large allocation, as NumPy does: faulting in small pages costs
-// several times as much as filling them.
-void prefer_huge_pages(void* memory, Index bytes);
-
 }  // namespace besovfit

@@ -51,15 +51,14 @@ class Extents {
   }
 
   Extents with(int axis, Index value) const {
-    Extents result = *this;
-    result[axis] = value;
+    Extents result(rank_);
+    for (int a = 0; a < capacity; ++a) result[a] = a == axis ? value : values_[a];
     return result;
   }
 
   Extents inserted(int axis, Index value) const {
-    Extents result = *this;
-    for (int a = result.rank_++; a > axis; --a) result[a] = values_[a - 1];
-    result[axis] = value;
+    Extents result(rank_ + 1, value);
+    for (int a = 0; a < rank_; ++a) result[a + (a >= axis)] = values_[a];
     return result;
   }
 
@@ -105,21 +104,24 @@ struct Box {
   int rank() const { return size.rank(); }
   Index end(int axis) const { return begin[axis] + size[axis]; }
   Range operator[](int axis) const { return {begin[axis], end(axis)}; }
+  void set(int axis, Range range) { begin[axis] = range.low, size[axis] = range.high - range.low; }
   Box with(int axis, Range range) const {
-    return {begin.with(axis, range.low), size.with(axis, range.high - range.low)};
+    Box box = *this;
+    box.set(axis, range);
+    return box;
   }
   // The smallest box that holds both.
   Box hull(const Box& other) const {
     Box box = *this;
     for (int a = 0; a < rank(); ++a)
-      box = box.with(a, {std::min(begin[a], other.begin[a]), std::max(end(a), other.end(a))});
+      box.set(a, {std::min(begin[a], other.begin[a]), std::max(end(a), other.end(a))});
     return box;
   }
   Box overlap(const Box& other) const {
     Box box = *this;
     for (int a = 0; a < rank(); ++a) {
       const Index low = std::max(begin[a], other.begin[a]);
-      box = box.with(a, {low, std::max(low, std::min(end(a), other.end(a)))});
+      box.set(a, {low, std::max(low, std::min(end(a), other.end(a)))});
     }
     return box;
   }

@@ -1,6 +1,8 @@
 // One vector register of the instruction set being compiled for.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -11,6 +13,7 @@
 #endif
 
 #define BESOVFIT_INLINE inline __attribute__((always_inline))
+#define BESOVFIT_INLINE_LAMBDA __attribute__((always_inline))
 #define BESOVFIT_UNROLL _Pragma("GCC unroll 64")
 
 namespace besovfit {
@@ -48,6 +51,46 @@ template <class T, class V>
 BESOVFIT_INLINE void store(T* to, V value) {
   typedef V Unaligned __attribute__((aligned(sizeof(T))));
   *reinterpret_cast<Unaligned*>(to) = value;
+}
+
+// These touch only the elements low <= i < high of a V, which is one or two vectors. The range
+// may reach past it. Elements that are not loaded are zero.
+template <class V, class T>
+BESOVFIT_INLINE V load_between(const T* from, std::ptrdiff_t low, std::ptrdiff_t high) {
+  constexpr std::ptrdiff_t count = sizeof(V) / sizeof(T);
+  if (low <= 0 && high >= count) [[likely]] return load_as<V>(from);
+  V value{};
+  low = std::clamp<std::ptrdiff_t>(low, 0, count), high = std::clamp(high, low, count);
+#if defined(__AVX512F__)
+  const unsigned mask = (1u << high) - (1u << low);
+  if constexpr (sizeof(T) == 4) {
+    value = _mm512_maskz_loadu_ps(mask, from);
+  } else {
+    value = __builtin_shufflevector(_mm512_maskz_loadu_pd(mask, from), _mm512_maskz_loadu_pd(mask >> 8, from + 8),
+                                    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  }
+#else
+  for (std::ptrdiff_t i = 0; i < count; ++i) value[i] = i >= low && i < high ? from[i] : 0;
+#endif
+  return value;
+}
+template <class T, class V>
+BESOVFIT_INLINE void store_between(T* to, const V& value, std::ptrdiff_t low, std::ptrdiff_t high) {
+  constexpr std::ptrdiff_t count = sizeof(V) / sizeof(T);
+  if (low <= 0 && high >= count) [[likely]] return store(to, value);
+  low = std::clamp<std::ptrdiff_t>(low, 0, count), high = std::clamp(high, low, count);
+#if defined(__AVX512F__)
+  const unsigned mask = (1u << high) - (1u << low);
+  if constexpr (sizeof(T) == 4) {
+    _mm512_mask_storeu_ps(to, mask, value);
+  } else {
+    _mm512_mask_storeu_pd(to, mask, __builtin_shufflevector(value, value, 0, 1, 2, 3, 4, 5, 6, 7));
+    _mm512_mask_storeu_pd(to + 8, mask >> 8, __builtin_shufflevector(value, value, 8, 9, 10, 11, 12, 13, 14, 15));
+  }
+#else
+  for (std::ptrdiff_t i = 0; i < count; ++i)
+    if (i >= low && i < high) to[i] = value[i];
+#endif
 }
 
 template <class T>

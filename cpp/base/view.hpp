@@ -9,6 +9,9 @@ namespace besovfit {
 
 enum class Scalar { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };
 
+template <class T>
+inline constexpr Scalar scalar_of = sizeof(T) == 4 ? Scalar::f32 : Scalar::f64;
+
 struct View {
   char* data = nullptr;
   Scalar type = Scalar::f64;
@@ -20,7 +23,7 @@ struct View {
     static_assert(std::is_floating_point_v<T>);
     for (int a = 0; a < stride.rank(); ++a) stride[a] *= sizeof(T);
     return {reinterpret_cast<char*>(const_cast<T*>(data)),
-            sizeof(T) == 4 ? Scalar::f32 : Scalar::f64, shape, stride};
+            scalar_of<T>, shape, stride};
   }
   template <class T>
   static View of(const T* data, const Extents& shape) {
@@ -47,9 +50,13 @@ struct Window {
   Extents origin;
 
   Index layers() const { return view.shape[0]; }
-  View operator[](Box box) const {
-    for (int a = 0; a < box.rank(); ++a) box.begin[a] -= origin[a];
-    return view.window({box.begin.inserted(0, 0), box.size.inserted(0, layers())});
+  View operator[](const Box& box) const {
+    View part = view;
+    for (int a = 0; a < box.rank(); ++a) {
+      part.data += (box.begin[a] - origin[a]) * view.stride[a + 1];
+      part.shape[a + 1] = box.size[a];
+    }
+    return part;
   }
   Window layer(Index index) const { return {view.slice(0, index).expanded(0), origin}; }
 };

@@ -20,6 +20,7 @@ class Averaging {
   const Extents& origin() const { return origin_; }
   const Extents& leaves() const { return leaves_; }
   Phases& phases() { return phases_; }
+  const Phases& phases() const { return phases_; }
 
   // Where the caller puts plane z. The last two exist for weighted jobs only.
   float* residual(Index z) const { return residual_[z]; }

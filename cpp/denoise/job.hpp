@@ -39,7 +39,15 @@ struct Job {
   }
 };
 
-// A number for each item, laid out like a row: read sixteen at a time from at(x).
+// As many numbers of type T as a vector holds in single precision.
+template <class T>
+struct WideLanesOf {
+  typedef T type __attribute__((vector_size(sizeof(T) * lane_count<float>)));
+};
+template <class T>
+using WideLanes = typename WideLanesOf<T>::type;
+
+// A number for each item, laid out like a row of samples.
 template <class T>
 class PerItem {
  public:
@@ -59,32 +67,25 @@ class PerItem {
       return value > std::numeric_limits<T>::min() ? 1 / value : 0;
     });
   }
-  const T* at(Index x) const { return values_.data() + x * step_; }
+  // A copy for inner loops to keep in registers.
+  struct Row {
+    const T* values;
+    Index step;
+    template <class V = WideLanes<T>>
+    BESOVFIT_INLINE V at(Index x) const { return load_as<V>(values + x * step); }
+  };
+  Row row() const { return {values_.data(), step_}; }
 
  private:
   std::vector<T> values_;
   Index step_ = 0;
 };
 
-// As many numbers of type T as a vector holds in single precision.
-template <class T>
-struct WideLanesOf {
-  typedef T type __attribute__((vector_size(sizeof(T) * lane_count<float>)));
-};
-template <class T>
-using WideLanes = typename WideLanesOf<T>::type;
-
-template <class T>
-BESOVFIT_INLINE Lanes<float> narrow(const T* values) {
-  return __builtin_convertvector(load_as<WideLanes<T>>(values), Lanes<float>);
-}
-
 // Single precision in the noise's units. Larger values are all signal, and their squares fit.
-template <class T>
-BESOVFIT_INLINE Lanes<float> in_noise_units(const T* values, const T* less, const T* scale) {
-  using Wide = WideLanes<T>;
-  const Wide wide = (load_as<Wide>(values) - load_as<Wide>(less)) * load_as<Wide>(scale);
-  return smaller(larger(__builtin_convertvector(wide, Lanes<float>), broadcast(-1e12f)), broadcast(1e12f));
+template <class Wide>
+BESOVFIT_INLINE Lanes<float> bounded(const Wide& scaled) {
+  const Lanes<float> value = __builtin_convertvector(scaled, Lanes<float>);
+  return smaller(larger(value, broadcast(-1e12f)), broadcast(1e12f));
 }
 
 inline Extents ascending_axes(int count) {

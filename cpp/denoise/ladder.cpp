@@ -108,7 +108,7 @@ Stencil trapezoid(Index n, int radius) {
 Box Rung::covered_by(const Box& cells) const {
   Box box = reach(means, cells);
   for (int a = 0; a < shape.rank(); ++a)
-    box = box.with(a, {cells.begin[a] > 0 ? box.begin[a] : 0,
+    box.set(a, {cells.begin[a] > 0 ? box.begin[a] : 0,
                        cells.end(a) < coarse_shape[a] ? box.end(a) : shape[a]});
   return box;
 }

@@ -26,39 +26,44 @@ BESOVFIT_INLINE V leaf_mean(const LeafPass::Table& table, Index leaf) {
 template <class Outer, class Inner, class Rule>
 void run(const LeafPass& pass) {
   constexpr int outer = Outer::size, inner = Inner::size, size = outer * inner;
-  typename Rule::Numbers numbers;
-  std::memcpy(&numbers, pass.stage->numbers.data(),
-              std::min(sizeof numbers, pass.stage->numbers.size() * sizeof(float)));
-  const CommonNumbers common = numbers.common;
+  const float* const numbers = pass.stage->numbers.data();
+  const auto common = load_as<CommonNumbers>(numbers);
   const LevelNoise& noise = *pass.noise;
   const PerTerm& window = pass.stage->window;
+  Rule rule(numbers + sizeof common / sizeof(float), size, noise);
 
   for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
-    const V centre = leaf_mean<size>(pass.prediction, leaf);
     V variance = broadcast(1.f);
     if (pass.gain) {
       // A spot too small for the parent to see is noisier than the parent says.
-      const V level = centre + larger(leaf_mean<size>(Rule::has_pilot ? pass.pilot : pass.residual, leaf), V{});
+      const V spot = leaf_mean<size>(Rule::has_pilot ? pass.pilot : pass.residual, leaf);
+      const V level = leaf_mean<size>(pass.prediction, leaf) + larger(spot, V{});
       variance = larger(load(pass.base + leaf) + load(pass.gain + leaf) * level, load(pass.least + leaf));
     }
     if (pass.variance[0]) variance *= leaf_mean<size>(pass.variance, leaf);
     variance = larger(variance, broadcast(least_variance));
+    const V overhang = load(pass.overhang + leaf) * pass.plane_overhang;
+    const V precision = 1 / (variance * overhang);
 
-    // Where the parent is rough for its slope, its prediction blurs or rings, and is put back to
-    // be judged with the data. The order in use thus falls to one there, and only there.
+    // Where the parent is rough for its slope, its prediction blurs or rings, and all but its mean
+    // is put back to be judged with the data. The order in use falls to one there, and only there.
     const V roughness = load(pass.roughness + leaf);
     const V distrust = roughness / (roughness + common.slope * load(pass.slope + leaf) + common.calm * variance);
 
-    V data[size], pilot[Rule::has_pilot ? size : 1], energy[2] = {};
+    V data[size], pilot[Rule::has_pilot ? size : 1], energy[2] = {}, level[2] = {};
     for (int i = 0; i < inner; ++i) {
       V v[outer], p[outer];
       BESOVFIT_UNROLL
       for (int o = 0; o < outer; ++o) {
         const int j = o * inner + i;
-        const V shape = load(pass.prediction[j] + leaf) - centre;
-        p[o] = v[o] = load(pass.residual[j] + leaf) + distrust * shape;
-        if constexpr (Rule::has_pilot) p[o] = load(pass.pilot[j] + leaf) + distrust * shape;
-        energy[o % 2] += p[o] * p[o];
+        const V residual = load(pass.residual[j] + leaf), shape = load(pass.prediction[j] + leaf);
+        level[o % 2] += shape;
+        v[o] = residual + distrust * shape;
+        if constexpr (Rule::has_pilot) {
+          p[o] = load(pass.pilot[j] + leaf) + distrust * shape;
+        } else {
+          energy[o % 2] += residual * residual;
+        }
       }
       Outer::forward(v);
       BESOVFIT_UNROLL
@@ -69,27 +74,28 @@ void run(const LeafPass& pass) {
         for (int o = 0; o < outer; ++o) pilot[o * inner + i] = p[o];
       }
     }
+    // A constant over the first row is a constant over the leaf, once Outer is transformed.
+    const V mean = (level[0] + level[1]) * distrust * (1.f / inner);
+    BESOVFIT_UNROLL
+    for (int i = 0; i < inner; ++i) {
+      data[i] -= mean;
+      if constexpr (Rule::has_pilot) pilot[i] -= mean;
+    }
 
-    const V overhang = load(pass.overhang + leaf) * pass.plane_overhang;
-    const V precision = 1 / (variance * overhang);
-    const V mean_square = (energy[0] + energy[1]) * precision * (1 / (size * noise.mean_variance));
-    const Rule rule(numbers, noise, {precision, roughness * precision * overhang, mean_square});
+    rule.look({precision, roughness * precision * overhang,
+               (energy[0] + energy[1]) * precision * (1 / (size * noise.mean_variance))});
     V lost[2] = {};
     for (int o = 0; o < outer; ++o) {
-      V v[inner], p[inner];
-      BESOVFIT_UNROLL
-      for (int i = 0; i < inner; ++i) v[i] = data[o * inner + i];
-      Inner::forward(v);
-      BESOVFIT_UNROLL
-      for (int i = 0; i < inner; ++i) p[i] = Rule::has_pilot ? pilot[o * inner + i] : v[i];
-      if constexpr (Rule::has_pilot) Inner::forward(p);
+      V v[inner], p[inner] = {};
       BESOVFIT_UNROLL
       for (int i = 0; i < inner; ++i) {
-        const int j = o * inner + i;
-        const V loss = rule.loss(j, p[i] * noise.to_square[j] * p[i]);
-        lost[i % 2] += loss;
-        v[i] *= loss * noise.inverse_norm[j];
+        v[i] = data[o * inner + i];
+        if constexpr (Rule::has_pilot) p[i] = pilot[o * inner + i];
       }
+      Inner::forward(v);
+      if constexpr (Rule::has_pilot) Inner::forward(p);
+      BESOVFIT_UNROLL
+      for (int i = 0; i < inner; ++i) v[i] = rule.removed(o * inner + i, v[i], p[i], lost[i % 2]);
       Inner::backward(v);
       BESOVFIT_UNROLL
       for (int i = 0; i < inner; ++i) data[o * inner + i] = v[i];

@@ -26,7 +26,7 @@ void ParentFacts<T>::measure(const Job& job, int level, const Box& centres, cons
   scale_.assign_inverse(job, [&](Index item) { return job.unit(level + 1, item) * colour; });
   const Box box = reach(rung_->blur, centres);
   const Index rows = box.size.product(0, box.rank() - 1), length = box.size.back();
-  const T zeros[lane_count<float>] = {};
+  const auto scale = scale_.row();
   squares_.reshape(box, 2);
   for (int k = 0; k < 2; ++k) {
     bool first = true;
@@ -37,7 +37,7 @@ void ParentFacts<T>::measure(const Job& job, int level, const Box& centres, cons
         const T* in = difference_.layer() + row * difference_.stride[box.rank() - 2];
         float* out = squares_.layer(k) + row * squares_.stride[box.rank() - 2];
         for (Index x = 0; x < length; x += lane_count<float>) {
-          const Lanes<float> z = in_noise_units(in + x, zeros, scale_.at(x));
+          const Lanes<float> z = bounded(load_as<WideLanes<T>>(in + x) * scale.at(x));
           store(out + x, (first ? Lanes<float>{} : load(out + x)) + z * z);
         }
       }
@@ -60,14 +60,14 @@ void ParentFacts<T>::compute(const Job& job, int level, const Box& box, const Ex
   for (int a = 0; a < leaf_.rank(); ++a)
     period[a] = leaf_[a] / rung_->factors[a], first_cell_[a] = cell(a, origin[a]);
   phases_.reshape(first_cell_, period, leaves);
-  phases_.read_from(centres, blurred_.stride, job.shape(level + 1));
+  phases_.read_from(centres, blurred_.stride, blurred_.stride, job.shape(level + 1));
   planes_ = centres[0];
   const Index size = phases_.plane_size();
   float* const memory = memory_.reserve(2 * centres.size[0] * size);
   for (Index plane = 0; plane < 2 * centres.size[0]; ++plane) {
     const float* const source = blurred_.layer(plane % 2) + plane / 2 * blurred_.stride[0];
-    phases_.template scatter<1>({memory + plane * size}, [&](Index offset, Index x) {
-      return std::array{load(source + offset + x)};
+    phases_.template scatter<1>({memory + plane * size}, [=](const Phases::Row& row, Index x) {
+      return std::array{load(source + row.first + x)};
     });
   }
 }

@@ -15,42 +15,48 @@ void Phases::reshape(const Extents& origin, const Extents& period, const Extents
   for (int a = 1; a < period.rank(); ++a) shifted += leaf_stride_[a];
   position_stride_ = (ceil_div(leaf_count_ + shifted + width, 16) | 1) * 16;
   position_strides_ = period_.strides(position_stride_);
-  row_size_ = round_up((leaves_.back() + width) * period_.back() + 16, 16);
-  constexpr Index most_planes = 4;
-  rows_.reserve(most_planes * row_size_);
 }
 
-void Phases::read_from(const Box& box, const Extents& stride, const Extents& shape) {
-  const int last = box.rank() - 1;
-  // What lies outside the box is needed by no leaf that matters.
-  const auto source = [&](int a, Index steps) {
-    return std::clamp(mirrored(origin_[a] + steps, shape[a]), box.begin[a], box.end(a) - 1);
-  };
-  Extents size = leaves_;
-  for (int a = 0; a <= last; ++a) size[a] *= period_[a];
-  reads_.clear();
-  for_each_row(size, [&](const Extents& steps) {
-    auto& [from, to] = reads_.emplace_back();
-    for (int a = 1; a < last; ++a)
-      from += (source(a, steps[a]) - box.begin[a]) * stride[a], to += offset(a, steps[a]);
-  });
-  inside_ = {box.begin[last] - origin_[last], box.end(last) - origin_[last]};
-  mirrors_.clear();
-  for (Index x = 0; x < size[last]; ++x) {
-    if (x == inside_.low && (x = inside_.high) >= size[last]) break;
-    mirrors_.emplace_back(source(last, x) - origin_[last], x);
+template <class IndexOf>
+void Phases::list_rows(std::vector<Row>& rows, const Box& steps, const Extents& first,
+                       const Extents& second, IndexOf&& index) const {
+  const int last = steps.rank() - 1;
+  rows.resize(steps.size.product(1, last));
+  rows[0] = {};
+  Index count = 1;
+  for (int a = last - 1; a > 0; count *= steps.size[a--]) {
+    for (Index i = steps.size[a] - 1; i >= 0; --i) {
+      const Index own = offset(a, steps.begin[a] + i), place = index(a, i);
+      for (Index j = 0; j < count; ++j)
+        rows[i * count + j] = {rows[j].own + own, rows[j].first + place * first[a], rows[j].second + place * second[a]};
+    }
   }
 }
 
-void Phases::write_to(const Box& box, const Extents& corner, const Extents& stride) {
+void Phases::read_from(const Box& box, const Extents& first, const Extents& second, const Extents& shape) {
   const int last = box.rank() - 1;
-  writes_.clear();
-  for_each_row(box.with(0, {0, 1}), [&](const Extents& position) {
-    auto& [from, to] = writes_.emplace_back(0, position[last] - corner[last]);
-    for (int a = 1; a < last; ++a)
-      from += offset(a, position[a] - origin_[a]), to += (position[a] - corner[a]) * stride[a];
-  });
-  written_ = {box.begin[last] - origin_[last], box.end(last) - origin_[last]};
+  // What lies outside the box is needed by no leaf that matters.
+  const auto index = [&](int a, Index steps) {
+    return std::clamp<Index>(mirrored(origin_[a] + steps, shape[a]) - box.begin[a], 0, box.size[a] - 1);
+  };
+  Extents size = leaves_;
+  for (int a = 0; a <= last; ++a) size[a] *= period_[a];
+  list_rows(reads_, Box::whole(size), first, second, index);
+  read_margin_ = box.begin[last] - origin_[last];
+  mirrors_.clear();
+  for (const Range range : {Range{0, read_margin_}, Range{read_margin_ + box.size[last], size[last]}}) {
+    for (Index x = range.low; x < range.high; ++x) {
+      const Index from = index(last, x) + read_margin_;
+      if (origin_[last] + x < 0 || origin_[last] + x >= shape[last]) mirrors_.emplace_back(offset(last, from), offset(last, x));
+    }
+  }
+}
+
+void Phases::write_to(const Box& box, const Extents& first, const Extents& second) {
+  Box steps = box;
+  for (int a = 0; a < box.rank(); ++a) steps.begin[a] -= origin_[a];
+  list_rows(writes_, steps, first, second, [](int, Index i) { return i; });
+  written_ = steps[box.rank() - 1];
 }
 
 }  // namespace besovfit

@@ -28,65 +28,72 @@ class Phases {
     return (steps & (period - 1)) * position_strides_[axis] + (steps >> shifts_[axis]) * leaf_stride_[axis];
   }
 
-  // Planes will be filled from rows with these strides, which cover `box` of an array of `shape`.
-  // The plane's samples outside the array are mirrored.
-  void read_from(const Box& box, const Extents& stride, const Extents& shape);
-  // `box` will be written to rows with these strides, which begin at `corner`.
-  void write_to(const Box& box, const Extents& corner, const Extents& stride);
+  // Where a row of the plane lies in it, and in each of two arrays.
+  struct Row {
+    Index own, first, second;
+  };
+  // Planes will be filled from two arrays with these strides, which hold `box` of a whole of
+  // `shape`. The plane's samples outside the whole are mirrored.
+  void read_from(const Box& box, const Extents& first, const Extents& second, const Extents& shape);
+  // `box` will be handed to two arrays with these strides, which begin at its corner.
+  void write_to(const Box& box, const Extents& first, const Extents& second);
 
-  // fill(offset, x) gives a vector for each plane, from sample x of the row at `offset`.
+  // fill(row, x) gives a vector for each plane from sample x of the box's row. It is asked for
+  // up to a leaf of vectors before and after the row as well, and may give anything there.
   template <int Planes, class Fill>
-  void scatter(const std::array<float*, Planes>& planes, Fill&& fill) {
+  void scatter(const std::array<float*, Planes> planes, const Fill fill) const {
     dispatch<1, 2, 4, 8>(int(period_.back()), [&](auto period) {
-      for (const auto& [source, target] : reads_) {
-        for (Index x = 0, end = inside_.high - inside_.low; x < end; x += width) {
-          const auto values = fill(source, x);
-          for (int p = 0; p < Planes; ++p) store(row(p) + inside_.low + x, values[p]);
-        }
-        for (int p = 0; p < Planes; ++p) {
-          float* const line = row(p);
-          for (const auto& [from, to] : mirrors_) line[to] = line[from];
-          for (Index i = 0, end = leaves_.back(); i < end; i += width) {
-            V v[period()];
-            for (int q = 0; q < period; ++q) v[q] = load(line + i * period + q * width);
-            deinterleave<period()>(v);
-            for (int q = 0; q < period; ++q) store(planes[p] + target + q * position_stride_ + i, v[q]);
+      const Index leaves = leaves_.back(), stride = position_stride_, margin = read_margin_;
+      for (const Row row : reads_) {
+        for (Index i = 0; i < leaves; i += width) {
+          V v[Planes][period()];
+          BESOVFIT_UNROLL
+          for (int q = 0; q < period.value; ++q) {
+            const auto values = fill(row, i * period + q * width - margin);
+            for (int p = 0; p < Planes; ++p) v[p][q] = values[p];
+          }
+          BESOVFIT_UNROLL
+          for (int p = 0; p < Planes; ++p) {
+            deinterleave<period()>(v[p]);
+            for (int q = 0; q < period.value; ++q) store(planes[p] + row.own + q * stride + i, v[p][q]);
           }
         }
       }
     });
+    for (const auto& [from, to] : mirrors_)
+      for (const Row& row : reads_)
+        for (int p = 0; p < Planes; ++p) planes[p][row.own + to] = planes[p][row.own + from];
   }
 
-  // use(offset, x, vector) is given the box, a vector at a time, with zeros past a row's end.
+  // use(row, x, vector) is given the box, and likewise a little before and after each row.
   template <class Use>
-  void gather(const float* plane, Use&& use) {
+  void gather(const float* plane, const Use use) const {
     dispatch<1, 2, 4, 8>(int(period_.back()), [&](auto period) {
-      float* const line = row(0);
       const Index first = written_.low / period, last = ceil_div(written_.high, period);
-      for (const auto& [source, target] : writes_) {
+      const Index stride = position_stride_, margin = written_.low;
+      for (const Row row : writes_) {
         for (Index i = first; i < last; i += width) {
           V v[period()];
-          for (int q = 0; q < period; ++q) v[q] = load(plane + source + q * position_stride_ + i);
+          for (int q = 0; q < period.value; ++q) v[q] = load(plane + row.own + q * stride + i);
           interleave<period()>(v);
-          for (int q = 0; q < period; ++q) store(line + (i - first) * period + q * width, v[q]);
-        }
-        for (Index x = 0, end = written_.high - written_.low; x < end; x += width) {
-          const V value = load(line + written_.low % period + x);
-          use(target, x, lane_numbers<float>() < float(end - x) ? value : 0);
+          BESOVFIT_UNROLL
+          for (int q = 0; q < period.value; ++q) use(row, i * period + q * width - margin, v[q]);
         }
       }
     });
   }
 
  private:
-  using Moves = std::vector<std::pair<Index, Index>>;  // from, to
-  float* row(int plane) const { return rows_.data() + plane * row_size_; }
+  // The rows of `steps` from the origin, of which `index` gives the place in the two arrays.
+  template <class IndexOf>
+  void list_rows(std::vector<Row>& rows, const Box& steps, const Extents& first,
+                 const Extents& second, IndexOf&& index) const;
 
   Extents origin_, period_, shifts_, leaves_, leaf_stride_, position_strides_;
-  Index leaf_count_ = 0, position_stride_ = 0, row_size_ = 0;
-  Moves reads_, mirrors_, writes_;
-  Range inside_{}, written_{};  // along the last axis, from the origin
-  Buffer<float> rows_;
+  Index leaf_count_ = 0, position_stride_ = 0, read_margin_ = 0;
+  std::vector<Row> reads_, writes_;
+  std::vector<std::pair<Index, Index>> mirrors_;  // from, to
+  Range written_{};                               // along the last axis, from the origin
 };
 
 }  // namespace besovfit

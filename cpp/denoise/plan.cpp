@@ -66,7 +66,7 @@ float Plan::overhang(int level, int axis, Index start) const {
 
 Box Plan::own_samples(int level, Box box) const {
   for (int a = 0; a < axes(); ++a)
-    box = box.with(a, mirrored({box.begin[a] - halo(a), box.end(a) + halo(a)}, ladder_.shape(level)[a]));
+    box.set(a, mirrored({box.begin[a] - halo(a), box.end(a) + halo(a)}, ladder_.shape(level)[a]));
   return box;
 }
 
@@ -75,7 +75,7 @@ Box Plan::leaf_centres(int level, Box box) const {
   for (int a = 0; a < axes(); ++a) {
     const Index side = leaf()[a];
     const auto cell = [&](Index start) { return floor_div(start + side / 2 - rung.skips[a], rung.factors[a]); };
-    box = box.with(a, mirrored({cell(box.begin[a] - halo(a)), cell(box.end(a) + halo(a) - side) + 1},
+    box.set(a, mirrored({cell(box.begin[a] - halo(a)), cell(box.end(a) + halo(a) - side) + 1},
                                rung.coarse_shape[a]));
   }
   return box;

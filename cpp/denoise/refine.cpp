@@ -2,25 +2,57 @@
 
 namespace besovfit {
 
+// The samples of plane `source`, which stands for `plane`, at the corner of `own`.
 template <class T>
-void Refiner<T>::take_plane(Index z, T* data, bool weighted) {
-  using V = Lanes<float>;
-  const T* const predicted = predicted_.layer();
-  const auto pair = [&](Index offset, Index x) {
-    return std::array{in_noise_units(data + offset + x, predicted + offset + x, scale_.at(x)),
-                      in_noise_units(predicted + offset + x, reference_.at(x), scale_.at(x))};
+const T* Refiner<T>::read_plane(const Window& samples, const Box& own, Range inside, Index plane,
+                                Index source, Index batch) {
+  const Patch<T>* from = &borrowed_;
+  if (!borrows_) {
+    const bool is_inside = plane >= inside.low && plane < inside.high;
+    const Index ring = Index(slabs_.size()) - 1, number = (plane - inside.low) / batch;
+    Patch<T>& slab = slabs_[is_inside ? number % ring : ring];
+    if (source < slab.box.begin[0] || source >= slab.box.end(0)) {
+      const Range planes = is_inside ? Range{plane, std::min(plane + batch, inside.high)}
+                                     : Range{std::max(source - batch / 2, own.begin[0]),
+                                             std::min(source + batch / 2 + 1, own.end(0))};
+      slab.load(samples, own.with(0, planes));
+    }
+    from = &slab;
+  }
+  return from->layer() + (source - from->box.begin[0]) * from->stride[0];
+}
+
+template <class T>
+void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted) {
+  using Wide = WideLanes<T>;
+  const Index next = borrows_ ? borrowed_.stride[0] : 0;
+  const auto pair = [=, scale = scale_.row(), reference = reference_.row()](const Phases::Row& row, Index x) {
+    __builtin_prefetch(data + row.first + x + next, 0, 2);
+    const Wide prediction = load_as<Wide>(predicted + row.second + x);
+    const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
+    return std::array{bounded((sample - prediction) * scale.at(x)),
+                      bounded((prediction - reference.at(x)) * scale.at(x))};
   };
-  Phases& phases = averaging_.phases();
+  const Phases& phases = averaging_.phases();
   if (!weighted) return phases.scatter<2>({averaging_.residual(z), averaging_.prediction(z)}, pair);
 
   phases.scatter<4>(
       {averaging_.residual(z), averaging_.prediction(z), averaging_.trust(z), averaging_.variance(z)},
-      [&](Index offset, Index x) {
-        const auto [residual, prediction] = pair(offset, x);
-        const V trust = narrow(weights_.layer(1) + offset + x);
-        return std::array{residual * trust, prediction, trust, narrow(weights_.layer(2) + offset + x)};
+      [=, layer = borrowed_.layer_stride](const Phases::Row& row, Index x) {
+        const auto [residual, prediction] = pair(row, x);
+        const Lanes<float> trust = bounded(load_as<Wide>(data + layer + row.first + x));
+        return std::array{residual * trust, prediction, trust, bounded(load_as<Wide>(data + 2 * layer + row.first + x))};
       });
-  std::copy_n(predicted, predicted_.stride[0], data);
+}
+
+template <class T>
+void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index length) const {
+  using Wide = WideLanes<T>;
+  averaging_.phases().gather(removed, [=, unit = unit_.row(), next = out_.stride[0]](const Phases::Row& row, Index x, Lanes<float> noise) {
+    __builtin_prefetch(out + row.second + x + next, 1, 2);
+    const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
+    store_between(out + row.second + x, sample - __builtin_convertvector(noise, Wide) * unit.at(x), -x, length - x);
+  });
 }
 
 template <class T>
@@ -38,48 +70,50 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   unit_.assign(job, [&](Index item) { return job.unit(level, item); });
   reference_.assign(job, [&](Index item) { return job.references[item]; });
 
+  borrows_ = borrowed_.borrow(samples, own);
+  if (!borrows_) slabs_.resize(ceil_div(halo, batch) + 2);
+  for (Patch<T>& slab : slabs_) slab.box.size[0] = 0;
+  const bool direct = sink.plain.view.data && out_.borrow(sink.plain, box);
+  if (!direct) out_.reshape(box.with(0, {box.begin[0], box.begin[0] + std::min(batch, box.size[0])}));
+  // A weighted job's result is reckoned from the prediction, since it may have no sample.
+  const Index kept = job.weighted ? halo + 1 : 1;
+  if (Index(predictions_.size()) < kept) predictions_.resize(kept);
+
   // The prediction is widened along the last axis at once, and along the rest plane by plane.
   const int last = plan.axes() - 1;
+  const Extents leading = ascending_axes(last);
   prediction[last].apply(last, parent, reach(prediction, own).with(last, own[last]), widened_, 1);
-
-  // Slabs hold the data until the same planes are finished. Each starts on a multiple of `batch`
-  // planes from the box's start; planes outside the box have one slab to themselves.
-  const Index ring = ceil_div(halo, batch) + 1;
-  if (Index(slabs_.size()) <= ring) slabs_.resize(ring + 1);
-  const auto slab_of = [&](Index plane) -> Patch<T>& {
-    const bool inside = plane >= box.begin[0] && plane < box.end(0);
-    return slabs_[inside ? (plane - box.begin[0]) / batch % ring : ring];
-  };
-  Phases& phases = averaging_.phases();
+  Box sheet = own;
+  Index corner = 0;  // of the box, in a plane of what its result is reckoned from
   for (Index z = 0; z < box.size[0] + 2 * halo; ++z) {
     const Index plane = box.begin[0] - halo + z, source = mirrored(plane, shape[0]);
-    const Box sheet = own.with(0, {source, source + 1});
-    Patch<T>& slab = slab_of(plane);
-    if (&slab != &slabs_[ring]) {
-      if ((z - halo) % batch == 0)
-        slab.load(samples.layer(0), own.with(0, {plane, std::min(plane + batch, box.end(0))}));
-    } else if (z == 0 || source < slab.box.begin[0] || source >= slab.box.end(0) || job.weighted) {
-      const Index spread = job.weighted ? 0 : batch - 1;
-      slab.load(samples.layer(0), own.with(0, {source - spread, source + spread + 1}).overlap(own));
+    sheet.set(0, {source, source + 1});
+    const T* const data = read_plane(samples, own, box[0], plane, source, batch);
+    Patch<T>& predicted = predictions_[z % kept];
+    if (shape[0] == 1 && last == 1) {
+      predicted.borrow(widened_.window(), sheet);
+    } else {
+      apply(prediction, leading, widened_, sheet, predicted, spare_);
     }
-    if (job.weighted) weights_.load(samples, sheet);
-    apply(prediction, ascending_axes(last), widened_, sheet, predicted_, spare_);
     if (z == 0) {
-      phases.read_from(own, slab.stride, shape);
-      phases.write_to(box, own.begin, slab.stride);
+      // Copied slabs are laid out as the prediction is.
+      const Extents& stride = borrows_ ? borrowed_.stride : predicted.stride;
+      const Extents& base = job.weighted ? predicted.stride : stride;
+      averaging_.phases().read_from(own, stride, predicted.stride, shape);
+      averaging_.phases().write_to(box, base, out_.stride);
+      for (int a = 1; a < box.rank(); ++a) corner += (box.begin[a] - own.begin[a]) * base[a];
     }
-    take_plane(z, slab.layer() + slab.offset(sheet.begin), job.weighted);
+    take_plane(z, data, predicted.layer(), own.size.back(), job.weighted);
 
     const float* const removed = averaging_.advance(z, facts_at);
     if (!removed) continue;
     const Index done = plane - halo;
-    const Patch<T>& finished = slab_of(done);
-    T* const data = finished.layer() + finished.offset(own.begin.with(0, done));
-    phases.gather(removed, [&](Index offset, Index x, Lanes<float> noise) {
-      const WideLanes<T> scaled = __builtin_convertvector(noise, WideLanes<T>) * load_as<WideLanes<T>>(unit_.at(x));
-      store(data + offset + x, load_as<WideLanes<T>>(data + offset + x) - scaled);
-    });
-    if (done + 1 == finished.box.end(0)) sink(finished, box.with(0, finished.box[0]));
+    const T* const base = job.weighted ? predictions_[(z - halo) % kept].layer()
+                                       : read_plane(samples, own, box[0], done, done, batch);
+    give_plane(removed, base + corner, out_.layer() + (done - out_.box.begin[0]) * out_.stride[0], box.size.back());
+    if (direct || done + 1 < out_.box.end(0)) continue;
+    sink.take(out_, out_.box);
+    out_.box.set(0, {done + 1, std::min(done + 1 + batch, box.end(0))});
   }
 }
 

@@ -6,26 +6,35 @@
 
 namespace besovfit {
 
-// Receives a finished part of a result, which it may change.
+// Where a result goes.
 template <class T>
-using Sink = std::function<void(const Patch<T>&, const Box&)>;
+struct Sink {
+  // Receives each finished part, which it may change.
+  std::function<void(const Patch<T>&, const Box&)> take;
+  // If this has data, `take` only copies into it, and may be bypassed.
+  Window plain{};
+};
 
 template <class T>
 class Refiner {
  public:
   // `samples` has one layer, or for a weighted job the three that `Weights::prepare` makes.
-  // `batch` planes are read and handed over together, which helps arrays that lie the other way.
+  // `batch` planes are copied together, which helps arrays that lie the other way.
   void run(const Job& job, int level, const Box& box, const Window& samples, const Patch<T>& parent,
            Index batch, const Sink<T>& sink);
 
  private:
-  void take_plane(Index z, T* data, bool weighted);
+  const T* read_plane(const Window& samples, const Box& own, Range inside, Index plane, Index source, Index batch);
+  void take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted);
+  void give_plane(const float* removed, const T* data, T* out, Index length) const;
 
   Averaging averaging_;
   ParentFacts<T> facts_;
   PerItem<T> scale_, unit_, reference_;
-  Patch<T> widened_, predicted_, spare_, weights_;
-  std::vector<Patch<T>> slabs_;
+  Patch<T> borrowed_, widened_, spare_, out_;
+  bool borrows_ = false;
+  // Rings that last until a plane is finished. The last slab is for planes outside the box.
+  std::vector<Patch<T>> slabs_, predictions_;
 };
 
 }  // namespace besovfit

@@ -43,7 +43,7 @@ struct LevelNoise {
 struct LeafFacts {
   Lanes<float> precision;  // 1 / variance
   Lanes<float> roughness;  // of the parent, over the noise
-  Lanes<float> energy;     // the mean square of the coefficients, over the noise
+  Lanes<float> energy;     // the mean square of the residual, over the noise
 };
 
 // 1 where neither the parent nor the leaf's energy shows anything but noise.
@@ -53,34 +53,44 @@ BESOVFIT_INLINE Lanes<float> quietness(const LeafFacts& leaf, const LevelNoise& 
   return larger(1 - leaf.roughness * (1 / stir) - excess * noise.quiet_scale, V{});
 }
 
+// A rule is made once for a run of leaves, and told of each vector of them by `look`. Its
+// `removed` takes coefficient j as the transform gives it, and the pilot's. It returns what is
+// noise, ready to be transformed back, and adds the share that this is to `lost`.
+
 // Gains rise from 0 to 1 past a threshold that is lower where there are signs of signal.
 class Firm {
  public:
   using V = Lanes<float>;
   static constexpr bool has_pilot = false;
   struct Numbers {
-    CommonNumbers common;
     float stir, busy, parent, extra, rise;
-    float threshold[max_leaf];
   };
 
-  BESOVFIT_INLINE Firm(const Numbers& numbers, const LevelNoise& noise, const LeafFacts& leaf)
-      : numbers_(numbers), scale_(leaf.precision * numbers.rise), rise_(numbers.rise) {
-    V busy = leaf.energy * (1 / numbers.busy);
-    busy *= busy;
-    const V signs = busy * busy + numbers.parent * leaf.roughness;
-    const V raised = numbers.extra / (1 + signs) + quietness(leaf, noise, numbers.stir) * noise.universal;
-    start_ = 1 + raised * numbers.rise;
+  Firm(const float* numbers, int terms, const LevelNoise& noise)
+      : numbers_(load_as<Numbers>(numbers)), noise_(noise) {
+    const float* threshold = numbers + sizeof(Numbers) / sizeof(float);
+    for (int j = 0; j < terms; ++j) starts_[j] = 1 + numbers_.rise * threshold[j];
   }
-  // The share of coefficient j to remove, from its square.
-  BESOVFIT_INLINE V loss(int j, V square) const {
-    return smaller(larger(start_ + rise_ * numbers_.threshold[j] - scale_ * square, V{}), broadcast(1.f));
+  BESOVFIT_INLINE void look(const LeafFacts& leaf) {
+    V busy = leaf.energy * (1 / numbers_.busy);
+    busy *= busy;
+    const V signs = busy * busy + numbers_.parent * leaf.roughness;
+    const V universal = quietness(leaf, noise_, numbers_.stir) * noise_.universal;
+    raised_ = (numbers_.extra / (1 + signs) + universal) * numbers_.rise;
+    scale_ = leaf.precision * numbers_.rise;
+  }
+  BESOVFIT_INLINE V removed(int j, V value, V, V& lost) const {
+    const V square = value * noise_.to_square[j] * value;
+    const V loss = smaller(larger(raised_ + starts_[j] - scale_ * square, V{}), broadcast(1.f));
+    lost += loss;
+    return value * noise_.inverse_norm[j] * loss;
   }
 
  private:
-  const Numbers& numbers_;
-  V scale_, start_;
-  float rise_;
+  const Numbers numbers_;
+  const LevelNoise& noise_;
+  PerTerm starts_;
+  V scale_, raised_;
 };
 
 // Gains p^2 / (p^2 + noise) from the pilot p, the result of the stage before.
@@ -88,24 +98,24 @@ class Wiener {
  public:
   using V = Lanes<float>;
   static constexpr bool has_pilot = true;
-  struct Numbers {
-    CommonNumbers common;
-    float spread;
-    float noise[max_leaf];
-  };
 
-  // Here the energy and the squares are the pilot's.
-  BESOVFIT_INLINE Wiener(const Numbers& numbers, const LevelNoise&, const LeafFacts& leaf)
-      : numbers_(numbers),
-        precision_(leaf.precision),
-        spread_(numbers.spread * smaller(leaf.energy, broadcast(1.f))) {}
-  BESOVFIT_INLINE V loss(int j, V square) const {
-    return numbers_.noise[j] / (square * precision_ + (spread_ + numbers_.noise[j]));
+  Wiener(const float* numbers, int terms, const LevelNoise& noise) {
+    for (int j = 0; j < terms; ++j) {
+      noise_[j] = numbers[j] / noise.to_square[j];
+      scaled_[j] = noise_[j] * noise.inverse_norm[j];
+      norm_[j] = 1 / noise.inverse_norm[j];
+    }
+  }
+  BESOVFIT_INLINE void look(const LeafFacts& leaf) { precision_ = leaf.precision; }
+  BESOVFIT_INLINE V removed(int j, V value, V pilot, V& lost) const {
+    const V loss = scaled_[j] / (pilot * pilot * precision_ + noise_[j]);
+    lost += loss * norm_[j];
+    return value * loss;
   }
 
  private:
-  const Numbers& numbers_;
-  V precision_, spread_;
+  PerTerm noise_, scaled_, norm_;
+  V precision_;
 };
 
 }  // namespace besovfit

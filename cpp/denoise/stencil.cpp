@@ -3,20 +3,6 @@
 namespace besovfit {
 namespace {
 
-// Calls visit(in, out) with the offsets of each run of `size`, whose last axis is left out.
-template <class Visit>
-BESOVFIT_INLINE void for_each_run(const Extents& size, const Extents& in_stride,
-                                  const Extents& out_stride, Visit&& visit) {
-  int inner = size.rank() - 2;
-  while (inner >= 0 && size[inner] == 1) --inner;
-  if (inner < 0) return visit(0, 0);
-  for_each_row(size.with(inner, 1), [&](const Extents& position) {
-    const Index in = position.dot(in_stride), out = position.dot(out_stride);
-    for (Index i = 0; i < size[inner]; ++i)
-      visit(in + i * in_stride[inner], out + i * out_stride[inner]);
-  });
-}
-
 // Calls run(n), where n is a compile-time constant for the usual counts of taps.
 template <class Run>
 BESOVFIT_INLINE void with_count(int count, Run&& run) {
@@ -28,10 +14,11 @@ BESOVFIT_INLINE void with_count(int count, Run&& run) {
 
 Stencil::Stencil(Index outputs, Index border, int up, int down,
                  const std::function<Taps(Index)>& taps)
-    : regular_{border, outputs - border}, up_(up), down_(down) {
+    : outputs_(outputs), regular_{border, outputs - border}, up_(up), down_(down) {
   if (outputs < 2 * border + up) regular_ = {outputs, outputs};
   for (Index i = 0; i < std::min(outputs, regular_.low + up); ++i) rows_.push_back(taps(i));
   for (Index i = regular_.high; i < outputs; ++i) rows_.push_back(taps(i));
+  whole_ = reach({0, outputs});
 }
 
 std::pair<const Taps&, Index> Stencil::row(Index i) const {
@@ -47,6 +34,7 @@ std::pair<const Taps&, Index> Stencil::row(Index i) const {
 
 Range Stencil::reach(Range outputs) const {
   if (is_identity()) return outputs;
+  if (outputs.low == 0 && outputs.high == outputs_ && whole_.high > 0) return whole_;
   Range inputs{PTRDIFF_MAX, 0};
   for (Index i = outputs.low; i < outputs.high; ++i) {
     const auto [taps, start] = row(i);
@@ -70,22 +58,32 @@ void Stencil::across_rows(int axis, const Patch<T>& from, Patch<T>& to) const {
   const Extents out_stride = to.stride.inserted(0, to.layer_stride);
   const T* const corner = from.layer() + from.offset(box.begin.with(axis, from.box.begin[axis]));
 
-  for_each_run(size, in_stride, out_stride, [&](Index in_offset, Index out_offset) {
-    for (Index i = 0; i < box.size[axis]; ++i) {
-      const auto [taps, start] = row(box.begin[axis] + i);
-      const T* const in = corner + in_offset + (start - from.box.begin[axis]) * step;
-      T* const out = to.layer() + out_offset + i * to.stride[axis];
-      with_count(taps.count, [&, &taps = taps](auto count) {
-        T weights[Taps::capacity];
-        for (int k = 0; k < count; ++k) weights[k] = T(taps.weights[k]);
-        for (Index x = 0, end = length; x < end; x += lane_count<T>) {
-          Lanes<T> sum{};
-          for (int k = 0; k < count; ++k) sum += weights[k] * load(in + k * step + x);
-          store(out + x, sum);
+  // Outputs `first`, `first + up` and so on before `last` share their taps.
+  const auto run = [&](Index first, Index last) {
+    const auto [taps, start] = row(first);
+    const T* const in = corner + (start - from.box.begin[axis]) * step;
+    T* const out = to.layer() + (first - box.begin[axis]) * to.stride[axis];
+    const Index repeats = (last - first + up_ - 1) >> (up_ / 2);
+    with_count(taps.count, [&, &taps = taps](auto count) {
+      Lanes<T> weights[std::is_integral_v<decltype(count)> ? Taps::capacity : 6];
+      for (int k = 0; k < count; ++k) weights[k] = broadcast(T(taps.weights[k]));
+      const Index end = length, tap = step, in_step = down_ * step, out_step = up_ * to.stride[axis];
+      for_each_run(size, in_stride, out_stride, [&](Index in_offset, Index out_offset) BESOVFIT_INLINE_LAMBDA {
+        for (Index i = 0; i < repeats; ++i, in_offset += in_step, out_offset += out_step) {
+          for (Index x = 0; x < end; x += lane_count<T>) {
+            Lanes<T> sum{};
+            for (int k = 0; k < count; ++k) sum += weights[k] * load(in + in_offset + k * tap + x);
+            store(out + out_offset + x, sum);
+          }
         }
       });
-    }
-  });
+    });
+  };
+  const Index first = std::clamp(regular_.low, box.begin[axis], box.end(axis));
+  const Index last = std::clamp(regular_.high, first, box.end(axis));
+  for (Index i = box.begin[axis]; i < first; ++i) run(i, i + 1);
+  for (Index i = first; i < std::min(first + up_, last); ++i) run(i, last);
+  for (Index i = last; i < box.end(axis); ++i) run(i, i + 1);
 }
 
 template <class T, int Up, int Down>
@@ -114,7 +112,7 @@ void Stencil::along_rows(const Patch<T>& from, Patch<T>& to) const {
   // Whole vectors spill past a row's end, over what is written later.
   with_count(tap_count, [&](auto count) {
     if (first == last) return;
-    each_row([&](const T* in, T* out) {
+    each_row([&](const T* in, T* __restrict out) {
       out += first - range.low;
       for (Index x = 0, end = last - first; x * Up < end; x += lane_count<T>) {
         V sums[Up] = {};
@@ -161,7 +159,7 @@ void Stencil::apply(int axis, const Patch<T>& from, const Box& box, Patch<T>& to
 }
 
 Box reach(const Separable& stencils, Box box) {
-  for (int a = 0; a < int(stencils.size()); ++a) box = box.with(a, stencils[a].reach(box[a]));
+  for (int a = 0; a < int(stencils.size()); ++a) box.set(a, stencils[a].reach(box[a]));
   return box;
 }
 
@@ -172,14 +170,14 @@ void apply(const Separable& stencils, const Extents& axes, const Patch<T>& from,
   Box region = box;
   for (const Index a : axes) {
     left += !stencils[a].is_identity();
-    region = region.with(int(a), stencils[a].reach(box[int(a)]));
+    region.set(int(a), stencils[a].reach(box[int(a)]));
   }
   if (left == 0) return Stencil().apply(0, from, box, to, layers);
   const Patch<T>* source = &from;
   for (const Index a : axes) {
     if (stencils[a].is_identity()) continue;
     Patch<T>& target = --left % 2 ? spare : to;
-    region = region.with(int(a), box[int(a)]);
+    region.set(int(a), box[int(a)]);
     stencils[a].apply(int(a), *source, region, target, layers);
     source = &target;
   }

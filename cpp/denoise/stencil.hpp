@@ -39,7 +39,8 @@ class Stencil {
   template <class T>
   void across_rows(int axis, const Patch<T>& from, Patch<T>& to) const;
 
-  Range regular_{};
+  Index outputs_ = 0;
+  Range regular_{}, whole_{};  // the outputs that repeat, and the inputs of all
   int up_ = 1, down_ = 1;
   std::vector<Taps> rows_;  // those before the regular range, one period, and those after
 };

@@ -5,12 +5,14 @@
 namespace besovfit {
 namespace {
 
-Index tune(const char* name, Index value) { const char* s = std::getenv(name); return s ? std::atol(s) : value; }
-
 // A level is stored whole once it is this many times smaller than the last that was.
 constexpr Index stored_ratio = 16;
 // Samples that one tile takes through all remaining levels, and that a tile is coarsened from.
-constexpr Index small_level = 1 << 14;
+constexpr Index small_level = 1 << 15;
+
+// A thread keeps the working memory of jobs up to this size for its next call, since allocating
+// it is much of their cost.
+constexpr Index remembered_job = 1 << 21;
 
 // Cuts the axes from `first` on, the longest for its cost first, until they hold at most `limit`.
 Extents cut(const Extents& size, const Extents& halos, int first, Index limit) {
@@ -31,13 +33,14 @@ Extents cut(const Extents& size, const Extents& halos, int first, Index limit) {
 }
 
 Tiling finishing_tiles(const Job& job, const Box& box, int threads) {
-  // The planes in flight should stay in a second-level cache; cuts along rows also cost vectors.
-  static const Index plane_limits[] = {tune("P1", 8192), tune("P2", 1200), tune("P3", 10000), tune("P4", 60000)};
+  // Samples in a plane, for 1, 2 and more axes. Long rows save more, in halos and waiting for
+  // memory, than they lose by leaving the second-level cache; so rows are also cut last.
+  constexpr Index plane_limits[] = {16384, 4400, 60000};
   const int smoothed = int(std::count_if(job.plan.leaf().begin(), job.plan.leaf().end(), [](Index n) { return n > 1; }));
   Extents halos(box.rank());
   for (int a = 0; a < box.rank(); ++a) halos[a] = job.plan.halo(a);
-  halos.back() = std::max<Index>(halos.back() + tune("HB", 6), job.in_lanes() ? box.size.back() : 0);
-  Extents tile = cut(box.size, halos, 1, plane_limits[std::min(smoothed, 4) - 1] * (job.in_lanes() ? 2 : 1));
+  halos.back() = std::max<Index>(halos.back() + 30, job.in_lanes() ? box.size.back() : 0);
+  Extents tile = cut(box.size, halos, 1, plane_limits[std::min(smoothed, 3) - 1] * (job.in_lanes() ? 2 : 1));
 
   // Along the first axis: long, but short enough for what is held whole, and even for the threads.
   const bool held_whole = job.weighted || job.plan.ladder().differentiates();
@@ -45,7 +48,7 @@ Tiling finishing_tiles(const Job& job, const Box& box, int threads) {
   const Index longest = std::max(volume / tile.product(1, tile.rank()), (held_whole ? 8 : 16) * halos[0] + 1);
   const Index across = Tiling(box, tile).count();
   Index parts = ceil_div(box.size[0], longest);
-  const bool worth_sharing = box.size.product() > 2 * small_level;
+  const bool worth_sharing = box.size.product() > small_level;
   while (worth_sharing && parts * across % threads && parts * across < 8 * threads &&
          box.size[0] / (parts + 1) > 3 * halos[0])
     ++parts;
@@ -76,7 +79,7 @@ Box peel(Box box, const Box& whole, const Extents& margin, std::vector<Patch<T>>
     const Index high = std::max(low, box.end(a) - (box.end(a) < whole.end(a) || a == 0 ? margin[a] : 0));
     for (const Range range : {Range{box.begin[a], low}, Range{high, box.end(a)}})
       if (box.with(a, range).size.product() > 0) shells.emplace_back().reshape(box.with(a, range));
-    box = box.with(a, {low, high});
+    box.set(a, {low, high});
   }
   return box;
 }
@@ -85,7 +88,20 @@ Box peel(Box box, const Box& whole, const Extents& margin, std::vector<Patch<T>>
 
 template <class T>
 Sweeper<T>::Sweeper(Workers& workers, std::atomic<Index>& finished)
-    : workers_(workers), finished_(finished), tile_workers_(workers.threads()) {}
+    : workers_(workers), finished_(finished), memory_(std::move(spare_memory())) {
+  if (int(memory_.tile_workers.size()) < workers.threads()) memory_.tile_workers.resize(workers.threads());
+}
+
+template <class T>
+Sweeper<T>::~Sweeper() {
+  if (largest_job_ <= remembered_job) spare_memory() = std::move(memory_);
+}
+
+template <class T>
+typename Sweeper<T>::Memory& Sweeper<T>::spare_memory() {
+  thread_local Memory memory;
+  return memory;
+}
 
 template <class T>
 void Sweeper<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box, const Window& target) {
@@ -97,15 +113,15 @@ void Sweeper<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box, con
   const Index keep = lies_across_planes(sweep.samples.view) ? 8 : 1;
   for (int a = 0; a < box.rank() && tile.product() > limit * keep; ++a)
     tile[a] = std::min(tile[a], std::max(a == 0 ? keep : 1, tile[a] * limit * keep / tile.product()));
-  const Tiling tiles(box, tile);
+  const Tiling tiles(box, sweep.warm ? box.size : tile);
   workers_.for_each(tiles.count(), [&](Index index, int thread) {
-    convert(tile_workers_[thread].coarsen(job, sweep, tiles[index]).view(), target[tiles[index]]);
+    convert(memory_.tile_workers[thread].coarsen(job, sweep, tiles[index]).view(), target[tiles[index]]);
   });
 }
 
 template <class T>
 void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, const Window& target) {
-  const Tiling tiles = finishing_tiles(job, box, workers_.threads());
+  const Tiling tiles = sweep.warm ? Tiling(box, box.size) : finishing_tiles(job, box, workers_.threads());
   const bool across = lies_across_planes(sweep.samples.view) || lies_across_planes(target.view);
   const bool clips = sweep.fine == 0 && (job.low > -INFINITY || job.high < INFINITY);
 
@@ -122,7 +138,7 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
 
   workers_.for_each(tiles.count(), [&](Index index, int thread) {
     const Box tile = tiles[index], free = in_place ? peel(tile, box, margin, shells[index]) : tile;
-    const auto sink = [&](const Patch<T>& part, const Box& done) {
+    const auto take = [&](const Patch<T>& part, const Box& done) {
       if (clips) clip(part, done, T(job.low), T(job.high));
       const auto write = [&](const Window& to, const Box& own) {
         const Box common = done.overlap(own);
@@ -133,7 +149,7 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
         write(shells[index][s].window(), shells[index][s].box);
     };
     [[maybe_unused]] const FlushSubnormals flush;
-    tile_workers_[thread].finish(job, sweep, tile, across ? 16 : 1, sink);
+    memory_.tile_workers[thread].finish(job, sweep, tile, across ? 16 : 1, {take, clips || in_place ? Window{} : target});
     if (sweep.fine == 0) finished_ += tile.size.product();
   });
   workers_.for_each(Index(shells.size()), [&](Index index, int) {
@@ -145,14 +161,21 @@ template <class T>
 bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window& target) {
   const Ladder& ladder = job.plan.ladder();
   const Index size = job.shape(level).product();
+  largest_job_ = std::max(largest_job_, size);
   int coarse = size <= small_level ? ladder.top() : level + 1;
   while (coarse < ladder.top() && job.shape(coarse).product() * stored_ratio > size) ++coarse;
-  if (int(stored_.size()) <= ladder.top()) stored_.resize(ladder.top() + 1);
+  memory_.stored.resize(std::max<std::size_t>(memory_.stored.size(), ladder.top() + 1));
 
-  Stored& next = stored_[coarse];
+  Stored& next = memory_.stored[coarse];
   const Box whole = Box::whole(job.shape(coarse));
   next.samples.reshape(whole, sample_layers(job, coarse));
   Sweep sweep{level, coarse, samples, next.samples.window(), {}};
+  sweep.warm = size <= small_level;
+  // A small level is converted once, where a large one is on both ways.
+  if (Patch<T>& own = memory_.stored[level].result; sweep.warm && level == 0 && !own.borrow(samples, Box::whole(job.shape(0)))) {
+    own.load(samples, Box::whole(job.shape(0)));
+    sweep.samples = own.window();
+  }
   coarsen(job, sweep, whole, sweep.coarse_samples);
   if (coarse < ladder.top()) {
     next.result.reshape(whole, result_layers(job, coarse));

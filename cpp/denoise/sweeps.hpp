@@ -14,6 +14,7 @@ class Sweeper {
  public:
   // `finished` counts the samples of level 0 that have been written.
   Sweeper(Workers& workers, std::atomic<Index>& finished);
+  ~Sweeper();
 
   // Fills `box` of `target` with the samples of level sweep.coarse.
   void coarsen(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
@@ -26,11 +27,16 @@ class Sweeper {
   struct Stored {
     Patch<T> samples, result;
   };
+  struct Memory {
+    std::vector<TileWorker<T>> tile_workers;
+    std::vector<Stored> stored;  // by level
+  };
+  static Memory& spare_memory();
 
   Workers& workers_;
   std::atomic<Index>& finished_;
-  std::vector<TileWorker<T>> tile_workers_;
-  std::vector<Stored> stored_;  // by level
+  Memory memory_;
+  Index largest_job_ = 0;
 };
 
 }  // namespace besovfit

@@ -5,7 +5,7 @@ namespace {
 
 template <class T>
 Sink<T> into(Patch<T>& patch) {
-  return [&](const Patch<T>& part, const Box& box) { convert(part.window()[box], patch.window()[box]); };
+  return {[&](const Patch<T>& part, const Box& box) { convert(part.window()[box], patch.window()[box]); }, patch.window()};
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, I
   std::vector<Box> wanted{box}, read(count);
   for (int i = 0; i < count; ++i)
     wanted.push_back(plan.parent(sweep.fine + i, plan.estimated(sweep.fine + i, wanted[i])));
-  for (int i = count - 1; i > 0; --i) {
+  for (int i = count - 1; i > 0 && !sweep.warm; --i) {
     const int level = sweep.fine + i;
     read[i] = plan.own_samples(level, plan.estimated(level, wanted[i]));
     if (i + 1 < count) read[i] = read[i].hull(reach(plan.ladder()[level].means, read[i + 1]));
@@ -45,7 +45,7 @@ void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, I
            : level == sweep.coarse ? sweep.coarse_samples
                                    : rests_[level].samples.window();
   };
-  for (int level = sweep.fine + 1; level < sweep.coarse; ++level)
+  for (int level = sweep.fine + 1; level < sweep.coarse && !sweep.warm; ++level)
     coarsener_.run(job, level - 1, samples(level - 1), read[level - sweep.fine], rests_[level].samples, false);
 
   rests_[sweep.coarse].result.load(sweep.coarse_result, wanted[count]);
@@ -67,21 +67,22 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
   const Window source = job.weighted ? weights_.prepare(job, level, plan.own_samples(level, region), samples, coarse_samples, parent).window() : samples;
   const bool restores = job.weighted && level == 0;
   if (!plan.ladder().differentiates()) {
-    refiner_.run(job, level, box, source, parent, batch, [&](const Patch<T>& part, const Box& done) {
-      if (restores) weights_.restore(job, done, samples, part, true);
-      sink(part, done);
-    });
-    return;
+    if (!restores) return refiner_.run(job, level, box, source, parent, batch, sink);
+    const auto take = [&](const Patch<T>& part, const Box& done) {
+      weights_.restore(job, done, samples, part, true);
+      sink.take(part, done);
+    };
+    return refiner_.run(job, level, box, source, parent, batch, {take});
   }
   estimate_.reshape(region);
   refiner_.run(job, level, region, source, parent, batch, into(estimate_));
   differentiate(job, level, box, parent);
   if (restores) weights_.restore(job, box, samples, own_, false);
-  if (level == 0) return sink(own_, box);
+  if (level == 0) return sink.take(own_, box);
   result_.reshape(box, 2);
   convert(estimate_.window()[box], result_.window().layer(0)[box]);
   convert(own_.view(), result_.window().layer(1)[box]);
-  sink(result_, box);
+  sink.take(result_, box);
 }
 
 // A derivative is one more difference from the parent to be shrunk. Differencing this level's
@@ -102,7 +103,7 @@ void TileWorker<T>::differentiate(const Job& job, int level, const Box& box, con
   for (Index row = 0; row < own_.stride[0] * box.size[0]; row += step) {
     for (Index x = 0; x < box.size.back(); x += lane_count<T>) {
       const V own = load(own_.layer() + row + x), inherited = load(inherited_.layer() + row + x);
-      const V ratio = load(scale_.at(x)) / (own - inherited), loss = ratio * ratio;
+      const V ratio = scale_.row().template at<V>(x) / (own - inherited), loss = ratio * ratio;
       store(own_.layer() + row + x, loss < 1 ? own - loss * (own - inherited) : inherited);
     }
   }

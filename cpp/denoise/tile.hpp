@@ -12,6 +12,7 @@ struct Sweep {
   int fine, coarse;
   Window samples;
   Window coarse_samples, coarse_result;
+  bool warm = false;  // the worker has just coarsened the whole of it, and holds every level
 };
 
 inline Index result_layers(const Job& job, int level) {

@@ -15,23 +15,22 @@ constexpr double tolerated_variance = 3;
 constexpr double farthest_move = 6;
 
 template <class T>
-void require_finite(const Patch<T>& patch, bool allow_nan) {
+void require_finite(const Patch<T>& patch, const Box& box, bool allow_nan) {
   using V = Lanes<T>;
-  const int last = patch.box.rank() - 1;
-  const Index length = patch.box.size[last], rows = patch.box.size.product(0, last);
-  const Index whole = length - length % lane_count<T>;
-  const V tail = lane_numbers<T>();
-  V poison{};
-  const auto add = [&](V v) { return (allow_nan ? (v == v ? v : 0) : v) * 0; };
-  for (Index row = 0; row < rows; ++row) {
-    const T* values = patch.layer() + row * patch.stride[last - 1];
-    V own = add(tail < T(length - whole) ? load(values + whole) : 0), other{};
-    Index x = 0;
-    for (; x + 2 * lane_count<T> <= whole; x += 2 * lane_count<T>)
-      own += add(load(values + x)), other += add(load(values + x + lane_count<T>));
-    poison += own + other + (x < whole ? add(load(values + x)) : V{});
-  }
-  if (lane_sum(poison) != 0) throw NotFinite();
+  if (box.size.product() == 0) return;
+  const T* const corner = patch.layer() + patch.offset(box.begin);
+  const Index length = box.size.back();
+  V largest{};
+  for_each_run(box.size, patch.stride, patch.stride, [&](Index row, Index) {
+    V own{};
+    for (Index x = 0; x < length; x += lane_count<T>) {
+      const V value = load(corner + row + x);
+      const V zero = lane_numbers<T>() < T(length - x) ? value * 0 : 0;  // or NaN
+      own = (zero != 0) & (allow_nan ? value == value : zero != 0) ? broadcast(T(1)) : own;
+    }
+    largest = larger(largest, own);
+  });
+  if (lane_sum(largest) != 0) throw NotFinite();
 }
 
 // Loads a box with the layers of a coarse level. Level 0 has no offsets, and with `offsets`
@@ -42,7 +41,7 @@ void load_weighted(const Job& job, int level, const Window& samples, const Box& 
   if (level > 0) return patch.load(samples, box);
   patch.reshape(box, offsets ? sample_layers(job, 1) : 2);
   convert(samples[box], patch.window().layer(0)[box]);
-  if (check) require_finite(patch, true);
+  if (check) require_finite(patch, box, true);
   if (job.sigma_map.view.data) sigma.load(job.sigma_map, box);
   const T scale = T(1 / job.laws[0].unit);
   for (Index i = 0; i < patch.layer_stride; i += lane_count<T>) {
@@ -67,9 +66,17 @@ void Coarsener<T>::run(const Job& job, int level, const Window& samples, const B
   const int axes = job.plan.axes();
   const Box region = check ? rung.covered_by(box) : reach(rung.means, box);
   if (!job.weighted) {
-    fine_.load(samples, region);
-    if (check) require_finite(fine_, false);
-    return apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
+    if (!fine_.borrow(samples, region, 4 * lane_count<T>)) fine_.load(samples, region);
+    apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
+    if (!check) return;
+    // A mean shows what is not finite in its cell, which leaves the samples outside the cells.
+    require_finite(coarse, box, false);
+    const Box cells = reach(rung.means, box);
+    for (int a = 0; a < axes; ++a) {
+      require_finite(fine_, region.with(a, {region.begin[a], cells.begin[a]}), false);
+      require_finite(fine_, region.with(a, {cells.end(a), region.end(a)}), false);
+    }
+    return;
   }
 
   load_weighted(job, level, samples, region, true, check, fine_, sigma_);

@@ -74,7 +74,7 @@ grid = functools.lru_cache(maxsize=256)(Grid)
 @functools.lru_cache(maxsize=32)
 def plan(shape: Shape, method: Method) -> _core.Plan:
     own = grid(shape)
-    geometry = _rules.GEOMETRY[own.d]
+    geometry = _rules.geometry(method.effort, own.d)
     stages = [
         (stage.kind, [own.padded(tuple(shift), 0) for shift in stage.shifts.tolist()], stage.numbers)
         for stage in _rules.stages(method.effort, own.d)

@@ -31,6 +31,12 @@ GEOMETRY = {
 }
 
 
+def geometry(effort: str, d: int) -> Geometry:
+    if (effort, d) == ("fast", 1):  # a third less work, for a decibel
+        return Geometry((8,), (4,), 4, 2, 1)
+    return GEOMETRY[d]
+
+
 class Stage(NamedTuple):
     kind: int  # a RuleKind of cpp/denoise/shrinkage.hpp
     shifts: Array  # one row for each tree
