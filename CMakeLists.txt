@@ -21,7 +21,7 @@ target_compile_options(settings INTERFACE -Wall -Wextra -fno-math-errno -fno-tra
                                           -ffp-contract=fast)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 warns about the deliberately undefined vectors in its own AVX-512 headers.
-  target_compile_options(settings INTERFACE -Wno-maybe-uninitialized -Wno-psabi)
+  target_compile_options(settings INTERFACE -Wno-maybe-uninitialized -Wno-uninitialized -Wno-psabi)
 endif()
 
 if(BESOVFIT_OPENMP)

@@ -1,7 +1,7 @@
 """Fits the numbers in python/besovfit/rules/ to generated scenes. Seeded; needs PyTorch.
 
-    python training/fit.py              # every rule
-    python training/fit.py fast-2 ...   # only these
+python training/fit.py              # every rule
+python training/fit.py fast-2 ...   # only these
 """
 
 import functools
@@ -22,7 +22,12 @@ from besovfit._rules import GEOMETRY, geometry
 
 FOLDER = Path(__file__).parent.parent / "python" / "besovfit" / "rules"
 # For each dimension: the shape of a scene, how many there are, and how many make a step.
-SCENES = {1: ((2048,), 1500, 32), 2: ((128, 128), 300, 8), 3: ((40,) * 3, 200, 4), 4: ((18, 12, 12, 18), 60, 2)}
+SCENES = {
+    1: ((2048,), 1500, 32),
+    2: ((128, 128), 300, 8),
+    3: ((40,) * 3, 200, 4),
+    4: ((18, 12, 12, 18), 60, 2),
+}
 # The loss is the logarithm of the error, so that every scene counts, down to this floor.
 ERROR_FLOOR = 0.01
 
@@ -46,7 +51,9 @@ class ClosedForm(torch.nn.Module):
             start |= {"extra": 9, "rise": 0.1, "threshold": [0.2, 0.5, 1, 2, 3, 4, 6, 7]}
         else:
             start |= {"base": 2, "noise": [0.03, 0.6, 0.6, 0.7, 0.8, 1, 1, 1.5]}
-        self.logs = torch.nn.ParameterDict({k: torch.tensor(v).float().log() for k, v in start.items()})
+        self.logs = torch.nn.ParameterDict(
+            {k: torch.tensor(v).float().log() for k, v in start.items()}
+        )
 
     def numbers(self, leaf: tuple[int, ...]) -> torch.Tensor:
         # A side of 2 has one detail, as fine as the finest of a side of 4.
@@ -71,7 +78,11 @@ def fit(name: str) -> None:
     for _ in range(design.steps):
         clean = scenes(d)[torch.randint(len(scenes(d)), (SCENES[d][2],))]
         rules = [stage.kind(torch, stage.numbers(leaf), math.prod(leaf)) for stage in stages]
-        model = Model(torch, geometry(name[:-2], d), [(np.array(s.shifts), rule) for s, rule in zip(design.stages, rules, strict=True)])
+        model = Model(
+            torch,
+            geometry(name[:-2], d),
+            [(np.array(s.shifts), rule) for s, rule in zip(design.stages, rules, strict=True)],
+        )
         model.extra_log_size = 3 * torch.rand(()).item()
         errors = ((model(clean + torch.randn_like(clean)) - clean) ** 2).flatten(1).mean(1)
         optimiser.zero_grad()

@@ -87,7 +87,9 @@ class Leaves:
 class Model:
     """`stages` is a list of (shifts, rule), with rules as in `rules.py`."""
 
-    def __init__(self, xp: Any, geometry: Geometry, stages: list[Any], order: int | None = None) -> None:
+    def __init__(
+        self, xp: Any, geometry: Geometry, stages: list[Any], order: int | None = None
+    ) -> None:
         self.xp, self.geometry, self.d, self.stages = xp, geometry, len(geometry.leaf), stages
         self.order, self.stated = order or self.geometry.order, order is not None
         self.dtype = np.float64 if xp is np else np.float32

@@ -14,13 +14,17 @@ def _rotation(rng: np.random.Generator, d: int, aligned: float) -> np.ndarray:
     return np.linalg.qr(rng.standard_normal((d, d)))[0]
 
 
-def field(rng: np.random.Generator, shape: tuple[int, ...], slope: float, knee: float) -> np.ndarray:
+def field(
+    rng: np.random.Generator, shape: tuple[int, ...], slope: float, knee: float
+) -> np.ndarray:
     """A Gaussian field of unit variance whose amplitudes fall like f^-slope past `knee`."""
     d = len(shape)
     axes = [np.fft.fftfreq(n) for n in shape[:-1]] + [np.fft.rfftfreq(shape[-1])]
     stretch = _rotation(rng, d, 0.3) * np.exp(rng.normal(0, rng.choice([0.1, 0.7]), d))
     frequency = np.linalg.norm(np.stack(np.meshgrid(*axes, indexing="ij"), -1) @ stretch, axis=-1)
-    spectrum = np.fft.rfftn(rng.standard_normal(shape)) * (1 + (frequency / knee) ** 2) ** (-slope / 2)
+    spectrum = np.fft.rfftn(rng.standard_normal(shape)) * (1 + (frequency / knee) ** 2) ** (
+        -slope / 2
+    )
     values = np.fft.irfftn(spectrum, shape, range(d))
     return (values - values.mean()) / values.std()
 
@@ -50,7 +54,10 @@ def occlusions(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         radius = min(smallest * rng.random() ** (-1 / d), size / 2)
         radii = radius * np.exp(rng.normal(0, 0.6, d))
         centre = rng.random(d) * shape
-        near = tuple(slice(max(0, int(c - 1.5 * radii.max() - 3)), int(c + 1.5 * radii.max() + 4)) for c in centre)
+        near = tuple(
+            slice(max(0, int(c - 1.5 * radii.max() - 3)), int(c + 1.5 * radii.max() + 4))
+            for c in centre
+        )
         x = (np.moveaxis(grid[(slice(None), *near)], 0, -1) - centre) @ _rotation(rng, d, 0.35)
         distance = np.linalg.norm(x / radii, rng.choice([2, np.inf]), axis=-1)
         cover = np.clip((1 - distance) * radii.min() / _log_uniform(rng, 0.7, 3) + 0.5, 0, 1)
@@ -102,7 +109,11 @@ def signal(rng: np.random.Generator, n: int) -> np.ndarray:
             peaks = [np.exp(-(u**2)), 1 / (1 + u**2), np.exp(-u)][rng.integers(3)]
             part = rng.exponential(size=count) @ peaks
         elif kind == 3:
-            part = _texture(rng, (n,)) if rng.random() < 0.3 else field(rng, (n,), 8, _log_uniform(rng, 2 / n, 0.1))
+            part = (
+                _texture(rng, (n,))
+                if rng.random() < 0.3
+                else field(rng, (n,), 8, _log_uniform(rng, 2 / n, 0.1))
+            )
         elif kind == 4:
             pace = _log_uniform(rng, 0.01, 0.3) * np.exp(1.2 * field(rng, (n,), 6, 1 / n))
             part = np.sin(np.cumsum(np.minimum(pace, 2))) * np.exp(0.5 * field(rng, (n,), 6, 2 / n))

@@ -18,7 +18,8 @@ void* allocate_zeroed(Index bytes, void*& aligned) {
   bytes = round_up(bytes, alignment);
   void* memory = std::calloc(bytes + alignment, 1);
   if (!memory) throw std::bad_alloc();
-  char* const start = static_cast<char*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % alignment;
+  char* const start =
+      static_cast<char*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % alignment;
 #if defined(MADV_HUGEPAGE)
   if (alignment == huge_page) madvise(start, bytes, MADV_HUGEPAGE);
 #endif

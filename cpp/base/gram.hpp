@@ -8,7 +8,8 @@
 namespace besovfit {
 
 using Degrees = std::array<double, max_order>;
-using DegreeMatrix = Eigen::Matrix<double, max_order, max_order, Eigen::RowMajor | Eigen::DontAlign>;
+using DegreeMatrix =
+    Eigen::Matrix<double, max_order, max_order, Eigen::RowMajor | Eigen::DontAlign>;
 
 // Q_j has degree j, a positive leading coefficient and, for j < length, a unit sum of squares
 // over the points. For j >= length it vanishes on the points: those are the terms that a short

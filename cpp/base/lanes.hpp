@@ -36,6 +36,14 @@ using Lanes = typename LanesOf<T>::type;
 template <class T>
 inline constexpr int lane_count = vector_bytes / sizeof(T);
 
+// As many numbers of type T as a vector holds in single precision.
+template <class T>
+struct WideLanesOf {
+  typedef T type __attribute__((vector_size(sizeof(T) * lane_count<float>)));
+};
+template <class T>
+using WideLanes = typename WideLanesOf<T>::type;
+
 // V is T or Lanes<T>. No alignment is needed.
 template <class V, class T>
 BESOVFIT_INLINE V load_as(const T* from) {
@@ -58,7 +66,8 @@ BESOVFIT_INLINE void store(T* to, V value) {
 template <class V, class T>
 BESOVFIT_INLINE V load_between(const T* from, std::ptrdiff_t low, std::ptrdiff_t high) {
   constexpr std::ptrdiff_t count = sizeof(V) / sizeof(T);
-  if (low <= 0 && high >= count) [[likely]] return load_as<V>(from);
+  if (low <= 0 && high >= count) [[likely]]
+    return load_as<V>(from);
   V value{};
   low = std::clamp<std::ptrdiff_t>(low, 0, count), high = std::clamp(high, low, count);
 #if defined(__AVX512F__)
@@ -66,8 +75,9 @@ BESOVFIT_INLINE V load_between(const T* from, std::ptrdiff_t low, std::ptrdiff_t
   if constexpr (sizeof(T) == 4) {
     value = _mm512_maskz_loadu_ps(mask, from);
   } else {
-    value = __builtin_shufflevector(_mm512_maskz_loadu_pd(mask, from), _mm512_maskz_loadu_pd(mask >> 8, from + 8),
-                                    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    value = __builtin_shufflevector(_mm512_maskz_loadu_pd(mask, from),
+                                    _mm512_maskz_loadu_pd(mask >> 8, from + 8), 0, 1, 2, 3, 4, 5, 6,
+                                    7, 8, 9, 10, 11, 12, 13, 14, 15);
   }
 #else
   for (std::ptrdiff_t i = 0; i < count; ++i) value[i] = i >= low && i < high ? from[i] : 0;
@@ -77,7 +87,8 @@ BESOVFIT_INLINE V load_between(const T* from, std::ptrdiff_t low, std::ptrdiff_t
 template <class T, class V>
 BESOVFIT_INLINE void store_between(T* to, const V& value, std::ptrdiff_t low, std::ptrdiff_t high) {
   constexpr std::ptrdiff_t count = sizeof(V) / sizeof(T);
-  if (low <= 0 && high >= count) [[likely]] return store(to, value);
+  if (low <= 0 && high >= count) [[likely]]
+    return store(to, value);
   low = std::clamp<std::ptrdiff_t>(low, 0, count), high = std::clamp(high, low, count);
 #if defined(__AVX512F__)
   const unsigned mask = (1u << high) - (1u << low);
@@ -85,7 +96,8 @@ BESOVFIT_INLINE void store_between(T* to, const V& value, std::ptrdiff_t low, st
     _mm512_mask_storeu_ps(to, mask, value);
   } else {
     _mm512_mask_storeu_pd(to, mask, __builtin_shufflevector(value, value, 0, 1, 2, 3, 4, 5, 6, 7));
-    _mm512_mask_storeu_pd(to + 8, mask >> 8, __builtin_shufflevector(value, value, 8, 9, 10, 11, 12, 13, 14, 15));
+    _mm512_mask_storeu_pd(to + 8, mask >> 8,
+                          __builtin_shufflevector(value, value, 8, 9, 10, 11, 12, 13, 14, 15));
   }
 #else
   for (std::ptrdiff_t i = 0; i < count; ++i)

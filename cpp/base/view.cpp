@@ -103,8 +103,8 @@ void copy_sheet(const char* from, char* to, const Sheet& s) {
     if (transpose_sheet<To>(from, to, s)) return;
   }
   // Against the grain, a few columns at a time keep their cache lines from row to row.
-  const bool across = std::abs(s.from_row) < std::abs(s.from_column) ||
-                      std::abs(s.to_row) < std::abs(s.to_column);
+  const bool across =
+      std::abs(s.from_row) < std::abs(s.from_column) || std::abs(s.to_row) < std::abs(s.to_column);
   const Index width = across && s.rows > 4 ? 16 : s.columns;
   for (Index j = 0; j < s.columns; j += width)
     for (Index i = 0; i < s.rows; ++i)

@@ -22,8 +22,7 @@ struct View {
   static View of(const T* data, const Extents& shape, Extents stride) {
     static_assert(std::is_floating_point_v<T>);
     for (int a = 0; a < stride.rank(); ++a) stride[a] *= sizeof(T);
-    return {reinterpret_cast<char*>(const_cast<T*>(data)),
-            scalar_of<T>, shape, stride};
+    return {reinterpret_cast<char*>(const_cast<T*>(data)), scalar_of<T>, shape, stride};
   }
   template <class T>
   static View of(const T* data, const Extents& shape) {

@@ -52,5 +52,6 @@ auto without_gil(int threads, Work&& work, const std::function<void()>& report =
 
 void bind_tree(py::module_& module);
 void bind_denoise(py::module_& module);
+void bind_noise(py::module_& module);
 
 }  // namespace besovfit

@@ -29,6 +29,10 @@ PYBIND11_MODULE(BESOVFIT_MODULE, module) {
   module.def("instruction_sets", instruction_sets);
   module.def("available_threads", available_threads);
   py::register_local_exception<NotFinite>(module, "NotFinite");
+  module.def("convert", [](const py::array& from, const py::array& to) {
+    convert(to_view(from), to_view(to));
+  });
   bind_tree(module);
   bind_denoise(module);
+  bind_noise(module);
 }

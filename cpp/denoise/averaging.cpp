@@ -23,16 +23,21 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   // Memory is handed out twice: first to count it.
   const Index plane = phases_.plane_size(), row = phases_.position_stride(), lag = leaf_[0] - 1;
   const int count = int(plan.stages().size());
-  const bool has_gain = std::any_of(job.laws.begin(), job.laws.end(), [](auto& law) { return law.gain != 0; });
+  const bool has_gain =
+      std::any_of(job.laws.begin(), job.laws.end(), [](auto& law) { return law.gain != 0; });
   stages_.resize(count);
   float* law_rows = nullptr;
   Index used = 0;
   for (const bool counting : {true, false}) {
     float* const memory = counting ? nullptr : memory_.reserve(std::exchange(used, 0));
-    const auto take = [&](Index size) { return used += size, counting ? nullptr : memory + used - size; };
+    const auto take = [&](Index size) {
+      return used += size, counting ? nullptr : memory + used - size;
+    };
     const auto ring = [&](Index planes) { return Ring{take(planes * plane), planes, plane}; };
     residual_ = ring(plan.halo(0) + 1), prediction_ = ring(plan.halo(0) + 1);
-    if (job.weighted) variance_ = ring(plan.halo(0) + 1), trust_ = ring(plan.halo(0) + 1), filled_ = ring(plan.halo(0) + 1);
+    if (job.weighted)
+      variance_ = ring(plan.halo(0) + 1), trust_ = ring(plan.halo(0) + 1),
+      filled_ = ring(plan.halo(0) + 1);
     for (int s = 0; s < count; ++s) {
       stages_[s].result = ring(s + 1 < count ? 2 * lag + 1 : lag + 1);
       stages_[s].trees.resize(plan.stages()[s].shifts.size());
@@ -49,7 +54,8 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   }
   pass_.noise = &job.level_noises[level];
   pass_.variance[0] = nullptr;
-  pass_.base = law_rows, pass_.gain = has_gain ? law_rows + row : nullptr, pass_.least = law_rows + 2 * row;
+  pass_.base = law_rows, pass_.gain = has_gain ? law_rows + row : nullptr,
+  pass_.least = law_rows + 2 * row;
   const Index items = Index(job.laws.size());
   for (Index i = 0; has_gain && i < row; ++i) {
     if (i >= items) {
@@ -137,7 +143,8 @@ void Averaging::finish(int s, Index z) {
   const int trees = int(stage.trees.size());
   const Index positions = phases_.positions(), count = phases_.leaf_count();
   float* const result = stage.result[z];
-  const float *const residual = residual_[z], *const data = weighted && s > 0 ? filled_[z] : residual;
+  const float *const residual = residual_[z], *const data =
+                                                  weighted && s > 0 ? filled_[z] : residual;
   for (Index q = 0; q < positions; ++q) {
     const float* weights[most_trees];
     float tapers[most_trees];
@@ -152,7 +159,9 @@ void Averaging::finish(int s, Index z) {
         V total{};
         for (int t = 0; t < tree_count; ++t) total += tapers[t] * load(weights[t] + i);
         const V removed = load(result + row + i) / total;
-        store(result + row + i, !last ? load(data + row + i) - removed : weighted ? removed - load(data + row + i) : removed);
+        store(result + row + i, !last      ? load(data + row + i) - removed
+                                : weighted ? removed - load(data + row + i)
+                                           : removed);
       }
     };
     trees > 4 ? divide(trees) : dispatch<1, 2, 3, 4>(trees, divide);

@@ -36,7 +36,9 @@ class Averaging {
   struct Ring {
     float* data = nullptr;
     Index planes = 1, size = 0;
-    float* operator[](Index z) const { return data + std::uint32_t(z) % std::uint32_t(planes) * size; }
+    float* operator[](Index z) const {
+      return data + std::uint32_t(z) % std::uint32_t(planes) * size;
+    }
   };
   struct Tree {
     Extents first;  // the start of its first leaf, from the origin

@@ -25,7 +25,13 @@ Window item_window(const View& view, Range items) {
 }
 
 bool is_white(const Batch& batch, Index item) {
-  return !batch.correlations.data || load_as<double>(batch.correlations.slice(0, item).data) == 0;
+  if (!batch.correlations.data) return true;
+  const View lags = batch.correlations.slice(0, item);
+  Index nonzero = 0;
+  for_each_index(lags.shape, [&](const Extents& lag) {
+    nonzero += load_as<double>(lags.data + lag.dot(lags.stride)) != 0;
+  });
+  return nonzero <= 1;
 }
 
 template <class T>
@@ -33,12 +39,17 @@ Index run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& s
   const Index count = items.high - items.low;
   bool white = true;
   for (Index item = items.low; item < items.high; ++item) white &= is_white(batch, item);
-  const Window samples = item_window(batch.samples, items), result = item_window(batch.result, items);
+  const Window samples = item_window(batch.samples, items),
+               result = item_window(batch.result, items);
   if (count == 1 || white) {
-    const auto coloured = white ? std::vector<LevelNoise>() : plan.level_noises(batch.correlations.slice(0, items.low));
-    Job job{plan, {batch.laws + items.low, batch.laws + items.high}, white ? plan.white_noises() : coloured, {}};
+    const auto coloured = white ? std::vector<LevelNoise>()
+                                : plan.level_noises(batch.correlations.slice(0, items.low));
+    Job job{plan,
+            {batch.laws + items.low, batch.laws + items.high},
+            white ? plan.white_noises() : coloured,
+            {}};
     job.sigma_map = item_window(batch.sigma_map, items);
-    job.fill = batch.fill, job.low = batch.low, job.high = batch.high;
+    job.finishing = batch.finishing;
     // Gaps show on the way up, before anything is written.
     try {
       if (!job.sigma_map.view.data) return !sweeper.solve(job, 0, samples, result);
@@ -47,7 +58,9 @@ Index run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& s
     if (count == 1) {
       job.weighted = true;
       const T zero = 0, nan = NAN;
-      const auto everywhere = [&](const T& value) { return View::of(&value, samples.view.shape, Extents(samples.view.rank())); };
+      const auto everywhere = [&](const T& value) {
+        return View::of(&value, samples.view.shape, Extents(samples.view.rank()));
+      };
       if (job.laws[0].unit == 0) {
         // Gaps are filled in units of the noise, so lend it a level that the map then cancels.
         job.laws[0].unit = job.laws[0].least;
@@ -59,15 +72,18 @@ Index run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& s
     }
   }
   Index empty = 0;
-  for (Index item = items.low; item < items.high; ++item) empty += run_items(plan, batch, {item, item + 1}, sweeper);
+  for (Index item = items.low; item < items.high; ++item)
+    empty += run_items(plan, batch, {item, item + 1}, sweeper);
   return empty;
 }
 
 template <class T>
 Index run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished) {
   const Index items = batch.samples.shape[0], size = plan.ladder().shape(0).product();
-  const bool side_by_side = std::abs(batch.samples.stride[0]) < std::abs(batch.samples.stride.back());
-  const bool in_lanes = items >= fewest_in_lanes && !batch.sigma_map.data && (size <= small_item || side_by_side);
+  const bool side_by_side =
+      std::abs(batch.samples.stride[0]) < std::abs(batch.samples.stride.back());
+  const bool in_lanes =
+      items >= fewest_in_lanes && !batch.sigma_map.data && (size <= small_item || side_by_side);
   const Index group = !in_lanes ? 1 : size <= 64 ? 128 : size <= small_item ? 32 : 16;
   const Index groups = ceil_div(items, group);
   const auto members = [&](Index g) { return Range{g * group, std::min((g + 1) * group, items)}; };
@@ -81,13 +97,16 @@ Index run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<In
   std::deque<Workers> alone(workers.threads());
   std::deque<Sweeper<T>> sweepers;
   for (Workers& one : alone) sweepers.emplace_back(one, finished);
-  workers.for_each(groups, [&](Index g, int thread) { empty += run_items(plan, batch, members(g), sweepers[thread]); });
+  workers.for_each(groups, [&](Index g, int thread) {
+    empty += run_items(plan, batch, members(g), sweepers[thread]);
+  });
   return empty;
 }
 
 }  // namespace
 
-Index denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished) {
+Index denoise(const Plan& plan, const Batch& batch, Workers& workers,
+              std::atomic<Index>& finished) {
   return batch.single_precision ? run<float>(plan, batch, workers, finished)
                                 : run<double>(plan, batch, workers, finished);
 }

@@ -12,10 +12,10 @@ namespace besovfit {
 struct Batch {
   View samples, result;  // the same memory, or none in common
   View sigma_map;        // no data if there is none
-  View correlations;     // no data if all noise is white; an item's begins with 0 if its own is
+  View correlations;     // at each lag from 0; no data if all noise is white
   const NoiseLaw* laws;
-  bool single_precision, fill;
-  double low, high;
+  bool single_precision;
+  Finishing finishing;
 };
 
 // Returns the number of items in which nothing was observed; their results are NaN.

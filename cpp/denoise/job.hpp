@@ -14,6 +14,14 @@ struct NoiseLaw {
   double unit = 0, floor = 0, gain = 0, least = 0;
 };
 
+// What is done to the result last.
+struct Finishing {
+  bool fill = false;  // the gaps
+  double scale = 1, low = -INFINITY, high = INFINITY;
+
+  bool changes_values() const { return scale != 1 || low > -INFINITY || high < INFINITY; }
+};
+
 struct Job {
   const Plan& plan;
   std::vector<NoiseLaw> laws;  // one, or one for each item in the lanes
@@ -23,8 +31,7 @@ struct Job {
   // With gaps or a sigma map, each level after the first has more layers: see weights.hpp.
   bool weighted = false;
   Window sigma_map{};  // of level 0; no data if there is none
-  bool fill = false;
-  double low = -INFINITY, high = INFINITY;
+  Finishing finishing{};
 
   bool in_lanes() const { return laws.size() > 1; }
   // The shape of a level, with the items.
@@ -38,14 +45,6 @@ struct Job {
     return laws[item].unit / std::sqrt(double(plan.ladder()[rung].widths.product()));
   }
 };
-
-// As many numbers of type T as a vector holds in single precision.
-template <class T>
-struct WideLanesOf {
-  typedef T type __attribute__((vector_size(sizeof(T) * lane_count<float>)));
-};
-template <class T>
-using WideLanes = typename WideLanesOf<T>::type;
 
 // A number for each item, laid out like a row of samples.
 template <class T>
@@ -72,7 +71,9 @@ class PerItem {
     const T* values;
     Index step;
     template <class V = WideLanes<T>>
-    BESOVFIT_INLINE V at(Index x) const { return load_as<V>(values + x * step); }
+    BESOVFIT_INLINE V at(Index x) const {
+      return load_as<V>(values + x * step);
+    }
   };
   Row row() const { return {values_.data(), step_}; }
 

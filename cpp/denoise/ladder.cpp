@@ -19,7 +19,9 @@ Taps local_polynomial(double x, Index cells, int factor, int order, int window, 
   if (overhang > 0) {
     taps.count = int(std::min(cells, window + std::min<Index>(overhang, window / 2 + 1)));
     taps.start = taps.start < 0 ? 0 : cells - taps.count;
-    radius = std::max(std::abs(double(taps.start) - x), std::abs(double(taps.start + taps.count - 1) - x)) + 1;
+    radius = std::max(std::abs(double(taps.start) - x),
+                      std::abs(double(taps.start + taps.count - 1) - x)) +
+             1;
   }
   order = std::min(order, taps.count);
   if (derivative >= order) return taps;
@@ -40,7 +42,8 @@ Taps local_polynomial(double x, Index cells, int factor, int order, int window, 
   }
   solution[derivative] = std::tgamma(derivative + 1) / std::pow(4.0 * factor, derivative);
   const auto qr = design.householderQr();
-  qr.matrixQR().topRows(order).triangularView<Eigen::Upper>().transpose().solveInPlace(solution.head(order));
+  qr.matrixQR().topRows(order).triangularView<Eigen::Upper>().transpose().solveInPlace(
+      solution.head(order));
   solution.applyOnTheLeft(qr.householderQ());
   for (int k = 0; k < taps.count; ++k) taps.weights[k] = solution[k] * emphasis[k];
   return taps;
@@ -88,7 +91,8 @@ Stencil difference(Index n, int order) {
   return {n, order, 1, 1, [&](Index i) {
             if (n <= order) return Taps{i, 1};
             Taps taps{std::clamp<Index>(i - order / 2, 0, n - order - 1), order + 1, {1}};
-            for (int k = 1; k <= order; ++k) taps.weights[k] = -taps.weights[k - 1] * (order - k + 1) / k;
+            for (int k = 1; k <= order; ++k)
+              taps.weights[k] = -taps.weights[k - 1] * (order - k + 1) / k;
             return taps;
           }};
 }
@@ -98,7 +102,8 @@ Stencil trapezoid(Index n, int radius) {
             const Range range = mirrored({i - radius, i + radius + 1}, n);
             Taps taps{range.low, int(range.high - range.low)};
             for (int k = -radius; k <= radius; ++k)
-              taps.weights[mirrored(i + k, n) - range.low] += (std::abs(k) < radius ? 0.5 : 0.25) / radius;
+              taps.weights[mirrored(i + k, n) - range.low] +=
+                  (std::abs(k) < radius ? 0.5 : 0.25) / radius;
             return taps;
           }};
 }
@@ -109,7 +114,7 @@ Box Rung::covered_by(const Box& cells) const {
   Box box = reach(means, cells);
   for (int a = 0; a < shape.rank(); ++a)
     box.set(a, {cells.begin[a] > 0 ? box.begin[a] : 0,
-                       cells.end(a) < coarse_shape[a] ? box.end(a) : shape[a]});
+                cells.end(a) < coarse_shape[a] ? box.end(a) : shape[a]});
   return box;
 }
 
@@ -123,9 +128,11 @@ Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Extents& de
     rung.shape = rung.coarse_shape = size;
     rung.factors = Extents(d, 1), rung.skips = Extents(d), rung.widths = widths;
     for (int a = 0; a < d; ++a)
-      if (size[a] / geometry.factors[a] >= std::max(order, 4)) rung.factors[a] = geometry.factors[a];
+      if (size[a] / geometry.factors[a] >= std::max(order, 4))
+        rung.factors[a] = geometry.factors[a];
     last = rung.factors.product() == 1;
-    rung.means = rung.prediction = rung.nearest = rung.roughness = rung.slope = rung.blur = rung.derivative = Separable(d);
+    rung.means = rung.prediction = rung.nearest = rung.roughness = rung.slope = rung.blur =
+        rung.derivative = Separable(d);
     Separable gradients(d);
 
     for (int a = 0; a < d; ++a) {

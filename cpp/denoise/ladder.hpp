@@ -25,7 +25,7 @@ struct Rung {
   Extents skips;   // samples before the first whole cell
   Extents widths;  // of a sample, in samples of level 0
   Separable means, prediction, nearest;
-  std::vector<Separable> gradient;  // of the prediction, per sample, along each axis
+  std::vector<Separable> gradient;   // of the prediction, per sample, along each axis
   Separable roughness, slope, blur;  // on the next level; the first two one axis at a time
   Separable derivative;              // per sample of level 0
   double derivative_gain = 1;        // its scale: that of one step per sample of this level

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "denoise/leaf_transform.hpp"
+#include "base/leaf_transform.hpp"
 
 namespace besovfit {
 namespace {
@@ -38,7 +38,8 @@ void run(const LeafPass& pass) {
       // A spot too small for the parent to see is noisier than the parent says.
       const V spot = leaf_mean<size>(Rule::has_pilot ? pass.pilot : pass.residual, leaf);
       const V level = leaf_mean<size>(pass.prediction, leaf) + larger(spot, V{});
-      variance = larger(load(pass.base + leaf) + load(pass.gain + leaf) * level, load(pass.least + leaf));
+      variance =
+          larger(load(pass.base + leaf) + load(pass.gain + leaf) * level, load(pass.least + leaf));
     }
     if (pass.variance[0]) variance *= leaf_mean<size>(pass.variance, leaf);
     variance = larger(variance, broadcast(least_variance));
@@ -48,7 +49,8 @@ void run(const LeafPass& pass) {
     // Where the parent is rough for its slope, its prediction blurs or rings, and all but its mean
     // is put back to be judged with the data. The order in use falls to one there, and only there.
     const V roughness = load(pass.roughness + leaf);
-    const V distrust = roughness / (roughness + common.slope * load(pass.slope + leaf) + common.calm * variance);
+    const V distrust =
+        roughness / (roughness + common.slope * load(pass.slope + leaf) + common.calm * variance);
 
     V data[size], pilot[Rule::has_pilot ? size : 1], energy[2] = {}, level[2] = {};
     for (int i = 0; i < inner; ++i) {

@@ -16,7 +16,8 @@ Index ParentFacts<T>::cell(int axis, Index start) const {
 
 // Sums over the axes of the squared high and first differences, averaged over a few cells.
 template <class T>
-void ParentFacts<T>::measure(const Job& job, int level, const Box& centres, const Patch<T>& parent) {
+void ParentFacts<T>::measure(const Job& job, int level, const Box& centres,
+                             const Patch<T>& parent) {
   if (level + 1 == job.plan.ladder().top()) {
     blurred_.reshape(centres, 2);
     for (int k = 0; k < 2; ++k) std::fill_n(blurred_.layer(k), blurred_.layer_stride, top_facts[k]);
@@ -76,7 +77,8 @@ template <class T>
 std::pair<const float*, const float*> ParentFacts<T>::at(const Extents& start) const {
   const Index plane = mirrored(cell(0, start[0]), rung_->coarse_shape[0]) - planes_.low;
   const float* roughness = memory_.data() + 2 * plane * phases_.plane_size();
-  for (int a = 1; a < leaf_.rank(); ++a) roughness += phases_.offset(a, cell(a, start[a]) - first_cell_[a]);
+  for (int a = 1; a < leaf_.rank(); ++a)
+    roughness += phases_.offset(a, cell(a, start[a]) - first_cell_[a]);
   return {roughness, roughness + phases_.plane_size()};
 }
 

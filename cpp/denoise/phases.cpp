@@ -28,26 +28,31 @@ void Phases::list_rows(std::vector<Row>& rows, const Box& steps, const Extents& 
     for (Index i = steps.size[a] - 1; i >= 0; --i) {
       const Index own = offset(a, steps.begin[a] + i), place = index(a, i);
       for (Index j = 0; j < count; ++j)
-        rows[i * count + j] = {rows[j].own + own, rows[j].first + place * first[a], rows[j].second + place * second[a]};
+        rows[i * count + j] = {rows[j].own + own, rows[j].first + place * first[a],
+                               rows[j].second + place * second[a]};
     }
   }
 }
 
-void Phases::read_from(const Box& box, const Extents& first, const Extents& second, const Extents& shape) {
+void Phases::read_from(const Box& box, const Extents& first, const Extents& second,
+                       const Extents& shape) {
   const int last = box.rank() - 1;
   // What lies outside the box is needed by no leaf that matters.
   const auto index = [&](int a, Index steps) {
-    return std::clamp<Index>(mirrored(origin_[a] + steps, shape[a]) - box.begin[a], 0, box.size[a] - 1);
+    return std::clamp<Index>(mirrored(origin_[a] + steps, shape[a]) - box.begin[a], 0,
+                             box.size[a] - 1);
   };
   Extents size = leaves_;
   for (int a = 0; a <= last; ++a) size[a] *= period_[a];
   list_rows(reads_, Box::whole(size), first, second, index);
   read_margin_ = box.begin[last] - origin_[last];
   mirrors_.clear();
-  for (const Range range : {Range{0, read_margin_}, Range{read_margin_ + box.size[last], size[last]}}) {
+  for (const Range range :
+       {Range{0, read_margin_}, Range{read_margin_ + box.size[last], size[last]}}) {
     for (Index x = range.low; x < range.high; ++x) {
       const Index from = index(last, x) + read_margin_;
-      if (origin_[last] + x < 0 || origin_[last] + x >= shape[last]) mirrors_.emplace_back(offset(last, from), offset(last, x));
+      if (origin_[last] + x < 0 || origin_[last] + x >= shape[last])
+        mirrors_.emplace_back(offset(last, from), offset(last, x));
     }
   }
 }

@@ -25,7 +25,8 @@ class Phases {
   // Where the sample lies that is `steps` past the origin along one axis.
   Index offset(int axis, Index steps) const {
     const Index period = period_[axis];
-    return (steps & (period - 1)) * position_strides_[axis] + (steps >> shifts_[axis]) * leaf_stride_[axis];
+    return (steps & (period - 1)) * position_strides_[axis] +
+           (steps >> shifts_[axis]) * leaf_stride_[axis];
   }
 
   // Where a row of the plane lies in it, and in each of two arrays.
@@ -55,7 +56,8 @@ class Phases {
           BESOVFIT_UNROLL
           for (int p = 0; p < Planes; ++p) {
             deinterleave<period()>(v[p]);
-            for (int q = 0; q < period.value; ++q) store(planes[p] + row.own + q * stride + i, v[p][q]);
+            for (int q = 0; q < period.value; ++q)
+              store(planes[p] + row.own + q * stride + i, v[p][q]);
           }
         }
       }

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "base/gram.hpp"
-#include "denoise/leaf_transform.hpp"
+#include "base/leaf_transform.hpp"
 
 namespace besovfit {
 namespace {
@@ -74,9 +74,11 @@ Box Plan::leaf_centres(int level, Box box) const {
   const Rung& rung = ladder_[level];
   for (int a = 0; a < axes(); ++a) {
     const Index side = leaf()[a];
-    const auto cell = [&](Index start) { return floor_div(start + side / 2 - rung.skips[a], rung.factors[a]); };
+    const auto cell = [&](Index start) {
+      return floor_div(start + side / 2 - rung.skips[a], rung.factors[a]);
+    };
     box.set(a, mirrored({cell(box.begin[a] - halo(a)), cell(box.end(a) + halo(a) - side) + 1},
-                               rung.coarse_shape[a]));
+                        rung.coarse_shape[a]));
   }
   return box;
 }
@@ -88,7 +90,8 @@ Box Plan::parent(int level, const Box& box) const {
   Box result = besovfit::reach(rung.roughness, blurred).hull(besovfit::reach(rung.slope, blurred));
   result = result.hull(besovfit::reach(rung.prediction, own));
   for (int a = 0; a < axes(); ++a)
-    if (rung.factors[a] == 1) result = result.hull(result.with(a, rung.gradient[a][a].reach(own[a])));
+    if (rung.factors[a] == 1)
+      result = result.hull(result.with(a, rung.gradient[a][a].reach(own[a])));
   return result;
 }
 
@@ -121,7 +124,8 @@ std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {
       overlaps[a].resize(correlation.shape[a], max_order);
       for (Index lag = 0; lag < correlation.shape[a]; ++lag) {
         const double t = double(lag % width) / double(width);
-        overlaps[a].row(lag) = (lag ? 2 : 1) * ((1 - t) * overlap(lag / width) + t * overlap(lag / width + 1));
+        overlaps[a].row(lag) =
+            (lag ? 2 : 1) * ((1 - t) * overlap(lag / width) + t * overlap(lag / width + 1));
       }
     }
 

@@ -20,12 +20,14 @@ class Plan {
   const std::vector<ShrinkStage>& stages() const { return stages_; }
   double derivative_threshold() const { return derivative_threshold_; }
   // Each stage spoils all but one sample of a leaf at both ends of what it is given.
-  Index halo(int axis) const { return axis < axes() ? Index(stages_.size()) * (leaf()[axis] - 1) : 0; }
+  Index halo(int axis) const {
+    return axis < axes() ? Index(stages_.size()) * (leaf()[axis] - 1) : 0;
+  }
 
   // For the estimate on `box` of a level, what is read of ...
-  Box own_samples(int level, Box box) const;     // ... the level itself,
-  Box leaf_centres(int level, Box box) const;    // ... the parent's roughness,
-  Box parent(int level, const Box& box) const;   // ... and the next level's estimate.
+  Box own_samples(int level, Box box) const;    // ... the level itself,
+  Box leaf_centres(int level, Box box) const;   // ... the parent's roughness,
+  Box parent(int level, const Box& box) const;  // ... and the next level's estimate.
   // The estimate that a result on `box` needs, which is more than the box for a derivative.
   Box estimated(int level, const Box& box) const;
   // For a result on `box`, the samples that are read when the levels before `coarse` are made

@@ -23,10 +23,12 @@ const T* Refiner<T>::read_plane(const Window& samples, const Box& own, Range ins
 }
 
 template <class T>
-void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted) {
+void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index length,
+                            bool weighted) {
   using Wide = WideLanes<T>;
   const Index next = borrows_ ? borrowed_.stride[0] : 0;
-  const auto pair = [=, scale = scale_.row(), reference = reference_.row()](const Phases::Row& row, Index x) {
+  const auto pair = [=, scale = scale_.row(), reference = reference_.row()](const Phases::Row& row,
+                                                                            Index x) {
     __builtin_prefetch(data + row.first + x + next, 0, 2);
     const Wide prediction = load_as<Wide>(predicted + row.second + x);
     const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
@@ -36,22 +38,26 @@ void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index le
   const Phases& phases = averaging_.phases();
   if (!weighted) return phases.scatter<2>({averaging_.residual(z), averaging_.prediction(z)}, pair);
 
-  phases.scatter<4>(
-      {averaging_.residual(z), averaging_.prediction(z), averaging_.trust(z), averaging_.variance(z)},
-      [=, layer = borrowed_.layer_stride](const Phases::Row& row, Index x) {
-        const auto [residual, prediction] = pair(row, x);
-        const Lanes<float> trust = bounded(load_as<Wide>(data + layer + row.first + x));
-        return std::array{residual * trust, prediction, trust, bounded(load_as<Wide>(data + 2 * layer + row.first + x))};
-      });
+  phases.scatter<4>({averaging_.residual(z), averaging_.prediction(z), averaging_.trust(z),
+                     averaging_.variance(z)},
+                    [=, layer = borrowed_.layer_stride](const Phases::Row& row, Index x) {
+                      const auto [residual, prediction] = pair(row, x);
+                      const Lanes<float> trust =
+                          bounded(load_as<Wide>(data + layer + row.first + x));
+                      return std::array{residual * trust, prediction, trust,
+                                        bounded(load_as<Wide>(data + 2 * layer + row.first + x))};
+                    });
 }
 
 template <class T>
 void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index length) const {
   using Wide = WideLanes<T>;
-  averaging_.phases().gather(removed, [=, unit = unit_.row(), next = out_.stride[0]](const Phases::Row& row, Index x, Lanes<float> noise) {
+  averaging_.phases().gather(removed, [=, unit = unit_.row(), next = out_.stride[0]](
+                                          const Phases::Row& row, Index x, Lanes<float> noise) {
     __builtin_prefetch(out + row.second + x + next, 1, 2);
     const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
-    store_between(out + row.second + x, sample - __builtin_convertvector(noise, Wide) * unit.at(x), -x, length - x);
+    store_between(out + row.second + x, sample - __builtin_convertvector(noise, Wide) * unit.at(x),
+                  -x, length - x);
   });
 }
 
@@ -74,7 +80,8 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   if (!borrows_) slabs_.resize(ceil_div(halo, batch) + 2);
   for (Patch<T>& slab : slabs_) slab.box.size[0] = 0;
   const bool direct = sink.plain.view.data && out_.borrow(sink.plain, box);
-  if (!direct) out_.reshape(box.with(0, {box.begin[0], box.begin[0] + std::min(batch, box.size[0])}));
+  if (!direct)
+    out_.reshape(box.with(0, {box.begin[0], box.begin[0] + std::min(batch, box.size[0])}));
   // A weighted job's result is reckoned from the prediction, since it may have no sample.
   const Index kept = job.weighted ? halo + 1 : 1;
   if (Index(predictions_.size()) < kept) predictions_.resize(kept);
@@ -110,7 +117,8 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
     const Index done = plane - halo;
     const T* const base = job.weighted ? predictions_[(z - halo) % kept].layer()
                                        : read_plane(samples, own, box[0], done, done, batch);
-    give_plane(removed, base + corner, out_.layer() + (done - out_.box.begin[0]) * out_.stride[0], box.size.back());
+    give_plane(removed, base + corner, out_.layer() + (done - out_.box.begin[0]) * out_.stride[0],
+               box.size.back());
     if (direct || done + 1 < out_.box.end(0)) continue;
     sink.take(out_, out_.box);
     out_.box.set(0, {done + 1, std::min(done + 1 + batch, box.end(0))});

@@ -24,7 +24,8 @@ class Refiner {
            Index batch, const Sink<T>& sink);
 
  private:
-  const T* read_plane(const Window& samples, const Box& own, Range inside, Index plane, Index source, Index batch);
+  const T* read_plane(const Window& samples, const Box& own, Range inside, Index plane,
+                      Index source, Index batch);
   void take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted);
   void give_plane(const float* removed, const T* data, T* out, Index length) const;
 

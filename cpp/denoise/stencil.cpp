@@ -67,16 +67,20 @@ void Stencil::across_rows(int axis, const Patch<T>& from, Patch<T>& to) const {
     with_count(taps.count, [&, &taps = taps](auto count) {
       Lanes<T> weights[std::is_integral_v<decltype(count)> ? Taps::capacity : 6];
       for (int k = 0; k < count; ++k) weights[k] = broadcast(T(taps.weights[k]));
-      const Index end = length, tap = step, in_step = down_ * step, out_step = up_ * to.stride[axis];
-      for_each_run(size, in_stride, out_stride, [&](Index in_offset, Index out_offset) BESOVFIT_INLINE_LAMBDA {
-        for (Index i = 0; i < repeats; ++i, in_offset += in_step, out_offset += out_step) {
-          for (Index x = 0; x < end; x += lane_count<T>) {
-            Lanes<T> sum{};
-            for (int k = 0; k < count; ++k) sum += weights[k] * load(in + in_offset + k * tap + x);
-            store(out + out_offset + x, sum);
-          }
-        }
-      });
+      const Index end = length, tap = step, in_step = down_ * step,
+                  out_step = up_ * to.stride[axis];
+      for_each_run(size, in_stride, out_stride,
+                   [&](Index in_offset, Index out_offset) BESOVFIT_INLINE_LAMBDA {
+                     for (Index i = 0; i < repeats;
+                          ++i, in_offset += in_step, out_offset += out_step) {
+                       for (Index x = 0; x < end; x += lane_count<T>) {
+                         Lanes<T> sum{};
+                         for (int k = 0; k < count; ++k)
+                           sum += weights[k] * load(in + in_offset + k * tap + x);
+                         store(out + out_offset + x, sum);
+                       }
+                     }
+                   });
     });
   };
   const Index first = std::clamp(regular_.low, box.begin[axis], box.end(axis));
@@ -118,7 +122,8 @@ void Stencil::along_rows(const Patch<T>& from, Patch<T>& to) const {
         V sums[Up] = {};
         if constexpr (Down > 1) {
           V parts[Down];
-          for (int k = 0; k < Down; ++k) parts[k] = load(in + starts[0] + x * Down + k * lane_count<T>);
+          for (int k = 0; k < Down; ++k)
+            parts[k] = load(in + starts[0] + x * Down + k * lane_count<T>);
           deinterleave<Down>(parts);
           for (int k = 0; k < Down; ++k) sums[0] += weights[0][k] * parts[k];
         } else {
@@ -146,7 +151,8 @@ void Stencil::along_rows(const Patch<T>& from, Patch<T>& to) const {
 }
 
 template <class T>
-void Stencil::apply(int axis, const Patch<T>& from, const Box& box, Patch<T>& to, Index layers) const {
+void Stencil::apply(int axis, const Patch<T>& from, const Box& box, Patch<T>& to,
+                    Index layers) const {
   to.reshape(box, layers ? layers : from.layers);
   if (is_identity()) {
     View source = from.window()[box];

@@ -27,7 +27,8 @@ class Stencil {
   // The inputs that a range of outputs reads.
   Range reach(Range outputs) const;
 
-  // Computes `box` of the first `layers` layers, or of all. Along other axes `from` may be larger than the box.
+  // Computes `box` of the first `layers` layers, or of all. Along other axes `from` may be larger
+  // than the box.
   template <class T>
   void apply(int axis, const Patch<T>& from, const Box& box, Patch<T>& to, Index layers = 0) const;
 

@@ -24,7 +24,8 @@ Extents cut(const Extents& size, const Extents& halos, int first, Index limit) {
     for (int a = first; a < size.rank(); ++a) {
       volume *= tile[a] + 2 * halos[a];
       // Below four halos, a cut costs more work than the cache saves.
-      if (tile[a] >= std::max<Index>(2, 8 * halos[a]) && (best < 0 || ease(a) > ease(best))) best = a;
+      if (tile[a] >= std::max<Index>(2, 8 * halos[a]) && (best < 0 || ease(a) > ease(best)))
+        best = a;
     }
     if (volume <= limit || best < 0) return tile;
     parts[best] += ceil_div(parts[best], 16);
@@ -36,16 +37,19 @@ Tiling finishing_tiles(const Job& job, const Box& box, int threads) {
   // Samples in a plane, for 1, 2 and more axes. Long rows save more, in halos and waiting for
   // memory, than they lose by leaving the second-level cache; so rows are also cut last.
   constexpr Index plane_limits[] = {16384, 4400, 60000};
-  const int smoothed = int(std::count_if(job.plan.leaf().begin(), job.plan.leaf().end(), [](Index n) { return n > 1; }));
+  const int smoothed = int(
+      std::count_if(job.plan.leaf().begin(), job.plan.leaf().end(), [](Index n) { return n > 1; }));
   Extents halos(box.rank());
   for (int a = 0; a < box.rank(); ++a) halos[a] = job.plan.halo(a);
   halos.back() = std::max<Index>(halos.back() + 30, job.in_lanes() ? box.size.back() : 0);
-  Extents tile = cut(box.size, halos, 1, plane_limits[std::min(smoothed, 3) - 1] * (job.in_lanes() ? 2 : 1));
+  Extents tile =
+      cut(box.size, halos, 1, plane_limits[std::min(smoothed, 3) - 1] * (job.in_lanes() ? 2 : 1));
 
   // Along the first axis: long, but short enough for what is held whole, and even for the threads.
   const bool held_whole = job.weighted || job.plan.ladder().differentiates();
   const Index volume = held_whole ? 1 << 18 : 1 << 21;
-  const Index longest = std::max(volume / tile.product(1, tile.rank()), (held_whole ? 8 : 16) * halos[0] + 1);
+  const Index longest =
+      std::max(volume / tile.product(1, tile.rank()), (held_whole ? 8 : 16) * halos[0] + 1);
   const Index across = Tiling(box, tile).count();
   Index parts = ceil_div(box.size[0], longest);
   const bool worth_sharing = box.size.product() > small_level;
@@ -63,10 +67,12 @@ bool lies_across_planes(const View& view) {
 }
 
 template <class T>
-void clip(const Patch<T>& patch, const Box& box, T low, T high) {
+void scale_and_clip(const Patch<T>& patch, const Box& box, const Finishing& finishing) {
+  const T scale = T(finishing.scale), low = T(finishing.low), high = T(finishing.high);
   for_each_row(box, [&](const Extents& position) {
     T* const row = patch.layer() + patch.offset(position);
-    for (Index x = 0; x < box.size.back(); ++x) row[x] = smaller(high, larger(low, row[x]));
+    for (Index x = 0, end = box.size.back(); x < end; ++x)
+      row[x] = smaller(high, larger(low, row[x] * scale));
   });
 }
 
@@ -75,8 +81,10 @@ void clip(const Patch<T>& patch, const Box& box, T low, T high) {
 template <class T>
 Box peel(Box box, const Box& whole, const Extents& margin, std::vector<Patch<T>>& shells) {
   for (int a = 0; a < box.rank(); ++a) {
-    const Index low = std::min(box.end(a), box.begin[a] + (box.begin[a] > whole.begin[a] ? margin[a] : 0));
-    const Index high = std::max(low, box.end(a) - (box.end(a) < whole.end(a) || a == 0 ? margin[a] : 0));
+    const Index low =
+        std::min(box.end(a), box.begin[a] + (box.begin[a] > whole.begin[a] ? margin[a] : 0));
+    const Index high =
+        std::max(low, box.end(a) - (box.end(a) < whole.end(a) || a == 0 ? margin[a] : 0));
     for (const Range range : {Range{box.begin[a], low}, Range{high, box.end(a)}})
       if (box.with(a, range).size.product() > 0) shells.emplace_back().reshape(box.with(a, range));
     box.set(a, {low, high});
@@ -89,7 +97,8 @@ Box peel(Box box, const Box& whole, const Extents& margin, std::vector<Patch<T>>
 template <class T>
 Sweeper<T>::Sweeper(Workers& workers, std::atomic<Index>& finished)
     : workers_(workers), finished_(finished), memory_(std::move(spare_memory())) {
-  if (int(memory_.tile_workers.size()) < workers.threads()) memory_.tile_workers.resize(workers.threads());
+  if (int(memory_.tile_workers.size()) < workers.threads())
+    memory_.tile_workers.resize(workers.threads());
 }
 
 template <class T>
@@ -112,18 +121,21 @@ void Sweeper<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box, con
   const Index limit = std::max<Index>(small_level / shrink, 64);
   const Index keep = lies_across_planes(sweep.samples.view) ? 8 : 1;
   for (int a = 0; a < box.rank() && tile.product() > limit * keep; ++a)
-    tile[a] = std::min(tile[a], std::max(a == 0 ? keep : 1, tile[a] * limit * keep / tile.product()));
+    tile[a] =
+        std::min(tile[a], std::max(a == 0 ? keep : 1, tile[a] * limit * keep / tile.product()));
   const Tiling tiles(box, sweep.warm ? box.size : tile);
   workers_.for_each(tiles.count(), [&](Index index, int thread) {
-    convert(memory_.tile_workers[thread].coarsen(job, sweep, tiles[index]).view(), target[tiles[index]]);
+    convert(memory_.tile_workers[thread].coarsen(job, sweep, tiles[index]).view(),
+            target[tiles[index]]);
   });
 }
 
 template <class T>
 void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, const Window& target) {
-  const Tiling tiles = sweep.warm ? Tiling(box, box.size) : finishing_tiles(job, box, workers_.threads());
+  const Tiling tiles =
+      sweep.warm ? Tiling(box, box.size) : finishing_tiles(job, box, workers_.threads());
   const bool across = lies_across_planes(sweep.samples.view) || lies_across_planes(target.view);
-  const bool clips = sweep.fine == 0 && (job.low > -INFINITY || job.high < INFINITY);
+  const bool clips = sweep.fine == 0 && job.finishing.changes_values();
 
   // In place, what other tiles still read is held back until all are done.
   const bool in_place = sweep.samples.view.data == target.view.data;
@@ -139,7 +151,7 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
   workers_.for_each(tiles.count(), [&](Index index, int thread) {
     const Box tile = tiles[index], free = in_place ? peel(tile, box, margin, shells[index]) : tile;
     const auto take = [&](const Patch<T>& part, const Box& done) {
-      if (clips) clip(part, done, T(job.low), T(job.high));
+      if (clips) scale_and_clip(part, done, job.finishing);
       const auto write = [&](const Window& to, const Box& own) {
         const Box common = done.overlap(own);
         if (common.size.product() > 0) convert(part.window()[common], to[common]);
@@ -149,7 +161,8 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
         write(shells[index][s].window(), shells[index][s].box);
     };
     [[maybe_unused]] const FlushSubnormals flush;
-    memory_.tile_workers[thread].finish(job, sweep, tile, across ? 16 : 1, {take, clips || in_place ? Window{} : target});
+    memory_.tile_workers[thread].finish(job, sweep, tile, across ? 16 : 1,
+                                        {take, clips || in_place ? Window{} : target});
     if (sweep.fine == 0) finished_ += tile.size.product();
   });
   workers_.for_each(Index(shells.size()), [&](Index index, int) {
@@ -172,7 +185,8 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
   Sweep sweep{level, coarse, samples, next.samples.window(), {}};
   sweep.warm = size <= small_level;
   // A small level is converted once, where a large one is on both ways.
-  if (Patch<T>& own = memory_.stored[level].result; sweep.warm && level == 0 && !own.borrow(samples, Box::whole(job.shape(0)))) {
+  if (Patch<T>& own = memory_.stored[level].result;
+      sweep.warm && level == 0 && !own.borrow(samples, Box::whole(job.shape(0)))) {
     own.load(samples, Box::whole(job.shape(0)));
     sweep.samples = own.window();
   }

@@ -5,7 +5,10 @@ namespace {
 
 template <class T>
 Sink<T> into(Patch<T>& patch) {
-  return {[&](const Patch<T>& part, const Box& box) { convert(part.window()[box], patch.window()[box]); }, patch.window()};
+  return {[&](const Patch<T>& part, const Box& box) {
+            convert(part.window()[box], patch.window()[box]);
+          },
+          patch.window()};
 }
 
 }  // namespace
@@ -41,12 +44,13 @@ void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, I
     if (i + 1 < count) read[i] = read[i].hull(reach(plan.ladder()[level].means, read[i + 1]));
   }
   const auto samples = [&](int level) {
-    return level == sweep.fine ? sweep.samples
+    return level == sweep.fine     ? sweep.samples
            : level == sweep.coarse ? sweep.coarse_samples
                                    : rests_[level].samples.window();
   };
   for (int level = sweep.fine + 1; level < sweep.coarse && !sweep.warm; ++level)
-    coarsener_.run(job, level - 1, samples(level - 1), read[level - sweep.fine], rests_[level].samples, false);
+    coarsener_.run(job, level - 1, samples(level - 1), read[level - sweep.fine],
+                   rests_[level].samples, false);
 
   rests_[sweep.coarse].result.load(sweep.coarse_result, wanted[count]);
   for (int level = sweep.coarse - 1; level >= sweep.fine; --level) {
@@ -64,7 +68,11 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
                                  const Sink<T>& sink) {
   const Plan& plan = job.plan;
   const Box region = plan.estimated(level, box);
-  const Window source = job.weighted ? weights_.prepare(job, level, plan.own_samples(level, region), samples, coarse_samples, parent).window() : samples;
+  const Window source = job.weighted ? weights_
+                                           .prepare(job, level, plan.own_samples(level, region),
+                                                    samples, coarse_samples, parent)
+                                           .window()
+                                     : samples;
   const bool restores = job.weighted && level == 0;
   if (!plan.ladder().differentiates()) {
     if (!restores) return refiner_.run(job, level, box, source, parent, batch, sink);
@@ -89,7 +97,8 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
 // estimate magnifies its every wrinkle and rounding, so the parent's derivative stands wherever
 // the two differ by little next to the noise.
 template <class T>
-void TileWorker<T>::differentiate(const Job& job, int level, const Box& box, const Patch<T>& parent) {
+void TileWorker<T>::differentiate(const Job& job, int level, const Box& box,
+                                  const Patch<T>& parent) {
   using V = Lanes<T>;
   const Plan& plan = job.plan;
   const Rung& rung = plan.ladder()[level];
@@ -97,7 +106,8 @@ void TileWorker<T>::differentiate(const Job& job, int level, const Box& box, con
   if (level + 1 == plan.ladder().top()) return;
   part_.load(parent.window().layer(1), reach(rung.prediction, box));
   apply(rung.prediction, prediction_axes(plan.axes()), part_, box, inherited_, spare_);
-  const double limit = plan.derivative_threshold() * rung.derivative_gain * std::sqrt(job.level_noises[level].mean_variance);
+  const double limit = plan.derivative_threshold() * rung.derivative_gain *
+                       std::sqrt(job.level_noises[level].mean_variance);
   scale_.assign(job, [&](Index item) { return limit * job.unit(level, item); });
   const Index step = own_.stride[box.rank() - 2];
   for (Index row = 0; row < own_.stride[0] * box.size[0]; row += step) {

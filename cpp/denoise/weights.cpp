@@ -107,8 +107,9 @@ void Coarsener<T>::run(const Job& job, int level, const Window& samples, const B
 }
 
 template <class T>
-const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box, const Window& samples,
-                                    const Window& coarse_samples, const Patch<T>& parent) {
+const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
+                                    const Window& samples, const Window& coarse_samples,
+                                    const Patch<T>& parent) {
   using V = Lanes<T>;
   const Rung& rung = job.plan.ladder()[level];
   const int axes = job.plan.axes();
@@ -118,7 +119,8 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box, c
     if (rung.shape[a] == 1) continue;
     apply(rung.gradient[a], prediction_axes(axes), parent, box, gradient_, spare_, 1);
     for (Index i = 0; i < size; i += lane_count<T>)
-      store(fine_.layer(0) + i, load(fine_.layer(0) + i) - load(fine_.layer(2 + a) + i) * load(gradient_.layer() + i));
+      store(fine_.layer(0) + i,
+            load(fine_.layer(0) + i) - load(fine_.layer(2 + a) + i) * load(gradient_.layer() + i));
   }
   // With gaps alone, every observed sample of level 0 is fully trusted.
   const bool uneven = level > 0 || job.sigma_map.view.data;
@@ -133,7 +135,8 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box, c
     const V trust = precision > 0 ? smaller(T(tolerated_variance) * precision / around, one) : 0;
     store(prepared_.layer(0) + i, load(fine_.layer(0) + i));
     store(prepared_.layer(1) + i, trust);
-    store(prepared_.layer(2) + i, precision > 0 ? smaller(trust * trust / precision, broadcast(T(1e20))) : 0);
+    store(prepared_.layer(2) + i,
+          precision > 0 ? smaller(trust * trust / precision, broadcast(T(1e20))) : 0);
   }
   return prepared_;
 }
@@ -155,7 +158,7 @@ void Weights<T>::restore(const Job& job, const Box& box, const Window& samples,
         const V move = load(sigma_.layer() + row + x) * T(farthest_move);
         value = larger(data - move, smaller(data + move, value));
       }
-      if (!job.fill) value = data == data ? value : data;
+      if (!job.finishing.fill) value = data == data ? value : data;
       store(out + x, lane_numbers<T>() < T(length - x) ? value : before);
     }
   });
@@ -177,7 +180,8 @@ double fit_plane(const Patch<T>& samples, Patch<T>& plane) {
   };
   double total = 0;
   Vector mean = Vector::Zero();
-  for_each_point([&](const Vector& point, double weight) { total += weight, mean += weight * point; });
+  for_each_point(
+      [&](const Vector& point, double weight) { total += weight, mean += weight * point; });
   mean /= total;
   Eigen::Matrix<double, max_axes, max_axes + 1> moments;
   moments.setZero();
@@ -189,7 +193,8 @@ double fit_plane(const Patch<T>& samples, Patch<T>& plane) {
   spread.diagonal().array() += 1e-6;
   const auto solver = spread.llt();
   Eigen::Matrix<double, max_axes, 1> slope = solver.solve(moments.col(max_axes));
-  for (int round = 0; round < 2; ++round) slope = solver.solve(moments.col(max_axes) + 1e-6 * slope);
+  for (int round = 0; round < 2; ++round)
+    slope = solver.solve(moments.col(max_axes) + 1e-6 * slope);
 
   plane.reshape(samples.box);
   for_each_index(samples.box.size, [&](const Extents& position) {

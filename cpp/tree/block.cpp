@@ -46,7 +46,8 @@ void run_kernel(const Runs& runs) {
         } else {
           V a{}, b{};
           BESOVFIT_UNROLL
-          for (int i = j; i < Parents; ++i) a += m[0][j][i] * parent[i], b += m[1][j][i] * parent[i];
+          for (int i = j; i < Parents; ++i)
+            a += m[0][j][i] * parent[i], b += m[1][j][i] * parent[i];
           if constexpr (Woven) interleave(a, b);
           store(at, What == Pass::subtract ? load_as<V>(at) - a : a);
           if (both) store(at + second, What == Pass::subtract ? load_as<V>(at + second) - b : b);
@@ -65,9 +66,10 @@ void run_fibre(const Fibre& fibre, const Runs& runs) {
   dispatch<1, 2, 3, 4, 5, 6, 7, 8>(fibre.parent_count, [&](auto parents) {
     // A full child has as many terms as its parent, or as many as its 1, 2 or 4 samples.
     constexpr int p = parents();
-    dispatch<p, (p > 4 ? 4 : p > 2 ? 2 : 1)>(fibre.child_count, [&](auto children) {
-      run_kernel<What, Woven, V, children(), p>(runs);
-    });
+    dispatch<p, (p > 4   ? 4
+                 : p > 2 ? 2
+                         : 1)>(
+        fibre.child_count, [&](auto children) { run_kernel<What, Woven, V, children(), p>(runs); });
   });
 }
 
@@ -85,7 +87,8 @@ void pass(const Level& level, int axis, const Block& children, const Block& pare
     const auto start_at = [&](Index slab, Index cell) {
       const Index c = (axis ? slab * children.stride[axis - 1] : 0) + 2 * cell * step;
       const Index p = (axis ? slab * parents.stride[axis - 1] : 0) + cell * step;
-      for (int j = 0; j < fibre.child_count; ++j) runs.child[j] = children.layer(fibre.child[j]) + c;
+      for (int j = 0; j < fibre.child_count; ++j)
+        runs.child[j] = children.layer(fibre.child[j]) + c;
       for (int i = 0; i < fibre.parent_count; ++i)
         runs.parent[i] = parents.layer(fibre.parent[i]) + p;
     };

@@ -34,7 +34,8 @@ DifferenceNoise::DifferenceNoise(const Pyramid& pyramid, int k, bool exact)
     const DegreeMatrix& matrix = above.links[axis].sampled[kind / 2][kind % 2];
     Degrees product{};
     for (int i = degree; i < order; ++i)
-      for (int j = 0; i + j < order; ++j) product[i + j] += matrix(degree, i) * matrix(degree, i) * sums[j];
+      for (int j = 0; i + j < order; ++j)
+        product[i + j] += matrix(degree, i) * matrix(degree, i) * sums[j];
     return product;
   };
   for_each_index(kinds_, [&](const Extents& kind) {

@@ -37,7 +37,8 @@ double Function::combine(Index node, const Degrees* factors) const {
     // Along the last axis a fibre's terms are neighbours.
     const int first = fibre.child[0];
     double product = 0;
-    for (int j = 0; j < fibre.child_count; ++j) product += coefficients[first + j] * factors[last][j];
+    for (int j = 0; j < fibre.child_count; ++j)
+      product += coefficients[first + j] * factors[last][j];
     for (int a = 0; a < last; ++a) product *= factors[a][pyramid_.terms()[first][a]];
     sum += product;
   }
@@ -139,9 +140,12 @@ void Function::resample(const View& values, Workers& workers) const {
     const Extents position = tasks.unravel(task);
     View row = values;
     Point start{};
-    for (int a = 0; a < last; ++a) row = row.slice(0, position[a]), start[a] = coordinate(a, position[a]);
+    for (int a = 0; a < last; ++a)
+      row = row.slice(0, position[a]), start[a] = coordinate(a, position[a]);
     const Index first = position[last] * points_per_task;
-    const auto point_at = [&](Index i, Point& x) { x = start, x[last] = coordinate(last, first + i); };
+    const auto point_at = [&](Index i, Point& x) {
+      x = start, x[last] = coordinate(last, first + i);
+    };
     evaluate_run(point_at, Extents(last + 1), part(row, first, points_per_task));
   });
 }

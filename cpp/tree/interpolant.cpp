@@ -21,7 +21,8 @@ LagrangeTable make_lagrange_table() {
         double denominator = 1;
         for (int j = 0; j < width; ++j) {
           if (j == i) continue;
-          for (int k = width - 1; k >= 0; --k) m(k, i) = (k ? m(k - 1, i) : 0) - (j - zero) * m(k, i);
+          for (int k = width - 1; k >= 0; --k)
+            m(k, i) = (k ? m(k - 1, i) : 0) - (j - zero) * m(k, i);
           denominator *= i - j;
         }
         m.col(i) /= denominator;
@@ -42,7 +43,8 @@ double contract(const double* values, const Index* size, const Index* stride,
   } else {
     double sum = 0;
     for (Index i = 0; i < *size; ++i)
-      sum += (*weights)[i] * contract<Axes - 1>(values + i * *stride, size + 1, stride + 1, weights + 1);
+      sum += (*weights)[i] *
+             contract<Axes - 1>(values + i * *stride, size + 1, stride + 1, weights + 1);
     return sum;
   }
 }
@@ -67,7 +69,8 @@ int Interpolant::width_at_border(const Extents& corner, int axis) const {
 
   std::array<double, max_order + 3> largest{};
   Extents around = shape_;
-  for (int a = 0; a < around.rank(); ++a) around[a] = a != axis && corner[a] + 1 < shape_[a] ? 2 : 1;
+  for (int a = 0; a < around.rank(); ++a)
+    around[a] = a != axis && corner[a] + 1 < shape_[a] ? 2 : 1;
   const double* edge = values_ + corner.with(axis, high ? n - 1 : 0).dot(stride_);
   for_each_index(around, [&](const Extents& offset) {
     std::array<double, max_order + 2> line;

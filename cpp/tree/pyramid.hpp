@@ -34,11 +34,11 @@ struct AxisLink {
 };
 
 struct Level {
-  Index side;                                     // samples along a full cell
-  Extents cells;                                  // cells along each axis
+  Index side;                                      // samples along a full cell
+  Extents cells;                                   // cells along each axis
   std::array<std::array<Gram, 2>, max_axes> gram;  // [axis][the cell is the last]
-  std::vector<int> terms;                         // those that a full cell can determine
-  std::vector<AxisLink> links;                    // to level + 1, for each axis
+  std::vector<int> terms;                          // those that a full cell can determine
+  std::vector<AxisLink> links;                     // to level + 1, for each axis
   // Coefficient `term` of row-major cell c has the key first_key + c * (all terms) + term.
   std::int64_t first_key;
 

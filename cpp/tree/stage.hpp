@@ -8,7 +8,7 @@ namespace besovfit {
 // Tiles depend on the shape and order alone, so results do not depend on the threads.
 struct Stage {
   int fine, coarse;  // levels
-  Tiling tiles;  // of the fine level
+  Tiling tiles;      // of the fine level
 };
 
 // From the samples up to the root. Each stage leaves a small fraction of its data to the next.

@@ -1,8 +1,10 @@
 """Estimate a function from noisy samples on a grid."""
 
+from besovfit._denoise import denoise, derivative, estimate_noise
 from besovfit._estimate import Estimate, load
 from besovfit._fit import fit
 from besovfit._model import Besov
+from besovfit._noise import Noise
 from besovfit._rates import critical_sigma, minimax_rate, samples_needed
 
 __version__ = "0.1.0"
@@ -10,7 +12,11 @@ __version__ = "0.1.0"
 __all__ = [
     "Besov",
     "Estimate",
+    "Noise",
     "critical_sigma",
+    "denoise",
+    "derivative",
+    "estimate_noise",
     "fit",
     "load",
     "minimax_rate",

@@ -103,6 +103,18 @@ def samples(y: ArrayLike) -> Array:
     return array
 
 
+def with_gaps_as_nan(y: ArrayLike) -> Array:
+    """As `samples`, with NaN for what a masked array hides."""
+    array = samples(y)
+    if not isinstance(y, np.ma.MaskedArray) or not np.ma.is_masked(y):
+        return array
+    return np.where(y.mask, np.full((), math.nan, result_type(array)), array)
+
+
+def all_missing() -> ValueError:
+    return ValueError("y has no observed sample: it is all NaN or masked")
+
+
 def result_type(array: Array) -> np.dtype[Any]:
     return array.dtype if array.dtype.kind in "fc" else np.dtype(np.float64)
 
@@ -112,6 +124,13 @@ def components(array: Array) -> tuple[Array, ...]:
     return (array.real, array.imag) if array.dtype.kind == "c" else (array,)
 
 
+def subsample(array: Array, axes: int, count: int = 4096) -> Array:
+    """A view of about `count` evenly spread samples along the last `axes` axes."""
+    per_axis = max(2, round(count ** (1 / axes)))
+    steps = tuple(slice(None, None, -(-n // per_axis)) for n in array.shape[-axes:])
+    return array[(slice(None),) * (array.ndim - axes) + steps]
+
+
 def looks_like_channels(shape: tuple[int, ...]) -> bool:
     """Whether the last axis may well be colours or a table's columns."""
     return len(shape) > 1 and 2 <= shape[-1] <= 4 and max(shape[:-1]) >= 8 * shape[-1]
@@ -119,12 +138,11 @@ def looks_like_channels(shape: tuple[int, ...]) -> bool:
 
 def not_finite(array: Array) -> ValueError:
     """The error for data that the core found not to be finite."""
-    for label, test in ("infinite", np.isinf), ("NaN", np.isnan):
-        found = test(array)
-        if found.any():
-            first = tuple(map(int, np.unravel_index(found.argmax(), array.shape)))
-            return ValueError(
-                f"y must be finite, but is {label} at {np.count_nonzero(found):,} of its "
-                f"{array.size:,} samples, first at index {first}"
-            )
+    found = np.isinf(array)
+    if found.any():
+        first = tuple(map(int, np.unravel_index(found.argmax(), array.shape)))
+        return ValueError(
+            f"y must be finite, but is infinite at {np.count_nonzero(found):,} of its "
+            f"{array.size:,} samples, first at index {first}; mark missing samples with NaN"
+        )
     return ValueError(f"y is too large: sums of its values overflow {result_type(array)}")

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,3 +48,48 @@ class Function:
     ) -> int: ...
     def resample(self, out: NDArray[Any], threads: int, /) -> None: ...
     def integral(self, low: Sequence[float], high: Sequence[float], /) -> float: ...
+
+def convert(source: NDArray[Any], target: NDArray[Any], /) -> None: ...
+def blind_noise(
+    items: NDArray[Any], shape: Sequence[int], stacked: bool, threads: int, /
+) -> _Values: ...
+def noise_strips(shape: Sequence[int], /) -> list[list[tuple[int, int]]]: ...
+def variance_law(
+    mean: NDArray[np.float32],
+    probe: NDArray[np.float32],
+    measure: NDArray[np.float32],
+    freedom: float,
+    /,
+) -> tuple[float, float, float]: ...
+
+class Plan:
+    def __init__(
+        self,
+        shape: Sequence[int],
+        leaf: Sequence[int],
+        factors: Sequence[int],
+        order: int,
+        stated: bool,
+        smoothing: int,
+        blur: int,
+        stages: Sequence[tuple[int, Sequence[Sequence[int]], NDArray[np.float32]]],
+        derivative: Sequence[int],
+        derivative_threshold: float,
+        /,
+    ) -> None: ...
+    def denoise(
+        self,
+        samples: NDArray[Any],
+        result: NDArray[Any],
+        laws: _Values,
+        sigma_map: NDArray[Any] | None,
+        correlations: _Values | None,
+        single_precision: bool,
+        fill: bool,
+        scale: float,
+        low: float,
+        high: float,
+        threads: int,
+        progress: Callable[[int], None] | None,
+        /,
+    ) -> int: ...

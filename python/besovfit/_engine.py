@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class ItemNoise:
 class Output:
     threads: int
     fill: bool = False
+    scale: float = 1.0
     clip: tuple[float, float] = (-math.inf, math.inf)
     progress: Callable[[int], None] | None = None  # told how many more samples are finished
 
@@ -47,9 +49,9 @@ class Grid:
         long = [a for a, n in enumerate(shape) if n > 1] or [0]
         # The first axis is streamed and the others fill the vectors, so they must not be few.
         longest = max(long, key=shape.__getitem__)
-        if shape[long[-1]] < 32 or math.prod(shape[a] for a in long[1:]) < 128:
-            if shape[longest] >= 4 * shape[long[-1]]:
-                long = [a for a in long if a != longest] + [longest]
+        narrow = shape[long[-1]] < 32 or math.prod(shape[a] for a in long[1:]) < 128
+        if narrow and shape[longest] >= 4 * shape[long[-1]]:
+            long = [a for a in long if a != longest] + [longest]
         self.d = len(long)
         self.axes = long
         self._order = [a for a in range(len(shape)) if a not in long] + long
@@ -76,7 +78,11 @@ def plan(shape: Shape, method: Method) -> _core.Plan:
     own = grid(shape)
     geometry = _rules.geometry(method.effort, own.d)
     stages = [
-        (stage.kind, [own.padded(tuple(shift), 0) for shift in stage.shifts.tolist()], stage.numbers)
+        (
+            stage.kind,
+            [own.padded(tuple(shift), 0) for shift in stage.shifts.tolist()],
+            stage.numbers,
+        )
         for stage in _rules.stages(method.effort, own.d)
     ]
     return _core.Plan(
@@ -103,12 +109,27 @@ def rows_of_items(items: Shape) -> Iterator[tuple[int | slice | None, ...]]:
         yield (*index[:along], slice(None), *index[along:])
 
 
+def store(values: Array, result: Array, output: Output) -> None:
+    """Scales, clips and rounds into `result` as the core does. Changes `values`."""
+    if output.scale != 1:
+        values *= output.scale
+    if output.clip != (-math.inf, math.inf):
+        np.clip(values, *output.clip, out=values)
+    _core.convert(values, result)
+
+
+def working_type(samples: Array, result: Array) -> type[np.floating[Any]]:
+    small = samples.dtype.itemsize <= 2 and result.dtype == np.float32
+    single = small or (samples.dtype == np.float32 and result.dtype != np.float64)
+    return np.float32 if single else np.float64
+
+
 def run(samples: Array, result: Array, noise: ItemNoise, method: Method, output: Output) -> int:
     """Fills `result`. Returns how many items had no observed sample."""
     items = noise.laws.shape[:-1]
     shape = samples.shape[len(items) :]
     own, core = grid(shape), plan(shape, method)
-    single = samples.dtype == np.float32 and result.dtype != np.float64
+    single = working_type(samples, result) is np.float32
     empty = 0
     for row in rows_of_items(items):
         reported = 0
@@ -127,6 +148,7 @@ def run(samples: Array, result: Array, noise: ItemNoise, method: Method, output:
             None if noise.correlations is None else own.view(noise.correlations[row]),
             single,
             output.fill,
+            output.scale,
             *output.clip,
             output.threads,
             report,

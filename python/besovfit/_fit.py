@@ -6,11 +6,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _adaptive, _checks, _core, _schedule
+from besovfit import _adaptive, _blind, _checks, _core, _schedule
 from besovfit._checks import Array
 from besovfit._estimate import Estimate
 from besovfit._model import Besov, check_parameters, norm_index
+from besovfit._noise import Noise
 from besovfit._seminorm import Resolution, seminorm
+from besovfit._sigma import Sigma
 from besovfit._storage import Record
 from besovfit._threads import thread_count
 from besovfit._tree import Differences
@@ -18,7 +20,7 @@ from besovfit._tree import Differences
 
 def fit(
     y: ArrayLike,
-    sigma: ArrayLike | None = None,
+    sigma: Sigma = None,
     *,
     model: Besov | None = None,
     q: float = 2,
@@ -61,9 +63,7 @@ def fit(
     >>> bool(abs(f(0.3) - np.sin(1.8)) < 0.02)
     True
     """
-    if np.ma.is_masked(y):
-        raise ValueError("y has masked samples, and fit needs them all")
-    data = _checks.samples(y)
+    data = _checks.with_gaps_as_nan(y)
     d = data.ndim
     if d > _checks.MAX_AXES:
         raise ValueError(f"y has {d} axes, and at most {_checks.MAX_AXES} can be fitted")
@@ -112,13 +112,35 @@ def fit(
     return Estimate(record, threads)
 
 
-def _white_level(y: Array, sigma: ArrayLike | None, threads: int) -> float:
-    if sigma is not None and not np.isscalar(sigma) and np.ndim(sigma) > 0:
+def _white_level(y: Array, sigma: Sigma, threads: int) -> float:
+    if sigma is None:
+        parts = [
+            _blind.estimate(part, y.ndim, threads, white=True) for part in _checks.components(y)
+        ]
+        return float(_blind.pooled(parts).table[_blind.TYPICAL])
+    if isinstance(sigma, Noise):
+        return _equivalent_level(sigma, y)
+    if not np.isscalar(sigma) and np.ndim(sigma) > 0:
         raise ValueError(
             "sigma is a noise level in the units of y, not a width for each axis, and fit takes "
             f"one for all samples, not an array of shape {np.shape(sigma)}"
         )
     return _checks.noise_level(sigma)
+
+
+def _equivalent_level(noise: Noise, y: Array) -> float:
+    """The white level whose thresholds hold back a richer noise everywhere and on every level."""
+    if noise.shape:
+        raise ValueError(f"sigma describes {noise.shape} items, and fit takes one array: index it")
+    level = float(
+        np.nanmax(noise.std(_checks.subsample(y.real, y.ndim))) if noise.gain else noise.sigma
+    )
+    lags = noise.lags((), y.ndim)
+    if lags is None:
+        return level
+    # No frequency has more than the sum of the correlation's size over all lags, of both signs.
+    both_signs = math.prod(np.ix_(*(np.minimum(np.arange(n), 1) + 1 for n in lags.shape)))
+    return level * math.sqrt(np.sum(np.abs(lags) * both_signs))
 
 
 def _with_radius(model: Besov, y: Array, sigma: float, differences: Differences) -> Besov:

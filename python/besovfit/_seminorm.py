@@ -25,9 +25,7 @@ class Resolution:
     @classmethod
     def of(cls, y: Array, sigma: float) -> "Resolution":
         # Only the order of magnitude matters, which a few thousand samples give.
-        per_axis = max(2, round(4096 ** (1 / y.ndim)))
-        some = y[tuple(slice(None, None, -(-n // per_axis)) for n in y.shape)]
-        size = _magnitude(some) or _magnitude(y) or 1.0
+        size = _magnitude(_checks.subsample(y, y.ndim)) or _magnitude(y) or 1.0
         if not math.isfinite(size):
             raise _core.NotFinite
         precision = float(np.finfo(_checks.result_type(y)).eps)
@@ -71,4 +69,6 @@ def seminorm(differences: Differences, resolution: Resolution, s: float, p: floa
     norms = level_norms(differences, resolution, p)
     levels = paper_levels(differences.tree.shape, differences.tree.order)
     # The finer T_j are orthogonal, so for p = 2 this tail is the distance from S_k itself.
-    return max(math.hypot(*norms[k + 1 :]) / level.width**s for k, level in enumerate(levels))
+    return max(
+        math.hypot(*norms[k + 1 :]) / math.pow(level.width, s) for k, level in enumerate(levels)
+    )

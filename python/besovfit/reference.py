@@ -28,7 +28,9 @@ def gram(length: int, order: int, x: Array) -> Array:
     before = 0.0
     for j in range(1, min(order, length)):
         step = j / 2 * np.sqrt((length**2 - j**2) / (4 * j**2 - 1))
-        values[:, j] = ((x - (length - 1) / 2) * values[:, j - 1] - before * values[:, j - 2]) / step
+        values[:, j] = (
+            (x - (length - 1) / 2) * values[:, j - 1] - before * values[:, j - 2]
+        ) / step
         before = step
     return values
 
@@ -50,7 +52,9 @@ def _to_children(length: int, side: int, order: int) -> tuple[Array, Array]:
     return np.vstack(down), np.hstack(up)
 
 
-def _step(array: Array, shape: tuple[int, ...], side: int, order: int, *, leaf: bool, up: bool) -> Array:
+def _step(
+    array: Array, shape: tuple[int, ...], side: int, order: int, *, leaf: bool, up: bool
+) -> Array:
     """Goes up to, or down from, the cells of one side. The last along an axis may be short."""
     matrices = _to_samples if leaf else _to_children
     for axis, n in enumerate(shape):

@@ -15,8 +15,9 @@ inline constexpr auto leaf_basis = [] {
   for (int x = 0; x < N; ++x) {
     q[0][x] = 1;
     for (int j = 0; j + 1 < N; ++j)
-      q[j + 1][x] = ((2 * j + 1) * (N - 1 - 2 * x) * q[j][x] - (j ? j * (N + j) * q[j - 1][x] : 0)) /
-                    ((j + 1) * (N - 1 - j));
+      q[j + 1][x] =
+          ((2 * j + 1) * (N - 1 - 2 * x) * q[j][x] - (j ? j * (N + j) * q[j - 1][x] : 0)) /
+          ((j + 1) * (N - 1 - j));
   }
   return q;
 }();

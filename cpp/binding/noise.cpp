@@ -1,0 +1,51 @@
+// Bindings for estimating noise.
+#include "binding/arguments.hpp"
+#include "noise/blind.hpp"
+#include "noise/law.hpp"
+
+namespace besovfit {
+namespace {
+
+Dense<double> blind_noise(const py::array& items, const std::vector<Index>& shape, bool stacked,
+                          int threads) {
+  static_assert(sizeof(BlindNoise) == 5 * sizeof(double));
+  Dense<double> results({Index(items.shape(0)), Index(5)});
+  without_gil(threads, [&, view = to_view(items), out = results.mutable_data()](Workers& workers) {
+    estimate_noise(view, to_extents(shape), stacked, reinterpret_cast<BlindNoise*>(out), workers);
+  });
+  return results;
+}
+
+// The first and one past the last index of each strip along each axis.
+std::vector<std::vector<std::pair<Index, Index>>> strips(const std::vector<Index>& shape) {
+  std::vector<std::vector<std::pair<Index, Index>>> result;
+  for (const Box& box : noise_strips(to_extents(shape))) {
+    result.emplace_back();
+    for (int a = 0; a < box.rank(); ++a) result.back().emplace_back(box.begin[a], box.end(a));
+  }
+  return result;
+}
+
+py::tuple variance_law(const Dense<float>& mean, const Dense<float>& probe,
+                       const Dense<float>& measure, float freedom) {
+  LeafEnergies energies;
+  energies.resize(mean.size());
+  energies.freedom = freedom;
+  for (Index i = 0; i < mean.size(); ++i) {
+    energies.mean[i] = mean.at(i), energies.probe[i] = probe.at(i),
+    energies.measure[i] = measure.at(i);
+    energies.valid[i] = 1;
+  }
+  const VarianceLaw law = fit_law(energies, quiet_level(energies));
+  return py::make_tuple(law.base, law.gain, law.offset);
+}
+
+}  // namespace
+
+void bind_noise(py::module_& module) {
+  module.def("blind_noise", blind_noise);
+  module.def("noise_strips", strips);
+  module.def("variance_law", variance_law);
+}
+
+}  // namespace besovfit

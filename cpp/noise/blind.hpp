@@ -1,0 +1,31 @@
+// The blind estimate of noise that is white, and the signs that it may not be.
+#pragma once
+
+#include "base/parallel.hpp"
+#include "base/view.hpp"
+
+namespace besovfit {
+
+enum class Doubt {
+  none,
+  coloured,  // the quiet leaves' spectrum is not flat: correlated noise, or texture
+  gaps,      // too few leaves are complete
+};
+
+// variance = sigma^2 + max(gain * (signal - offset), 0)
+struct BlindNoise {
+  double sigma, gain, offset;
+  double typical;  // the standard deviation at a typical signal
+  double doubt;    // a Doubt
+};
+
+// The boxes of an array of this shape that the estimate reads: a bounded number, which depends
+// on the shape alone.
+std::vector<Box> noise_strips(const Extents& shape);
+
+// For each item along the first axis of `items`. With `stacked`, an item is not the array but
+// its strips, one after another along its own first axis.
+void estimate_noise(const View& items, const Extents& shape, bool stacked, BlindNoise* results,
+                    Workers& workers);
+
+}  // namespace besovfit

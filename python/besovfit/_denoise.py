@@ -1,0 +1,159 @@
+"""`denoise`, `derivative` and `estimate_noise`: arrays in, arrays out."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from besovfit import _call, _checks, _labels, _smoothing
+from besovfit._call import Options
+from besovfit._checks import Array
+from besovfit._labels import Request
+from besovfit._layout import Axes, Axis
+from besovfit._noise import Noise
+from besovfit._progress import Progress
+from besovfit._sigma import Sigma
+from besovfit._threads import thread_count
+
+Clip = tuple[float | None, float | None] | None
+
+
+def denoise(
+    y: Any,
+    sigma: Sigma = None,
+    *,
+    effort: str = "balanced",
+    order: int | None = None,
+    axes: Axes = None,
+    channel_axis: Axis | None = None,
+    fill: bool = False,
+    clip: Clip = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    threads: int | None = None,
+    progress: Progress = False,
+) -> Any:
+    """Remove the noise from a signal, image, volume or field. No parameter is needed.
+
+    Parameters
+    ----------
+    y : array_like, xarray or pandas object
+        Samples on a grid, real or complex. NaN and masked samples count as unobserved.
+    sigma : float, array_like or Noise, optional
+        The standard deviation of the noise in the units of `y`, for all samples or for each.
+        If left out, `estimate_noise` finds it.
+    effort : {"balanced", "fast"}
+        How many shifted trees are averaged.
+    order : int, optional
+        Polynomials of degree below this, from 1 to 8, come back unchanged. By default cubics do.
+        Near edges the data lower the order by themselves.
+    axes : int, str or a sequence of them, optional
+        The 1 to 6 axes to smooth along; by default all but `channel_axis`, and for a DataFrame
+        the rows. The others are a batch, whose items each get the result they would get alone.
+    channel_axis : int or str, optional
+        The axis of colours or other channels, which are denoised jointly if they vary together.
+    fill : bool
+        Whether gaps get the estimate's values. By default they stay gaps.
+    clip : (low, high), optional
+        Limits for the result; either may be None.
+    dtype : data-type, optional
+        Of the result. By default float32 for float32 and float16, complex for complex, and
+        float64 otherwise. Integers are rounded and saturated. Units are never rescaled.
+    out : ndarray, optional
+        Where to put the result. It may be `y`.
+    threads : int, optional
+        By default, as many as there are processors. The result does not depend on it.
+    progress : bool or callable
+        True draws a bar on standard error; a function is called with the fraction done.
+
+    Returns
+    -------
+    The estimate, of the same shape and kind as `y`.
+
+    Examples
+    --------
+    >>> import numpy as np, besovfit as bf
+    >>> clean = np.sin(np.linspace(0, 6, 1000))
+    >>> y = clean + 0.1 * np.random.default_rng(0).standard_normal(1000)
+    >>> bool(np.std(bf.denoise(y) - clean) < 0.02)
+    True
+    """
+    options = Options(effort, order, fill, clip, dtype, out, threads, progress)
+    return _run(Request(y, sigma, axes, channel_axis), options)
+
+
+def derivative(
+    y: Any,
+    nu: Any = 1,
+    spacing: Any = None,
+    sigma: Sigma = None,
+    *,
+    effort: str = "balanced",
+    order: int | None = None,
+    axes: Axes = None,
+    channel_axis: Axis | None = None,
+    fill: bool = False,
+    clip: Clip = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    threads: int | None = None,
+    progress: Progress = False,
+) -> Any:
+    """Estimate a derivative from noisy samples, borders included.
+
+    Parameters
+    ----------
+    nu : int, or one for each smoothed axis
+        How often to differentiate along each, such as ``(1, 0)`` or ``{"x": 1}``.
+    spacing : float or array of coordinates, or one for each smoothed axis, optional
+        By default a labelled object's coordinates, and otherwise 1. Coordinates may descend,
+        change their step smoothly, or lack rows, which count as gaps. Times count in seconds.
+    order : int, optional
+        Must be above ``sum(nu)``, as the default is.
+
+    The other parameters are those of `denoise`.
+
+    Examples
+    --------
+    >>> import numpy as np, besovfit as bf
+    >>> x = np.linspace(0, 6, 2000)
+    >>> y = np.sin(x) + 0.01 * np.random.default_rng(0).standard_normal(x.size)
+    >>> bool(np.std(bf.derivative(y, 1, x) - np.cos(x)) < 0.02)
+    True
+    """
+    if nu is None:
+        raise TypeError("nu must be an integer, or one for each axis, not None")
+    options = Options(effort, order, fill, clip, dtype, out, threads, progress, nu, spacing)
+    return _run(Request(y, sigma, axes, channel_axis), options)
+
+
+def _run(request: Request, options: Options) -> Any:
+    if not _labels.is_labelled(request.y):
+        return _call.run(request, options)
+    return _labels.apply(request, lambda bare: _call.run(bare, options))
+
+
+def estimate_noise(
+    y: Any, *, axes: Axes = None, channel_axis: Axis | None = None, threads: int | None = None
+) -> Noise:
+    """Find the noise in `y`, blind: its level, growth with the signal and spatial correlation.
+
+    Each channel and each item of a batch gets its own. Zeroed, saturated and missing areas are
+    ignored. A richer model than one white level is adopted only where the data clearly show it.
+    The parameters are those of `denoise`.
+
+    Examples
+    --------
+    >>> import numpy as np, besovfit as bf
+    >>> y = 5 * np.random.default_rng(0).standard_normal((300, 300))
+    >>> round(bf.estimate_noise(y).sigma)
+    5
+    """
+    request, _ = _labels.unwrap(Request(y, None, axes, channel_axis))
+    data, _, _, arranged = _call.arrange(request)
+    if data.dtype.kind in "fc":
+        if np.isinf(data).any():
+            raise _checks.not_finite(data)
+        if np.isnan(data.flat[0]) and np.isnan(data).all():
+            raise _checks.all_missing()
+    return _smoothing.estimate(arranged, thread_count(threads))

@@ -1,0 +1,156 @@
+"""`Noise`: a description of the noise in an array."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from besovfit import _checks
+from besovfit._checks import Array
+from besovfit._levels import Shape
+
+# Longer correlations are slower to use, and are signal as far as a leaf can tell.
+MAX_LAGS = 256
+
+
+def _finite(value: ArrayLike, name: str) -> Array:
+    array = _checks.numeric(value, name)
+    if array.dtype.kind == "c" or not np.isfinite(array).all():
+        raise ValueError(f"{name} must be real and finite, not {value!r}")
+    return array.astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Noise:
+    """The noise in an array. `estimate_noise` finds one, and any ``sigma=`` accepts one.
+
+    A sample whose mean is x has the variance ``sigma**2 + max(gain * (x - offset), 0)``. For a
+    camera, `sigma` is the read noise, `gain` the counts per photon and `offset` the dark level.
+
+    Parameters
+    ----------
+    sigma, gain, offset : float or array_like
+        One number, or one for each item of a batch and channel, with the channels last.
+    correlation : array_like, optional
+        The correlation between samples at each distance, starting with 1 at distance 0. Either
+        one list, which holds along every axis, or an array with an axis for each smoothed axis,
+        after any axes that `sigma` has.
+
+    Examples
+    --------
+    >>> import besovfit as bf
+    >>> print(bf.Noise(2.0, gain=0.5, offset=100))
+    White noise of standard deviation 2 at a signal of 100, whose variance grows by 0.5 for
+    each unit of signal above that.
+    """
+
+    sigma: Any
+    gain: Any = 0.0
+    offset: Any = 0.0
+    correlation: Any = None
+    # Found blind for channels that vary together: the matrix that takes them to components (NaN
+    # where they do not), and the noise of those.
+    _joint: "tuple[Array, Noise] | None" = dataclasses.field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        names = "sigma", "gain", "offset"
+        values = [_finite(getattr(self, name), name) for name in names]
+        if (values[0] < 0).any():
+            raise ValueError(f"sigma must not be negative, not {self.sigma!r}")
+        try:
+            values = list(np.broadcast_arrays(*values))
+        except ValueError:
+            raise ValueError("sigma, gain and offset must have one shape, or be numbers") from None
+        for name, value in zip(names, values, strict=True):
+            object.__setattr__(self, name, value.copy() if value.ndim else float(value))
+        if self.correlation is not None:
+            lags = _finite(self.correlation, "correlation")
+            object.__setattr__(self, "correlation", lags)
+            if not lags.ndim or not lags.size or lags.flat[0] != 1 or np.abs(lags).max() > 1:
+                raise ValueError("correlation must start with 1, at distance 0, and stay within 1")
+
+    @property
+    def shape(self) -> Shape:
+        """That of the batch and channels described; empty for one array."""
+        return tuple(np.shape(self.sigma))
+
+    def std(self, signal: ArrayLike) -> Any:
+        """The standard deviation of samples whose mean is `signal`."""
+        growth = np.maximum(self.gain * (np.asarray(signal) - self.offset), 0)
+        return np.hypot(self.sigma, np.sqrt(growth))
+
+    def __float__(self) -> float:
+        if self.shape or self.gain or self.correlation is not None:
+            raise ValueError(f"one sigma does not describe this noise. {self}")
+        return float(self.sigma)
+
+    def __getitem__(self, index: Any) -> "Noise":
+        """The noise of some of the items."""
+        if not self.shape:
+            raise TypeError("this Noise describes one array, and has no items")
+        lags = self.correlation
+        if (
+            lags is not None
+            and lags.ndim > len(self.shape)
+            and lags.shape[: len(self.shape)] == self.shape
+        ):
+            lags = lags[index]
+            white = np.count_nonzero(lags) == np.size(self.sigma[index])
+            lags = None if white else lags
+        return Noise(self.sigma[index], self.gain[index], self.offset[index], lags)
+
+    def lags(self, items: Shape, d: int) -> Array | None:
+        """The correlation as (items..., lags...) for `d` smoothed axes."""
+        if self.correlation is None:
+            return None
+        lags: Array = self.correlation
+        if max(lags.shape[-d:]) > MAX_LAGS or (lags.ndim == 1 and lags.size**d > MAX_LAGS**2):
+            raise ValueError(
+                f"correlation has more than {MAX_LAGS} distances, or {MAX_LAGS**2} in all"
+            )
+        if lags.ndim == 1:
+            lags = math.prod(np.ix_(*[lags] * d), start=np.ones(()))
+        if lags.ndim < d or lags.shape[:-d] not in ((), self.shape):
+            raise ValueError(f"a correlation of shape {lags.shape} does not suit {d} smoothed axes")
+        return np.broadcast_to(lags, items + lags.shape[-d:])
+
+    def __repr__(self) -> str:
+        if not self.shape:
+            return _wrapped(self._describe())
+        lines = [f"Noise in each of {' x '.join(map(str, self.shape))} channels or items:"]
+        for index, _ in zip(np.ndindex(self.shape), range(6), strict=False):
+            lines.append(_wrapped(f"  {list(index)} {self[index]._describe()}", "      "))
+        if self.sigma.size > 6:
+            lines.append(f"  ... sigma runs from {self.sigma.min():.3g} to {self.sigma.max():.3g}.")
+        if self._joint is not None:
+            lines.append("The channels vary together, and are denoised jointly.")
+        return "\n".join(lines)
+
+    def _describe(self) -> str:
+        if self.sigma == 0 and self.gain == 0:
+            return "No noise."
+        kind = "White" if self.correlation is None else "Correlated"
+        text = f"{kind} noise of standard deviation {self.sigma:.3g}"
+        if self.gain:
+            text += (
+                f" at a signal of {self.offset:.4g}, whose variance grows by {abs(self.gain):.3g} "
+                f"for each unit of signal {'above' if self.gain > 0 else 'below'} that"
+            )
+        if self.correlation is not None:
+            lags = self.correlation
+            nearest = [
+                lags[tuple(np.eye(lags.ndim, dtype=int)[a])] if n > 1 else 0
+                for a, n in enumerate(lags.shape)
+            ]
+            text += f". Neighbours have a correlation of {', '.join(f'{c:.2f}' for c in nearest)}"
+            text += " along the axes" if lags.ndim > 1 else ""
+        return text + "."
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    import textwrap
+
+    return textwrap.fill(text, 90, subsequent_indent=indent)
