@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rules import Firm, Rule, Wiener
+from rules import Firm, Network, Rule, Wiener
 
 # A parent's roughness ends the quiet of a leaf at this many times the noise's variance. It is
 # not fitted: it guards against events too rare to be seen in scenes of this size.
@@ -35,6 +35,12 @@ def _closed_form(first: str, second: str = "", steps: int = 200) -> Design:
     return Design(d, stages if second else stages[:1], steps)
 
 
+def _networks(first: str, *later: str, steps: int = 0) -> Design:
+    start = _closed_form(first)
+    stages = [StageDesign(Network, _shifts(text), {"power": 1.0}) for text in later]
+    return Design(start.d, start.stages + stages, steps)
+
+
 DESIGNS = {
     "balanced-1": _closed_form("0 3 5 6", "1 2 4 7"),
     "balanced-2": _closed_form("00 35 53", "12 27 61 76"),
@@ -48,4 +54,10 @@ DESIGNS = {
     "fast-4": _closed_form("0000 2112", steps=60),
     "fast-5": _closed_form("00000 11112"),
     "fast-6": _closed_form("000000 111111"),
+    "best-1": _networks("0 3 5 6", "0 1 2 3 4 5 6 7", steps=2500),
+    "best-2": _networks("00 44", "26 61 53", "12 35 70 47 64", steps=4000),
+    "best-3": _networks("000 222", "113 331", "021 203 130 312", steps=3000),
+    "best-4": _networks("0000 2112", "1013 3101 0111 2003 1100 3012", steps=1500),
+    "best-5": _networks("00000 11112", "01013 10101 00111 11003 10010 01102"),
+    "best-6": _networks("000000 111111", "010101 101010 001110 110001 100100 011011"),
 }

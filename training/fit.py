@@ -13,10 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from designs import DESIGNS, Design
+from designs import DESIGNS
 from model import Model
-from rules import KINDS, Firm, Rule
-from scenes import scene
+from parameters import Parameters
+from rules import KINDS, shipped
+from scenes import photograph, scene
 
 from besovfit._rules import GEOMETRY, geometry
 
@@ -28,65 +29,61 @@ SCENES = {
     3: ((40,) * 3, 200, 4),
     4: ((18, 12, 12, 18), 60, 2),
 }
+# The networks have more to learn: more scenes, in smaller steps.
+NETWORK_SCENES = {
+    1: ((2048,), 4000, 16),
+    2: ((96, 96), 1200, 6),
+    3: ((32,) * 3, 500, 2),
+    4: ((18, 10, 10, 18), 200, 1),
+}
 # The loss is the logarithm of the error, so that every scene counts, down to this floor.
 ERROR_FLOOR = 0.01
 
 
 @functools.cache
-def scenes(d: int) -> torch.Tensor:
-    shape, count, _ = SCENES[d]
-    rng = np.random.default_rng(d)
-    return torch.tensor(np.array([scene(rng, shape) for _ in range(count)]))
+def scenes(shape: tuple[int, ...], count: int, with_photographs: bool) -> torch.Tensor:
+    rng = np.random.default_rng(len(shape))
+    made = [scene(rng, shape) for _ in range(count)]
+    if with_photographs:
+        made += [photograph(rng, shape) for _ in range(count * 3 // 4)]
+    return torch.tensor(np.array(made))
 
 
-class ClosedForm(torch.nn.Module):
-    """A rule's positive numbers, of which those for each term depend on its degree alone."""
-
-    def __init__(self, kind: type[Rule], d: int, fixed: dict[str, float]) -> None:
-        super().__init__()
-        self.kind, self.fixed = kind, fixed
-        start = {"taper": 0.5, "slope": 1, "calm": 0.04 if d == 1 else 0.3}
-        if kind is Firm:
-            start |= {"base": 1, "busy": 3.5 if d == 1 else 1.3, "parent": 4 if d == 1 else 0.1}
-            start |= {"extra": 9, "rise": 0.1, "threshold": [0.2, 0.5, 1, 2, 3, 4, 6, 7]}
-        else:
-            start |= {"base": 2, "noise": [0.03, 0.6, 0.6, 0.7, 0.8, 1, 1, 1.5]}
-        self.logs = torch.nn.ParameterDict(
-            {k: torch.tensor(v).float().log() for k, v in start.items()}
-        )
-
-    def numbers(self, leaf: tuple[int, ...]) -> torch.Tensor:
-        # A side of 2 has one detail, as fine as the finest of a side of 4.
-        degrees = sum(np.ix_(*(np.arange(n) * (2 if n == 2 else 1) for n in leaf))).ravel()
-        parts = []
-        for name, shape in self.kind.layout(degrees.size).items():
-            value = torch.tensor(self.fixed[name]) if name in self.fixed else self.logs[name].exp()
-            parts.append(value[degrees.clip(max=7)] if shape else value[None])
-        return torch.cat(parts)
+def draw(pool: torch.Tensor, count: int) -> torch.Tensor:
+    """Some scenes, mirrored at random and with their contrast changed a little."""
+    clean = pool[torch.randint(len(pool), (count,))]
+    clean = clean.flip([axis for axis in range(1, clean.ndim) if torch.rand(()) < 0.5])
+    return clean * (0.3 * torch.randn((count,) + (1,) * (clean.ndim - 1))).exp()
 
 
 def fit(name: str) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     began = time.monotonic()
-    design: Design = DESIGNS[name]
-    d, leaf = design.d, GEOMETRY[design.d].leaf
-    stages = [ClosedForm(stage.kind, d, stage.fixed) for stage in design.stages]
-    parameters = [p for stage in stages for p in stage.parameters()]
-    optimiser = torch.optim.Adam(parameters, 0.15, betas=(0.8, 0.95))
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, design.steps)
+    design, effort = DESIGNS[name], name[:-2]
+    d, leaf, is_best = design.d, GEOMETRY[design.d].leaf, effort == "best"
+    shape, count, batch = (NETWORK_SCENES if is_best else SCENES)[d]
+    pool = scenes(shape, count, is_best and d == 2)
+    stages = [Parameters(stage.kind, leaf, stage.fixed) for stage in design.stages]
+    groups = [
+        {"params": [p for s in stages for p in s.logs.values()], "lr": 0.03 if is_best else 0.15},
+        {"params": [p for s in stages for p in s.layers.values()], "lr": 0.012},
+    ]
+    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99) if is_best else (0.8, 0.95))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / (design.steps / 40), 1) * (1 - step / design.steps)
+    )
     for _ in range(design.steps):
-        clean = scenes(d)[torch.randint(len(scenes(d)), (SCENES[d][2],))]
         rules = [stage.kind(torch, stage.numbers(leaf), math.prod(leaf)) for stage in stages]
-        model = Model(
-            torch,
-            geometry(name[:-2], d),
-            [(np.array(s.shifts), rule) for s, rule in zip(design.stages, rules, strict=True)],
-        )
+        shifts = [np.array(stage.shifts) for stage in design.stages]
+        model = Model(torch, geometry(effort, d), list(zip(shifts, rules, strict=True)))
+        model.coarse_stages = shipped(torch, "balanced", d) if is_best else []
         model.extra_log_size = 3 * torch.rand(()).item()
+        clean = draw(pool, batch)
         errors = ((model(clean + torch.randn_like(clean)) - clean) ** 2).flatten(1).mean(1)
         optimiser.zero_grad()
         (errors + ERROR_FLOOR).log().mean().backward()
+        torch.nn.utils.clip_grad_norm_([p for group in groups for p in group["params"]], 1.0)
         optimiser.step()
         schedule.step()
 
@@ -101,5 +98,8 @@ def fit(name: str) -> None:
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(2) as pool:
-        list(pool.map(fit, sys.argv[1:] or [name for name in DESIGNS if DESIGNS[name].d <= 4]))
+    names = sys.argv[1:] or [name for name in DESIGNS if DESIGNS[name].d <= 4]
+    # The networks come last, since they work above the balanced rule.
+    for last in False, True:
+        with ProcessPoolExecutor(2) as workers:
+            list(workers.map(fit, [name for name in names if name.startswith("best") == last]))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from besovfit._rules import Geometry
+from besovfit._rules import Geometry, small_level
 from besovfit.reference import gram
 
 Tensor = Any
@@ -85,13 +85,17 @@ class Leaves:
 
 
 class Model:
-    """`stages` is a list of (shifts, rule), with rules as in `rules.py`."""
+    """`stages` is a list of (shifts, rule), with rules as in `rules.py`.
+
+    Small coarse levels have `coarse_stages` instead, if there are any.
+    """
 
     def __init__(
         self, xp: Any, geometry: Geometry, stages: list[Any], order: int | None = None
     ) -> None:
         self.xp, self.geometry, self.d, self.stages = xp, geometry, len(geometry.leaf), stages
         self.order, self.stated = order or self.geometry.order, order is not None
+        self.coarse_stages: list[Any] = []
         self.dtype = np.float64 if xp is np else np.float32
         self.extra_log_size = 0.0  # lets a small scene stand for part of a large array
 
@@ -120,7 +124,9 @@ class Model:
             for a, n in enumerate(shape):
                 order = self.order if self.stated else min(self.order, max(2, original[a] // 4))
                 prediction = self.along(prediction, _basis(n, order) @ _basis(n, order).T, a)
-            return self.refine(y, prediction, y * 0 + 10, y * 0 + 1000, factors, skips)
+            return self.refine(
+                y, prediction, y * 0 + 10, y * 0 + 1000, factors, skips, shape == original
+            )
 
         coarse, gain = y, math.sqrt(math.prod(factors))
         for a in coarsened:
@@ -141,7 +147,7 @@ class Model:
             if a in coarsened:
                 matrix = prediction_matrix(shape[a], factors[a], skips[a], self.order, window)
                 prediction = self.along(prediction, matrix, a)
-        return self.refine(y, prediction, roughness, slope, factors, skips)
+        return self.refine(y, prediction, roughness, slope, factors, skips, shape == original)
 
     def refine(
         self,
@@ -151,11 +157,15 @@ class Model:
         slope: Tensor,
         factors: list[int],
         skips: list[int],
+        finest: bool,
     ) -> Tensor:
         """Shrinks the leaves of each shifted tree, averages them, and does so stage by stage."""
         xp, d, leaf, shape = self.xp, self.d, self.geometry.leaf, y.shape[1:]
         basis = self.constant(functools.reduce(np.kron, [_basis(n, n) for n in leaf]))
-        halo = len(self.stages) * (np.array(leaf) - 1)
+        stages = self.stages
+        if self.coarse_stages and not finest and math.prod(shape) < small_level(d):
+            stages = self.coarse_stages
+        halo = len(stages) * (np.array(leaf) - 1)
         residual = y - prediction
         for a, n in enumerate(shape):
             index = (slice(None),) * (a + 1) + (_mirrored(n, -halo[a], n + halo[a]),)
@@ -164,7 +174,7 @@ class Model:
         in_leaf, at_end = tuple(range(2, 2 * d + 1, 2)), tuple(range(d + 1, 2 * d + 1))
 
         pilot = None
-        for shifts, rule in self.stages:
+        for shifts, rule in stages:
             taper = [np.sin(np.pi * (np.arange(n) + 0.5) / n) for n in leaf]
             window = self.constant(functools.reduce(np.kron, taper)) ** rule.taper
             removed = total = 0

@@ -6,7 +6,10 @@ A rule takes `Leaves` and returns what to remove from each coefficient, and the 
 import math
 from typing import Any
 
+import numpy as np
 from model import Leaves, Tensor
+
+from besovfit import _rules
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -75,4 +78,64 @@ class Wiener(Rule):
         return (1 - gain) * (leaves.z + back), self.weight(gain)
 
 
-KINDS = (Firm, Wiener)  # in the order of RuleKind
+class Network(Rule):
+    """Gains from a small network that sees the whole leaf, its pilot and its parent.
+
+    It sees only magnitudes, of coefficients and of a few sums of them, so that negated data give
+    the negated result. It can keep nothing in a leaf where the pilot kept nothing.
+    """
+
+    FACTS = 4
+
+    @staticmethod
+    def layout(terms: int) -> Shapes:
+        sums, hidden = (8, 16) if terms == 8 else (16, 32)
+        inputs = 2 * terms + sums + Network.FACTS
+        return Rule.layout(terms) | {
+            "sums": (terms, sums),
+            "first": (inputs + 1, hidden),  # the last row of a layer is its bias
+            "second": (hidden + 1, hidden),
+            "gains": (hidden + 1, terms),
+            "trust": (hidden + 1, 1),
+            "direct": (2, terms),
+        }
+
+    # The core takes logarithms and powers from the bits of a float, which is linear between powers
+    # of two. Fitting uses the smooth curves through their middle.
+    def log2(self, x: Tensor) -> Tensor:
+        if self.xp is not np:
+            return x.log2() - 0.057
+        mantissa, exponent = np.frexp(x)
+        return exponent - 2 + 2 * mantissa
+
+    def exp2(self, x: Tensor) -> Tensor:
+        x = x.clip(min=-40, max=40)
+        return (1 + x % 1) * 2 ** np.floor(x) if self.xp is np else (x + 0.057).exp2()
+
+    def __call__(self, leaves: Leaves) -> tuple[Tensor, Tensor]:
+        back = self.distrusted(leaves)
+        z, pilot = leaves.z + back, leaves.pilot + back
+        energy, kept = ((x * x).mean(-1)[..., None] for x in (leaves.z, leaves.pilot))
+        own = [self.log2(1 + z * z), self.log2(1 + 8 * pilot * pilot)]
+        facts = [8 * (pilot @ self.sums) ** 2, energy, 64 * kept, leaves.roughness, leaves.slope]
+        x = self.xp.concatenate([*own, self.log2(1 + self.xp.concatenate(facts, -1))], -1)
+        for layer in self.first, self.second:
+            x = (x @ layer[:-1] + layer[-1]).clip(min=0)
+        odds = (
+            x @ self.gains[:-1] + self.gains[-1] + self.direct[0] * own[0] + self.direct[1] * own[1]
+        )
+        gain = 1 - 1 / (1 + self.exp2(odds) * (kept / (kept + 1e-3)))
+        trust = self.exp2((x @ self.trust[:-1] + self.trust[-1]).clip(min=-6, max=6))
+        return (1 - gain) * z, self.weight(gain) * trust
+
+
+KINDS = (Firm, Wiener, Network)  # in the order of RuleKind
+
+
+def shipped(xp: Any, effort: str, d: int) -> list[tuple[np.ndarray, Rule]]:
+    """The stages that besovfit comes with, as `Model` takes them."""
+    terms, dtype = math.prod(_rules.GEOMETRY[d].leaf), np.float64 if xp is np else np.float32
+    return [
+        (stage.shifts, KINDS[stage.kind](xp, xp.asarray(stage.numbers.astype(dtype)), terms))
+        for stage in _rules.stages(effort, d)
+    ]

@@ -1,7 +1,13 @@
-"""Generated signals, images and volumes: all that the shrinkage rules are fitted to."""
+"""All that the shrinkage rules are fitted to: generated scenes, and four photographs."""
+
+import functools
 
 import numpy as np
+import skimage.data
 from scipy import ndimage
+
+# In scikit-image, in the public domain or under CC0. No benchmark or test may score them.
+PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket")
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -143,3 +149,21 @@ def scene(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     usual = (1, 15) if len(shape) == 1 else (0.7, 5)
     contrast = _log_uniform(rng, *(usual if rng.random() < 0.75 else (0.15, 300)))
     return ((values - values.mean()) * (contrast / (values.std() + 1e-9))).astype(np.float32)
+
+
+@functools.cache
+def _photograph(name: str, scale: float) -> np.ndarray:
+    image = getattr(skimage.data, name)().astype(float)
+    blurred = ndimage.gaussian_filter(image, (0.25 * (1 / scale - 1),) * 2 + (0,))
+    return np.stack([ndimage.zoom(blurred[..., c], scale) for c in range(3)], -1)
+
+
+def photograph(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Part of a photograph, in units of the noise that is to be added to it."""
+    image = _photograph(
+        rng.choice(PHOTOGRAPHS, p=[0.35, 0.25, 0.3, 0.1]), rng.choice([1, 0.7, 0.5, 0.35])
+    )
+    corner = [rng.integers(size - n + 1) for size, n in zip(image.shape, shape, strict=False)]
+    part = image[corner[0] :, corner[1] :][: shape[0], : shape[1]] @ rng.dirichlet([1, 2, 1])
+    part = part.T if rng.random() < 0.5 else part
+    return ((part - part.mean()) / _log_uniform(rng, 5, 60)).astype(np.float32)

@@ -49,6 +49,7 @@ struct Window {
   Extents origin;
 
   Index layers() const { return view.shape[0]; }
+  Box box() const { return {origin, view.shape.erased(0)}; }
   View operator[](const Box& box) const {
     View part = view;
     for (int a = 0; a < box.rank(); ++a) {

@@ -24,6 +24,21 @@ inline Extents to_extents(const std::vector<Index>& values) {
   return result;
 }
 
+// A box, as the first and one past the last index along each axis.
+using Spans = std::vector<std::pair<Index, Index>>;
+
+inline Box to_box(const Spans& spans) {
+  Box box = Box::whole(to_extents(std::vector<Index>(spans.size())));
+  for (int a = 0; a < box.rank(); ++a) box.set(a, {spans[a].first, spans[a].second});
+  return box;
+}
+
+inline Spans to_spans(const Box& box) {
+  Spans spans;
+  for (int a = 0; a < box.rank(); ++a) spans.emplace_back(box.begin[a], box.end(a));
+  return spans;
+}
+
 // The array must be real, of native byte order, and outlive the view.
 inline View to_view(const py::array& array) {
   const int log_size = std::countr_zero(std::size_t(array.itemsize()));
@@ -36,6 +51,13 @@ inline View to_view(const py::array& array) {
   for (int a = 0; a < view.rank(); ++a)
     view.shape[a] = array.shape(a), view.stride[a] = array.strides(a);
   return view;
+}
+
+// A window: an array of layers, and the position of their corner.
+using Placed = std::pair<py::array, std::vector<Index>>;
+
+inline Window to_window(const Placed& placed) {
+  return {to_view(placed.first), to_extents(placed.second)};
 }
 
 // Calls work(workers) without the GIL. Signals are handled meanwhile, and so is `report`.

@@ -16,13 +16,9 @@ Dense<double> blind_noise(const py::array& items, const std::vector<Index>& shap
   return results;
 }
 
-// The first and one past the last index of each strip along each axis.
-std::vector<std::vector<std::pair<Index, Index>>> strips(const std::vector<Index>& shape) {
-  std::vector<std::vector<std::pair<Index, Index>>> result;
-  for (const Box& box : noise_strips(to_extents(shape))) {
-    result.emplace_back();
-    for (int a = 0; a < box.rank(); ++a) result.back().emplace_back(box.begin[a], box.end(a));
-  }
+std::vector<Spans> strips(const std::vector<Index>& shape) {
+  std::vector<Spans> result;
+  for (const Box& box : noise_strips(to_extents(shape))) result.push_back(to_spans(box));
   return result;
 }
 

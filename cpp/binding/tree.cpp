@@ -1,6 +1,7 @@
 // Bindings for one tree: fitting it, and using it as a function.
 #include "binding/arguments.hpp"
 #include "tree/function.hpp"
+#include "tree/gaps.hpp"
 #include "tree/synthesis.hpp"
 #include "tree/threshold.hpp"
 
@@ -23,8 +24,15 @@ Point to_point(const std::vector<double>& values) {
 // The differences of one array, and the survey of them if one was made.
 class Analysis {
  public:
-  Analysis(const Pyramid& pyramid, const py::array& samples)
-      : pyramid_(pyramid), fit_(pyramid, to_view(samples)) {}
+  Analysis(const Pyramid& pyramid, const Placed& cells, int fine, int coarse)
+      : pyramid_(pyramid), cells_(cells.first), fit_(pyramid, to_window(cells), fine, coarse) {}
+
+  Values top() const {
+    const View terms = fit_.top().view();
+    Values copy(std::vector(terms.shape.begin(), terms.shape.end()));
+    convert(terms, to_view(copy));
+    return copy;
+  }
 
   py::tuple survey(double unit, const std::vector<double>& floors, bool exact_noise, int threads) {
     without_gil(threads, [&](Workers& workers) {
@@ -52,6 +60,7 @@ class Analysis {
 
  private:
   const Pyramid& pyramid_;
+  py::array cells_;
   LeastSquares fit_;
   std::optional<Survey> survey_;
 };
@@ -80,6 +89,28 @@ void bind_tree(py::module_& module) {
       .def("first_key", &Pyramid::first_key)
       .def("terms", &Pyramid::terms)
       .def("pieces", pieces)
+      .def("observed_sums",
+           [](const Pyramid& pyramid, const Placed& from, int fine, int leaf, int coarse,
+              int threads) {
+             const Window cells = to_window(from);
+             const Extents size =
+                 ancestors(cells.box(), fine - coarse).size.inserted(0, sum_layers(pyramid));
+             Values sums(std::vector(size.begin(), size.end()));
+             without_gil(threads, [&, to = to_view(sums)](Workers& w) {
+               GapFiller(pyramid, cells, fine, leaf, coarse, w).write_sums(to);
+             });
+             return sums;
+           })
+      .def("fill_gaps",
+           [](const Pyramid& pyramid, const Placed& from, int fine, int leaf, int coarse,
+              const std::optional<py::array>& above, double sigma, const py::array& out,
+              int threads) {
+             without_gil(threads,
+                         [&, cells = to_window(from), top = above ? to_view(*above) : View{},
+                          to = to_view(out)](Workers& w) {
+                           GapFiller(pyramid, cells, fine, leaf, coarse, w).fill(top, sigma, to);
+                         });
+           })
       .def("synthesise", [](const Pyramid& pyramid, const Keys& keys, const Values& values,
                             const py::array& out, int threads) {
         without_gil(threads, [&, kept = to_coefficients(keys, values), view = to_view(out)](
@@ -87,8 +118,8 @@ void bind_tree(py::module_& module) {
       });
 
   py::class_<Analysis>(module, "Analysis", py::module_local())
-      .def(py::init<const Pyramid&, const py::array&>(), py::keep_alive<1, 2>(),
-           py::keep_alive<1, 3>())
+      .def(py::init<const Pyramid&, const Placed&, int, int>(), py::keep_alive<1, 2>())
+      .def("top", &Analysis::top)
       .def("survey", &Analysis::survey)
       .def("threshold", &Analysis::threshold);
 

@@ -15,14 +15,14 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   leaf_ = job.in_lanes() ? plan.leaf().inserted(plan.axes(), 1) : plan.leaf();
   origin_ = box.begin, extent_ = leaves_ = box.size;
   for (int a = 0; a < box.rank(); ++a) {
-    origin_[a] -= plan.halo(a), extent_[a] += 2 * plan.halo(a);
+    origin_[a] -= plan.halo(level, a), extent_[a] += 2 * plan.halo(level, a);
     leaves_[a] = ceil_div(extent_[a], leaf_[a]);
   }
   phases_.reshape(origin_, leaf_, leaves_);
 
   // Memory is handed out twice: first to count it.
   const Index plane = phases_.plane_size(), row = phases_.position_stride(), lag = leaf_[0] - 1;
-  const int count = int(plan.stages().size());
+  const int count = int(plan.stages(level).size());
   const bool has_gain =
       std::any_of(job.laws.begin(), job.laws.end(), [](auto& law) { return law.gain != 0; });
   stages_.resize(count);
@@ -34,13 +34,13 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
       return used += size, counting ? nullptr : memory + used - size;
     };
     const auto ring = [&](Index planes) { return Ring{take(planes * plane), planes, plane}; };
-    residual_ = ring(plan.halo(0) + 1), prediction_ = ring(plan.halo(0) + 1);
+    residual_ = ring(plan.halo(level, 0) + 1), prediction_ = ring(plan.halo(level, 0) + 1);
     if (job.weighted)
-      variance_ = ring(plan.halo(0) + 1), trust_ = ring(plan.halo(0) + 1),
-      filled_ = ring(plan.halo(0) + 1);
+      variance_ = ring(plan.halo(level, 0) + 1), trust_ = ring(plan.halo(level, 0) + 1),
+      filled_ = ring(plan.halo(level, 0) + 1);
     for (int s = 0; s < count; ++s) {
       stages_[s].result = ring(s + 1 < count ? 2 * lag + 1 : lag + 1);
-      stages_[s].trees.resize(plan.stages()[s].shifts.size());
+      stages_[s].trees.resize(plan.stages(level)[s].shifts.size());
       // Weights are read from before their start, which is then the overhangs' memory.
       for (Tree& tree : stages_[s].trees) tree.overhang = take(row), tree.weight = take(row);
     }
@@ -48,9 +48,9 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   }
 
   for (int s = 0; s < count; ++s) {
-    stages_[s].kernel = leaf_kernel(leaf_, plan.stages()[s].kind);
+    stages_[s].kernel = leaf_kernel(leaf_, plan.stages(level)[s].kind);
     for (std::size_t t = 0; t < stages_[s].trees.size(); ++t)
-      place(stages_[s].trees[t], s, plan.stages()[s].shifts[t]);
+      place(stages_[s].trees[t], s, plan.stages(level)[s].shifts[t]);
   }
   pass_.noise = &job.level_noises[level];
   pass_.variance[0] = nullptr;
@@ -125,12 +125,13 @@ void Averaging::shrink(int s, Index z, const FactsAt& facts_at) {
     point(pass_.removed, stage.result);
     if (s > 0) point(pass_.pilot, stages_[s - 1].result);
     if (job_->weighted) point(pass_.variance, variance_);
+    if (job_->weighted && s == 0) point(pass_.trust, trust_);
     Extents corner = origin_.with(0, origin_[0] + start);
     for (int a = 1; a < corner.rank(); ++a) corner[a] += tree.first[a];
     std::tie(pass_.roughness, pass_.slope) = facts_at(corner);
     pass_.weight = tree.weight, pass_.overhang = tree.overhang, pass_.leaves = tree.leaves;
     pass_.plane_overhang = job_->plan.overhang(level_, 0, corner[0]);
-    pass_.stage = &job_->plan.stages()[s];
+    pass_.stage = &job_->plan.stages(level_)[s];
     stage.kernel(pass_);
   }
 }
@@ -138,7 +139,7 @@ void Averaging::shrink(int s, Index z, const FactsAt& facts_at) {
 // Divides plane z by its total weight. Each tree's latest plane of leaves is the one over it.
 void Averaging::finish(int s, Index z) {
   const Stage& stage = stages_[s];
-  const PerTerm& window = job_->plan.stages()[s].window;
+  const PerTerm& window = job_->plan.stages(level_)[s].window;
   const bool last = s + 1 == int(stages_.size()), weighted = job_->weighted;
   const int trees = int(stage.trees.size());
   const Index positions = phases_.positions(), count = phases_.leaf_count();

@@ -24,6 +24,12 @@ Window item_window(const View& view, Range items) {
   return {own.expanded(0), Extents(own.rank())};
 }
 
+constexpr double missing = NAN;
+
+View everywhere(const double& value, const Extents& shape) {
+  return View::of(&value, shape.inserted(0, 1), Extents(shape.rank() + 1));
+}
+
 bool is_white(const Batch& batch, Index item) {
   if (!batch.correlations.data) return true;
   const View lags = batch.correlations.slice(0, item);
@@ -34,47 +40,79 @@ bool is_white(const Batch& batch, Index item) {
   return nonzero <= 1;
 }
 
+// What a job refers to, and the job itself.
+class Setting {
+ public:
+  Setting(const Plan& plan, const Batch& batch, Range items, bool weighted)
+      : coloured_(is_white(batch, items.low)
+                      ? std::vector<LevelNoise>()
+                      : plan.level_noises(batch.correlations.slice(0, items.low))),
+        job{weighted ? plan.weighted() : plan,
+            {batch.laws + items.low, batch.laws + items.high},
+            coloured_.empty() ? plan.white_noises() : coloured_,
+            {},
+            weighted,
+            item_window(batch.sigma_map, items),
+            batch.finishing} {
+    if (!weighted || job.laws[0].unit > 0) return;
+    // Gaps are filled in units of the noise, so lend it a negligible level.
+    job.laws[0].unit = job.laws[0].least;
+    job.noiseless = true;
+  }
+
+ private:
+  const std::vector<LevelNoise> coloured_;
+
+ public:
+  Job job;
+};
+
 template <class T>
 Index run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& sweeper) {
-  const Index count = items.high - items.low;
-  bool white = true;
-  for (Index item = items.low; item < items.high; ++item) white &= is_white(batch, item);
+  bool together = !batch.sigma_map.data;
+  for (Index item = items.low + 1; item < items.high; ++item)
+    together &= is_white(batch, item) && is_white(batch, items.low);
   const Window samples = item_window(batch.samples, items),
                result = item_window(batch.result, items);
-  if (count == 1 || white) {
-    const auto coloured = white ? std::vector<LevelNoise>()
-                                : plan.level_noises(batch.correlations.slice(0, items.low));
-    Job job{plan,
-            {batch.laws + items.low, batch.laws + items.high},
-            white ? plan.white_noises() : coloured,
-            {}};
-    job.sigma_map = item_window(batch.sigma_map, items);
-    job.finishing = batch.finishing;
-    // Gaps show on the way up, before anything is written.
-    try {
-      if (!job.sigma_map.view.data) return !sweeper.solve(job, 0, samples, result);
-    } catch (const NotFinite&) {
-    }
-    if (count == 1) {
-      job.weighted = true;
-      const T zero = 0, nan = NAN;
-      const auto everywhere = [&](const T& value) {
-        return View::of(&value, samples.view.shape, Extents(samples.view.rank()));
-      };
-      if (job.laws[0].unit == 0) {
-        // Gaps are filled in units of the noise, so lend it a level that the map then cancels.
-        job.laws[0].unit = job.laws[0].least;
-        job.sigma_map = {everywhere(zero), samples.origin};
-      }
-      if (sweeper.solve(job, 0, samples, result)) return 0;
-      convert(everywhere(nan), result.view);
-      return 1;
-    }
+  const auto solve = [&](bool weighted) -> Index {
+    Setting setting(plan, batch, items, weighted);
+    if (sweeper.solve(setting.job, 0, samples, result)) return 0;
+    convert(everywhere(missing, plan.ladder().shape(0)), result.view);
+    return 1;
+  };
+  // Gaps show on the way up, before anything is written.
+  try {
+    if (together) return solve(false);
+  } catch (const NotFinite&) {
+  }
+  if (items.high - items.low == 1) {
+    return solve(true);
   }
   Index empty = 0;
   for (Index item = items.low; item < items.high; ++item)
     empty += run_items(plan, batch, {item, item + 1}, sweeper);
   return empty;
+}
+
+template <class T>
+double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Workers& workers) {
+  std::atomic<Index> finished = 0;
+  Sweeper<T> sweeper(workers, finished);
+  Setting setting(plan, batch, {0, 1}, step.weighted);
+  Job& job = setting.job;
+  if (batch.sigma_map.data) job.sigma_map.origin = step.sweep.samples.origin;
+  job.references = {step.reference};
+  switch (step.kind) {
+    case BlockStep::Kind::coarsen:
+      sweeper.coarsen(job, step.sweep, step.box, step.target);
+      break;
+    case BlockStep::Kind::finish:
+      sweeper.finish(job, step.sweep, step.box, step.target);
+      break;
+    case BlockStep::Kind::solve:
+      if (!sweeper.solve(job, step.sweep.fine, step.sweep.samples, step.target)) return NAN;
+  }
+  return job.references[0];
 }
 
 template <class T>
@@ -104,6 +142,12 @@ Index run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<In
 }
 
 }  // namespace
+
+double denoise_block(const Plan& plan, const Batch& batch, const BlockStep& step,
+                     Workers& workers) {
+  return batch.single_precision ? run_block<float>(plan, batch, step, workers)
+                                : run_block<double>(plan, batch, step, workers);
+}
 
 Index denoise(const Plan& plan, const Batch& batch, Workers& workers,
               std::atomic<Index>& finished) {

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "base/parallel.hpp"
-#include "denoise/job.hpp"
+#include "denoise/tile.hpp"
 
 namespace besovfit {
 
@@ -20,5 +20,21 @@ struct Batch {
 
 // Returns the number of items in which nothing was observed; their results are NaN.
 Index denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished);
+
+// One sweep on one block of an array that is too large for memory. Its windows hold what
+// `Plan::reach` names, and since global indices decide everything, blocks leave no seams.
+struct BlockStep {
+  enum class Kind { coarsen, finish, solve };  // as in Sweeper
+  Kind kind;
+  Sweep sweep;
+  Box box;
+  Window target;
+  bool weighted;
+  double reference;  // from `solve`, for `finish`
+};
+
+// The batch gives the noise of one item, with a sigma map that lies as the sweep's samples do.
+// Returns the reference, which is NaN if nothing was observed.
+double denoise_block(const Plan& plan, const Batch& batch, const BlockStep& step, Workers& workers);
 
 }  // namespace besovfit

@@ -32,6 +32,7 @@ struct Job {
   bool weighted = false;
   Window sigma_map{};  // of level 0; no data if there is none
   Finishing finishing{};
+  bool noiseless = false;  // observed samples come back exactly
 
   bool in_lanes() const { return laws.size() > 1; }
   // The shape of a level, with the items.

@@ -118,6 +118,13 @@ Box Rung::covered_by(const Box& cells) const {
   return box;
 }
 
+int Ladder::next_stored(int level) const {
+  constexpr Index least_ratio = 16;
+  int coarse = level + 1;
+  while (coarse < top() && shape(coarse).product() * least_ratio > shape(level).product()) ++coarse;
+  return coarse;
+}
+
 Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Extents& derivative)
     : geometry_(geometry), differentiates_(derivative.rank() > 0) {
   const int d = axes(), order = geometry.order, window = order + geometry.smoothing;

@@ -44,6 +44,8 @@ class Ladder {
   bool differentiates() const { return differentiates_; }
   // The level of the copy.
   int top() const { return int(rungs_.size()); }
+  // The next level that is small enough to be held whole; those between exist tile by tile.
+  int next_stored(int level) const;
   const Rung& operator[](int level) const { return rungs_[level]; }
   const Extents& shape(int level) const { return rungs_[std::min(level, top() - 1)].shape; }
 

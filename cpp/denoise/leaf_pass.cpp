@@ -1,28 +1,13 @@
 #include "denoise/leaf_pass.hpp"
 
-#include <algorithm>
-
-#include "base/leaf_transform.hpp"
+#include "denoise/imputation.hpp"
+#include "denoise/network.hpp"
 
 namespace besovfit {
 namespace {
 
 using V = Lanes<float>;
 
-// Keeps squares over the variance finite in a leaf without noise.
-constexpr float least_variance = 1e-10f;
-
-template <int N>
-BESOVFIT_INLINE V leaf_mean(const LeafPass::Table& table, Index leaf) {
-  V sums[4] = {};
-  for (int j = 0; j < N; j += 8) {
-    BESOVFIT_UNROLL
-    for (int i = 0; i < 8; ++i) sums[i % 4] += load(table[j + i] + leaf);
-  }
-  return (sums[0] + sums[1] + (sums[2] + sums[3])) * (1.f / N);
-}
-
-// A leaf's axes are split in two, so that each part fits in the registers.
 template <class Outer, class Inner, class Rule>
 void run(const LeafPass& pass) {
   constexpr int outer = Outer::size, inner = Inner::size, size = outer * inner;
@@ -33,14 +18,7 @@ void run(const LeafPass& pass) {
   Rule rule(numbers + sizeof common / sizeof(float), size, noise);
 
   for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
-    V variance = broadcast(1.f);
-    if (pass.gain) {
-      // A spot too small for the parent to see is noisier than the parent says.
-      const V spot = leaf_mean<size>(Rule::has_pilot ? pass.pilot : pass.residual, leaf);
-      const V level = leaf_mean<size>(pass.prediction, leaf) + larger(spot, V{});
-      variance =
-          larger(load(pass.base + leaf) + load(pass.gain + leaf) * level, load(pass.least + leaf));
-    }
+    V variance = law_variance<size>(pass, Rule::has_pilot ? pass.pilot : pass.residual, leaf);
     if (pass.variance[0]) variance *= leaf_mean<size>(pass.variance, leaf);
     variance = larger(variance, broadcast(least_variance));
     const V overhang = load(pass.overhang + leaf) * pass.plane_overhang;
@@ -48,11 +26,11 @@ void run(const LeafPass& pass) {
 
     // Where the parent is rough for its slope, its prediction blurs or rings, and all but its mean
     // is put back to be judged with the data. The order in use falls to one there, and only there.
-    const V roughness = load(pass.roughness + leaf);
-    const V distrust =
-        roughness / (roughness + common.slope * load(pass.slope + leaf) + common.calm * variance);
+    const V roughness = load(pass.roughness + leaf), slope = load(pass.slope + leaf);
+    const V distrust = roughness / (roughness + common.slope * slope + common.calm * variance);
 
-    V data[size], pilot[Rule::has_pilot ? size : 1], energy[2] = {}, level[2] = {};
+    V data[size], pilot[Rule::has_pilot ? size : 1], energy[2] = {}, pilot_energy[2] = {},
+                                                     level[2] = {};
     for (int i = 0; i < inner; ++i) {
       V v[outer], p[outer];
       BESOVFIT_UNROLL
@@ -61,10 +39,11 @@ void run(const LeafPass& pass) {
         const V residual = load(pass.residual[j] + leaf), shape = load(pass.prediction[j] + leaf);
         level[o % 2] += shape;
         v[o] = residual + distrust * shape;
+        energy[o % 2] += residual * residual;
         if constexpr (Rule::has_pilot) {
-          p[o] = load(pass.pilot[j] + leaf) + distrust * shape;
-        } else {
-          energy[o % 2] += residual * residual;
+          const V kept = load(pass.pilot[j] + leaf);
+          p[o] = kept + distrust * shape;
+          pilot_energy[o % 2] += kept * kept;
         }
       }
       Outer::forward(v);
@@ -84,8 +63,15 @@ void run(const LeafPass& pass) {
       if constexpr (Rule::has_pilot) pilot[i] -= mean;
     }
 
-    rule.look({precision, roughness * precision * overhang,
-               (energy[0] + energy[1]) * precision * (1 / (size * noise.mean_variance))});
+    // What a rule does not use of these is never computed.
+    const V to_mean = precision * (1 / (size * noise.mean_variance));
+    rule.look({precision, roughness * precision * overhang, slope * precision * overhang,
+               (energy[0] + energy[1]) * to_mean, (pilot_energy[0] + pilot_energy[1]) * to_mean});
+    if constexpr (Rule::sees_whole_leaf) {
+      for (int o = 0; o < outer; ++o)
+        Inner::forward(data + o * inner), Inner::forward(pilot + o * inner);
+      rule.look_at_coefficients(data, pilot);
+    }
     V lost[2] = {};
     for (int o = 0; o < outer; ++o) {
       V v[inner], p[inner] = {};
@@ -94,8 +80,7 @@ void run(const LeafPass& pass) {
         v[i] = data[o * inner + i];
         if constexpr (Rule::has_pilot) p[i] = pilot[o * inner + i];
       }
-      Inner::forward(v);
-      if constexpr (Rule::has_pilot) Inner::forward(p);
+      if constexpr (!Rule::sees_whole_leaf) Inner::forward(v), Inner::forward(p);
       BESOVFIT_UNROLL
       for (int i = 0; i < inner; ++i) v[i] = rule.removed(o * inner + i, v[i], p[i], lost[i % 2]);
       Inner::backward(v);
@@ -108,6 +93,7 @@ void run(const LeafPass& pass) {
     V weight = kept;
     for (int k = 1; k < int(common.power); ++k) weight *= kept;
     weight = 1 / weight;
+    if constexpr (Rule::sees_whole_leaf) weight *= rule.trust();
     store(pass.weight + leaf, weight);
     for (int i = 0; i < inner; ++i) {
       V v[outer];
@@ -123,28 +109,21 @@ void run(const LeafPass& pass) {
   }
 }
 
-template <class Rule>
-LeafKernel kernel_for(const Extents& leaf) {
-  switch (std::count_if(leaf.begin(), leaf.end(), [](Index side) { return side > 1; })) {
-    case 1:
-      return run<LeafTransform<8>, LeafTransform<>, Rule>;
-    case 2:
-      return run<LeafTransform<8>, LeafTransform<8>, Rule>;
-    case 3:
-      return run<LeafTransform<4>, LeafTransform<4, 4>, Rule>;
-    case 4:
-      return run<LeafTransform<4, 2>, LeafTransform<2, 4>, Rule>;
-    case 5:
-      return run<LeafTransform<2, 2, 2>, LeafTransform<2, 4>, Rule>;
-    default:
-      return run<LeafTransform<2, 2, 2>, LeafTransform<2, 2, 2>, Rule>;
-  }
-}
-
 }  // namespace
 
 LeafKernel leaf_kernel(const Extents& leaf, RuleKind kind) {
-  return kind == RuleKind::firm ? kernel_for<Firm>(leaf) : kernel_for<Wiener>(leaf);
+  return with_leaf_transforms(leaf, [&]<class Outer, class Inner>(Outer, Inner) -> LeafKernel {
+    switch (kind) {
+      case RuleKind::firm:
+        return run<Outer, Inner, Firm>;
+      case RuleKind::wiener:
+        return run<Outer, Inner, Wiener>;
+      case RuleKind::network:
+        return run<Outer, Inner, Network<Outer::size * Inner::size>>;
+      default:
+        return imputation_kernel(leaf);
+    }
+  });
 }
 
 }  // namespace besovfit

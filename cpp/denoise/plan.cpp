@@ -4,6 +4,7 @@
 
 #include "base/gram.hpp"
 #include "base/leaf_transform.hpp"
+#include "denoise/imputation.hpp"
 
 namespace besovfit {
 namespace {
@@ -27,21 +28,24 @@ float mirrored_variance(Index n, Index start, const DegreeMatrix& values, Index 
 
 }  // namespace
 
-Plan::Plan(const Extents& shape, const Geometry& geometry, std::vector<ShrinkStage> stages,
-           const Extents& derivative, double derivative_threshold)
-    : ladder_(shape, geometry, derivative),
+Plan::Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages,
+           double derivative_threshold)
+    : ladder_(ladder),
       stages_(std::move(stages)),
       derivative_threshold_(derivative_threshold),
       overhangs_(ladder_.top()) {
-  for (ShrinkStage& stage : stages_) {
-    int j = 0;
-    for_each_index(leaf(), [&](const Extents& position) {
-      double taper = 1;
-      for (int a = 0; a < axes(); ++a)
-        taper *= std::sin(std::numbers::pi * (double(position[a]) + 0.5) / double(leaf()[a]));
-      stage.window[j++] = float(std::pow(taper, stage.numbers[0]));
-    });
+  for (std::vector<ShrinkStage>& level : stages_) {
+    for (ShrinkStage& stage : level) {
+      int j = 0;
+      for_each_index(leaf(), [&](const Extents& position) {
+        double taper = 1;
+        for (int a = 0; a < axes(); ++a)
+          taper *= std::sin(std::numbers::pi * (double(position[a]) + 0.5) / double(leaf()[a]));
+        stage.window[j++] = float(std::pow(taper, stage.numbers[0]));
+      });
+    }
   }
+  stages_.resize(ladder_.top(), std::vector(stages_.back()));
   white_noises_ = level_noises({});
   for (int a = 0; a < axes(); ++a) {
     const Index side = leaf()[a];
@@ -55,6 +59,16 @@ Plan::Plan(const Extents& shape, const Geometry& geometry, std::vector<ShrinkSta
   }
 }
 
+const Plan& Plan::weighted() const {
+  std::call_once(weighted_made_, [&] {
+    std::vector<std::vector<ShrinkStage>> stages = stages_;
+    for (int level = 0; level < ladder_.top(); ++level)
+      stages[level].insert(stages[level].begin(), imputation_stage(leaf(), level));
+    weighted_ = std::make_unique<Plan>(ladder_, std::move(stages), derivative_threshold_);
+  });
+  return *weighted_;
+}
+
 float Plan::overhang(int level, int axis, Index start) const {
   const Index n = ladder_.shape(level)[axis], side = leaf()[axis];
   const std::vector<float>& table = overhangs_[level][axis];
@@ -66,7 +80,8 @@ float Plan::overhang(int level, int axis, Index start) const {
 
 Box Plan::own_samples(int level, Box box) const {
   for (int a = 0; a < axes(); ++a)
-    box.set(a, mirrored({box.begin[a] - halo(a), box.end(a) + halo(a)}, ladder_.shape(level)[a]));
+    box.set(a, mirrored({box.begin[a] - halo(level, a), box.end(a) + halo(level, a)},
+                        ladder_.shape(level)[a]));
   return box;
 }
 
@@ -77,7 +92,8 @@ Box Plan::leaf_centres(int level, Box box) const {
     const auto cell = [&](Index start) {
       return floor_div(start + side / 2 - rung.skips[a], rung.factors[a]);
     };
-    box.set(a, mirrored({cell(box.begin[a] - halo(a)), cell(box.end(a) + halo(a) - side) + 1},
+    box.set(a, mirrored({cell(box.begin[a] - halo(level, a)),
+                         cell(box.end(a) + halo(level, a) - side) + 1},
                         rung.coarse_shape[a]));
   }
   return box;

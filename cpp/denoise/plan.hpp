@@ -1,6 +1,8 @@
 // What a call of `denoise` does, whatever the data: its levels, rules and reach.
 #pragma once
 
+#include <mutex>
+
 #include "denoise/ladder.hpp"
 #include "denoise/shrinkage.hpp"
 
@@ -10,18 +12,22 @@ namespace besovfit {
 // a batch, which then share the vector lanes.
 class Plan {
  public:
-  // The stages' windows are filled in here.
-  Plan(const Extents& shape, const Geometry& geometry, std::vector<ShrinkStage> stages,
-       const Extents& derivative, double derivative_threshold);
+  // `stages` has a list for each level; the last serves all further ones. Their windows are
+  // filled in here.
+  Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages,
+       double derivative_threshold);
+
+  // The same for weighted jobs: each level starts by imputing what was not observed.
+  const Plan& weighted() const;
 
   const Ladder& ladder() const { return ladder_; }
   int axes() const { return ladder_.axes(); }
   const Extents& leaf() const { return ladder_.geometry().leaf; }
-  const std::vector<ShrinkStage>& stages() const { return stages_; }
+  const std::vector<ShrinkStage>& stages(int level) const { return stages_[level]; }
   double derivative_threshold() const { return derivative_threshold_; }
   // Each stage spoils all but one sample of a leaf at both ends of what it is given.
-  Index halo(int axis) const {
-    return axis < axes() ? Index(stages_.size()) * (leaf()[axis] - 1) : 0;
+  Index halo(int level, int axis) const {
+    return axis < axes() ? Index(stages(level).size()) * (leaf()[axis] - 1) : 0;
   }
 
   // For the estimate on `box` of a level, what is read of ...
@@ -42,7 +48,9 @@ class Plan {
 
  private:
   Ladder ladder_;
-  std::vector<ShrinkStage> stages_;
+  std::vector<std::vector<ShrinkStage>> stages_;
+  mutable std::once_flag weighted_made_;
+  mutable std::unique_ptr<Plan> weighted_;
   double derivative_threshold_;
   std::vector<LevelNoise> white_noises_;
   // [level][axis][start]

@@ -68,7 +68,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   const Separable& prediction = plan.ladder()[level].prediction;
   const Box own = plan.own_samples(level, box);
   const Extents shape = job.shape(level);
-  const Index halo = plan.halo(0);
+  const Index halo = plan.halo(level, 0);
   averaging_.begin(job, level, box);
   facts_.compute(job, level, box, averaging_.origin(), averaging_.leaves(), parent);
   const Averaging::FactsAt facts_at = [&](const Extents& start) { return facts_.at(start); };

@@ -14,7 +14,7 @@ namespace besovfit {
 inline constexpr int max_leaf = 64;
 using PerTerm = std::array<float, max_leaf>;
 
-enum class RuleKind { firm, wiener };
+enum class RuleKind { firm, wiener, network, imputation };
 
 // One round of shrinking and averaging.
 struct ShrinkStage {
@@ -41,9 +41,9 @@ struct LevelNoise {
 
 // What is known of a vector of leaves before their coefficients are looked at.
 struct LeafFacts {
-  Lanes<float> precision;  // 1 / variance
-  Lanes<float> roughness;  // of the parent, over the noise
-  Lanes<float> energy;     // the mean square of the residual, over the noise
+  Lanes<float> precision;             // 1 / variance
+  Lanes<float> roughness, slope;      // of the parent, over the noise
+  Lanes<float> energy, pilot_energy;  // mean squares less the prediction, over the noise
 };
 
 // 1 where neither the parent nor the leaf's energy shows anything but noise.
@@ -61,7 +61,7 @@ BESOVFIT_INLINE Lanes<float> quietness(const LeafFacts& leaf, const LevelNoise& 
 class Firm {
  public:
   using V = Lanes<float>;
-  static constexpr bool has_pilot = false;
+  static constexpr bool has_pilot = false, sees_whole_leaf = false;
   struct Numbers {
     float stir, busy, parent, extra, rise;
   };
@@ -97,7 +97,7 @@ class Firm {
 class Wiener {
  public:
   using V = Lanes<float>;
-  static constexpr bool has_pilot = true;
+  static constexpr bool has_pilot = true, sees_whole_leaf = false;
 
   Wiener(const float* numbers, int terms, const LevelNoise& noise) {
     for (int j = 0; j < terms; ++j) {

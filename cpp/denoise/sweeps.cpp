@@ -5,8 +5,6 @@
 namespace besovfit {
 namespace {
 
-// A level is stored whole once it is this many times smaller than the last that was.
-constexpr Index stored_ratio = 16;
 // Samples that one tile takes through all remaining levels, and that a tile is coarsened from.
 constexpr Index small_level = 1 << 15;
 
@@ -33,14 +31,14 @@ Extents cut(const Extents& size, const Extents& halos, int first, Index limit) {
   }
 }
 
-Tiling finishing_tiles(const Job& job, const Box& box, int threads) {
+Tiling finishing_tiles(const Job& job, int level, const Box& box, int threads) {
   // Samples in a plane, for 1, 2 and more axes. Long rows save more, in halos and waiting for
   // memory, than they lose by leaving the second-level cache; so rows are also cut last.
   constexpr Index plane_limits[] = {16384, 4400, 60000};
   const int smoothed = int(
       std::count_if(job.plan.leaf().begin(), job.plan.leaf().end(), [](Index n) { return n > 1; }));
   Extents halos(box.rank());
-  for (int a = 0; a < box.rank(); ++a) halos[a] = job.plan.halo(a);
+  for (int a = 0; a < box.rank(); ++a) halos[a] = job.plan.halo(level, a);
   halos.back() = std::max<Index>(halos.back() + 30, job.in_lanes() ? box.size.back() : 0);
   Extents tile =
       cut(box.size, halos, 1, plane_limits[std::min(smoothed, 3) - 1] * (job.in_lanes() ? 2 : 1));
@@ -132,8 +130,8 @@ void Sweeper<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box, con
 
 template <class T>
 void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, const Window& target) {
-  const Tiling tiles =
-      sweep.warm ? Tiling(box, box.size) : finishing_tiles(job, box, workers_.threads());
+  const Tiling tiles = sweep.warm ? Tiling(box, box.size)
+                                  : finishing_tiles(job, sweep.fine, box, workers_.threads());
   const bool across = lies_across_planes(sweep.samples.view) || lies_across_planes(target.view);
   const bool clips = sweep.fine == 0 && job.finishing.changes_values();
 
@@ -141,7 +139,7 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
   const bool in_place = sweep.samples.view.data == target.view.data;
   std::vector<std::vector<Patch<T>>> shells(in_place ? tiles.count() : 0);
   Extents margin(box.rank());
-  for (int a = 0; a < box.rank(); ++a) margin[a] = job.plan.halo(a);
+  for (int a = 0; a < box.rank(); ++a) margin[a] = job.plan.halo(sweep.fine, a);
   for (Index index = 0; index < Index(shells.size()); ++index) {
     const Box tile = tiles[index], read = job.plan.reach(sweep.fine, sweep.coarse, tile).first;
     for (int a = 0; a < box.rank(); ++a)
@@ -175,8 +173,7 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
   const Ladder& ladder = job.plan.ladder();
   const Index size = job.shape(level).product();
   largest_job_ = std::max(largest_job_, size);
-  int coarse = size <= small_level ? ladder.top() : level + 1;
-  while (coarse < ladder.top() && job.shape(coarse).product() * stored_ratio > size) ++coarse;
+  const int coarse = size <= small_level ? ladder.top() : ladder.next_stored(level);
   memory_.stored.resize(std::max<std::size_t>(memory_.stored.size(), ladder.top() + 1));
 
   Stored& next = memory_.stored[coarse];

@@ -11,6 +11,8 @@ namespace {
 constexpr double most_precision = 1e10;
 // A sample is trusted less once its variance is this many times its surroundings'.
 constexpr double tolerated_variance = 3;
+// An imputed sample has about this share of its neighbours' variance.
+const double imputed_variance = getenv("IV") ? atof(getenv("IV")) : 0.5;
 // No sample is moved by more than this many of its standard deviations.
 constexpr double farthest_move = 6;
 
@@ -131,12 +133,14 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
   prepared_.reshape(box, 3);
   for (Index i = 0; i < size; i += lane_count<T>) {
     const V one = broadcast(T(1)), precision = load(fine_.layer(1) + i);
-    const V around = uneven ? smaller(load(around_.layer() + i), one) : one;
-    const V trust = precision > 0 ? smaller(T(tolerated_variance) * precision / around, one) : 0;
+    const V around = uneven ? load(around_.layer() + i) : one;
+    const V trust =
+        precision > 0 ? smaller(T(tolerated_variance) * precision / smaller(around, one), one) : 0;
     store(prepared_.layer(0) + i, load(fine_.layer(0) + i));
     store(prepared_.layer(1) + i, trust);
-    store(prepared_.layer(2) + i,
-          precision > 0 ? smaller(trust * trust / precision, broadcast(T(1e20))) : 0);
+    const V own = precision > 0 ? trust * trust / precision : 0;
+    const V imputed = around > 0 ? (1 - trust) * T(imputed_variance) / larger(around, one) : 0;
+    store(prepared_.layer(2) + i, own + imputed);
   }
   return prepared_;
 }
@@ -158,6 +162,7 @@ void Weights<T>::restore(const Job& job, const Box& box, const Window& samples,
         const V move = load(sigma_.layer() + row + x) * T(farthest_move);
         value = larger(data - move, smaller(data + move, value));
       }
+      if (is_estimate && job.noiseless) value = data == data ? data : value;
       if (!job.finishing.fill) value = data == data ? value : data;
       store(out + x, lane_numbers<T>() < T(length - x) ? value : before);
     }

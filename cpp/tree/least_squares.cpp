@@ -6,21 +6,23 @@
 
 namespace besovfit {
 
-LeastSquares::LeastSquares(const Pyramid& pyramid, const View& samples)
-    : pyramid_(pyramid), samples_(samples.expanded(0)), stages_(plan_stages(pyramid)) {
-  for (const Stage& stage : stages_) results_.emplace_back(pyramid, stage.coarse);
+LeastSquares::LeastSquares(const Pyramid& pyramid, const Window& cells, int fine, int coarse)
+    : pyramid_(pyramid), cells_(cells), stages_(plan_stages(pyramid, cells.box(), fine, coarse)) {
+  for (const Stage& stage : stages_)
+    results_.emplace_back().reshape(ancestors(cells.box(), fine - stage.coarse),
+                                    Index(pyramid.level(stage.coarse).terms.size()));
 }
 
 Index LeastSquares::tile_count(int level) const {
   for (const Stage& stage : stages_)
-    if (level > stage.coarse) return stage.tiles.count();
+    if (level > stage.coarse && level <= stage.fine) return stage.tiles.count();
   return 1;
 }
 
 void LeastSquares::sweep(Rule& rule, Workers& workers) {
   std::vector<TileMemory> memories = tile_memories(pyramid_, workers.threads());
-  View source = samples_;
-  for (std::size_t s = 0; s < stages_.size(); source = results_[s++].view()) {
+  Window source = cells_;
+  for (std::size_t s = 0; s < stages_.size(); source = results_[s++].window()) {
     const Stage& stage = stages_[s];
     workers.for_each(stage.tiles.count(), [&](Index tile, int thread) {
       int top = stage.coarse;
@@ -29,8 +31,7 @@ void LeastSquares::sweep(Rule& rule, Workers& workers) {
 
       TileMemory& memory = memories[thread];
       Block *children = &memory.blocks[0], *parents = &memory.blocks[1];
-      children->reshape(stage.tiles[tile], source.shape[0]);
-      convert(cells_of(source, children->box), children->view());
+      children->load(source, stage.tiles[tile]);
       for (int level = stage.fine; level > top; --level) {
         memory.two_scale.merge(level - 1, *children, *parents);
         if (rule.wants(level, tile)) {
@@ -39,17 +40,16 @@ void LeastSquares::sweep(Rule& rule, Workers& workers) {
         }
         std::swap(children, parents);
       }
-      if (!swept_) convert(children->view(), cells_of(results_[s].view(), children->box));
+      if (!swept_) convert(children->view(), results_[s].window()[children->box]);
     });
   }
   swept_ = true;
 
-  Block& root = memories[0].blocks[0];
-  root.reshape(Box::whole(pyramid_.level(0).cells), source.shape[0]);
-  convert(source, root.view());
-  // Every sample has a positive weight in the mean, so this sees any NaN or infinity.
-  if (!std::isfinite(*root.layer(0))) throw NotFinite();
-  if (rule.wants(0, 0)) rule.take(0, 0, root, 0);
+  // Every sample has a positive weight in its cell's mean, so this sees any NaN or infinity.
+  for_each_index(top().box.size, [&](const Extents& cell) {
+    if (!std::isfinite(top().layer()[cell.dot(top().stride)])) throw NotFinite();
+  });
+  if (stages_.back().coarse == 0 && rule.wants(0, 0)) rule.take(0, 0, top(), 0);
 }
 
 }  // namespace besovfit

@@ -17,8 +17,12 @@ class Rule {
 
 class LeastSquares {
  public:
-  // Both must outlive this.
-  LeastSquares(const Pyramid& pyramid, const View& samples);
+  // `cells` holds the terms of a box of level `fine`, and is taken up to level `coarse`: for a
+  // whole array, from its samples to the root. It and the pyramid must outlive this.
+  LeastSquares(const Pyramid& pyramid, const Window& cells, int fine, int coarse);
+
+  // The terms of the box's ancestors on level `coarse`, after a sweep.
+  const Block& top() const { return results_.back(); }
 
   // The tiles that `level` is cut into.
   Index tile_count(int level) const;
@@ -29,9 +33,9 @@ class LeastSquares {
 
  private:
   const Pyramid& pyramid_;
-  View samples_;
+  Window cells_;
   std::vector<Stage> stages_;
-  std::vector<LevelArray> results_;  // of each stage
+  std::vector<Block> results_;  // of each stage
   bool swept_ = false;
 };
 

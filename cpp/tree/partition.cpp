@@ -45,7 +45,7 @@ Index Partition::add_child(Index parent, const Extents& cell) {
   double* own = &polynomials_[n * terms];
   std::copy_n(polynomial(parent), terms, own);
   for (int a = 0; a < cell.rank(); ++a) {
-    const DegreeMatrix& m = above.links[a].full[cell[a] / 2 == above.cells[a] - 1][cell[a] % 2];
+    const DegreeMatrix& m = above.restriction(a, cell[a]);
     for (const Fibre& fibre : pyramid_.fibres(a)) {
       for (int j = 0; j < fibre.child_count; ++j) {
         double sum = 0;

@@ -42,6 +42,10 @@ struct Level {
   // Coefficient `term` of row-major cell c has the key first_key + c * (all terms) + term.
   std::int64_t first_key;
 
+  // From a cell of this level to its child, which has this index on the next.
+  const DegreeMatrix& restriction(int axis, Index child) const {
+    return links[axis].full[child / 2 == cells[axis] - 1][child % 2];
+  }
   const Gram& basis(int axis, Index cell) const { return gram[axis][cell == cells[axis] - 1]; }
 };
 

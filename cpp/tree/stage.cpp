@@ -11,27 +11,26 @@ constexpr Index shortest_row = 32;
 // What a stage leaves to the next is at most this many times smaller than what it read.
 constexpr Index reduction = 48;
 
-Index level_size(const Pyramid& pyramid, int k) {
-  return pyramid.level(k).cells.product() * Index(pyramid.level(k).terms.size());
-}
-
 }  // namespace
 
-std::vector<Stage> plan_stages(const Pyramid& pyramid) {
+std::vector<Stage> plan_stages(const Pyramid& pyramid, Box box, int fine, int coarse) {
   std::vector<Stage> stages;
   const int last = pyramid.axes() - 1;
-  int fine = pyramid.depth();
   do {
-    const Extents& cells = pyramid.level(fine).cells;
+    const Extents cells = box.size;
+    const int most = fine - coarse;
+    const auto size_after = [&](int levels) {
+      return ancestors(box, levels).size.product() *
+             Index(pyramid.level(fine - levels).terms.size());
+    };
     const Index terms = Index(pyramid.level(fine).terms.size());
     const auto cube = [&](int levels) {
       Extents size = cells;
       for (int a = 0; a <= last; ++a) size[a] = std::min(cells[a], Index{1} << levels);
       return size;
     };
-    int levels = level_size(pyramid, fine) <= 4 * small_tile ? fine : std::min(fine, 1);
-    while (levels < fine &&
-           level_size(pyramid, fine - levels) * reduction > level_size(pyramid, fine) &&
+    int levels = size_after(0) <= 4 * small_tile ? most : std::min(most, 1);
+    while (levels < most && size_after(levels) * reduction > size_after(0) &&
            cube(levels + 1).product() * terms * 8 <= tile_limit)
       ++levels;
 
@@ -42,15 +41,10 @@ std::vector<Stage> plan_stages(const Pyramid& pyramid) {
     // Even shares of the row, in whole vectors on the coarsest level.
     const Index share = ceil_div(cells[last], std::max<Index>(1, cells[last] / width));
     tile[last] = std::min(cells[last], round_up(share, 8 * side));
-    stages.push_back({fine, fine - levels, Tiling(Box::whole(cells), tile)});
-    fine -= levels;
-  } while (fine > 0);
+    stages.push_back({fine, fine - levels, Tiling(box, tile)});
+    fine -= levels, box = ancestors(box, levels);
+  } while (fine > coarse);
   return stages;
-}
-
-LevelArray::LevelArray(const Pyramid& pyramid, int k) : memory_(level_size(pyramid, k)) {
-  const Level& level = pyramid.level(k);
-  view_ = View::of(memory_.data(), level.cells.inserted(0, Index(level.terms.size())));
 }
 
 std::vector<TileMemory> tile_memories(const Pyramid& pyramid, int threads) {

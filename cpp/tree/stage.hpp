@@ -11,24 +11,9 @@ struct Stage {
   Tiling tiles;      // of the fine level
 };
 
-// From the samples up to the root. Each stage leaves a small fraction of its data to the next.
-std::vector<Stage> plan_stages(const Pyramid& pyramid);
-
-// All coefficients of one level, as (term, cell).
-class LevelArray {
- public:
-  LevelArray(const Pyramid& pyramid, int level);
-  const View& view() const { return view_; }
-
- private:
-  Buffer<double> memory_;
-  View view_;
-};
-
-// All terms of the cells in `box`, from an array of a level.
-inline View cells_of(const View& level, const Box& box) {
-  return level.window({box.begin.inserted(0, 0), box.size.inserted(0, level.shape[0])});
-}
+// From the cells `box` of level `fine` up to level `coarse`, on whose cells' boundaries the box
+// must lie. Each stage leaves a small fraction of its data to the next.
+std::vector<Stage> plan_stages(const Pyramid& pyramid, Box box, int fine, int coarse);
 
 // What one thread needs to take a tile from level to level.
 struct TileMemory {

@@ -1,7 +1,5 @@
 #include "tree/synthesis.hpp"
 
-#include <optional>
-
 #include "tree/stage.hpp"
 
 namespace besovfit {
@@ -50,25 +48,28 @@ void synthesise(const Pyramid& pyramid, const Coefficients& kept, const View& sa
   std::vector<LevelDifferences> differences;
   for (int k = 0; k <= pyramid.depth(); ++k) differences.emplace_back(pyramid, k, kept);
   std::vector<TileMemory> memories = tile_memories(pyramid, workers.threads());
-  const std::vector<Stage> stages = plan_stages(pyramid);
+  const std::vector<Stage> stages =
+      plan_stages(pyramid, Box::whole(pyramid.shape()), pyramid.depth(), 0);
 
-  std::optional<LevelArray> source(std::in_place, pyramid, 0), result;
-  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage, source.swap(result)) {
-    if (stage->fine < pyramid.depth()) result.emplace(pyramid, stage->fine);
-    const View target = stage->fine < pyramid.depth() ? result->view() : samples.expanded(0);
+  Block source, result;
+  source.reshape(Box::whole(pyramid.level(0).cells), Index(pyramid.level(0).terms.size()));
+  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage, std::swap(source, result)) {
+    const bool last = stage->fine == pyramid.depth();
+    if (!last) result.reshape(stage->tiles.whole, Index(pyramid.level(stage->fine).terms.size()));
+    const Window target =
+        last ? Window{samples.expanded(0), Extents(pyramid.axes())} : result.window();
     workers.for_each(stage->tiles.count(), [&](Index tile, int thread) {
       TileMemory& memory = memories[thread];
       Block *parents = &memory.blocks[0], *children = &memory.blocks[1];
       const Box box = stage->tiles[tile];
-      parents->reshape(ancestors(box, stage->fine - stage->coarse), source->view().shape[0]);
-      convert(cells_of(source->view(), parents->box), parents->view());
+      parents->load(source.window(), ancestors(box, stage->fine - stage->coarse));
       if (stage->coarse == 0) differences[0].add_to(*parents);
       for (int k = stage->coarse + 1; k <= stage->fine; ++k) {
         memory.two_scale.split(k - 1, *parents, ancestors(box, stage->fine - k), *children);
         differences[k].add_to(*children);
         std::swap(parents, children);
       }
-      convert(parents->view(), cells_of(target, box));
+      convert(parents->view(), target[box]);
     });
   }
 }

@@ -1,14 +1,15 @@
-"""Blind noise estimation for real arrays whose axes are (items..., smoothed...)."""
+"""Blind noise estimation for arrays whose axes are (items..., smoothed...)."""
 
 import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from besovfit import _core, _correlation, _engine
+from besovfit import _core, _correlation
 from besovfit._checks import Array
 from besovfit._levels import Shape
 from besovfit._noise import Noise
+from besovfit._sample import Sample
 
 # The columns of `_core.blind_noise`, and the values of the last: see cpp/noise/blind.hpp.
 SIGMA, GAIN, OFFSET, TYPICAL, DOUBT = range(5)
@@ -19,6 +20,9 @@ COLOURED, GAPS = 1, 2
 class Findings:
     table: Array  # (items..., column)
     correlations: dict[Shape, Array] = field(default_factory=dict)  # of the items that have one
+
+    def is_white(self) -> bool:
+        return not self.correlations and not self.table[..., GAIN].any()
 
     def lags(self) -> Array | None:
         if not self.correlations:
@@ -35,49 +39,62 @@ class Findings:
         return Noise(sigma, gain, offset, self.lags())
 
 
-def estimate(samples: Array, d: int, threads: int, *, white: bool = False) -> Findings:
+def estimate(
+    sample: Sample, threads: int, *, has_channels: bool = False, white: bool = False
+) -> Findings:
     """With `white`, no correlation is looked for."""
-    items, own = samples.shape[:-d], _engine.grid(samples.shape[-d:])
-    findings = Findings(np.empty((*items, 5)))
-    for row in _engine.rows_of_items(items):
-        findings.table[row] = _core.blind_noise(own.view(samples[row]), own.shape, False, threads)
+    return _pooled([_estimate(part, threads, has_channels, white) for part in sample.components()])
+
+
+def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> Findings:
+    findings = Findings(sample.white_noise(threads))
     doubts = findings.table[..., DOUBT]
     if not doubts.any():
         return findings
-    for index in map(tuple, np.argwhere(doubts)):
-        item, row = samples[index], findings.table[index]
-        if row[DOUBT] == GAPS:
-            row[:TYPICAL] = _between_gaps(own.view(item))
-            row[TYPICAL] = (
-                Noise(*row[:TYPICAL]).std(np.nanmedian(item)) if row[GAIN] else row[SIGMA]
-            )
+
+    def look_for_correlation(index: Shape, expected: bool) -> None:
+        found = _correlation.estimate(sample[index].leaves(), expected=expected)
+        if found:
+            findings.table[index][:DOUBT] = found.sigma, found.gain, found.offset, found.typical
+            findings.correlations[index] = found.correlation
+
+    doubtful = [tuple(index) for index in np.argwhere(doubts).tolist()]
+    for index in doubtful:
+        if doubts[index] == GAPS:
+            findings.table[index][:DOUBT] = _between_gaps(sample[index].strips())
         elif not white:
-            found = _correlation.estimate(_correlation.gather_leaves(item))
-            if found:
-                row[:DOUBT] = found.sigma, found.gain, found.offset, found.typical
-                findings.correlations[index] = found.correlation
+            look_for_correlation(index, expected=False)
+    # What correlates one channel's noise is in the instrument, and so is in the others too.
+    proven = {index[:-1] for index in findings.correlations} if has_channels else set()
+    for index in doubtful:
+        if (
+            index[:-1] in proven
+            and doubts[index] == COLOURED
+            and index not in findings.correlations
+        ):
+            look_for_correlation(index, expected=True)
     return findings
 
 
-def _between_gaps(item: Array) -> tuple[float, float, float]:
+def _between_gaps(strips: Array) -> tuple[float, float, float, float]:
     """The law of white noise where few leaves are complete.
 
     Leaves are then runs of eight observed samples along a row, with the polynomials that are
     orthogonal on their true positions.
     """
     side, most = 8, 2048
-    rows = item.reshape(-1, item.shape[-1]) if item.size <= 2**20 else _some_rows(item)
+    rows = strips.reshape(-1, strips.shape[-1])
     line, position = np.nonzero(np.isfinite(rows))
     side = min(side, int(np.bincount(line, minlength=1).max()))
     if side < 4:
-        return 0.0, 0.0, 0.0
+        return 0.0, 0.0, 0.0, 0.0
     runs = np.arange(0, len(line) - side + 1, side)[:, None] + np.arange(side)
     runs = runs[line[runs[:, 0]] == line[runs[:, -1]]]
     runs = runs[:: max(1, math.ceil(len(runs) / most))]
     values, x = rows[line[runs], position[runs]].astype(np.float64), position[runs]
     varying = np.ptp(values, axis=1) > 0
     if not varying.any():
-        return 0.0, 0.0, 0.0
+        return 0.0, 0.0, 0.0, 0.0
     values, x = values[varying], x[varying]
     x = (x - x[:, :1]) / (x[:, -1:] - x[:, :1]) * 2 - 1
     basis = np.linalg.qr(np.polynomial.legendre.legvander(x, side - 1))[0]
@@ -92,19 +109,11 @@ def _between_gaps(item: Array) -> tuple[float, float, float]:
     )
     mean, probe, measure = (band.astype(np.float32) for band in bands)
     base, gain, offset = _core.variance_law(mean, probe, measure, side - half)
-    return math.sqrt(base) * scale, gain * scale, centre + offset * scale if gain else 0.0
+    typical = math.sqrt(base + max(gain * (float(np.median(mean)) - offset), 0)) * scale
+    return math.sqrt(base) * scale, gain * scale, centre + offset * scale if gain else 0.0, typical
 
 
-def _some_rows(item: Array) -> Array:
-    """About a million samples, in evenly spread pieces of rows."""
-    length = min(item.shape[-1], 4096)
-    places = (*item.shape[:-1], item.shape[-1] // length)
-    picks = np.linspace(0, math.prod(places) - 1, 2**20 // length).astype(int)
-    *row, piece = (index[:, None] for index in np.unravel_index(np.unique(picks), places))
-    return np.asarray(item[(*row, piece * length + np.arange(length))])
-
-
-def pooled(parts: list[Findings]) -> Findings:
+def _pooled(parts: list[Findings]) -> Findings:
     """For complex data: one level for both components, which does not follow either's value."""
     if len(parts) == 1:
         return parts[0]

@@ -1,10 +1,11 @@
 """One call of `denoise` or `derivative` on bare values: its checks, coordinates and output."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,6 +16,7 @@ from besovfit import (
     _core,
     _engine,
     _layout,
+    _output,
     _progress,
     _rules,
     _sigma,
@@ -26,7 +28,8 @@ from besovfit._engine import Method, Output
 from besovfit._labels import Request
 from besovfit._layout import Layout
 from besovfit._noise import Noise
-from besovfit._smoothing import Arranged
+from besovfit._sample import Sample
+from besovfit._smoothing import Stated
 from besovfit._threads import thread_count
 
 
@@ -96,158 +99,119 @@ def samplings(
     return result
 
 
-def _clip(clip: Any, data: Array) -> tuple[float, float]:
-    if clip is None:
-        return -math.inf, math.inf
-    if data.dtype.kind == "c":
-        raise ValueError("clip does not apply to complex data")
-    if np.ndim(clip) != 1 or len(clip) != 2:
-        raise ValueError(f"clip must be (low, high), with None for no limit, not {clip!r}")
-    low, high = (
-        default if limit is None else _checks.number(limit, "clip")
-        for limit, default in zip(clip, (-math.inf, math.inf), strict=True)
-    )
-    if low > high:
-        raise ValueError(f"clip must be (low, high) with low at most high, not {clip!r}")
-    return low, high
-
-
-def _result_type(options: Options, data: Array, given: Any) -> np.dtype[Any]:
-    out = options.out
-    if out is None and options.dtype is None:
-        return _checks.result_type(data)
-    if out is not None:
-        if not isinstance(out, np.ndarray) or out.shape != data.shape or not out.flags.writeable:
-            raise ValueError(
-                f"out must be a writeable NumPy array with the shape of y, {data.shape}"
-            )
-        if options.dtype is not None and np.dtype(options.dtype) != out.dtype:
-            raise ValueError(f"dtype is {np.dtype(options.dtype)}, but out holds {out.dtype}")
-    dtype: np.dtype[Any] = np.dtype(options.dtype) if out is None else out.dtype
-    if dtype.kind not in ("c" if data.dtype.kind == "c" else "iuf"):
-        wanted = "complex" if data.dtype.kind == "c" else "an integer or real floating-point type"
-        raise TypeError(f"dtype and out must be {wanted} for this y, not {dtype}")
-    keeps_gaps = not options.fill and not isinstance(given, np.ma.MaskedArray)
-    if dtype.kind != "f" and data.dtype.kind == "f" and keeps_gaps and np.isnan(data.min()):
-        raise ValueError(f"y has NaN, which {dtype} cannot hold: pass fill=True or a float dtype")
-    return dtype
-
-
-def _target(options: Options, data: Array, dtype: np.dtype[Any], several: bool) -> Array:
-    """Where the core writes: `out` itself, unless that is unsafe or of a type it cannot write."""
-    if options.out is None and options.dtype is None:
-        return np.empty(data.shape, dtype)
-    native = _checks.numeric(np.empty(0, dtype), "dtype").dtype
-    if options.out is None or native != dtype or isinstance(options.out, np.ma.MaskedArray):
-        return np.empty(data.shape, native)
-    out = np.asarray(options.out)
-    if np.may_share_memory(out, data):
-        if (out.ctypes.data, out.strides, out.dtype) != (
-            data.ctypes.data,
-            data.strides,
-            data.dtype,
-        ):
-            return np.empty(data.shape, native)
-        # The core checks an item before it writes to it, but by then may have written to others.
-        for part in _checks.components(data) if several and data.dtype.kind in "fc" else ():
-            if np.isinf([np.fmin.reduce(part, None), np.fmax.reduce(part, None)]).any():
-                raise _checks.not_finite(data)
-    return out
-
-
-def _shared_gaps(data: Array) -> Array:
-    """A complex sample is missing if either component is."""
-    if data.dtype.kind != "c" or not (np.isnan(data.real.min()) or np.isnan(data.imag.min())):
-        return data
-    return np.where(np.isnan(data), np.full((), complex(math.nan, math.nan), data.dtype), data)
-
-
-def arrange(
-    request: Request, spacing: Any = None
-) -> tuple[Array, Layout, list[Sampling], Arranged]:
+def arrange(request: Request, spacing: Any = None) -> tuple[Array, Layout, list[Sampling], Array]:
     """The data, and the same on its regular grid with the smoothed axes last."""
-    data = _shared_gaps(_checks.with_gaps_as_nan(request.y))
+    data = _checks.with_gaps_as_nan(request.y)
     layout = _layout.resolve(data.shape, request.axes, request.channel_axis, request.dims)
     along = samplings(request, layout, data.shape, spacing)
-    on_grid = _coordinates.spread(
-        layout.arrange(data),
-        along,
-        complex(math.nan, math.nan) if data.dtype.kind == "c" else math.nan,
-    )
-    return data, layout, along, Arranged(on_grid, len(layout.smoothed), layout.has_channels)
+    return data, layout, along, _coordinates.spread(layout.arrange(data), along)
+
+
+def sample_of(array: Array, d: int) -> Sample:
+    if not _checks.is_lazy(array):
+        return Sample.of(array, d)
+    from besovfit import _lazy
+
+    return _lazy.sample_of(array, d)
+
+
+def _stated(request: Request, data: Array, layout: Layout, along: list[Sampling]) -> Stated:
+    if request.sigma is None or isinstance(request.sigma, float | int):
+        return None if request.sigma is None else _checks.noise_level(request.sigma)
+    sigma = request.sigma
+    if _checks.is_lazy(sigma) and not _checks.is_lazy(data):
+        sigma = np.asarray(sigma)
+    noise = _sigma.interpret(sigma, data.shape, layout)
+    return noise if isinstance(noise, Noise) else _coordinates.spread(noise, along)
+
+
+def _stored(values: Array, dtype: np.dtype[Any], output: Output) -> Array:
+    result = np.empty(values.shape, dtype)
+    for part, target in zip(_checks.components(values), _checks.components(result), strict=True):
+        _engine.store(part.copy(), target, output)
+    return result
 
 
 def run(request: Request, options: Options) -> Any:
-    data, layout, along, arranged = arrange(request, options.spacing)
-    method = _method(options, layout, request, data.shape)
-    dtype = _result_type(options, data, request.y)
-    noise: Noise | Array | float | None = None
-    if isinstance(request.sigma, float | int):
-        noise = _checks.noise_level(request.sigma)
-    elif request.sigma is not None:
-        noise = _sigma.interpret(request.sigma, data.shape, layout)
-        noise = noise if isinstance(noise, Noise) else _coordinates.spread(noise, along, math.nan)
-    output = Output(
-        thread_count(options.threads), bool(options.fill), 1.0, _clip(options.clip, data)
+    data, layout, along, on_grid = arrange(request, options.spacing)
+    d, lazy = len(layout.smoothed), _checks.is_lazy(data)
+    if lazy and (options.out is not None or options.progress):
+        raise ValueError(
+            "out and progress do not apply to a Dask array, whose result is lazy: use its store method, and Dask's own progress bar"
+        )
+    method, noise = (
+        _method(options, layout, request, data.shape),
+        _stated(request, data, layout, along),
     )
-    result = _target(options, data, dtype, bool(layout.items) or data.dtype.kind == "c")
+    dtype = _output.result_type(options.out, options.dtype, options.fill, data, request.y)
+    limits = _output.clip_limits(options.clip, data)
+
+    def smooth(method: Method, output: Output, dtype: np.dtype[Any], out: Any = None) -> Array:
+        """The result on the grid, with the data's order of axes."""
+        if lazy:
+            from besovfit import _lazy
+
+            return layout.restore(
+                _lazy.smooth(
+                    on_grid,
+                    d,
+                    layout.has_channels,
+                    noise,
+                    method,
+                    output,
+                    _output.writable_type(dtype),
+                )
+            )
+        like = layout.restore(on_grid) if along else data
+        result = _output.target(out, like, dtype, bool(layout.items) or data.dtype.kind == "c")
+        try:
+            observed = _smoothing.run(
+                on_grid, d, layout.has_channels, layout.arrange(result), noise, method, output
+            )
+        except _core.NotFinite:
+            raise _checks.not_finite(data) from None
+        if not observed:
+            raise _checks.all_missing()
+        return result
 
     # Against uneven coordinates a derivative is a sum of derivatives along the grid.
     rules = [s.chain_rule(k) for s, k in zip(along, method.nu or (), strict=False)]
     terms = list(itertools.product(*(rule.items() for rule in rules)))
-    work = len(terms) * arranged.samples.size * len(_checks.components(data))
-    try:
-        with _progress.counting(options.progress, work) as advance:
-            output = dataclasses.replace(output, progress=advance) if advance else output
-            if all(s.places is None and (s.curve is None or not rules) for s in along):
-                if rules:
-                    output = dataclasses.replace(
-                        output, scale=float(math.prod(f for _, f in terms[0]))
+    with _progress.counting(
+        options.progress, len(terms) * on_grid.size * (1 + (data.dtype.kind == "c"))
+    ) as advance:
+        plain = Output(thread_count(options.threads), bool(options.fill), progress=advance)
+        if all(s.places is None and (s.curve is None or not rules) for s in along):
+            scale = float(math.prod(factor for _, factor in terms[0]))
+            result = smooth(
+                method,
+                Output(plain.threads, plain.fill, scale, limits, advance),
+                dtype,
+                options.out,
+            )
+        else:
+            total: Any = 0
+            for term in terms:
+                own = dataclasses.replace(method, nu=tuple(k for k, _ in term) or None)
+                part = _coordinates.present(
+                    layout.arrange(smooth(own, plain, _checks.result_type(data))), along
+                )
+                for axis, (_, factor) in enumerate(term):
+                    part = part * np.reshape(factor, (-1,) + (1,) * (d - 1 - axis)).astype(
+                        part.real.dtype
                     )
-                _smoothing.run(arranged, layout.arrange(result), noise, method, output)
-            else:
-                _run_terms(arranged, layout.arrange(result), noise, method, output, along, terms)
-    except _core.NotFinite:
-        raise _checks.not_finite(data) from None
-    return _deliver(result, dtype, request.y, options)
+                total = total + part
+            native, total = _output.writable_type(dtype), layout.restore(total)
+            store = functools.partial(_stored, dtype=native, output=Output(1, clip=limits))
+            result = (
+                total.rechunk(request.y.chunks).map_blocks(store, meta=total._meta.astype(native))
+                if lazy
+                else store(total)
+            )
 
-
-def _run_terms(
-    data: Arranged,
-    result: Array,
-    noise: Noise | Array | float | None,
-    method: Method,
-    output: Output,
-    along: list[Sampling],
-    terms: list[tuple[tuple[int, Array | float], ...]],
-) -> None:
-    noise = _smoothing.estimate(data, output.threads) if noise is None else noise
-    plain = Output(output.threads, output.fill, progress=output.progress)
-    on_grid = np.empty(data.samples.shape, _checks.result_type(data.samples))
-    total = np.zeros(result.shape, on_grid.dtype)
-    for term in terms:
-        nu = tuple(k for k, _ in term)
-        _smoothing.run(data, on_grid, noise, dataclasses.replace(method, nu=nu or None), plain)
-        part = on_grid[_coordinates.present(along, result.shape)]
-        for axis, (_, factor) in enumerate(term):
-            part *= np.reshape(factor, (-1,) + (1,) * (data.d - 1 - axis))
-        total += part
-    for values, target in zip(_checks.components(total), _checks.components(result), strict=True):
-        _engine.store(values, target, output)
-
-
-def _deliver(result: Array, dtype: np.dtype[Any], given: Any, options: Options) -> Any:
-    """The result in the type that was asked for, with the input's mask."""
-    if isinstance(given, np.ma.MaskedArray):
-        mask = np.isnan(result) & given.mask if options.fill else np.ma.getmask(given).copy()
-        if options.nu is None and mask.any():
-            with np.errstate(invalid="ignore", over="ignore"):
-                np.copyto(result, given.data, casting="unsafe", where=mask)
-        result = np.ma.MaskedArray(result, mask)
-        if dtype.kind == "f":
-            result.fill_value = given.fill_value
-    if options.out is None:
-        return result if result.dtype == dtype else result.astype(dtype)
-    if not np.may_share_memory(result, options.out):
-        options.out[...] = result
-    return options.out
+    how = dtype, options.fill, options.nu is None
+    if lazy and _checks.is_masked(request.y):
+        return cast(Any, result).map_blocks(
+            _output.deliver, request.y, *how, meta=request.y._meta.astype(dtype)
+        )
+    return _output.deliver(result, request.y, *how, options.out)

@@ -2,7 +2,8 @@
 
 import math
 import numbers
-from typing import Any, TypeAlias
+import sys
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -75,22 +76,28 @@ def derivative_orders(nu: object, axes: int) -> tuple[int, ...]:
     return tuple(integer(entry, "nu", 0) for entry in per_axis(nu, axes, "nu"))
 
 
+def is_lazy(y: object) -> bool:
+    """Whether this is a Dask array, which the user has then imported."""
+    return type(y) is not np.ndarray and isinstance(
+        y, getattr(sys.modules.get("dask.array"), "Array", ())
+    )
+
+
 def numeric(y: ArrayLike, name: str) -> Array:
     """An array of numbers in a type that the core reads, copied only if it is not in one."""
     try:
-        array = np.asarray(y)
+        array: Any = y if is_lazy(y) else np.asarray(y)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind == "b":
-        return array.view(np.uint8)
+        array, kind = array.view(np.uint8), "u"
     if kind not in "iufc":
         held = "text" if kind in "UST" else f"values of type {array.dtype}"
         raise TypeError(f"{name} must hold numbers, not {held}")
     size = {"f": min(max(size, 4), 8), "c": min(size, 16)}.get(kind, size)
-    if array.dtype.isnative and size == array.dtype.itemsize:
-        return array
-    return array.astype(f"={kind}{size}")
+    usable = array.dtype.isnative and size == array.dtype.itemsize
+    return cast(Array, array if usable else array.astype(f"={kind}{size}"))
 
 
 def samples(y: ArrayLike) -> Array:
@@ -98,17 +105,37 @@ def samples(y: ArrayLike) -> Array:
     array = numeric(y, "y")
     if array.ndim == 0:
         raise ValueError("y must be an array of samples, not a scalar")
+    if math.isnan(array.size):
+        raise ValueError("y has chunks of unknown size: call its compute_chunk_sizes() first")
     if array.size == 0:
         raise ValueError(f"y is empty: its shape is {array.shape}")
     return array
 
 
-def with_gaps_as_nan(y: ArrayLike) -> Array:
-    """As `samples`, with NaN for what a masked array hides."""
+def is_masked(y: Any) -> bool:
+    return isinstance(y._meta if is_lazy(y) else y, np.ma.MaskedArray)
+
+
+def with_gaps_as_nan(y: Any) -> Array:
+    """As `samples`, with NaN for what a mask hides, and in both parts of a complex gap."""
     array = samples(y)
-    if not isinstance(y, np.ma.MaskedArray) or not np.ma.is_masked(y):
-        return array
-    return np.where(y.mask, np.full((), math.nan, result_type(array)), array)
+    if is_lazy(array) and (is_masked(y) or array.dtype.kind == "c"):
+        meta = np.empty((0,) * array.ndim, result_type(array))
+        return cast(
+            Array,
+            y.map_blocks(
+                lambda block: with_gaps_as_nan(block).astype(meta.dtype, copy=False), meta=meta
+            ),
+        )
+    hidden = y.mask if is_masked(y) and np.ma.is_masked(y) else None
+    if array.dtype.kind == "c" and any(np.isnan(part.min()) for part in components(array)):
+        hidden = np.isnan(array) | (False if hidden is None else hidden)
+    return array if hidden is None else np.where(hidden, gap(array), array)
+
+
+def gap(array: Array) -> Array:
+    """What marks a gap in an array of this type."""
+    return np.full((), math.nan * (1j if array.dtype.kind == "c" else 1), result_type(array))
 
 
 def all_missing() -> ValueError:
@@ -136,13 +163,13 @@ def looks_like_channels(shape: tuple[int, ...]) -> bool:
     return len(shape) > 1 and 2 <= shape[-1] <= 4 and max(shape[:-1]) >= 8 * shape[-1]
 
 
-def not_finite(array: Array) -> ValueError:
+def not_finite(array: Array, *, is_whole: bool = True) -> ValueError:
     """The error for data that the core found not to be finite."""
     found = np.isinf(array)
     if found.any():
         first = tuple(map(int, np.unravel_index(found.argmax(), array.shape)))
+        where = f" at index {first}" if is_whole else ""
         return ValueError(
-            f"y must be finite, but is infinite at {np.count_nonzero(found):,} of its "
-            f"{array.size:,} samples, first at index {first}; mark missing samples with NaN"
+            f"y must be finite, but is infinite{where}; mark missing samples with NaN"
         )
     return ValueError(f"y is too large: sums of its values overflow {result_type(array)}")

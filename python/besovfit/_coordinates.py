@@ -37,8 +37,7 @@ class Sampling:
 
         def slope(values: Array, sigma: float = 0.0) -> Array:
             result = np.empty_like(values)
-            data = _smoothing.Arranged(values, 1, has_channels=False)
-            _smoothing.run(data, result, sigma, Method("balanced", 5, (1,)), Output(1))
+            _smoothing.run(values, 1, False, result, sigma, Method("balanced", 5, (1,)), Output(1))
             return result
 
         pace = slope(self.curve, sigma)
@@ -130,20 +129,20 @@ def sampling(spacing: Any, n: int, where: str) -> Sampling:
     )
 
 
-def spread(array: Array, samplings: list[Sampling], empty: complex) -> Array:
-    """Puts the last axes of an array on their grids, with `empty` where rows are missing."""
-    if all(s.places is None for s in samplings):
-        return array
-    own = zip(samplings, array.shape[-len(samplings) :], strict=True)
-    shape = tuple(n if s.places is None else int(s.places[-1]) + 1 for s, n in own)
-    result = np.full(array.shape[: -len(shape)] + shape, empty, _checks.result_type(array))
-    result[present(samplings, array.shape)] = array
-    return result
+def spread(array: Array, samplings: list[Sampling]) -> Array:
+    """Puts the last axes of an array on their grids, with gaps where rows are missing."""
+    for axis, own in enumerate(samplings, array.ndim - len(samplings)):
+        if own.places is not None:
+            grid = np.arange(own.places[-1] + 1)
+            source = np.searchsorted(own.places, grid)
+            present = (own.places[source] == grid).reshape((-1,) + (1,) * (array.ndim - 1 - axis))
+            array = np.where(present, np.take(array, source, axis), _checks.gap(array))
+    return array
 
 
-def present(samplings: list[Sampling], shape: tuple[int, ...]) -> tuple[Any, ...]:
-    """The index that undoes `spread`."""
-    if all(s.places is None for s in samplings):
-        return (...,)
-    own = zip(samplings, shape[-len(samplings) :], strict=True)
-    return (..., *np.ix_(*(np.arange(n) if s.places is None else s.places for s, n in own)))
+def present(array: Array, samplings: list[Sampling]) -> Array:
+    """Undoes `spread`."""
+    for axis, own in enumerate(samplings, array.ndim - len(samplings)):
+        if own.places is not None:
+            array = np.take(array, own.places, axis)
+    return array

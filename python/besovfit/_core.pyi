@@ -6,6 +6,13 @@ from numpy.typing import NDArray
 
 _Keys: TypeAlias = NDArray[np.int64]
 _Values: TypeAlias = NDArray[np.float64]
+_Spans: TypeAlias = Sequence[tuple[int, int]]
+_Window: TypeAlias = tuple[NDArray[Any], Sequence[int]]  # layers, and the position of their corner
+_Stages: TypeAlias = Sequence[tuple[int, Sequence[Sequence[int]], NDArray[np.float32]]]
+# Laws, sigma map, correlations, single precision, fill, scale, low and high.
+Settings: TypeAlias = tuple[
+    _Values, NDArray[Any] | None, _Values | None, bool, bool, float, float, float
+]
 
 available: list[str]
 instruction_set: str
@@ -19,12 +26,28 @@ class Pyramid:
     def first_key(self, level: int, /) -> int: ...
     def terms(self) -> list[list[int]]: ...
     def pieces(self, keys: _Keys, values: _Values, /) -> _Keys: ...
+    def observed_sums(
+        self, cells: _Window, fine: int, leaf: int, coarse: int, threads: int, /
+    ) -> _Values: ...
+    def fill_gaps(
+        self,
+        cells: _Window,
+        fine: int,
+        leaf: int,
+        coarse: int,
+        above: _Values | None,
+        sigma: float,
+        out: NDArray[Any],
+        threads: int,
+        /,
+    ) -> None: ...
     def synthesise(
         self, keys: _Keys, values: _Values, out: NDArray[Any], threads: int, /
     ) -> None: ...
 
 class Analysis:
-    def __init__(self, pyramid: Pyramid, samples: NDArray[Any], /) -> None: ...
+    def __init__(self, pyramid: Pyramid, cells: _Window, fine: int, coarse: int, /) -> None: ...
+    def top(self) -> _Values: ...
     def survey(
         self, unit: float, floors: Sequence[float], exact_noise: bool, threads: int, /
     ) -> tuple[list[float], list[list[tuple[float, float]]]]: ...
@@ -72,7 +95,9 @@ class Plan:
         stated: bool,
         smoothing: int,
         blur: int,
-        stages: Sequence[tuple[int, Sequence[Sequence[int]], NDArray[np.float32]]],
+        stages: _Stages,
+        small_stages: _Stages,
+        small_level: int,
         derivative: Sequence[int],
         derivative_threshold: float,
         /,
@@ -81,15 +106,22 @@ class Plan:
         self,
         samples: NDArray[Any],
         result: NDArray[Any],
-        laws: _Values,
-        sigma_map: NDArray[Any] | None,
-        correlations: _Values | None,
-        single_precision: bool,
-        fill: bool,
-        scale: float,
-        low: float,
-        high: float,
+        settings: Settings,
         threads: int,
         progress: Callable[[int], None] | None,
         /,
     ) -> int: ...
+    def step(
+        self,
+        kind: int,
+        level: int,
+        sources: Sequence[_Window],
+        target: _Window,
+        weighted: bool,
+        reference: float,
+        settings: Settings,
+        /,
+    ) -> float: ...
+    def stored_levels(self) -> dict[int, list[int]]: ...
+    def covered_by(self, level: int, box: _Spans, /) -> _Spans: ...
+    def reach(self, level: int, box: _Spans, weighted: bool, /) -> tuple[_Spans, _Spans]: ...

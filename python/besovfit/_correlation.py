@@ -12,11 +12,8 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._checks import Array
-from besovfit._levels import Shape
 from besovfit.reference import gram
 
-SAMPLES = 2**18
-LEAF_SIDES = (32, 16, 8, 4, 4, 4)  # by number of axes
 FEWEST_LEAVES = 24
 
 
@@ -27,29 +24,6 @@ class Correlated:
     offset: float
     typical: float  # the standard deviation at a typical signal
     correlation: Array  # at each lag from 0, along each axis
-
-
-def leaf_indices(shape: Shape) -> list[Array]:
-    """For each axis, the indices of the leaves that are looked at, as (leaf, position)."""
-    d = sum(n > 1 for n in shape)
-    sides = [min(LEAF_SIDES[d - 1], n) for n in shape]
-    # Leaves overlap by half where there are few, and leave gaps where there are many.
-    share = min(2.0, (SAMPLES / math.prod(shape)) ** (1 / d))
-    return [
-        np.linspace(0, n - side, max(1, int(share * (n / side - 1)) + 1)).astype(int)[:, None]
-        + np.arange(side)
-        for n, side in zip(shape, sides, strict=True)
-    ]
-
-
-def gather_leaves(y: Array) -> Array:
-    """The sampled leaves, as (leaf, position along each axis)."""
-    indices = leaf_indices(y.shape)
-    for axis, index in enumerate(indices):
-        y = y[(slice(None),) * axis + (index.ravel(),)]
-    split = np.asarray(y).reshape([n for index in indices for n in index.shape])
-    sides = split.shape[1::2]
-    return split.transpose(*range(0, split.ndim, 2), *range(1, split.ndim, 2)).reshape(-1, *sides)
 
 
 def _along_each(array: Array, matrices: list[Array]) -> Array:

@@ -37,13 +37,13 @@ def denoise(
 
     Parameters
     ----------
-    y : array_like, xarray or pandas object
+    y : array_like, or a Dask, xarray or pandas object
         Samples on a grid, real or complex. NaN and masked samples count as unobserved.
     sigma : float, array_like or Noise, optional
         The standard deviation of the noise in the units of `y`, for all samples or for each.
         If left out, `estimate_noise` finds it.
-    effort : {"balanced", "fast"}
-        How many shifted trees are averaged.
+    effort : {"balanced", "fast", "best"}
+        Fast takes half the time of balanced; best takes five times as long, for a little more.
     order : int, optional
         Polynomials of degree below this, from 1 to 8, come back unchanged. By default cubics do.
         Near edges the data lower the order by themselves.
@@ -68,7 +68,7 @@ def denoise(
 
     Returns
     -------
-    The estimate, of the same shape and kind as `y`.
+    The estimate, of the same shape and kind as `y`; lazy for a Dask array.
 
     Examples
     --------
@@ -150,10 +150,11 @@ def estimate_noise(
     5
     """
     request, _ = _labels.unwrap(Request(y, None, axes, channel_axis))
-    data, _, _, arranged = _call.arrange(request)
-    if data.dtype.kind in "fc":
+    data, layout, _, on_grid = _call.arrange(request)
+    if data.dtype.kind in "fc" and not _checks.is_lazy(data):
         if np.isinf(data).any():
             raise _checks.not_finite(data)
         if np.isnan(data.flat[0]) and np.isnan(data).all():
             raise _checks.all_missing()
-    return _smoothing.estimate(arranged, thread_count(threads))
+    sample = _call.sample_of(on_grid, len(layout.smoothed))
+    return _smoothing.estimate(sample, layout.has_channels, thread_count(threads))

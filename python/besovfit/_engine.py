@@ -2,15 +2,17 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from besovfit import _core, _rules
 from besovfit._checks import Array
 from besovfit._levels import Shape
+
+Item = TypeVar("Item")
 
 # The parent's derivative stands where this level's differs from it by less than this many
 # standard deviations per sample.
@@ -31,6 +33,11 @@ class ItemNoise:
     laws: Array  # (items..., 4): a NoiseLaw of cpp/denoise/job.hpp
     correlations: Array | None = None  # (items..., lags...)
     sigma_map: Array | None = None  # (items..., smoothed...)
+
+    def each(self) -> list["ItemNoise"]:
+        fields = self.laws, self.correlations, self.sigma_map
+        indices = np.ndindex(self.laws.shape[:-1])
+        return [ItemNoise(*(f if f is None else f[index] for f in fields)) for index in indices]  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -57,10 +64,18 @@ class Grid:
         self._order = [a for a in range(len(shape)) if a not in long] + long
         self._drop = (0,) * (len(shape) - len(long)) + (None,) * (self.d == 1)
         self._plain = self._order == sorted(self._order)
-        self.shape = self.padded(tuple(shape[a] for a in long), 1)
+        self.shape = self.inward(shape, 1)
 
-    def padded(self, per_axis: Shape, value: int) -> Shape:
-        return (value, *per_axis) if self.d == 1 else per_axis
+    def padded(self, per_axis: Sequence[Item], value: Item) -> tuple[Item, ...]:
+        return (value, *per_axis) if self.d == 1 else tuple(per_axis)
+
+    def inward(self, per_axis: Sequence[Item], value: Item) -> tuple[Item, ...]:
+        """From an entry for each of the user's axes to the core's, with `value` for a new one."""
+        return self.padded([per_axis[a] for a in self.axes], value)
+
+    def outward(self, per_axis: Sequence[Item], value: Item) -> tuple[Item, ...]:
+        known = dict(zip(self.axes, per_axis[-self.d :], strict=True))
+        return tuple(known.get(a, value) for a in range(len(self._order)))
 
     def view(self, array: Array) -> Array:
         """Arranges the last axes of an array, leaving the ones before."""
@@ -77,14 +92,13 @@ grid = functools.lru_cache(maxsize=256)(Grid)
 def plan(shape: Shape, method: Method) -> _core.Plan:
     own = grid(shape)
     geometry = _rules.geometry(method.effort, own.d)
-    stages = [
-        (
-            stage.kind,
-            [own.padded(tuple(shift), 0) for shift in stage.shifts.tolist()],
-            stage.numbers,
-        )
-        for stage in _rules.stages(method.effort, own.d)
-    ]
+
+    def stages(effort: str) -> list[tuple[int, list[Shape], Array]]:
+        return [
+            (stage.kind, [own.padded(shift, 0) for shift in stage.shifts.tolist()], stage.numbers)
+            for stage in _rules.stages(effort, own.d)
+        ]
+
     return _core.Plan(
         own.shape,
         own.padded(geometry.leaf, 1),
@@ -93,8 +107,10 @@ def plan(shape: Shape, method: Method) -> _core.Plan:
         method.order is not None,
         geometry.smoothing,
         geometry.blur,
-        stages,
-        own.padded(tuple(method.nu[a] for a in own.axes), 0) if method.nu else (),
+        stages(method.effort),
+        stages("balanced" if method.effort == "best" else method.effort),
+        _rules.small_level(own.d),
+        own.inward(method.nu, 0) if method.nu else (),
         DERIVATIVE_THRESHOLD,
     )
 
@@ -124,34 +140,42 @@ def working_type(samples: Array, result: Array) -> type[np.floating[Any]]:
     return np.float32 if single else np.float64
 
 
+def settings(
+    own: Grid, noise: ItemNoise, row: Any, dtype: type, output: Output
+) -> "_core.Settings":
+    sigma_map, lags = noise.sigma_map, noise.correlations
+    return (
+        noise.laws[row],
+        None if sigma_map is None else own.view(sigma_map[row]),
+        None if lags is None else own.view(lags[row]),
+        dtype is np.float32,
+        output.fill,
+        output.scale,
+        *output.clip,
+    )
+
+
 def run(samples: Array, result: Array, noise: ItemNoise, method: Method, output: Output) -> int:
     """Fills `result`. Returns how many items had no observed sample."""
     items = noise.laws.shape[:-1]
     shape = samples.shape[len(items) :]
-    own, core = grid(shape), plan(shape, method)
-    single = working_type(samples, result) is np.float32
-    empty = 0
+    own, core, dtype = grid(shape), plan(shape, method), working_type(samples, result)
+    empty = reported = 0
+
+    def report(finished: int) -> None:
+        nonlocal reported
+        if output.progress:
+            output.progress(finished - reported)
+        reported = finished
+
     for row in rows_of_items(items):
-        reported = 0
-
-        def report(finished: int) -> None:
-            nonlocal reported
-            if output.progress:
-                output.progress(finished - reported)
-            reported = finished
-
+        source, reported = own.view(samples[row]), 0
         empty += core.denoise(
-            own.view(samples[row]),
+            source,
             own.view(result[row]),
-            noise.laws[row],
-            None if noise.sigma_map is None else own.view(noise.sigma_map[row]),
-            None if noise.correlations is None else own.view(noise.correlations[row]),
-            single,
-            output.fill,
-            output.scale,
-            *output.clip,
+            settings(own, noise, row, dtype, output),
             output.threads,
             report,
         )
-        report(samples[row].size)
+        report(source.size)
     return empty

@@ -6,16 +6,27 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _adaptive, _blind, _checks, _core, _schedule
+from besovfit import (
+    _adaptive,
+    _blind,
+    _call,
+    _checks,
+    _coordinates,
+    _core,
+    _gaps,
+    _labels,
+    _schedule,
+)
 from besovfit._checks import Array
 from besovfit._estimate import Estimate
+from besovfit._labels import Request
 from besovfit._model import Besov, check_parameters, norm_index
 from besovfit._noise import Noise
 from besovfit._seminorm import Resolution, seminorm
 from besovfit._sigma import Sigma
 from besovfit._storage import Record
 from besovfit._threads import thread_count
-from besovfit._tree import Differences
+from besovfit._tree import Differences, Kept
 
 
 def fit(
@@ -38,8 +49,9 @@ def fit(
     Parameters
     ----------
     y : array_like
-        Samples on a regular grid with 1 to 6 axes.
-    sigma : float, optional
+        Samples on a regular grid with 1 to 6 axes; Dask, xarray and pandas objects too. NaN and
+        masked samples count as unobserved.
+    sigma : float or Noise, optional
         The standard deviation of the noise, in the units of `y`. Estimated if left out.
     model : Besov, optional
         The smoothness that the function is known to have.
@@ -50,7 +62,8 @@ def fit(
     order : int, optional
         Polynomials have a total degree below this, which is from 1 to 8.
     spacing, origin : float or one for each axis
-        Sample i lies at ``origin + i * spacing``. By default the grid fills the unit cube.
+        Sample i lies at ``origin + i * spacing``. By default the grid fills the unit cube, or
+        follows a labelled object's coordinates.
     threads : int, optional
         By default, as many as there are processors. The result does not depend on it.
 
@@ -63,6 +76,11 @@ def fit(
     >>> bool(abs(f(0.3) - np.sin(1.8)) < 0.02)
     True
     """
+    if _labels.is_labelled(y):
+        request, _ = _labels.unwrap(Request(y, None, None, None))
+        y = request.y
+        if spacing is None:
+            y, spacing, origin = _on_coordinates(request)
     data = _checks.with_gaps_as_nan(y)
     d = data.ndim
     if d > _checks.MAX_AXES:
@@ -85,18 +103,23 @@ def fit(
         order = _schedule.choose_order(model, order)
         beta = _schedule.choose_beta(model, d, q, beta)
 
-    try:
-        level = _white_level(data, sigma, workers)
+    level = _white_level(data, sigma, workers)
+
+    def steps_1_and_2(y: Array) -> tuple[Differences, Besov | None, list[float], Kept]:
         if model is None or order is None:
-            choice = _adaptive.choose(data, level, order, workers)
-            differences, thresholds = choice.differences, choice.thresholds
+            choice = _adaptive.choose(y, level, order, workers)
+            differences, used, thresholds = choice.differences, None, choice.thresholds
         else:
-            differences = Differences(data, order, workers)
-            model = _with_radius(model, data, level, differences)
-            thresholds = _schedule.thresholds(data.shape, level, model, beta, order)
-        kept = differences.keep(thresholds, garrote=model is None)
+            differences = Differences(y, order, workers)
+            used = _with_radius(model, y, level, differences)
+            thresholds = _schedule.thresholds(y.shape, level, used, beta, order)
+        return differences, used, thresholds, differences.keep(thresholds, garrote=model is None)
+
+    try:
+        differences, model, thresholds, kept = steps_1_and_2(data)
     except _core.NotFinite:
-        raise _checks.not_finite(data) from None
+        complete = _gaps.completed(data, order, model is not None, level, workers)
+        differences, model, thresholds, kept = steps_1_and_2(complete)
     record = Record(
         tree=differences.tree,
         kept=kept,
@@ -112,12 +135,28 @@ def fit(
     return Estimate(record, threads)
 
 
+def _on_coordinates(request: Request) -> tuple[Array, list[float] | None, list[float]]:
+    """A labelled object's values on their regular grid, its spacing and its origin."""
+    data, _, along, on_grid = _call.arrange(dataclasses.replace(request, axes=None))
+    spacing, origin = [], []
+    for name, own, labels, n in zip(
+        request.dims, along, request.coordinates, data.shape, strict=True
+    ):
+        if own.curve is not None:
+            raise ValueError(
+                f"fit needs even coordinates, and those of {name!r} are not: state spacing to treat them as even"
+            )
+        numbers = None if labels is None else _coordinates.as_numbers(labels)
+        spacing.append(1 / n if numbers is None else own.step)
+        origin.append(0.0 if numbers is None else float(numbers[0]))
+    return on_grid, spacing, origin
+
+
 def _white_level(y: Array, sigma: Sigma, threads: int) -> float:
     if sigma is None:
-        parts = [
-            _blind.estimate(part, y.ndim, threads, white=True) for part in _checks.components(y)
-        ]
-        return float(_blind.pooled(parts).table[_blind.TYPICAL])
+        return float(
+            _blind.estimate(_call.sample_of(y, y.ndim), threads, white=True).table[_blind.TYPICAL]
+        )
     if isinstance(sigma, Noise):
         return _equivalent_level(sigma, y)
     if not np.isscalar(sigma) and np.ndim(sigma) > 0:
@@ -133,7 +172,9 @@ def _equivalent_level(noise: Noise, y: Array) -> float:
     if noise.shape:
         raise ValueError(f"sigma describes {noise.shape} items, and fit takes one array: index it")
     level = float(
-        np.nanmax(noise.std(_checks.subsample(y.real, y.ndim))) if noise.gain else noise.sigma
+        np.nanmax(noise.std(_call.sample_of(y.real, y.ndim).scattered()))
+        if noise.gain
+        else noise.sigma
     )
     lags = noise.lags((), y.ndim)
     if lags is None:

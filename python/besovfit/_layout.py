@@ -23,6 +23,10 @@ class Layout(NamedTuple):
         """A view with the axes (batch..., channel, smoothed...)."""
         return array.transpose(self.items + self.smoothed) if self.items else array
 
+    def restore(self, array: Array) -> Array:
+        """Undoes `arrange`."""
+        return array.transpose(np.argsort(self.items + self.smoothed).tolist())
+
     def per_smoothed_axis(
         self, value: Any, name: str, dims: Sequence[Hashable], missing: Any
     ) -> list[Any]:

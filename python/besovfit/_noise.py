@@ -91,16 +91,31 @@ class Noise:
         """The noise of some of the items."""
         if not self.shape:
             raise TypeError("this Noise describes one array, and has no items")
-        lags = self.correlation
+        lags, joint = self.correlation, None
         if (
             lags is not None
             and lags.ndim > len(self.shape)
             and lags.shape[: len(self.shape)] == self.shape
         ):
             lags = lags[index]
-            white = np.count_nonzero(lags) == np.size(self.sigma[index])
-            lags = None if white else lags
-        return Noise(self.sigma[index], self.gain[index], self.offset[index], lags)
+            lags = None if np.count_nonzero(lags) == np.size(self.sigma[index]) else lags
+        # The components stay with their channels, as long as only the batch is indexed.
+        if self._joint and len(index if isinstance(index, tuple) else (index,)) < len(self.shape):
+            joint = self._joint[0][index], self._joint[1][index]
+        return Noise(self.sigma[index], self.gain[index], self.offset[index], lags, _joint=joint)
+
+    def broadcast(self, items: Shape, d: int) -> "Noise":
+        """The same, with every field spelt out for each of these items of `d` axes."""
+        sigma, gain, offset = (
+            np.broadcast_to(v, items) for v in (self.sigma, self.gain, self.offset)
+        )
+        joint = None
+        if self._joint and self.shape[-1:] == items[-1:]:
+            joint = (
+                np.broadcast_to(self._joint[0], items + items[-1:]),
+                self._joint[1].broadcast(items, d),
+            )
+        return Noise(sigma, gain, offset, self.lags(items, d), _joint=joint)
 
     def lags(self, items: Shape, d: int) -> Array | None:
         """The correlation as (items..., lags...) for `d` smoothed axes."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from besovfit._checks import Array
 
-EFFORTS = ("fast", "balanced")
+EFFORTS = ("fast", "balanced", "best")
 
 
 class Geometry(NamedTuple):
@@ -35,6 +35,14 @@ def geometry(effort: str, d: int) -> Geometry:
     if (effort, d) == ("fast", 1):  # a third less work, for a decibel
         return Geometry((8,), (4,), 4, 2, 1)
     return GEOMETRY[d]
+
+
+def small_level(d: int) -> int:
+    """Coarse levels with fewer samples than this use the balanced rule at the best effort too.
+
+    So few numbers decide the result on smooth data that any other rule would often be worse by luck.
+    """
+    return 256 if d == 1 else 8192
 
 
 class Stage(NamedTuple):

@@ -1,7 +1,6 @@
 """From whatever `sigma=` was given, to the noise of each item as the core takes it."""
 
 import math
-import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +11,7 @@ from besovfit._engine import ItemNoise
 from besovfit._layout import Layout
 from besovfit._levels import Shape
 from besovfit._noise import Noise
+from besovfit._sample import Sample
 
 Sigma = ArrayLike | Noise | None
 
@@ -27,7 +27,8 @@ def interpret(sigma: ArrayLike | Noise, shape: Shape, layout: Layout) -> Noise |
             )
         return sigma
     levels = _checks.numeric(
-        np.ma.filled(sigma, math.nan) if np.ma.is_masked(sigma) else sigma, "sigma"
+        np.ma.filled(np.ma.asarray(sigma, float), math.nan) if np.ma.is_masked(sigma) else sigma,
+        "sigma",
     )
     if levels.dtype.kind == "c":
         raise TypeError("sigma must be real: for complex data it is that of each component")
@@ -38,12 +39,11 @@ def interpret(sigma: ArrayLike | Noise, shape: Shape, layout: Layout) -> Noise |
             f"sigma is a noise level in the units of y, not a width for each axis: its shape "
             f"{levels.shape} must broadcast to that of y, {shape}"
         )
-    # NaN passes here, to be allowed where y is missing too.
-    _checks.noise_level(np.fmin.reduce(levels, None))
-    _checks.noise_level(np.fmax.reduce(levels, None))
+    if not _checks.is_lazy(levels):
+        _check_levels(levels)
     arranged = layout.arrange(levels.reshape((1,) * (len(shape) - levels.ndim) + levels.shape))
     if math.prod(arranged.shape[len(items) :]) == 1:
-        return Noise(arranged.reshape(arranged.shape[: len(items)]))
+        return Noise(np.asarray(arranged).reshape(arranged.shape[: len(items)]))
     return np.broadcast_to(arranged, items + tuple(shape[a] for a in layout.smoothed))
 
 
@@ -52,50 +52,51 @@ def _broadcasts(shape: Shape, target: Shape) -> bool:
     return len(shape) <= len(target) and all(n in (1, m) for n, m in pairs)
 
 
-def _some(samples: Array, d: int) -> Array:
-    """A few samples of each item, as (items..., sample)."""
-    some = _checks.subsample(samples, d, 64 if math.prod(samples.shape[:-d]) > 64 else 4096)
-    return some.reshape(*samples.shape[:-d], -1).astype(np.float64)
+def _check_levels(levels: Array) -> None:
+    """NaN passes, to be allowed where y is missing too."""
+    for extreme in np.fmin.reduce(levels, None), np.fmax.reduce(levels, None):
+        if not np.isnan(extreme):
+            _checks.noise_level(extreme)
 
 
-def typical_level(noise: Noise | Array, samples: Array, d: int) -> Array:
-    """A standard deviation for each item, which is zero only if it has no noise at all."""
-    if isinstance(noise, Noise):
-        level: Array = np.broadcast_to(noise.sigma, samples.shape[:-d])
-        if not np.any(noise.gain):
-            return level
-        some = np.moveaxis(_some(samples, d), -1, 0)
-        found = np.sqrt(np.nan_to_num(noise.std(some) ** 2, posinf=0).mean(axis=0))
-        return np.where(found > 0, found, np.maximum(level, np.abs(noise.gain)))
-    some = _some(noise, d)
-    with warnings.catch_warnings(action="ignore"):  # of items without any positive entry
-        level = np.nanmedian(np.where(some > 0, some, math.nan), axis=-1)
-    if np.isnan(level).any():
-        level = np.where(np.isnan(level), np.fmax.reduce(noise, tuple(range(-d, 0))), level)
-    return np.nan_to_num(level)
+def checked_map(sigma_map: Array, samples: Array) -> Array:
+    _check_levels(sigma_map)
+    if np.isnan(sigma_map.min()) and (np.isnan(sigma_map) & ~np.isnan(samples)).any():
+        raise ValueError("sigma is NaN or masked at samples where y is not")
+    return sigma_map
 
 
-def for_core(noise: Noise | Array, samples: Array, d: int) -> ItemNoise:
-    items, unit = samples.shape[:-d], typical_level(noise, samples, d)
+def _negligible(sample: Sample) -> Array:
+    """For each item, a standard deviation near the rounding of single precision."""
+    size = np.abs(np.nan_to_num(sample.scattered(), posinf=0, neginf=0)).max(axis=-1)
+    return 1e-6 * np.where(size > 0, size, 1)
+
+
+def typical_level(noise: Noise | Sample, sample: Sample) -> Array:
+    """A standard deviation for each item, from a Noise or from a sample of a sigma map."""
+    if isinstance(noise, Sample):
+        some = noise.scattered()
+        median = np.ma.median(np.ma.masked_where(~(some > 0), some), axis=-1)
+        return np.where(np.ma.getmaskarray(median), _negligible(sample), median)
+    level: Array = np.broadcast_to(noise.sigma, sample.items)
+    if not np.any(noise.gain):
+        return level
+    variances = noise.std(np.moveaxis(sample.scattered(), -1, 0)) ** 2
+    found = np.sqrt(np.nan_to_num(variances, posinf=0).mean(axis=0))
+    return np.where(found > 0, found, np.maximum(level, np.abs(noise.gain)))
+
+
+def for_core(noise: Noise | Sample | Array | float, sample: Sample) -> ItemNoise:
+    """`noise` may also be one white level, or one for each item. A sigma map is not attached."""
+    unit = typical_level(noise, sample) if isinstance(noise, Noise | Sample) else noise
+    laws = np.zeros((*sample.items, 4))
+    laws[..., 0] = unit
+    if not laws[..., 0].all():
+        laws[..., 3] = _negligible(sample)
     if not isinstance(noise, Noise):
-        if np.isnan(noise.min()) and (np.isnan(noise) & ~np.isnan(samples)).any():
-            raise ValueError("sigma is NaN or masked at samples where y is not")
-        return ItemNoise(white_laws(unit, samples, d), sigma_map=noise)
-    laws = white_laws(unit, samples, d)
+        return ItemNoise(laws)
     if np.any(noise.gain):
-        sigma, gain, offset = (
-            np.broadcast_to(v, items) for v in (noise.sigma, noise.gain, noise.offset)
-        )
-        varying = np.stack([unit, sigma**2 - gain * offset, gain, sigma**2], axis=-1)
-        laws = np.where(gain[..., None] != 0, varying, laws)
-    return ItemNoise(laws, noise.lags(items, d))
-
-
-def white_laws(sigma: Array, samples: Array, d: int) -> Array:
-    laws = np.zeros((*samples.shape[:-d], 4))
-    laws[..., 0] = sigma
-    if not sigma.all():
-        some = np.nan_to_num(_some(samples, d), posinf=0, neginf=0)
-        size = np.abs(some).max(axis=-1)
-        laws[..., 3] = 1e-6 * np.where(size > 0, size, 1)
-    return laws
+        varying = unit, noise.sigma**2 - noise.gain * noise.offset, noise.gain, noise.sigma**2
+        rows = np.stack(np.broadcast_arrays(*varying), axis=-1)
+        laws = np.where(rows[..., 2:3] != 0, rows, laws)
+    return ItemNoise(laws, noise.lags(sample.items, len(sample.shape)))

@@ -1,10 +1,11 @@
 """One tree of the C++ core, in the user's order of axes and for real or complex data."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -12,11 +13,14 @@ from besovfit import _checks, _core
 from besovfit._checks import Array
 from besovfit._levels import Shape, levels
 
+if TYPE_CHECKING:
+    from besovfit._lazy_tree import BlockAnalysis
+
 Item = TypeVar("Item")
 
 
 @functools.lru_cache(maxsize=64)
-def _pyramid(shape: Shape, order: int) -> _core.Pyramid:
+def pyramid_of(shape: Shape, order: int) -> _core.Pyramid:
     return _core.Pyramid(shape, order)
 
 
@@ -45,7 +49,7 @@ class Tree:
 
     @property
     def pyramid(self) -> _core.Pyramid:
-        return _pyramid(self.inward(self.shape), self.order)
+        return pyramid_of(self.inward(self.shape), self.order)
 
     def views(self, array: Array) -> tuple[Array, ...]:
         """The real arrays that the core reads or writes."""
@@ -71,24 +75,46 @@ class LevelSurvey:
     bins: list[tuple[float, float]]  # of those above the floor: (z^2, weight), ascending
 
 
+Survey = tuple[list[float], list[list[tuple[float, float]]]]  # bulks and bins, by level
+
+
+def merged_surveys(parts: list[Survey]) -> Survey:
+    if len(parts) == 1:
+        return parts[0]
+    bins = []
+    for level in zip(*(part[1] for part in parts), strict=True):
+        totals: dict[tuple[int, int], complex] = {}  # weight, and i times its first moment
+        for square, weight in itertools.chain(*level):
+            mantissa, exponent = math.frexp(square)
+            key = exponent, int(8 * mantissa)
+            totals[key] = totals.get(key, 0) + complex(weight, weight * square)
+        bins.append(sorted((total.imag / total.real, total.real) for total in totals.values()))
+    return [math.fsum(level) for level in zip(*(part[0] for part in parts), strict=True)], bins
+
+
 class Differences:
     """Step 1 of the paper on one array. Nothing is computed until it is asked for."""
 
     def __init__(self, y: Array, order: int, threads: int) -> None:
         self.tree = Tree.over(y.shape, order)
-        self._analyses = [_core.Analysis(self.tree.pyramid, view) for view in self.tree.views(y)]
+        self._analyses = [self._analysis(view) for view in self.tree.views(y)]
         self._threads = threads
         self.components = len(self._analyses)
 
+    def _analysis(self, view: Array) -> "_core.Analysis | BlockAnalysis":
+        if not _checks.is_lazy(view):
+            return _core.Analysis(
+                self.tree.pyramid, (view[None], (0,) * view.ndim), len(levels(view.shape)) - 1, 0
+            )
+        from besovfit._lazy_tree import BlockAnalysis
+
+        return BlockAnalysis(view, self.tree.order)
+
     def survey(self, unit: float, floors: list[float], *, exact_noise: bool) -> list[LevelSurvey]:
-        result = [LevelSurvey(0.0, [])] * len(floors)
-        for analysis in self._analyses:
-            found = analysis.survey(unit, floors, exact_noise, self._threads)
-            result = [
-                LevelSurvey(before.bulk + bulk, sorted(before.bins + bins))
-                for before, bulk, bins in zip(result, *found, strict=True)
-            ]
-        return result
+        found = [
+            analysis.survey(unit, floors, exact_noise, self._threads) for analysis in self._analyses
+        ]
+        return list(map(LevelSurvey, *merged_surveys(found)))
 
     def keep(self, thresholds: Sequence[float], *, garrote: bool) -> Kept:
         """Step 2, with thresholds on a full cell's coefficients under (39)."""

@@ -1,0 +1,202 @@
+"""Dask graphs over a regular grid of blocks, in which a task can read any window.
+
+A block's value is a list of arrays, whose last axes are the grid's.
+"""
+
+import bisect
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from dask._task_spec import convert_legacy_graph
+from dask.base import tokenize
+from dask.core import flatten
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import List, Task, TaskRef
+from dask.utils import key_split
+
+from besovfit import _sample
+from besovfit._checks import Array
+from besovfit._levels import Shape
+from besovfit._sample import Sample
+
+Spans = Sequence[tuple[int, int]]
+Edges = tuple[tuple[int, ...], ...]  # along each axis, from 0 to its length
+
+
+def edges_of(chunks: Sequence[Sequence[int]]) -> Edges:
+    return tuple((0, *itertools.accumulate(sizes)) for sizes in chunks)
+
+
+def boxes(edges: Edges) -> Iterator[tuple[Shape, Spans]]:
+    for index in np.ndindex(*(len(along) - 1 for along in edges)):
+        yield index, [(along[i], along[i + 1]) for along, i in zip(edges, index, strict=True)]
+
+
+def slices(spans: Spans, within: Spans) -> tuple[Any, ...]:
+    return (
+        ...,
+        *(slice(a - start, b - start) for (a, b), (start, _) in zip(spans, within, strict=True)),
+    )
+
+
+def _as_list(block: Any) -> list[Array]:
+    return block if isinstance(block, list) else [block]
+
+
+def _cut(block: Any, where: tuple[Any, ...]) -> list[Array]:
+    # A copy, so that the block itself can be freed.
+    return [array[where].copy() for array in _as_list(block)]
+
+
+def _assemble(
+    spans: Spans,
+    places: list[tuple[Any, ...]],
+    pieces: list[Any],
+    pad: Callable[[list[Array]], list[Array]] | None,
+) -> list[Array]:
+    arrays = []
+    for parts in map(list, zip(*map(_as_list, pieces), strict=True)):
+        parts = pad(parts) if pad else parts
+        whole = parts[0]
+        if len(parts) > 1:
+            whole = np.empty(
+                whole.shape[: -len(spans)] + tuple(b - a for a, b in spans), whole.dtype
+            )
+            for place, part in zip(places, parts, strict=True):
+                whole[place] = part
+        arrays.append(whole)
+    return arrays
+
+
+class Graph:
+    """Tasks, and the Dask collections that they read."""
+
+    def __init__(self, *inputs: Any) -> None:
+        self.token = tokenize(*inputs)
+        self.tasks: dict[Hashable, Any] = {}
+        self.collections: list[Any] = []
+        self._sources: dict[str, dict[Any, Any]] = {}
+
+    def name(self, label: str) -> str:
+        return f"besovfit-{label}-{self.token}"
+
+    def add(self, label: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
+        key = (self.name(label), len(self.tasks))
+        self.tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    def layers(self, name: str) -> Any:
+        return HighLevelGraph.from_collections(name, self.tasks, self.collections)
+
+    def compute(self, tasks: list[TaskRef]) -> list[Any]:
+        name = self.name("results")
+        self.tasks[name] = Task(name, list, List(*tasks))
+        return list(Delayed(name, self.layers(name)).compute())
+
+    def reading(self, array: Any, after: TaskRef | None = None) -> Callable[[Shape], TaskRef]:
+        """A new reading of an array's chunks, which starts only after another task.
+
+        Tasks that shared one reading would keep its chunks in memory until the last of them ran.
+        """
+        if array.name not in self._sources:
+            self.collections.append(array)
+            graph = array.__dask_graph__().cull(set(flatten(array.__dask_keys__())))
+            self._sources[array.name] = convert_legacy_graph(dict(graph))
+        source, name = self._sources[array.name], tokenize(self.token, len(self.tasks))
+        # What is in memory anyway is shared.
+        copied = [
+            key
+            for key, node in source.items()
+            if isinstance(node, Task) or node.dependencies & source.keys() - {key}
+        ]
+        keys = {key: (f"{key_split(key)}-{name}", i) for i, key in enumerate(copied)}
+        for key in copied:
+            node = source[key].substitute(keys, key=keys[key])
+            if after is not None and not source[key].dependencies & keys.keys():
+                node = Task(keys[key], _first, node, after)
+            self.tasks[keys[key]] = node
+        return lambda index: TaskRef(keys.get((array.name, *index), (array.name, *index)))
+
+
+def _first(value: Any, _: Any) -> Any:
+    return value
+
+
+@dataclass
+class Blocked:
+    """The tasks that make each block. Margins may come from other tasks that make the same."""
+
+    edges: Edges
+    own: Callable[[Shape], TaskRef]
+    margins: Callable[[Shape], TaskRef]
+    pad: Callable[[list[Array]], list[Array]] | None = None  # gives pieces one leading shape
+
+    def window(self, graph: Graph, spans: Spans) -> Task:
+        """A task, to be nested in another, for the arrays over `spans`."""
+        ranges = [
+            range(bisect.bisect_right(along, a) - 1, bisect.bisect_left(along, b))
+            for along, (a, b) in zip(self.edges, spans, strict=True)
+        ]
+        places, pieces = [], []
+        for index in itertools.product(*ranges):
+            box = [(along[i], along[i + 1]) for along, i in zip(self.edges, index, strict=True)]
+            common = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(box, spans, strict=True)]
+            places.append(slices(common, spans))
+            if common == box:
+                pieces.append(self.own(index))
+            elif 2 * _volume(common) > _volume(box):
+                pieces.append(Task(None, _cut, self.own(index), slices(common, box)))
+            else:
+                pieces.append(graph.add("margin", _cut, self.margins(index), slices(common, box)))
+        return Task(None, _assemble, spans, places, List(*pieces), self.pad)
+
+
+def _volume(spans: Spans) -> int:
+    return math.prod(b - a for a, b in spans)
+
+
+def _select(chunk: Array, selections: list[_sample.Selection]) -> list[Array]:
+    return [_sample.select(chunk, selection).copy() for selection in selections]
+
+
+def _collect(
+    shape: Shape, places: list[list[tuple[str, int, Any]]], pieces: list[list[Array]]
+) -> Sample:
+    first = pieces[0][0]
+    parts = {}
+    for name in _sample.NAMES:
+        own = _sample.selections(shape, name)
+        parts[name] = np.empty(
+            (*first.shape[: -len(shape)], len(own), *map(len, own[0])), first.dtype
+        )
+    for own_places, own_pieces in zip(places, pieces, strict=True):
+        for (name, number, where), piece in zip(own_places, own_pieces, strict=True):
+            np.moveaxis(parts[name], -len(shape) - 1, 0)[number][(..., *np.ix_(*where))] = piece
+    return Sample(shape, None, parts)
+
+
+def sample(graph: Graph, edges: Edges, chunk: Callable[[Shape], TaskRef]) -> TaskRef:
+    """The task for the `Sample` of a chunked array. It reads only the chunks that it touches."""
+    shape = tuple(along[-1] for along in edges)
+    wanted: dict[Shape, list[tuple[str, int, Any, Any]]] = {}
+    for name in _sample.NAMES:
+        for number, selection in enumerate(_sample.selections(shape, name)):
+            per_axis = []
+            for along, indices in zip(edges, selection, strict=True):
+                block = np.searchsorted(along, indices, "right") - 1
+                found = ((int(b), np.flatnonzero(block == b)) for b in np.unique(block))
+                per_axis.append([(b, where, indices[where] - along[b]) for b, where in found])
+            for choice in itertools.product(*per_axis):
+                index, where, local = zip(*choice, strict=True)
+                wanted.setdefault(index, []).append((name, number, where, local))
+    pieces = [
+        graph.add("sample", _select, chunk(index), [entry[3] for entry in entries])
+        for index, entries in wanted.items()
+    ]
+    places = [[entry[:3] for entry in entries] for entries in wanted.values()]
+    return graph.add("sample", _collect, shape, places, List(*pieces))

@@ -1,0 +1,93 @@
+"""The array that a call returns: its type, its limits, `out` and masks."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from besovfit import _checks
+from besovfit._checks import Array
+
+
+@functools.cache
+def writable_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The nearest that the core can write."""
+    return _checks.numeric(np.empty(0, dtype), "dtype").dtype
+
+
+def clip_limits(clip: Any, data: Array) -> tuple[float, float]:
+    if clip is None:
+        return -math.inf, math.inf
+    if data.dtype.kind == "c":
+        raise ValueError("clip does not apply to complex data")
+    if np.ndim(clip) != 1 or len(clip) != 2:
+        raise ValueError(f"clip must be (low, high), with None for no limit, not {clip!r}")
+    low, high = (
+        default if limit is None else _checks.number(limit, "clip")
+        for limit, default in zip(clip, (-math.inf, math.inf), strict=True)
+    )
+    if low > high:
+        raise ValueError(f"clip must be (low, high) with low at most high, not {clip!r}")
+    return low, high
+
+
+def result_type(
+    out: Any, dtype: DTypeLike | None, fill: bool, data: Array, given: Any
+) -> np.dtype[Any]:
+    if out is None and dtype is None:
+        return _checks.result_type(data)
+    if out is not None:
+        if not isinstance(out, np.ndarray) or out.shape != data.shape or not out.flags.writeable:
+            raise ValueError(
+                f"out must be a writeable NumPy array with the shape of y, {data.shape}"
+            )
+        if dtype is not None and np.dtype(dtype) != out.dtype:
+            raise ValueError(f"dtype is {np.dtype(dtype)}, but out holds {out.dtype}")
+    dtype = np.dtype(dtype) if out is None else out.dtype
+    if dtype.kind not in ("c" if data.dtype.kind == "c" else "iuf"):
+        wanted = "complex" if data.dtype.kind == "c" else "an integer or real floating-point type"
+        raise TypeError(f"dtype and out must be {wanted} for this y, not {dtype}")
+    keeps_gaps = not fill and not _checks.is_masked(given) and not _checks.is_lazy(data)
+    if dtype.kind != "f" and data.dtype.kind == "f" and keeps_gaps and np.isnan(data.min()):
+        raise ValueError(f"y has NaN, which {dtype} cannot hold: pass fill=True or a float dtype")
+    return dtype
+
+
+def target(out: Any, data: Array, dtype: np.dtype[Any], several: bool) -> Array:
+    """Where the core writes: `out` itself, unless that is unsafe or of a type it cannot write."""
+    native = writable_type(dtype)
+    if out is None or native != dtype or isinstance(out, np.ma.MaskedArray):
+        return np.empty(data.shape, native)
+    if np.may_share_memory(out, data):
+        if (out.ctypes.data, out.strides, out.dtype) != (
+            data.ctypes.data,
+            data.strides,
+            data.dtype,
+        ):
+            return np.empty(data.shape, native)
+        # The core checks an item before it writes to it, but by then may have written to others.
+        for part in _checks.components(data) if several and data.dtype.kind in "fc" else ():
+            if np.isinf([np.fmin.reduce(part, None), np.fmax.reduce(part, None)]).any():
+                raise _checks.not_finite(data)
+    return np.asarray(out)
+
+
+def deliver(
+    result: Array, given: Any, dtype: np.dtype[Any], fill: bool, is_estimate: bool, out: Any = None
+) -> Any:
+    """The result in the type that was asked for, with the input's mask."""
+    if isinstance(given, np.ma.MaskedArray):
+        mask = np.isnan(result) & given.mask if fill else np.ma.getmask(given).copy()
+        if is_estimate and mask.any():
+            with np.errstate(invalid="ignore", over="ignore"):
+                np.copyto(result, given.data, casting="unsafe", where=mask)
+        result = np.ma.MaskedArray(result, mask)
+        if dtype.kind == "f":
+            result.fill_value = given.fill_value
+    if out is None:
+        return result if result.dtype == dtype else result.astype(dtype)
+    if not np.may_share_memory(result, out):
+        out[...] = result
+    return out
