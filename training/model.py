@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from besovfit._rules import Geometry, small_level
+from besovfit._rules import Geometry, orders, small_level
 from besovfit.reference import gram
 
 Tensor = Any
@@ -44,7 +44,9 @@ def prediction_matrix(n: int, factor: int, skip: int, order: int, window: int) -
 
 
 def _basis(length: int, order: int) -> np.ndarray:
-    return gram(length, min(order, length), np.arange(length)) / np.sqrt(length)
+    """Orthonormal, and positive at the first sample as the core's is."""
+    values = gram(length, min(order, length), np.arange(length))
+    return values * np.sign(values[0]) / np.sqrt(length)
 
 
 def _mirrored(n: int, low: int, high: int) -> np.ndarray:
@@ -94,7 +96,7 @@ class Model:
         self, xp: Any, geometry: Geometry, stages: list[Any], order: int | None = None
     ) -> None:
         self.xp, self.geometry, self.d, self.stages = xp, geometry, len(geometry.leaf), stages
-        self.order, self.stated = order or self.geometry.order, order is not None
+        self.stated = order
         self.coarse_stages: list[Any] = []
         self.dtype = np.float64 if xp is np else np.float32
         self.extra_log_size = 0.0  # lets a small scene stand for part of a large array
@@ -107,12 +109,13 @@ class Model:
         return self.xp.moveaxis(moved, -1, axis + 1)
 
     def __call__(self, y: Tensor) -> Tensor:
+        self.order, self.roughness_order, self.top_orders = orders(self.geometry, y.shape[1:], self.stated)
         return self.level(y, y.shape[1:], np.zeros(self.d))
 
     def level(self, y: Tensor, original: tuple[int, ...], imbalance: np.ndarray) -> Tensor:
         shape = y.shape[1:]
         factors = [
-            f if n // f >= max(self.order, 4) else 1
+            f if n // f >= max(self.order, self.geometry.fewest_cells) else 1
             for n, f in zip(shape, self.geometry.factors, strict=True)
         ]
         # Samples left over at the ends are shared out so that the coarse grid stays centred.
@@ -122,10 +125,10 @@ class Model:
         if not coarsened:
             prediction = y
             for a, n in enumerate(shape):
-                order = self.order if self.stated else min(self.order, max(2, original[a] // 4))
+                order = self.top_orders[a]
                 prediction = self.along(prediction, _basis(n, order) @ _basis(n, order).T, a)
             return self.refine(
-                y, prediction, y * 0 + 10, y * 0 + 1000, factors, skips, shape == original
+                y, prediction, y * 0 + 10, y * 0 + 1e20, factors, skips, False
             )
 
         coarse, gain = y, math.sqrt(math.prod(factors))
@@ -138,7 +141,7 @@ class Model:
 
         roughness, slope = (
             sum(self.along(parent, _difference(parent.shape[a + 1], k), a) ** 2 for a in coarsened)
-            for k in (max(self.order, 2) if self.stated else 4, 1)
+            for k in (self.roughness_order, 1)
         )
         prediction, window = parent / gain, self.order + self.geometry.smoothing
         for a in range(self.d):
@@ -163,7 +166,7 @@ class Model:
         xp, d, leaf, shape = self.xp, self.d, self.geometry.leaf, y.shape[1:]
         basis = self.constant(functools.reduce(np.kron, [_basis(n, n) for n in leaf]))
         stages = self.stages
-        if self.coarse_stages and not finest and math.prod(shape) < small_level(d):
+        if self.coarse_stages and (max(factors) == 1 or (not finest and math.prod(shape) < small_level(d))):
             stages = self.coarse_stages
         halo = len(stages) * (np.array(leaf) - 1)
         residual = y - prediction

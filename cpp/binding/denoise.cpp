@@ -21,19 +21,18 @@ std::vector<ShrinkStage> to_stages(const std::vector<StageSpec>& specs) {
 }
 
 std::unique_ptr<Plan> make_plan(const Indices& shape, const Indices& leaf, const Indices& factors,
-                                int order, bool stated, int smoothing, int blur,
+                                int order, int roughness_order, const Indices& top_orders, int smoothing, int blur, int fewest_cells,
                                 const std::vector<StageSpec>& stages,
                                 const std::vector<StageSpec>& small_stages, Index small_level,
-                                const Indices& derivative, double derivative_threshold) {
+                                const Indices& derivative) {
   const Ladder ladder(to_extents(shape),
-                      {to_extents(leaf), to_extents(factors), order, stated, smoothing, blur},
+                      {to_extents(leaf), to_extents(factors), order, roughness_order, to_extents(top_orders), smoothing, blur, fewest_cells},
                       to_extents(derivative));
-  std::vector levels(1, to_stages(stages));
-  while (int(levels.size()) < ladder.top() &&
-         ladder.shape(int(levels.size())).product() >= small_level)
-    levels.push_back(levels[0]);
+  std::vector<std::vector<ShrinkStage>> levels;
+  for (int k = 0; k + 1 < ladder.top() && (k == 0 || ladder.shape(k).product() >= small_level); ++k)
+    levels.push_back(to_stages(stages));
   levels.push_back(to_stages(small_stages));
-  return std::make_unique<Plan>(ladder, std::move(levels), derivative_threshold);
+  return std::make_unique<Plan>(ladder, std::move(levels));
 }
 
 View maybe_view(const MaybeArray& array) { return array ? to_view(*array) : View{}; }
@@ -44,7 +43,7 @@ using Common =
     std::tuple<Dense<double>, MaybeArray, MaybeArray, bool, bool, double, double, double>;
 
 Batch to_batch(const View& samples, const View& result, const Common& common) {
-  static_assert(sizeof(NoiseLaw) == 4 * sizeof(double));
+  static_assert(sizeof(NoiseLaw) == 6 * sizeof(double));
   const auto& [laws, sigma_map, correlations, single, fill, scale, low, high] = common;
   return {samples,
           result,

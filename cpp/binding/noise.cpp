@@ -8,8 +8,8 @@ namespace {
 
 Dense<double> blind_noise(const py::array& items, const std::vector<Index>& shape, bool stacked,
                           int threads) {
-  static_assert(sizeof(BlindNoise) == 5 * sizeof(double));
-  Dense<double> results({Index(items.shape(0)), Index(5)});
+  static_assert(sizeof(BlindNoise) == 7 * sizeof(double));
+  Dense<double> results({Index(items.shape(0)), Index(7)});
   without_gil(threads, [&, view = to_view(items), out = results.mutable_data()](Workers& workers) {
     estimate_noise(view, to_extents(shape), stacked, reinterpret_cast<BlindNoise*>(out), workers);
   });

@@ -1,16 +1,9 @@
 #include "denoise/imputation.hpp"
 
-#include <cstdlib>
-
 namespace besovfit {
 namespace {
 
 using V = Lanes<float>;
-
-float tune(const char* name, float value) {
-  const char* s = std::getenv(name);
-  return s ? float(std::atof(s)) : value;
-}
 
 struct Numbers {
   float taper, steps;  // the prior variance of each term follows, with a mean of one
@@ -115,11 +108,11 @@ void impute(const LeafPass& pass) {
 // generated scenes with both kinds of gap.
 ShrinkStage imputation_stage(const Extents& leaf, int level) {
   const bool coarse = level > 0;
-  const float decay = coarse ? tune("CD", 0.2f) : tune("FD", 0.55f);
-  const float floor = coarse ? tune("CF", 1e-4f) : 0;
+  const float decay = coarse ? 0.2f : 0.6f;
+  const float floor = coarse ? 1e-4f : 0;
   ShrinkStage stage{
-      RuleKind::imputation, {}, {tune("TP", 1), coarse ? tune("CS", 30) : tune("FS", 4)}, {}};
-  const int trees = int(coarse ? tune("CT", 4) : tune("FT", 2));
+      RuleKind::imputation, {}, {1, coarse ? 24.f : 4.f}, {}};
+  const int trees = coarse ? 4 : 2;
   for (int t = 0; t < trees; ++t) {
     Extents& shift = stage.shifts.emplace_back(leaf);
     for (int a = 0; a < leaf.rank(); ++a)

@@ -11,7 +11,8 @@ namespace besovfit {
 // the sigma map over `unit` if there is one. Without a gain it is unit^2, and if that is zero
 // `least` is a standard deviation that is negligible next to the data.
 struct NoiseLaw {
-  double unit = 0, floor = 0, gain = 0, least = 0;
+  double unit, floor, gain, least;
+  double flat[2];  // samples with exactly these values are zeroed or saturated, and stay; or NaN
 };
 
 // What is done to the result last.
@@ -34,6 +35,10 @@ struct Job {
   Finishing finishing{};
   bool noiseless = false;  // observed samples come back exactly
 
+  // A value that samples of a level keep, or NaN.
+  double flat(int level, Index item, int which) const {
+    return level == 0 && !plan.ladder().differentiates() ? laws[item].flat[which] : NAN;
+  }
   bool in_lanes() const { return laws.size() > 1; }
   // The shape of a level, with the items.
   Extents shape(int level) const {

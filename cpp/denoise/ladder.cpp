@@ -135,7 +135,7 @@ Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Extents& de
     rung.shape = rung.coarse_shape = size;
     rung.factors = Extents(d, 1), rung.skips = Extents(d), rung.widths = widths;
     for (int a = 0; a < d; ++a)
-      if (size[a] / geometry.factors[a] >= std::max(order, 4))
+      if (size[a] / geometry.factors[a] >= std::max(order, geometry.fewest_cells))
         rung.factors[a] = geometry.factors[a];
     last = rung.factors.product() == 1;
     rung.means = rung.prediction = rung.nearest = rung.roughness = rung.slope = rung.blur =
@@ -154,9 +154,7 @@ Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Extents& de
         rung.derivative_gain *= scale;
       }
       if (last) {
-        // Least squares is not shrunk, so a small array gets fewer terms.
-        const Index most = geometry.stated ? n : std::min(n, std::max<Index>(2, shape[a] / 4));
-        rung.prediction[a] = whole_least_squares(n, int(std::min<Index>(order, most)));
+        rung.prediction[a] = whole_least_squares(n, int(std::min(geometry.top_orders[a], n)));
       } else {
         rung.blur[a] = trapezoid(n / factor, geometry.blur);
       }
@@ -175,7 +173,7 @@ Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Extents& de
       rung.prediction[a] = polynomial_stencil(n, factor, rung.skips[a], order, window, 0);
       gradients[a] = polynomial_stencil(n, factor, rung.skips[a], order, window, 1);
       rung.nearest[a] = nearest_cell(n, factor, rung.skips[a]);
-      rung.roughness[a] = difference(size[a], geometry.stated ? std::max(order, 2) : 4);
+      rung.roughness[a] = difference(size[a], geometry.roughness_order);
       rung.slope[a] = difference(size[a], 1);
     }
     for (int a = 0; a < d; ++a) rung.gradient.emplace_back(rung.prediction)[a] = gradients[a];

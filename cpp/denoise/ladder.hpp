@@ -12,9 +12,10 @@ namespace besovfit {
 // `python/besovfit/_rules.py` gives these for each dimension.
 struct Geometry {
   Extents leaf, factors;
-  int order;
-  bool stated;  // the order is the user's, and holds however small the array
-  int smoothing, blur;
+  int order;            // of the prediction
+  int roughness_order;  // of the differences that measure the parent's roughness
+  Extents top_orders;   // of the least squares on the last rung
+  int smoothing, blur, fewest_cells;
 };
 
 // From one level to the next coarser. The last rung leads to a copy of its own level, and

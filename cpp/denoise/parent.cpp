@@ -4,7 +4,7 @@ namespace besovfit {
 namespace {
 
 // The coarsest level has no parent. It counts as busy, and its least squares as trustworthy.
-constexpr float top_facts[2] = {10, 1000};
+constexpr float top_facts[2] = {10, 1e20f};
 
 }  // namespace
 

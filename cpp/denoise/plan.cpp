@@ -9,6 +9,10 @@
 namespace besovfit {
 namespace {
 
+// Noise that slips through costs a derivative more than it costs the values, so its variance is
+// overstated by this factor. `bench/derivatives.py` has the signals that it was chosen on.
+constexpr double derivative_caution = 1.44;
+
 // Row x holds the orthonormal polynomials of a leaf at its sample x.
 DegreeMatrix leaf_values(Index side) {
   DegreeMatrix values = DegreeMatrix::Zero();
@@ -28,11 +32,9 @@ float mirrored_variance(Index n, Index start, const DegreeMatrix& values, Index 
 
 }  // namespace
 
-Plan::Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages,
-           double derivative_threshold)
+Plan::Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages)
     : ladder_(ladder),
       stages_(std::move(stages)),
-      derivative_threshold_(derivative_threshold),
       overhangs_(ladder_.top()) {
   for (std::vector<ShrinkStage>& level : stages_) {
     for (ShrinkStage& stage : level) {
@@ -64,7 +66,7 @@ const Plan& Plan::weighted() const {
     std::vector<std::vector<ShrinkStage>> stages = stages_;
     for (int level = 0; level < ladder_.top(); ++level)
       stages[level].insert(stages[level].begin(), imputation_stage(leaf(), level));
-    weighted_ = std::make_unique<Plan>(ladder_, std::move(stages), derivative_threshold_);
+    weighted_ = std::make_unique<Plan>(ladder_, std::move(stages));
   });
   return *weighted_;
 }
@@ -159,6 +161,7 @@ std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {
         });
       }
       variance = std::max(variance, 1e-4);  // a truncated correlation need not be positive definite
+      if (ladder_.differentiates()) variance *= derivative_caution;
       noise.inverse_norm[j] = float(norm), noise.to_square[j] = float(norm / variance);
       sum += variance, squares += variance * variance;
     }

@@ -14,8 +14,7 @@ class Plan {
  public:
   // `stages` has a list for each level; the last serves all further ones. Their windows are
   // filled in here.
-  Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages,
-       double derivative_threshold);
+  Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages);
 
   // The same for weighted jobs: each level starts by imputing what was not observed.
   const Plan& weighted() const;
@@ -24,7 +23,6 @@ class Plan {
   int axes() const { return ladder_.axes(); }
   const Extents& leaf() const { return ladder_.geometry().leaf; }
   const std::vector<ShrinkStage>& stages(int level) const { return stages_[level]; }
-  double derivative_threshold() const { return derivative_threshold_; }
   // Each stage spoils all but one sample of a leaf at both ends of what it is given.
   Index halo(int level, int axis) const {
     return axis < axes() ? Index(stages(level).size()) * (leaf()[axis] - 1) : 0;
@@ -51,7 +49,6 @@ class Plan {
   std::vector<std::vector<ShrinkStage>> stages_;
   mutable std::once_flag weighted_made_;
   mutable std::unique_ptr<Plan> weighted_;
-  double derivative_threshold_;
   std::vector<LevelNoise> white_noises_;
   // [level][axis][start]
   std::vector<std::array<std::vector<float>, max_axes>> overhangs_;

@@ -52,13 +52,16 @@ void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index le
 template <class T>
 void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index length) const {
   using Wide = WideLanes<T>;
-  averaging_.phases().gather(removed, [=, unit = unit_.row(), next = out_.stride[0]](
-                                          const Phases::Row& row, Index x, Lanes<float> noise) {
-    __builtin_prefetch(out + row.second + x + next, 1, 2);
-    const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
-    store_between(out + row.second + x, sample - __builtin_convertvector(noise, Wide) * unit.at(x),
-                  -x, length - x);
-  });
+  const auto give = [&](auto has_flat) {
+    averaging_.phases().gather(removed, [=, unit = unit_.row(), low = flat_[0].row(), high = flat_[1].row(), next = out_.stride[0]](const Phases::Row& row, Index x, Lanes<float> noise) {
+      __builtin_prefetch(out + row.second + x + next, 1, 2);
+      const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
+      Wide value = sample - __builtin_convertvector(noise, Wide) * unit.at(x);
+      if constexpr (has_flat) value = (sample == low.at(x)) | (sample == high.at(x)) ? sample : value;
+      store_between(out + row.second + x, value, -x, length - x);
+    });
+  };
+  has_flat_ ? give(std::true_type{}) : give(std::false_type{});
 }
 
 template <class T>
@@ -75,6 +78,14 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   scale_.assign_inverse(job, [&](Index item) { return job.unit(level, item); });
   unit_.assign(job, [&](Index item) { return job.unit(level, item); });
   reference_.assign(job, [&](Index item) { return job.references[item]; });
+
+  has_flat_ = false;
+  for (int which = 0; which < 2 && level == 0 && !job.weighted; ++which) {
+    flat_[which].assign(job, [&](Index item) {
+      has_flat_ |= !std::isnan(job.flat(level, item, which));
+      return job.flat(level, item, which);
+    });
+  }
 
   borrows_ = borrowed_.borrow(samples, own);
   if (!borrows_) slabs_.resize(ceil_div(halo, batch) + 2);

@@ -31,9 +31,9 @@ class Refiner {
 
   Averaging averaging_;
   ParentFacts<T> facts_;
-  PerItem<T> scale_, unit_, reference_;
+  PerItem<T> scale_, unit_, reference_, flat_[2];
   Patch<T> borrowed_, widened_, spare_, out_;
-  bool borrows_ = false;
+  bool borrows_ = false, has_flat_ = false;
   // Rings that last until a plane is finished. The last slab is for planes outside the box.
   std::vector<Patch<T>> slabs_, predictions_;
 };

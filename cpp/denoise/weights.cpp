@@ -12,7 +12,7 @@ constexpr double most_precision = 1e10;
 // A sample is trusted less once its variance is this many times its surroundings'.
 constexpr double tolerated_variance = 3;
 // An imputed sample has about this share of its neighbours' variance.
-const double imputed_variance = getenv("IV") ? atof(getenv("IV")) : 0.5;
+constexpr double imputed_variance = 0.35;
 // No sample is moved by more than this many of its standard deviations.
 constexpr double farthest_move = 6;
 
@@ -163,6 +163,7 @@ void Weights<T>::restore(const Job& job, const Box& box, const Window& samples,
         value = larger(data - move, smaller(data + move, value));
       }
       if (is_estimate && job.noiseless) value = data == data ? data : value;
+      for (int which = 0; which < 2; ++which) value = data == T(job.flat(0, 0, which)) ? data : value;
       if (!job.finishing.fill) value = data == data ? value : data;
       store(out + x, lane_numbers<T>() < T(length - x) ? value : before);
     }

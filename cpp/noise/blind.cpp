@@ -67,6 +67,7 @@ class Estimator {
   struct Tally {
     double complete = 0, varying = 0,
            repeats = 0;  // leaves, and the sum of their shares of repeats
+    double stuck[2] = {}, touching[2] = {};  // constant, and other, leaves at each extreme
   };
   Tally measure(const Bands& bands, T low, T high);
 
@@ -85,12 +86,12 @@ auto Estimator<T>::measure(const Bands& bands, T low, T high) -> Tally {
   saturated_.assign(energies_.valid.size(), 0);
   const T scale = T(scaled_range / (double(high) - double(low)));
   const V ceiling = broadcast(float((high - low) * scale));
-  V complete{}, varying{}, repeats{};
+  V complete{}, varying{}, repeats{}, stuck[2] = {}, touching[2] = {};
   Index at = 0;
   for (const Patch<T>& strip : strips_) {
     for (Index first = 0; first < per_strip; first += width) {
       // Differences are taken before the rounding to single precision.
-      V v[most_terms], level{}, same{}, full{};
+      V v[most_terms], level{}, same{}, full{}, darkest{};
       dispatch<1, 2, 4, 8>(side, [&](auto n) {
         WideLanes<T> anchor{};
         int j = 0;
@@ -109,6 +110,7 @@ auto Estimator<T>::measure(const Bands& bands, T low, T high) -> Tally {
       });
       for (int j = 0; j < terms; ++j) {
         if (j > 0) same = v[j] == v[j - 1] ? same + 1 : same;
+        darkest = smaller(v[j], darkest);
         full = v[j] + level > ceiling * 0.999999f ? full + 1 : full;
       }
       for (int a = last, step = 1; a >= 0; step *= int(sides[a--])) {
@@ -132,6 +134,8 @@ auto Estimator<T>::measure(const Bands& bands, T low, T high) -> Tally {
           (mean * 0 == 0) & (lane_numbers<float>() < float(per_strip - first)) ? one : 0;
       const V valid = same < float(terms - 1) ? whole : 0;
       complete += whole, varying += valid, repeats += valid * same;
+      const V at_extreme[] = {darkest + level < ceiling * 1e-6f ? one : 0, full > 0 ? one : 0};
+      for (int k = 0; k < 2; ++k) stuck[k] += (whole - valid) * at_extreme[k], touching[k] += valid * at_extreme[k];
       store(&energies_.valid[at], valid);
       store(&energies_.mean[at], valid > 0 ? mean : 0);
       store(&energies_.probe[at], valid > 0 ? sums[0] : 0);
@@ -141,7 +145,7 @@ auto Estimator<T>::measure(const Bands& bands, T low, T high) -> Tally {
       at += std::min(width, per_strip - first);
     }
   }
-  return {lane_sum(complete), lane_sum(varying), lane_sum(repeats) / float(terms - 1)};
+  return {lane_sum(complete), lane_sum(varying), lane_sum(repeats) / float(terms - 1), {lane_sum(stuck[0]), lane_sum(stuck[1])}, {lane_sum(touching[0]), lane_sum(touching[1])}};
 }
 
 template <class T>
@@ -192,20 +196,21 @@ BlindNoise Estimator<T>::run(const Bands& bands, const std::vector<Box>& strips,
       !stepped && (bands.counts[0] == 2 ? probe_is_steadily_loud(energies_, tally.varying)
                                         : law.probe_ratio > coloured_ratio * (1 + 2 * error));
   // Signal that reaches the measure shows less in its top. If the spectrum is still falling
-  // there, no floor of noise has been reached, and the fall is followed one step further.
+  // there, no floor of noise has been reached, and the fall is followed two steps further.
   const double top_error =
       std::sqrt(2 / level.leaves * (1 / bands.counts[2] - 1 / bands.counts[1]));
   const double fall = std::min(level.top / level.measure * (1 + 2 * top_error), 1.0);
-  if (law.probe_ratio > textured_ratio * (1 + 2 * error)) {
-    law = {level.measure * fall * fall};
-  } else if (law.gain == 0) {
-    law.base *= fall;
-  }
+  if (law.probe_ratio > textured_ratio * (1 + 2 * error)) law = {level.measure};
+  if (law.gain == 0) law.base *= coloured ? std::pow(std::min(level.top / level.measure, 1.0), 3) : fall;
 
   const double unit = (double(high) - double(low)) / scaled_range;
   const double typical = law.base + std::max(law.gain * (level.mean - law.offset), 0.0);
-  return {std::sqrt(law.base) * unit, law.gain * unit, law.gain != 0 ? low + law.offset * unit : 0,
+  BlindNoise noise{std::sqrt(law.base) * unit, law.gain * unit, law.gain != 0 ? low + law.offset * unit : 0,
           std::sqrt(typical) * unit, double(coloured ? Doubt::coloured : Doubt::none)};
+  // Solid areas, as opposed to noise that often happens to reach the extreme.
+  for (int k = 0; k < 2 && !stepped; ++k)
+    if (tally.stuck[k] > std::max(0.01 * tally.complete, 0.7 * tally.touching[k])) noise.flat[k] = k ? high : low;
+  return noise;
 }
 
 template <class T>

@@ -1,6 +1,8 @@
 // The blind estimate of noise that is white, and the signs that it may not be.
 #pragma once
 
+#include <cmath>
+
 #include "base/parallel.hpp"
 #include "base/view.hpp"
 
@@ -14,9 +16,10 @@ enum class Doubt {
 
 // variance = sigma^2 + max(gain * (signal - offset), 0)
 struct BlindNoise {
-  double sigma, gain, offset;
-  double typical;  // the standard deviation at a typical signal
-  double doubt;    // a Doubt
+  double sigma = 0, gain = 0, offset = 0;
+  double typical = 0;  // the standard deviation at a typical signal
+  double doubt = 0;    // a Doubt
+  double flat[2] = {NAN, NAN};  // the least and the largest value, if whole areas are stuck at it
 };
 
 // The boxes of an array of this shape that the estimate reads: a bounded number, which depends

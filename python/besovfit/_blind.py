@@ -13,6 +13,7 @@ from besovfit._sample import Sample
 
 # The columns of `_core.blind_noise`, and the values of the last: see cpp/noise/blind.hpp.
 SIGMA, GAIN, OFFSET, TYPICAL, DOUBT = range(5)
+FLAT = slice(5, 7)
 COLOURED, GAPS = 1, 2
 
 
@@ -36,7 +37,7 @@ class Findings:
 
     def noise(self) -> Noise:
         sigma, gain, offset = np.moveaxis(self.table[..., :TYPICAL], -1, 0)
-        return Noise(sigma, gain, offset, self.lags())
+        return Noise(sigma, gain, offset, self.lags(), _flat=self.table[..., FLAT])
 
 
 def estimate(
@@ -82,7 +83,7 @@ def _between_gaps(strips: Array) -> tuple[float, float, float, float]:
     Leaves are then runs of eight observed samples along a row, with the polynomials that are
     orthogonal on their true positions.
     """
-    side, most = 8, 2048
+    side, most = 8, 8192
     rows = strips.reshape(-1, strips.shape[-1])
     line, position = np.nonzero(np.isfinite(rows))
     side = min(side, int(np.bincount(line, minlength=1).max()))
@@ -109,6 +110,11 @@ def _between_gaps(strips: Array) -> tuple[float, float, float, float]:
     )
     mean, probe, measure = (band.astype(np.float32) for band in bands)
     base, gain, offset = _core.variance_law(mean, probe, measure, side - half)
+    if not gain and side == 8:
+        # Signal that reaches the measure shows less in its top, as in the core's estimate.
+        quiet = squares[probe < 1.5 * base]
+        if len(quiet) > 100:
+            base *= min(1.0, float(quiet[:, 6:].mean() / quiet[:, 4:].mean()))
     typical = math.sqrt(base + max(gain * (float(np.median(mean)) - offset), 0)) * scale
     return math.sqrt(base) * scale, gain * scale, centre + offset * scale if gain else 0.0, typical
 
@@ -118,6 +124,7 @@ def _pooled(parts: list[Findings]) -> Findings:
     if len(parts) == 1:
         return parts[0]
     table = np.zeros_like(parts[0].table)
+    table[..., FLAT] = math.nan
     level = np.hypot(*(part.table[..., TYPICAL] for part in parts)) / math.sqrt(2)
     table[..., SIGMA] = table[..., TYPICAL] = level
     first, second = (part.correlations for part in parts)

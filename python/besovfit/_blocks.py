@@ -6,6 +6,7 @@ A block's value is a list of arrays, whose last axes are the grid's.
 import bisect
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -80,6 +81,7 @@ class Graph:
         self.token = tokenize(*inputs)
         self.tasks: dict[Hashable, Any] = {}
         self.collections: list[Any] = []
+        self._copied: set[Hashable] = set()
         self._sources: dict[str, dict[Any, Any]] = {}
 
     def name(self, label: str) -> str:
@@ -91,7 +93,22 @@ class Graph:
         return TaskRef(key)
 
     def layers(self, name: str) -> Any:
-        return HighLevelGraph.from_collections(name, self.tasks, self.collections)
+        return HighLevelGraph.from_collections(name, self._inlined(), self.collections)
+
+    def _inlined(self) -> dict[Hashable, Any]:
+        """The tasks, where a chunk with one reader is made inside it, and so never waits."""
+        readers = Counter(key for task in self.tasks.values() for key in task.dependencies)
+        tasks, single = {}, {key for key in self._copied if readers[key] == 1}
+
+        def chain(task: Any) -> list[Any]:
+            inner = (chain(self.tasks[key]) for key in task.dependencies if key in single)
+            return [*itertools.chain.from_iterable(inner), task]
+
+        for key, task in self.tasks.items():
+            if key not in single:
+                parts = chain(task)
+                tasks[key] = Task.fuse(*parts, key=key) if parts[1:] else task
+        return tasks
 
     def compute(self, tasks: list[TaskRef]) -> list[Any]:
         name = self.name("results")
@@ -115,6 +132,7 @@ class Graph:
             if isinstance(node, Task) or node.dependencies & source.keys() - {key}
         ]
         keys = {key: (f"{key_split(key)}-{name}", i) for i, key in enumerate(copied)}
+        self._copied.update(keys.values())
         for key in copied:
             node = source[key].substitute(keys, key=keys[key])
             if after is not None and not source[key].dependencies & keys.keys():

@@ -92,14 +92,15 @@ class Plan:
         leaf: Sequence[int],
         factors: Sequence[int],
         order: int,
-        stated: bool,
+        roughness_order: int,
+        top_orders: Sequence[int],
         smoothing: int,
         blur: int,
+        fewest_cells: int,
         stages: _Stages,
         small_stages: _Stages,
         small_level: int,
         derivative: Sequence[int],
-        derivative_threshold: float,
         /,
     ) -> None: ...
     def denoise(

@@ -15,6 +15,7 @@ from besovfit._checks import Array
 from besovfit.reference import gram
 
 FEWEST_LEAVES = 24
+MOST_UNEVEN = 2.0
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,9 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
     variance = float(covariance.flat[0])
     chosen = quiet.all(axis=0)
     whitened = squares[chosen][:, low] / spectrum[low] / variances[chosen, None]
-    steps = [(0, 0.19), (0.3, 0.45), (0.6, 0.8), (0.8, 3)]
+    # A long leaf reaches lower frequencies, where a random walk and a moving average part ways.
+    steps = [(0, 0.11), (0.15, 0.27)] if len(sides) == 1 else [(0, 0.19), (0.3, 0.45)]
+    steps += [ (0.8, 3)]
     means_by_band = [spectrum[usable & (frequency >= a) & (frequency < b)] for a, b in steps]
     if not expected and not (
         chosen.any()
@@ -129,36 +132,58 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
             share=float(quiet.mean()),
             kurtosis=float((whitened**2).mean() / whitened.mean() ** 2),
             prominence=math.sqrt(np.median(variances) * variance / (means.var() + scaled.var())),
+            finest_fall=_finest_fall(spectrum.reshape(sides)),
+            is_line=len(sides) == 1,
             bands=[float(band.mean()) if band.size else 0.0 for band in means_by_band],
         )
     ):
         return None
+    # A camera's noise varies over the frame, and the quietest leaves have the least. The finest
+    # terms, which signal barely reaches, tell how much more is usual.
+    fine = energies[2] / variances
+    usual = np.median(fine) / np.median(fine[quiet.any(axis=0)])
+    covariance /= variance
+    variance *= float(np.clip(usual, 1, MOST_UNEVEN))
     return Correlated(
         math.sqrt(base * variance) * scale,
         gain * variance * scale,
         centre + offset * scale if gain else 0.0,
         math.sqrt(np.median(variances) * variance) * scale,
-        np.expand_dims(covariance, [a for a, n in enumerate(full_sides) if n == 1]) / variance,
+        np.expand_dims(covariance, [a for a, n in enumerate(full_sides) if n == 1]),
     )
 
 
-def _is_noise(share: float, kurtosis: float, prominence: float, bands: list[float]) -> bool:
+def _finest_fall(spectrum: Array) -> float:
+    """The most that a spectrum falls over the upper part of one axis, where the others are high."""
+    falls = []
+    for axis, n in enumerate(spectrum.shape):
+        upper = spectrum[tuple(slice(0 if a == axis else m // 2, None) for a, m in enumerate(spectrum.shape))]
+        along = np.log(np.moveaxis(upper, axis, 0)).reshape(n, -1).mean(axis=1)
+        middle, top = along[n * 3 // 10 : max(n * 6 // 10, 1)], along[n * 8 // 10 :]
+        falls.append(math.exp(middle.mean() - top.mean()))
+    return max(falls)
+
+
+def _is_noise(share: float, kurtosis: float, prominence: float, finest_fall: float, is_line: bool, bands: list[float]) -> bool:
     """Whether a floor of variation is noise. Texture taken for noise would be erased.
 
     `share` of the leaves lie on the floor, which has this `kurtosis`, this share of the data's
     standard deviation, and these variances from low to high frequency. The limits lie between
     camera, microscope and generated noise, and textures, photographs and smooth random fields.
     """
-    low, middle, _, top = bands
+    low, middle, top = bands
     fall = middle / top
-    steady = share >= 0.7
+    steady = share >= (0.6 if is_line else 0.7)
     return (
         # Noise is everywhere, and the more of the data it would be, the surer that must be.
         share >= 0.25 + 0.5 * max(prominence - 0.25, 0)
         and kurtosis <= (3.15 if prominence > 0.5 else 3.45)
+        # White noise over a texture also falls at first, but then lies flat.
+        and finest_fall >= 1.6
         # Its spectrum levels off at low frequencies, where a texture's goes on rising.
-        and low / middle <= min((4 if steady else 2) * math.sqrt(fall), 12)
+        and low / middle <= (3.6 if is_line else min((4 if steady else 2) * math.sqrt(fall), 12))
         # A slight slope is not worth the risk.
+        and (steady or not is_line)
         and fall >= (1.3 if steady else 3)
         # With nothing at high frequencies and no signal above it, it is a smooth field.
         and (fall <= 300 or prominence < 0.4)

@@ -13,10 +13,7 @@ from besovfit._checks import Array
 from besovfit._levels import Shape
 
 Item = TypeVar("Item")
-
-# The parent's derivative stands where this level's differs from it by less than this many
-# standard deviations per sample.
-DERIVATIVE_THRESHOLD = 0.02
+FLAT = slice(4, 6)  # of a law
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Method:
 class ItemNoise:
     """The noise of each item, as the core takes it."""
 
-    laws: Array  # (items..., 4): a NoiseLaw of cpp/denoise/job.hpp
+    laws: Array  # (items..., 6): a NoiseLaw of cpp/denoise/job.hpp
     correlations: Array | None = None  # (items..., lags...)
     sigma_map: Array | None = None  # (items..., smoothed...)
 
@@ -92,6 +89,7 @@ grid = functools.lru_cache(maxsize=256)(Grid)
 def plan(shape: Shape, method: Method) -> _core.Plan:
     own = grid(shape)
     geometry = _rules.geometry(method.effort, own.d)
+    order, roughness_order, top_orders = _rules.orders(geometry, shape, method.order, method.nu)
 
     def stages(effort: str) -> list[tuple[int, list[Shape], Array]]:
         return [
@@ -103,15 +101,16 @@ def plan(shape: Shape, method: Method) -> _core.Plan:
         own.shape,
         own.padded(geometry.leaf, 1),
         own.padded(geometry.factors, 1),
-        method.order or geometry.order,
-        method.order is not None,
+        order,
+        roughness_order,
+        own.inward(top_orders, 1),
         geometry.smoothing,
         geometry.blur,
+        geometry.fewest_cells,
         stages(method.effort),
         stages("balanced" if method.effort == "best" else method.effort),
         _rules.small_level(own.d),
         own.inward(method.nu, 0) if method.nu else (),
-        DERIVATIVE_THRESHOLD,
     )
 
 

@@ -55,6 +55,9 @@ class Noise:
     # where they do not), and the noise of those.
     _joint: "tuple[Array, Noise] | None" = dataclasses.field(default=None, kw_only=True)
 
+    # Found blind: the least and the largest value where whole areas are stuck at it, or NaN.
+    _flat: Array | None = dataclasses.field(default=None, kw_only=True)
+
     def __post_init__(self) -> None:
         names = "sigma", "gain", "offset"
         values = [_finite(getattr(self, name), name) for name in names]
@@ -102,7 +105,7 @@ class Noise:
         # The components stay with their channels, as long as only the batch is indexed.
         if self._joint and len(index if isinstance(index, tuple) else (index,)) < len(self.shape):
             joint = self._joint[0][index], self._joint[1][index]
-        return Noise(self.sigma[index], self.gain[index], self.offset[index], lags, _joint=joint)
+        return Noise(self.sigma[index], self.gain[index], self.offset[index], lags, _joint=joint, _flat=None if self._flat is None else self._flat[index])
 
     def broadcast(self, items: Shape, d: int) -> "Noise":
         """The same, with every field spelt out for each of these items of `d` axes."""
@@ -115,7 +118,7 @@ class Noise:
                 np.broadcast_to(self._joint[0], items + items[-1:]),
                 self._joint[1].broadcast(items, d),
             )
-        return Noise(sigma, gain, offset, self.lags(items, d), _joint=joint)
+        return Noise(sigma, gain, offset, self.lags(items, d), _joint=joint, _flat=None if self._flat is None else np.broadcast_to(self._flat, (*items, 2)))
 
     def lags(self, items: Shape, d: int) -> Array | None:
         """The correlation as (items..., lags...) for `d` smoothed axes."""
@@ -162,7 +165,8 @@ class Noise:
             ]
             text += f". Neighbours have a correlation of {', '.join(f'{c:.2f}' for c in nearest)}"
             text += " along the axes" if lags.ndim > 1 else ""
-        return text + "."
+        flat = [] if self._flat is None else [f"{v:.6g}" for v in self._flat if not np.isnan(v)]
+        return text + (f". Areas at exactly {' or '.join(flat)} have none." if flat else ".")
 
 
 def _wrapped(text: str, indent: str = "") -> str:

@@ -124,7 +124,7 @@ class Sample:
         """The core's findings for each item of a real array."""
         grid, stacked = _engine.grid(self.shape), self.whole is None
         source = self.strips() if self.whole is None else grid.view(self.whole)
-        table = np.empty((*self.items, 5))
+        table = np.empty((*self.items, 7))
         for row in _engine.rows_of_items(self.items):
             table[row] = _core.blind_noise(source[row], grid.shape, stacked, threads)
         return table

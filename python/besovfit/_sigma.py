@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from besovfit import _checks
 from besovfit._checks import Array
-from besovfit._engine import ItemNoise
+from besovfit._engine import FLAT, ItemNoise
 from besovfit._layout import Layout
 from besovfit._levels import Shape
 from besovfit._noise import Noise
@@ -86,11 +86,12 @@ def typical_level(noise: Noise | Sample, sample: Sample) -> Array:
     return np.where(found > 0, found, np.maximum(level, np.abs(noise.gain)))
 
 
-def for_core(noise: Noise | Sample | Array | float, sample: Sample) -> ItemNoise:
+def for_core(noise: Noise | Sample | Array | float, sample: Sample, flat: Array | None = None) -> ItemNoise:
     """`noise` may also be one white level, or one for each item. A sigma map is not attached."""
     unit = typical_level(noise, sample) if isinstance(noise, Noise | Sample) else noise
-    laws = np.zeros((*sample.items, 4))
-    laws[..., 0] = unit
+    laws = np.zeros((*sample.items, 6))
+    flat = noise._flat if isinstance(noise, Noise) else flat
+    laws[..., 0], laws[..., FLAT] = unit, math.nan if flat is None else flat
     if not laws[..., 0].all():
         laws[..., 3] = _negligible(sample)
     if not isinstance(noise, Noise):
@@ -98,5 +99,5 @@ def for_core(noise: Noise | Sample | Array | float, sample: Sample) -> ItemNoise
     if np.any(noise.gain):
         varying = unit, noise.sigma**2 - noise.gain * noise.offset, noise.gain, noise.sigma**2
         rows = np.stack(np.broadcast_arrays(*varying), axis=-1)
-        laws = np.where(rows[..., 2:3] != 0, rows, laws)
+        laws[..., :4] = np.where(rows[..., 2:3] != 0, rows, laws[..., :4])
     return ItemNoise(laws, noise.lags(sample.items, len(sample.shape)))

@@ -27,6 +27,7 @@ class Joint:
     stabiliser: Stabiliser
     matrix: Array
     noise: ItemNoise  # of the components
+    flat: list[Array]  # values, one for each channel, that samples keep
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ class Group:
             values = self.joint.stabiliser.backward(_channels.multiply(inverse, smooth[piece]))
             if gaps is not None and alone is not None:
                 np.copyto(values, alone[piece], where=(gaps[piece] != gaps[piece][0]).any(axis=0))
+            for flat in self.joint.flat:
+                np.copyto(values, given[piece], where=given[piece] == flat.reshape(-1, *[1] * (given.ndim - 1)))
             if gaps is not None and not output.fill:
                 values[gaps[piece]] = math.nan
             _engine.store(values, target[piece], output)
@@ -143,7 +146,7 @@ def groups(
             # Plain white noise skips the making of a Noise, which is much of a small call.
             found = _blind.estimate(sample, threads)
             own = _sigma.for_core(
-                found.table[..., _blind.SIGMA] if found.is_white() else found.noise(), real
+                found.table[..., _blind.SIGMA] if found.is_white() else found.noise(), real, found.table[..., _blind.FLAT]
             )
         else:
             own = _sigma.for_core(noise, real)
@@ -176,7 +179,8 @@ def _joint(sample: Sample, noise: Noise | Sample, method: Method) -> Joint | Non
         if found is None:
             return None
         matrix, own = found, _channels.implied_noise(found, levels, law and law.correlation)
-    return Joint(stabiliser, matrix, _sigma.for_core(own, sample))
+    flat = [] if law is None or law._flat is None or method.nu else law._flat.T
+    return Joint(stabiliser, matrix, _sigma.for_core(own, sample), [v for v in flat if not np.isnan(v).all()])
 
 
 def run(
@@ -198,6 +202,6 @@ def run(
     observed = False
     for group in groups(Sample.of(data, d), stated, has_channels, method, output.threads):
         observed |= (
-            group.finish(data, sigma_map, result, output, engine) < group.noise.laws.size // 4
+            group.finish(data, sigma_map, result, output, engine) < group.noise.laws[..., 0].size
         )
     return observed

@@ -1,0 +1,26 @@
+"""Sets up .venv, builds besovfit into it, and runs the demo or the tests.
+
+    python run.py demo
+    python run.py test [pytest's options]
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+JOBS = {"demo": ("demo", ["besovfit", "demo"]), "test": ("test", ["pytest"])}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in JOBS:
+        sys.exit(__doc__)
+    extra, command = JOBS[sys.argv[1]]
+    python = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        venv.create(ROOT / ".venv", with_pip=True)
+    print("Building besovfit, which takes a few minutes.", flush=True)
+    for step in ["pip", "install", "--quiet", f".[{extra}]"], [*command, *sys.argv[2:]]:
+        if status := subprocess.call([python, "-m", *step], cwd=ROOT):
+            sys.exit(status)

@@ -1,0 +1,124 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import STEP, T, grid_points, polynomial, rms, scene, shapes
+
+import besovfit as bf
+from besovfit import reference
+
+
+@given(shapes(6), st.integers(1, 8), st.sampled_from([0, 0.3, 3]), st.sampled_from([2, math.inf]))
+def test_agrees_with_the_reference(shape, order, sigma, q):
+    order = min(order, 4) if len(shape) > 4 else order
+    y, model = scene(shape), bf.Besov(order - 0.3, math.inf, radius=2)
+    f = bf.fit(y, sigma, model=model, q=q, spacing=1)
+    np.testing.assert_allclose(f.grid(), reference.fit(y, sigma, model=model, q=q), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(300_001,), (513, 700), (70, 65, 130), (3000, 5)])
+def test_many_tiles_agree_with_the_reference_on_any_threads(shape):
+    y = scene(shape)
+    fits = [bf.fit(y, 1, model=bf.Besov(2.5, 2), threads=n) for n in (1, 2, 5)]
+    np.testing.assert_allclose(fits[0].grid(), reference.fit(y, 1, model=fits[0].model), rtol=0, atol=1e-10)
+    free = [bf.fit(y, threads=n).grid() for n in (1, 3)]
+    assert all(np.array_equal(f.grid(), fits[0].grid()) for f in fits)
+    assert np.array_equal(*free)
+
+
+def test_coefficients_are_the_references(normal):
+    y = normal(70, 9)
+    f = bf.fit(y, 0, model=bf.Besov(1.5, 2))
+    for level, dense in enumerate(reference.differences(y, 2)):
+        by_cell = dense.reshape(-1, 2, dense.shape[1] // 2, 2).transpose(0, 2, 1, 3)
+        np.testing.assert_allclose(f.coefficients(level), by_cell[:, :, *f.terms.T], atol=1e-12)
+
+
+@given(shapes(), st.integers(1, 8))
+def test_without_model_or_noise_passes_through_the_samples(shape, order):
+    y = scene(shape)
+    f = bf.fit(y, 0, order=order, spacing=[1 / n for n in shape])
+    np.testing.assert_allclose(f.grid(), y, atol=1e-11)
+    np.testing.assert_allclose(f(grid_points(shape)).reshape(shape), y, atol=1e-9)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 4, 6])
+@pytest.mark.parametrize("extra", [0, 1, 5])
+def test_converges_like_h_to_the_order(order, extra):
+    def error(n):
+        x = np.linspace(0, 1, 4001)
+        return np.abs(bf.fit(np.sin(9 * np.arange(n) / n), 0, order=order)(x) - np.sin(9 * x)).max()
+
+    assert error(256 + extra) < error(64 + extra) * 4.0**-order * 1.6
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-12), (np.float32, 1e-6)])
+@pytest.mark.parametrize("model", [None, bf.Besov(5.5, 2)])
+def test_reproduces_a_quintic(dtype, tolerance, model):
+    y = polynomial((2**20,), 6)(grid_points((2**20,))).astype(dtype)
+    f = bf.fit(y, 0.01, order=6, model=model)
+    assert f.grid().dtype == dtype
+    np.testing.assert_allclose(f.grid(), y, rtol=0, atol=tolerance)
+
+
+def test_chooses_the_order_from_the_data(normal):
+    x = np.arange(8192) / 8192
+    assert bf.fit(np.floor(13.3 * x) % 2 + 0.1 * normal(8192)).order == 1
+    assert bf.fit(np.sin(20 * x) + 0.01 * normal(8192)).order >= 4
+
+
+def test_estimates_sigma_and_keeps_little(normal):
+    f = bf.fit(STEP + 0.1 * normal(1000))
+    assert f.sigma == pytest.approx(0.1, rel=0.1)
+    assert f.n_coefficients < 80
+    assert rms(f.grid() - STEP) < 0.035
+
+
+def test_radius_is_the_seminorm_and_can_be_reused(normal):
+    y = np.sin(6 * T) + 0.01 * normal(1000)
+    f = bf.fit(y, 0.01, model=bf.Besov(1.5, 2))
+    line = np.polyval(np.polyfit(T, np.sin(6 * T), 1), T)
+    assert 1 <= f.model.radius / rms(np.sin(6 * T) - line) < 3
+    assert np.array_equal(bf.fit(y, 0.01, model=f.model).grid(), f.grid())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": bf.Besov(1, 1)}, "s > d/p"),
+        ({"model": bf.Besov(2, 1), "beta": 2}, r"d/2 < beta < sp/\(q - p\)"),
+        ({"model": bf.Besov(2, 2), "beta": 0.5}, "d/2 < beta"),
+        ({"model": bf.Besov(2, 1), "q": 9, "beta": 1}, "primary case"),
+        ({"model": bf.Besov(2, 2), "order": 2}, "at least 3"),
+        ({"model": bf.Besov(9, 2)}, "below 8"),
+        ({"beta": 1}, "needs a model"),
+        ({"q": 0.5}, "q >= 1"),
+        ({"spacing": 0}, "spacing"),
+        ({"origin": (0, 1)}, "origin"),
+    ],
+)
+def test_bad_parameters_name_the_condition(options, message):
+    with pytest.raises(ValueError, match=message):
+        bf.fit(STEP, 0.1, **options)
+
+
+def test_gaps_get_least_squares_on_what_was_observed(normal):
+    y = normal(32, 32)
+    y[normal(32, 32) > 0.8] = np.nan
+    fitted = bf.fit(y, 0, model=bf.Besov(1.5, 2)).grid()
+    design = np.c_[np.ones(16), np.indices((4, 4)).reshape(2, -1).T]
+    for i, j in np.ndindex(8, 8):
+        leaf = np.s_[4 * i : 4 * i + 4, 4 * j : 4 * j + 4]
+        seen = ~np.isnan(y[leaf].ravel())
+        expected = design @ np.linalg.lstsq(design[seen], y[leaf].ravel()[seen], rcond=None)[0]
+        np.testing.assert_allclose(fitted[leaf].ravel(), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(999,), (70, 45), (20, 17, 33)])
+def test_gaps_fall_back_on_the_parent(shape, normal):
+    clean = polynomial(shape, 3)(grid_points(shape))
+    hidden = (normal(*shape) > 0) | (grid_points(shape)[..., 0] < 0.3)
+    y = np.ma.array(np.where(hidden, 1e30, clean), mask=hidden)
+    np.testing.assert_allclose(bf.fit(y, 0.1, order=3).grid(), clean, atol=1e-8)
