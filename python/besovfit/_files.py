@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file or folder whole or not at all."""
 
 import contextlib
 import os
@@ -16,4 +16,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=target.parent) as folder:
         draft = Path(folder, target.name)
         yield draft
-        draft.replace(target)
+        if not (draft.is_dir() and target.is_dir()):
+            draft.replace(target)
+            return
+        # A folder cannot be renamed over another, so the old one steps aside first.
+        old = draft.with_name(f"old-{target.name}")
+        try:
+            target.rename(old)
+            draft.rename(target)
+        finally:
+            if not target.exists():
+                old.rename(target)

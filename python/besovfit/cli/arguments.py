@@ -1,0 +1,165 @@
+"""The commands' options and their help."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from besovfit import __version__
+from besovfit._rules import EFFORTS
+
+DEMO_PICTURE = Path("besovfit-demo.png")
+DTYPES = ("float32", "float64", "uint8", "uint16", "uint32", "int8", "int16", "int32")
+
+_MAIN = """examples:
+  besovfit denoise noisy.tif clean.tif --report check.png
+  besovfit noise scan.nii.gz
+  besovfit rate --s 2 --p 2 --d 1 --m 1e6 --sigma 0.1
+  besovfit demo
+
+`besovfit COMMAND --help` lists a command's options."""
+
+_DENOISE = """formats: .npy, TIFF, PNG, NIfTI, NetCDF, Zarr, and tables (CSV, TSV, text exports)
+
+examples:
+  besovfit denoise noisy.tif clean.tif --report check.png
+  besovfit denoise frames/*.png cleaned/
+  besovfit denoise movie.ome.tif clean.ome.tif --axes t,y,x --effort fast
+  besovfit denoise spectrum.csv slope.csv --derivative
+  besovfit denoise big.zarr clean.zarr --scheduler tcp://127.0.0.1:8786"""
+
+_NOISE = """examples:
+  besovfit noise stack.tif
+  besovfit noise log.csv --columns pressure --json"""
+
+_RATE = """examples:
+  besovfit rate --s 2 --p 2 --d 1 --m 1e6 --sigma 0.1      the error from a million samples
+  besovfit rate --s 2 --p 2 --d 2 --error 0.01 --sigma 1   the samples for an error"""
+
+
+def names(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
+
+
+def numbers(text: str) -> list[float]:
+    return [float(part) for part in names(text)]
+
+
+def integers(text: str) -> list[int]:
+    return [int(part) for part in names(text)]
+
+
+def limit(text: str) -> float | None:
+    return None if text.lower() == "none" else float(text)
+
+
+def separator(text: str) -> str:
+    known = {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
+    if len(known) != 1:
+        raise argparse.ArgumentTypeError("must be one character, 'tab' or 'space'")
+    return known
+
+
+def _add_reading(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("what is smoothed (by default, as the file says)").add_argument
+    add("--axes", type=names, metavar="A,B", help="the axes to smooth along, by name or number")
+    add("--channel-axis", metavar="A", help="the axis of colours or other channels, or 'none'")
+    add(
+        "--variables",
+        "--columns",
+        type=names,
+        metavar="A,B",
+        help="only these variables, or these columns by name or by number from 1",
+    )
+    add("--even", action="store_true", help="take samples as evenly spaced, whatever their x")
+
+    add = command.add_argument_group("tables (by default, found from the file)").add_argument
+    add("--x", metavar="COLUMN", help="the column of positions or dates, or 'none'")
+    add("--separator", type=separator, metavar="C", help="a character, 'tab' or 'space'")
+    add("--decimal", choices=(".", ","), metavar="C", help="the decimal mark, '.' or ','")
+    add("--date-format", metavar="FORMAT", help="as for strptime, such as %%d/%%m/%%Y")
+    add("--encoding", default="utf-8", help="of the text (default: utf-8)")
+
+    add = command.add_argument_group("large files").add_argument
+    add("--threads", type=int, metavar="N", help="default: one for each processor")
+    add(
+        "--chunks",
+        type=integers,
+        metavar="N[,N]",
+        help="stream in pieces of this size, along all smoothed axes or along each axis "
+        "(default: only Zarr and what does not fit in memory is streamed)",
+    )
+    add("--scheduler", metavar="ADDRESS", help="stream on this dask.distributed cluster")
+
+
+def _add_denoise(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("inputs", nargs="+", type=Path, metavar="IN")
+    add("output", metavar="OUT", help="a file, whose ending gives the format, or a folder")
+    add("--report", type=Path, metavar="FILE.png", help="draw before, after, residual and noise")
+    add("-f", "--force", action="store_true", help="replace files that exist")
+    add("-q", "--quiet", action="store_true", help="no progress bar and no summary")
+    add(
+        "--sigma",
+        type=numbers,
+        metavar="S[,S]",
+        help="the noise's standard deviation in the data's units, for all channels or columns or "
+        "for each (default: estimated)",
+    )
+    add("--effort", choices=EFFORTS, default="balanced", help="default: balanced")
+    add("--order", type=int, metavar="R", help="polynomials of degree below R stay unchanged")
+    add("--fill", action="store_true", help="give gaps the estimate's values")
+    add("--clip", type=limit, nargs=2, metavar=("LOW", "HIGH"), help="either may be 'none'")
+    add("--dtype", choices=DTYPES, metavar="TYPE", help=f"of the output: {', '.join(DTYPES)}")
+    add(
+        "--derivative",
+        "--nu",
+        type=integers,
+        nargs="?",
+        const=[1],
+        metavar="NU",
+        help="write a derivative: its order (default: 1), or one for each smoothed axis as in 0,1",
+    )
+    add("--spacing", type=numbers, metavar="H[,H]", help="for a derivative (default: the file's)")
+    _add_reading(command)
+
+
+def _add_rate(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("-s", "--s", type=float, required=True, help="the model's smoothness")
+    add("-p", "--p", type=float, required=True, help="the model's integrability; may be inf")
+    add("-d", "--d", type=int, required=True, help="the number of dimensions")
+    add("--sigma", type=float, required=True, help="the noise's standard deviation")
+    goal = command.add_mutually_exclusive_group(required=True)
+    goal.add_argument("-m", "--m", type=float, help="the number of samples")
+    goal.add_argument("--error", type=float, help="the error to reach")
+    add("-q", "--q", type=float, default=2.0, help="the error is measured in L_q (default: 2)")
+    add("--radius", type=float, help="the model's radius (default: 1)")
+    add("--json", action="store_true", help="print JSON")
+
+
+def parser() -> argparse.ArgumentParser:
+    style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter}
+    about = "Remove the noise from signals, images and volumes. No parameter is needed."
+    top = argparse.ArgumentParser("besovfit", description=about, epilog=_MAIN, **style)
+    top.add_argument("--version", action="version", version=f"besovfit {__version__}")
+    commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, text: str, examples: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=text, description=text, epilog=examples, **style)
+
+    denoise = command("denoise", "write a denoised copy of each file", _DENOISE)
+    denoise.usage = "%(prog)s IN [IN ...] OUT [options]"
+    _add_denoise(denoise)
+
+    noise = command("noise", "say what the noise in each file is", _NOISE)
+    noise.usage = "%(prog)s IN [IN ...] [options]"
+    noise.add_argument("inputs", nargs="+", type=Path, metavar="IN")
+    noise.add_argument("--json", action="store_true", help="print a line of JSON for each file")
+    _add_reading(noise)
+
+    _add_rate(command("rate", "the minimax error, or the samples needed for one", _RATE))
+
+    demo = command("demo", "denoise and fit a photograph and an electrocardiogram")
+    demo.add_argument("picture", nargs="?", type=Path, help=f"default: {DEMO_PICTURE}")
+    demo.add_argument("-f", "--force", action="store_true", help="replace a picture that exists")
+    return top

@@ -1,0 +1,74 @@
+"""Which axes of a field are smoothed: space; time if that is all there is; or what was asked."""
+
+from argparse import Namespace
+from typing import NamedTuple
+
+from besovfit import _checks, _coordinates
+from besovfit.cli.errors import Refusal
+from besovfit.cli.source import Field, Role
+
+
+class Choice(NamedTuple):
+    smoothed: tuple[int, ...]
+    channel: int | None
+
+
+def find(field: Field, word: str) -> int | None:
+    """The axis with this name, in any letter case, or this number."""
+    lower = [dim.lower() for dim in field.dims]
+    if word in field.dims:
+        return field.dims.index(word)
+    if word.lower() in lower:
+        return lower.index(word.lower())
+    if word.removeprefix("-").isdecimal() and -field.ndim <= int(word) < field.ndim:
+        return int(word) % field.ndim
+    return None
+
+
+def _axis(field: Field, word: str) -> int:
+    axis = find(field, word)
+    if axis is None:
+        raise Refusal(f"there is no axis {word!r}; the axes are {', '.join(field.dims)}")
+    return axis
+
+
+def _on_grid(field: Field, axis: int) -> bool:
+    """Whether the axis has a sample at each place of a grid, as pressure levels do not."""
+    try:
+        along = _coordinates.sampling(field.coordinates.get(axis, 1), field.shape[axis], "")
+    except ValueError:
+        return False
+    return along.places is None or along.places[-1] < 1.5 * field.shape[axis]
+
+
+def choose(field: Field, options: Namespace) -> Choice:
+    if not field.ndim or 0 in field.shape:
+        raise Refusal(f"there is no array of samples in it: the shape is {field.shape}")
+    stated = tuple(_axis(field, word) for word in options.axes or ())
+    if options.channel_axis is None:
+        channels = [a for a, role in enumerate(field.roles) if role is Role.CHANNEL]
+        channel = next((a for a in reversed(channels) if a not in stated), None)
+    elif options.channel_axis.lower() == "none":
+        channel = None
+    else:
+        channel = _axis(field, options.channel_axis)
+    if stated:
+        return Choice(stated, channel)
+
+    unsure = options.channel_axis is None and field.roles[-1] is Role.UNKNOWN
+    if unsure and channel is None and _checks.looks_like_channels(field.shape):
+        every = [str(a) for a in range(field.ndim)]
+        raise Refusal(
+            f"the last axis of the shape {field.shape} looks like colours or columns. Pass "
+            f"--channel-axis -1 for colours, --axes {','.join(every[:-1])} to treat each on its "
+            f"own, or --axes {','.join(every)} to smooth across it"
+        )
+    long = [a for a, n in enumerate(field.shape) if n > 1 and a != channel]
+    space = [a for a in long if field.roles[a] in (Role.SPACE, Role.UNKNOWN)]
+    if len(space) > 1 and not options.even:
+        space = [a for a in space if _on_grid(field, a)] or space
+    time = [a for a in long if field.roles[a] is Role.TIME]
+    if long and not space + time:
+        raise Refusal(f"none of the axes {', '.join(field.dims)} is space or time: pass --axes")
+    single = [a for a, n in enumerate(field.shape) if n == 1 and a != channel][:1]
+    return Choice(tuple(space or time or single), channel)

@@ -1,0 +1,67 @@
+"""One line for whatever went wrong."""
+
+import importlib.util
+import re
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+# The modules that each extra of pyproject.toml installs.
+EXTRAS = {
+    "dask": ("dask", "distributed"),
+    "demo": ("matplotlib", "pywt"),
+    "netcdf": ("netCDF4", "xarray"),
+    "nifti": ("nibabel",),
+    "plot": ("matplotlib",),
+    "png": ("imagecodecs",),
+    "tables": ("pandas",),
+    "tiff": ("tifffile", "imagecodecs"),
+    "zarr": ("zarr", "dask", "distributed", "xarray"),
+}
+
+# The library's messages, in the command line's words.
+_WORDING = (
+    (r"^y ", "the data "),
+    (r"(?<=of )y\b|(?<=this )y\b", "data"),
+    (r"^nu\b", "--derivative"),
+    (r"fill=True", "--fill"),
+    (r"pass the bare values", "pass --even"),
+    (r"or leave that axis out of axes", "or pass --even to take them in the file's order"),
+)
+
+
+class Refusal(Exception):
+    """Input that the command cannot take, with the cause in the user's terms."""
+
+
+def require(extra: str, purpose: str) -> None:
+    missing = [name for name in EXTRAS[extra] if importlib.util.find_spec(name) is None]
+    if missing:
+        raise Refusal(f"{purpose} needs {' and '.join(missing)}: pip install 'besovfit[{extra}]'")
+
+
+def printable(text: str) -> str:
+    """One line, on which a file's own text cannot steer the terminal."""
+    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
+
+
+def show(error: Exception, path: Path | None = None) -> None:
+    text = str(error) or type(error).__name__
+    if isinstance(error, MemoryError):
+        text = "out of memory; --chunks streams .npy, TIFF and NetCDF files in pieces"
+    elif isinstance(error, ValueError | TypeError):
+        for pattern, words in _WORDING:
+            text = re.sub(pattern, words, text)
+    print(printable(f"besovfit: {path}: {text}" if path else f"besovfit: {text}"), file=sys.stderr)
+
+
+def for_each(paths: Iterable[Path], work: Callable[[Path], None]) -> int:
+    """Goes on after a file that fails. Returns the exit status."""
+    status = 0
+    for path in paths:
+        try:
+            work(path)
+        except Exception as error:
+            show(error, path)
+            status = 1
+    return status

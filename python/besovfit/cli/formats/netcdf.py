@@ -1,0 +1,77 @@
+"""NetCDF, classic or HDF5 with groups, through xarray."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import netCDF4
+import xarray
+
+from besovfit.cli.formats import cf
+from besovfit.cli.source import Reading, Result, Source
+
+# The classic formats limit offsets and variables to 2 and 4 GiB.
+CLASSIC_BYTES = 2**31 - 2**24
+
+
+class Original(NamedTuple):
+    groups: dict[str, Any]
+    model: str
+
+
+def _check_complete(path: Path, file: Any) -> None:
+    """The library reads past the end of a cut classic file as zeros, without a word."""
+
+    def padded(size: int) -> int:
+        return -(-size // 4) * 4
+
+    # The classic format's header has words of 4 bytes; its 64-bit variants only add to this.
+    def entry(name: str) -> int:
+        return 4 + padded(len(name.encode()))
+
+    def attributes(holder: Any) -> int:
+        values = {key: holder.getncattr(key, "latin-1") for key in holder.ncattrs()}
+        sizes = (len(v) if isinstance(v, str | bytes) else v.nbytes for v in values.values())
+        return 8 + sum(map(entry, values)) + sum(8 + padded(size) for size in sizes)
+
+    least = 24 + sum(entry(name) + 4 for name in file.dimensions) + attributes(file)
+    for name, variable in file.variables.items():
+        least += entry(name) + 16 + 4 * variable.ndim + attributes(variable)
+        least += math.prod(variable.shape) * variable.dtype.itemsize
+    if least > path.stat().st_size:
+        raise ValueError(f"it declares {least:,} bytes, and has {path.stat().st_size:,}")
+
+
+def read(path: Path, reading: Reading) -> Source:
+    with netCDF4.Dataset(path) as file:
+        model = file.data_model
+        if model.startswith("NETCDF3"):
+            _check_complete(path, file)
+    groups = xarray.open_groups(path, engine="netcdf4", **cf.UNDECODED)
+    for dataset in groups.values():
+        reading.stack.callback(dataset.close)
+    return Source(cf.fields(groups, bool(reading.options.variables)), Original(groups, model))
+
+
+def write(path: Path, results: list[Result], native: Original | None) -> None:
+    if native is None:
+        field = results[0].field
+        dims = [f"dim_{dim}" if dim.isdecimal() else dim for dim in field.dims]
+        coordinates = {dims[axis]: x for axis, x in field.coordinates.items()}
+        name = "data" if field.labels else field.name.rpartition("/")[2] or "data"
+        array = xarray.DataArray(results[0].values, coordinates, dims, name)
+        array.to_netcdf(path, engine="netcdf4")
+        return
+    groups, model = cf.updated(native.groups, results), native.model
+    large = sum(dataset.nbytes for dataset in groups.values()) > CLASSIC_BYTES
+    unsigned = any(result.values.dtype.kind == "u" for result in results)
+    if unsigned or model == "NETCDF3_64BIT_DATA" or (large and model.startswith("NETCDF3")):
+        model = "NETCDF4"
+    for index, (group, dataset) in enumerate(groups.items()):
+        dataset.to_netcdf(
+            path,
+            mode="a" if index else "w",
+            format=model.removesuffix("_OFFSET"),
+            group=group if index else None,
+            engine="netcdf4",
+        )

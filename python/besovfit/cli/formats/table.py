@@ -1,0 +1,79 @@
+"""Tables of text. Only the cells that are denoised change; every other byte passes through."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from besovfit._checks import Array
+from besovfit.cli import streaming
+from besovfit.cli.errors import Refusal
+from besovfit.cli.source import Field, Reading, Result, Role, Source
+from besovfit.cli.tables import columns, dialect, rows
+
+# Cells are Python strings, which take up to about this many times the file's size.
+MEMORY_PER_BYTE = 30
+
+
+class Original(NamedTuple):
+    table: rows.Table
+    lines: Array  # of the rows that are denoised
+    columns: list[int]
+    encoding: str
+
+
+def read(path: Path, reading: Reading) -> Source:
+    options, most = reading.options, streaming.memory() // MEMORY_PER_BYTE
+    if path.stat().st_size > most:
+        raise Refusal(f"it is too large: this machine takes tables of {streaming.in_words(most)}")
+    # Bytes of another 8-bit encoding come back out as they went in.
+    text = path.read_bytes().decode(options.encoding, "surrogateescape")
+    if "\0" in text:
+        raise Refusal("it is not a text table; if it is UTF-16, pass --encoding utf-16")
+    records = dialect.records(text)
+    table = rows.find(records, dialect.detect(records, options.separator, options.decimal))
+    x, chosen = columns.choose(table, options)
+
+    # A row without an x has no place, and passes through.
+    placed = slice(None) if x is None else ~np.isnan(x.values)
+    values = np.stack([table.numbers[c][placed] for c in chosen]).T
+    labels = [table.names[c] for c in chosen]
+    field = Field(
+        ", ".join(labels) if len(labels) <= 6 else f"{len(labels)} columns",
+        values,
+        ("row" if x is None else x.name, "column"),
+        (Role.TIME, Role.OTHER),
+        coordinates={} if x is None else {0: x.values[placed]},
+        labels=labels,
+    )
+    lines = table.lines[placed]
+    note = f"lines {lines[0] + 1} to {lines[-1] + 1}"
+    if x is not None and x.is_time and getattr(options, "derivative", None):
+        note += ", per second"
+    return Source([field], Original(table, lines, chosen, options.encoding), note)
+
+
+def _digits(values: Array) -> int:
+    """Enough to show a hundred-thousandth of the typical change from row to row."""
+    seen = values[np.isfinite(values)]
+    changes = np.abs(np.diff(seen))
+    if not changes.any():
+        return 15
+    ratio = np.abs(seen).max() / np.median(changes[changes > 0])
+    return min(max(math.ceil(math.log10(ratio)) + 5, 8), 17)
+
+
+def write(path: Path, results: list[Result], native: Original) -> None:
+    table, result = native.table, results[0]
+    style, records = table.dialect, list(table.records)
+    before, after = result.field.stored, result.values
+    changed = np.isfinite(after) & (after != before)
+    texts = []
+    for k in range(after.shape[1]):
+        pattern = f"%.{_digits(after[:, k] if result.nu else before[:, k])}g"
+        pairs = zip(after[:, k].tolist(), changed[:, k].tolist(), strict=True)
+        texts.append([style.spell(pattern % value) if new else None for value, new in pairs])
+    for line, cells in zip(native.lines.tolist(), zip(*texts, strict=True), strict=True):
+        records[line] = style.replace(records[line], native.columns, cells)
+    path.write_bytes("".join(records).encode(native.encoding, "surrogateescape"))

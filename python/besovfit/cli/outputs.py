@@ -1,0 +1,69 @@
+"""Where results go, and what may be replaced."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from besovfit.cli import formats
+from besovfit.cli.errors import Refusal, require
+
+
+def targets(options: Namespace) -> dict[Path, Path]:
+    """The output of each input. A folder for them is made if there is none."""
+    inputs, output = options.inputs, Path(options.output)
+    names_file = formats.by_ending(output) is not None
+    is_folder = (output.is_dir() and not formats.is_store(output)) or (
+        options.output.endswith(("/", os.sep))
+    )
+    if len(inputs) == 1 and (formats.by_ending(output) is formats.ZARR or not is_folder):
+        return {inputs[0]: output}
+    if not output.is_dir() and (output.exists() or (names_file and not is_folder)):
+        raise Refusal(f"several inputs go to a folder, and {output} is the name of a file")
+    if formats.is_store(output):
+        raise Refusal(f"several inputs go to a folder, and {output} is a Zarr store")
+    by_name: dict[str, Path] = {}
+    for path in inputs:
+        if (other := by_name.setdefault(path.name.casefold(), path)) != path:
+            raise Refusal(f"{other} and {path} would both be written to {output / path.name}")
+    output.mkdir(parents=True, exist_ok=True)
+    return {path: output / path.name for path in inputs}
+
+
+def check_free(target: Path, force: bool, source: Path | None = None) -> None:
+    if not target.parent.is_dir():
+        raise Refusal(f"cannot write {target}: there is no folder {target.parent}")
+    here, there = target.resolve(), source.resolve() if source else None
+    if there and (there in here.parents or here in there.parents):
+        raise Refusal(f"cannot write {target}: one of input and output is inside the other")
+    if not target.exists():
+        return
+    if target.is_dir():
+        if not formats.is_store(target) and any(target.iterdir()):
+            raise Refusal(f"{target} is a folder that is not a Zarr store, and is never replaced")
+    elif not target.is_file():
+        raise Refusal(f"{target} is not an ordinary file, and is never replaced")
+    if not force:
+        what = "is the input" if here == there else "exists"
+        raise Refusal(f"{target} {what}; pass --force to replace it")
+
+
+def check_picture(path: Path, force: bool) -> None:
+    require("plot", "a picture")
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise Refusal(f"a picture's name must end in .png, .pdf or .svg, unlike {path}")
+    check_free(path, force)
+
+
+def reports(options: Namespace, outputs: dict[Path, Path]) -> dict[Path, Path]:
+    """The report of each input: with several, its name is added to that of --report."""
+    report = options.report
+    if report is None:
+        return {}
+    several = len(outputs) > 1
+    paths = {p: report.with_stem(f"{report.stem}-{p.name}") if several else report for p in outputs}
+    taken = {path.resolve() for pair in outputs.items() for path in pair}
+    for path in paths.values():
+        if path.resolve() in taken:
+            raise Refusal(f"the report {path} would replace an input or an output")
+        check_picture(path, options.force)
+    return paths

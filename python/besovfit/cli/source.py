@@ -1,0 +1,144 @@
+"""What every format is read into: arrays with named axes, and whatever else the file holds."""
+
+import math
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from besovfit._checks import Array
+
+
+class Role(Enum):
+    SPACE = auto()
+    TIME = auto()
+    CHANNEL = auto()
+    OTHER = auto()  # positions, stations, members: independent items
+    UNKNOWN = auto()  # the file does not say
+
+
+def floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """float32 for 16 bits or fewer, float64 for wider integers, and other floats as they are."""
+    return np.promote_types(dtype, np.float32)
+
+
+@dataclass(frozen=True)
+class Packing:
+    """How stored numbers stand for values, and which of them mark gaps."""
+
+    scale: float = 1.0
+    offset: float = 0.0
+    missing: tuple[float, ...] = ()
+    valid: tuple[float, float] = (-math.inf, math.inf)  # of the stored numbers
+    unsigned: bool = False
+
+    def unpack(self, stored: Array) -> Array:
+        if self == Packing():
+            return stored
+        # The marks are compared in the stored type, as they are often written with more digits.
+        kind = stored.dtype if stored.dtype.kind == "f" else None
+        with np.errstate(over="ignore"):
+            gaps = np.isin(stored, np.array(self.missing, kind))
+        if self.unsigned:
+            stored = stored.astype(f"u{stored.dtype.itemsize}")
+        values = stored.astype(floating(stored.dtype))
+        if self.valid != Packing.valid:
+            gaps |= (values < self.valid[0]) | (values > self.valid[1])
+        values[gaps] = math.nan
+        if (self.scale, self.offset) != (1, 0):
+            values = (values * np.float64(self.scale) + self.offset).astype(values.dtype)
+        return values
+
+    @property
+    def limits(self) -> list[float]:
+        """The valid range, unpacked."""
+        return sorted(v * self.scale + self.offset for v in self.valid)
+
+
+@dataclass
+class Field:
+    """One array to denoise. Nothing is read until `stored` is sliced."""
+
+    name: str
+    stored: Any  # has a shape and a dtype, and can be sliced
+    dims: tuple[str, ...]
+    roles: tuple[Role, ...]
+    packing: Packing = field(default_factory=Packing)
+    steps: dict[int, float] = field(default_factory=dict)  # the voxel size, by axis
+    coordinates: dict[int, Array] = field(default_factory=dict)
+    alpha: int | None = None  # the channel that is left alone
+    labels: Sequence[str] = ()  # of a table's columns
+    blocks: tuple[int, ...] | None = None  # the pieces that it is stored in
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.stored.shape)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Of the unpacked values."""
+        return self.packing.unpack(np.empty(0, self.stored.dtype)).dtype
+
+    def __getitem__(self, index: Any) -> Array:
+        return self.packing.unpack(np.asarray(self.stored[index]))
+
+
+@dataclass
+class Source:
+    fields: list[Field]
+    native: Any = None  # what the format's own writer needs to keep the rest of the file
+    note: str = ""  # for the summary
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader is given besides the path."""
+
+    options: Namespace
+    stack: ExitStack  # closed when the file is done with
+    scratch: Path | None = None  # where large temporary files go
+
+
+@dataclass(frozen=True)
+class Result:
+    field: Field
+    values: Any  # a NumPy or Dask array, with NaN in the gaps
+    nu: dict[int, int]  # the derivative's order by axis; empty for denoising
+
+    @property
+    def mark(self) -> float | None:
+        """The input's own mark for a gap, if it has one."""
+        return next(iter(self.field.packing.missing), None)
+
+    def marked(self) -> Any:
+        """The values, with the input's mark in the gaps."""
+        if self.mark is None or self.values.dtype.kind != "f":
+            return self.values
+        return np.where(np.isnan(self.values), self.values.dtype.type(self.mark), self.values)
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """An array that its library reads only as a whole."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    read: Callable[[], Any]
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.read()[index]
+
+
+def unnamed(stored: Any, name: str = "") -> Field:
+    """An array about whose axes the file says nothing."""
+    ndim = len(stored.shape)
+    return Field(name, stored, tuple(map(str, range(ndim))), (Role.UNKNOWN,) * ndim)

@@ -1,0 +1,120 @@
+"""Files larger than memory: when to stream, in which chunks, and on which Dask scheduler."""
+
+import contextlib
+import math
+import os
+import shutil
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from besovfit._threads import thread_count
+from besovfit.cli.axes import Choice
+from besovfit.cli.errors import Refusal, require
+from besovfit.cli.source import Field, floating
+
+# 256^3 samples: halos are a small share of that, and a thread's arrays a few hundred megabytes.
+CHUNK_SAMPLES = 2**24
+# A scheduler that has not answered in this many seconds is not there.
+CONNECT_SECONDS = 10
+
+
+def memory() -> int:
+    """The machine's bytes, or its container's. Windows has no sysconf, and is taken for 8 GiB."""
+    if sys.platform == "win32":
+        return 2**33
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    try:
+        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    except (OSError, ValueError):  # no control group, or a limit of "max"
+        return total
+
+
+def output_bytes(fields: list[Field]) -> int:
+    return sum(math.prod(f.shape) * floating(f.dtype).itemsize for f in fields)
+
+
+def fits(fields: list[Field]) -> bool:
+    """Input, output and one working copy must leave a quarter of the memory free."""
+    return 4 * output_bytes(fields) <= memory()
+
+
+def in_words(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"
+
+
+def check_room(size: int, folder: Path) -> None:
+    free = shutil.disk_usage(folder).free
+    if size > free:
+        raise Refusal(
+            f"it declares {in_words(size)} of samples, and the disk has {in_words(free)} free"
+        )
+
+
+def asked(options: Namespace) -> bool:
+    return bool(options.chunks or options.scheduler)
+
+
+def _automatic(field: Field, choice: Choice) -> list[int]:
+    """Near-cubes along the smoothed axes, made of whole stored blocks where those are smaller."""
+    sizes = [n if a == choice.channel else 1 for a, n in enumerate(field.shape)]
+    batch = [a for a in range(field.ndim) if a not in (*choice.smoothed, choice.channel)]
+    for group in sorted(choice.smoothed, reverse=True), batch[::-1]:
+        while growing := [a for a in group if sizes[a] < field.shape[a]]:
+            if 2 * math.prod(sizes) > CHUNK_SAMPLES:
+                break
+            axis = min(growing, key=lambda a: sizes[a])
+            sizes[axis] = min(2 * sizes[axis], field.shape[axis])
+    return [
+        size if size == n or block > size else size // block * block
+        for size, n, block in zip(sizes, field.shape, field.blocks or sizes, strict=True)
+    ]
+
+
+def chunk_shape(field: Field, choice: Choice, stated: list[int] | None) -> tuple[int, ...]:
+    if stated is None:
+        return tuple(_automatic(field, choice))
+    if min(stated) < 1 or len(stated) not in (1, field.ndim):
+        raise Refusal(f"--chunks needs one size above zero, or one for each of {field.ndim} axes")
+    if len(stated) == 1:
+        stated = [
+            stated[0] if a in choice.smoothed else n if a == choice.channel else 1
+            for a, n in enumerate(field.shape)
+        ]
+    return tuple(map(min, stated, field.shape))
+
+
+def lazy(field: Field, chunks: tuple[int, ...]) -> Any:
+    import dask.array
+
+    meta = np.empty((0,) * field.ndim, field.dtype)
+    return dask.array.from_array(field, chunks, name=False, fancy=False, meta=meta)
+
+
+def store(values: Any, target: Any) -> None:
+    """Chunks must not share one of the target's own blocks: they are written without a lock."""
+    if isinstance(values, np.ndarray):
+        target[...] = values
+    else:
+        values.store(target, lock=False)
+
+
+@contextlib.contextmanager
+def scheduler(options: Namespace, progress: bool = False) -> Iterator[None]:
+    require("dask", "streaming a large file")
+    if options.scheduler:
+        import distributed
+
+        with distributed.Client(options.scheduler, timeout=CONNECT_SECONDS):
+            yield
+        return
+    import dask
+    from dask.diagnostics import ProgressBar
+
+    bar = ProgressBar(minimum=1, width=30, out=sys.stderr) if progress else contextlib.nullcontext()
+    with dask.config.set(scheduler="threads", num_workers=thread_count(options.threads)), bar:
+        yield

@@ -1,0 +1,1 @@
+"""Finding the numbers in a text table, as people and instruments save one."""
