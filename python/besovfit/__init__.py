@@ -1,5 +1,8 @@
 """Estimate a function from noisy samples on a grid."""
 
+import importlib
+from types import ModuleType
+
 from besovfit._denoise import denoise, derivative, estimate_noise
 from besovfit._estimate import Estimate, load
 from besovfit._fit import fit
@@ -22,3 +25,10 @@ __all__ = [
     "minimax_rate",
     "samples_needed",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports `besovfit.reference` and `besovfit.theory` on first use."""
+    if name in ("reference", "theory"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
