@@ -13,9 +13,20 @@ from besovfit._tree import Differences, LevelSurvey
 FLOOR = 3.0
 # A level's threshold lets noise make up this share of what passes (a false discovery rate),
 # and is then lowered by RELIEF, because the garrote barely keeps what only just passes.
-# Both are the best round values over generated signals and scenes.
-NOISE_SHARE = 0.1
-RELIEF = 0.5
+# `bench/thresholds.py` scores them on generated signals, images and volumes: this pair is within
+# 0.05 dB of the best mean, on a ridge along which a larger share trades with less relief.
+NOISE_SHARE = 0.2
+RELIEF = 0.75
+# One false difference among D on a level is a spike of D^(1/2 - 1/q) sigma / sqrt(m) in L_q. So
+# noise may open a level with a chance of only D^-RARITY, and a half keeps the rate for every q.
+RARITY = 0.5
+# Sibling cells repeat one accident of the noise, so this much weight counts as one event. On pure
+# noise the largest error stops improving at 2.
+ECHOES = 2.0
+# A jump leaves up to this many times more energy on the finest level of one order than of the
+# next. More than that is a smooth curve which the order cannot follow between the samples. At 16
+# the error at the samples is unchanged on those scenes, and at 4 it is up to 0.1 dB worse.
+JUMP = 16.0
 # Without noise there is nothing to choose by, and cubics are what interpolation usually means.
 NOISELESS_ORDER = 4
 FIRST_ORDER = 3
@@ -26,6 +37,11 @@ class Choice:
     differences: Differences
     thresholds: list[float]  # on a full cell's coefficient whose noise is sigma_k of (100)
     cost: float  # residual sum of squares plus a price on each kept dimension, over sigma^2
+    finest: float  # the energy kept on the finest level, over sigma^2
+
+    def against(self, other: "Choice") -> float:
+        """The cost, with the error between the samples that `other` would avoid."""
+        return self.cost + max(self.finest - JUMP * other.finest, 0)
 
 
 def _level_threshold(survey: LevelSurvey, dimension: int) -> float:
@@ -33,7 +49,9 @@ def _level_threshold(survey: LevelSurvey, dimension: int) -> float:
     passed, supported = 0.0, 0.0
     for square, weight in reversed(survey.bins):
         passed += weight
-        if dimension * math.erfc(math.sqrt(square / 2)) <= NOISE_SHARE * passed:
+        # Where mu are expected, noise gives j or more with a chance below (e mu / j)^j.
+        allowed = NOISE_SHARE * passed * dimension ** (-RARITY / max(passed / ECHOES, 1))
+        if dimension * math.erfc(math.sqrt(square / 2)) <= allowed:
             supported = passed
     if supported == 0:
         return math.inf
@@ -45,21 +63,23 @@ def _try_order(y: Array, order: int, resolution: Resolution, threads: int) -> Ch
     sizes = [size * differences.components for size in dimensions(y.shape, order)]
     floors = [max(FLOOR, resolution.floor(level)) for level in levels(y.shape)]
     surveys = differences.survey(resolution.unit, floors, exact_noise=True)
-    thresholds, cost = [0.0], sizes[0] * FLOOR**2
+    thresholds, cost, finest = [0.0], sizes[0] * FLOOR**2, 0.0
     for k, level in list(enumerate(levels(y.shape)))[1:]:
         z = max(_level_threshold(surveys[k], max(sizes[k], 1)), resolution.floor(level))
         thresholds.append(z * resolution.unit / math.sqrt(level.samples))
         price = max(z + RELIEF, floors[k]) ** 2
         cost += surveys[k].bulk
         cost += sum(w * (min(square, price) - floors[k] ** 2) for square, w in surveys[k].bins)
-    return Choice(differences, thresholds, cost)
+        if sizes[k]:
+            finest = sum(w * square for square, w in surveys[k].bins if square > price)
+    return Choice(differences, thresholds, cost, finest)
 
 
 def choose(y: Array, sigma: float, order: int | None, threads: int) -> Choice:
     resolution = Resolution.of(y, sigma)
     if sigma == 0:
         thresholds = [0.0] + [resolution.rounding] * (len(levels(y.shape)) - 1)
-        return Choice(Differences(y, order or NOISELESS_ORDER, threads), thresholds, 0.0)
+        return Choice(Differences(y, order or NOISELESS_ORDER, threads), thresholds, 0.0, 0.0)
     best = _try_order(y, order or FIRST_ORDER, resolution, threads)
     if order is not None:
         return best
@@ -68,7 +88,7 @@ def choose(y: Array, sigma: float, order: int | None, threads: int) -> Choice:
     for candidates in range(FIRST_ORDER + 1, highest + 1), range(FIRST_ORDER - 1, 0, -1):
         for candidate in candidates:
             choice = _try_order(y, candidate, resolution, threads)
-            if choice.cost >= best.cost * (1 - 1e-12):
+            if choice.against(best) >= best.against(choice) * (1 - 1e-12):
                 break
             best = choice
         if best.differences.tree.order != FIRST_ORDER:

@@ -50,7 +50,7 @@ def _gamma(model: Besov, d: int, series: bool = False, spike: bool = False) -> f
     depth = min(MEASURED // axes, 14)
     samples = _series(model, axes, depth if series else 1, spike, 0).grid(2**depth)
     along = 1 if model.p == math.inf else np.mean(bump(np.arange(256) / 256) ** model.p)
-    size = seminorm(samples, model, 0, threads=1) * float(along) ** ((d - axes) / model.p)
+    size = seminorm(samples, model, 0, threads=1) * math.pow(along, (d - axes) / model.p)
     return (model.radius or 1.0) / size
 
 

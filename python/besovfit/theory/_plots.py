@@ -55,7 +55,7 @@ def _curve(ax: "Axes", f: Estimate, data: Array | None) -> None:
         every = len(data) // (4 * CURVE_POINTS) + 1
         ax.plot(_sites(f)[0][:-1:every], data.real[::every], ".", color="0.75", ms=2, label="data")
     cells = f.cells()[:, 0]
-    inside = np.linspace(*f.bounds[0], CURVE_POINTS)
+    inside = np.linspace(cells.min(), cells.max(), CURVE_POINTS)
     x = np.union1d(inside, cells @ [[1 - 1e-6, 1e-6], [1e-6, 1 - 1e-6]])
     ax.plot(x, f(x).real, linewidth=1.2, label="estimate")
     edges = np.unique(cells)[:, None].repeat(2, axis=1)
