@@ -96,7 +96,7 @@ class Job:
         clip = options.clip or ((low, high) if math.isfinite(min(-low, high)) else None)
         if dtype.kind != "f" and field.packing.missing and not options.fill:
             raise Refusal(f"it can have gaps, which {dtype} cannot hold: pass --fill")
-        keywords = self._keywords | {
+        keywords: dict[str, Any] = self._keywords | {
             "sigma": noise,
             "effort": options.effort,
             "order": options.order,

@@ -7,6 +7,7 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -116,5 +117,7 @@ def scheduler(options: Namespace, progress: bool = False) -> Iterator[None]:
     from dask.diagnostics import ProgressBar
 
     bar = ProgressBar(minimum=1, width=30, out=sys.stderr) if progress else contextlib.nullcontext()
-    with dask.config.set(scheduler="threads", num_workers=thread_count(options.threads)), bar:
+    # Leaving the pool waits for running tasks, so none writes while the draft is being removed.
+    pool = ThreadPoolExecutor(thread_count(options.threads))
+    with pool, dask.config.set(scheduler="threads", pool=pool), bar:
         yield

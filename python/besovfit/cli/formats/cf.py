@@ -110,7 +110,8 @@ def _field(name: str, variable: Any, dataset: Any) -> Field:
 
 def fields(groups: dict[str, Any], every: bool) -> list[Field]:
     """The measurements, or `every` numeric variable, named by their path."""
-    found, counts = [], []
+    found: list[Field] = []
+    counts: list[Field] = []
     for group, dataset in groups.items():
         described = {
             word.rstrip(":")

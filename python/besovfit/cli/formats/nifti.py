@@ -7,6 +7,7 @@ from typing import Any
 
 import nibabel
 import numpy as np
+from nibabel import imageglobals
 
 from besovfit.cli.errors import Refusal
 from besovfit.cli.source import Deferred, Field, Packing, Reading, Result, Role, Source
@@ -17,7 +18,7 @@ ROLES = (Role.SPACE,) * 3 + (Role.TIME,) + (Role.OTHER,) * 3
 
 def read(path: Path, reading: Reading) -> Source:
     # NiBabel logs the faults of a header before it raises for them.
-    with nibabel.imageglobals.LoggingOutputSuppressor():
+    with imageglobals.LoggingOutputSuppressor():
         image = nibabel.load(path)
     if not isinstance(image, nibabel.Nifti1Image):
         raise Refusal("it holds CIFTI data, which are not on a grid")

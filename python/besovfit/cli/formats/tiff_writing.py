@@ -37,7 +37,10 @@ def _layout(field: Field) -> dict[str, Any]:
     if field.roles[-1] is Role.CHANNEL and letters.endswith("YXC"):
         letters = letters[:-1] + "S"
     known = letters.endswith(("YX", "YXS")) and set(letters) <= set(tifffile.TIFF.AXES_NAMES)
-    layout = {"photometric": "minisblack", "metadata": {"axes": letters} if known else {}}
+    layout: dict[str, Any] = {
+        "photometric": "minisblack",
+        "metadata": {"axes": letters} if known else {},
+    }
     if known and "S" in letters:
         count = field.shape[letters.index("S")]
         colours = 3 if count >= 3 else 1

@@ -53,7 +53,7 @@ def _image(group: Any, multiscale: Any) -> Field:
     # Version 0.3 lists only names, and those before it always have these five axes.
     axes = [a if isinstance(a, dict) else {"name": a} for a in multiscale.get("axes", "tczyx")]
     field.dims = tuple(axis["name"] for axis in axes)
-    roles = [OME_ROLES.get(axis.get("type")) or cf.role(axis["name"], {}) for axis in axes]
+    roles = [OME_ROLES.get(axis.get("type", "")) or cf.role(axis["name"], {}) for axis in axes]
     field.roles = cf.settled(roles, set())
     for holder in level, multiscale:
         for transform in holder.get("coordinateTransformations", ()):

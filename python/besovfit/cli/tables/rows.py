@@ -96,7 +96,7 @@ def _block(lines: _Lines) -> Array:
     run = np.searchsorted(text, filled)
     counts = np.bincount(run, minlength=len(text) + 1)
     best = int(counts.argmax())
-    rows = filled[run == best]
+    rows: Array = filled[run == best]
     sides = (best - 1, counts[:best], rows[0], -1), (best, counts[best + 1 :], rows[-1], 1)
     for at, beyond, edge, outward in sides:
         if 0 <= at < len(text):
