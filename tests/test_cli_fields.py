@@ -71,6 +71,15 @@ def test_netcdf_changes_only_the_measurements(how, model):
         assert (file.data_model, file.dimensions["time"].isunlimited()) == (model, True)
 
 
+@BOTH_WAYS
+def test_integer_output_never_hides_gaps(how):
+    climate().to_netcdf("in.nc")
+    assert "--fill" in refused(f"denoise in.nc out.nc --dtype int16 {how}")
+    run(f"denoise in.nc out.nc --dtype int16 --fill {how}")
+    wanted = bf.denoise(xarray.load_dataset("in.nc").air, axes=("lat", "lon"), fill=True)
+    np.testing.assert_allclose(xarray.load_dataset("out.nc").air, wanted, atol=0.51)
+
+
 def test_netcdf_derivative_follows_the_coordinates():
     dataset = climate()
     dataset["air"] = (3 * dataset.lat + 0 * dataset.lon).assign_attrs(units="K")
@@ -157,6 +166,9 @@ def test_only_a_store_is_replaced_by_a_store():
     assert "--force" in refused("denoise in.zarr in.zarr")
     run("denoise in.zarr in.zarr --force")
     check(zarr.open_array("in.zarr")[...], y)
+    chunk = Path("in.zarr/c/0/0")
+    chunk.write_bytes(chunk.read_bytes()[:100])
+    assert "cut short" in refused("denoise in.zarr out.zarr")
     zarr.create_array("huge.zarr", shape=(10**6,) * 3, chunks=(64,) * 3, dtype="f4")
     assert "declares" in refused("denoise huge.zarr out.zarr")
 
@@ -190,7 +202,10 @@ def test_on_a_cluster():
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
 def test_an_interrupted_run_leaves_nothing_that_looks_finished(name):
     zarr.create_array("in.zarr", data=noisy((96, 128, 128)), chunks=(16, 16, 16))
-    command = [sys.executable, *"-m besovfit denoise in.zarr out.zarr --chunks 48".split()]
+    command = [
+        sys.executable,
+        *["-m", "besovfit", "denoise", "in.zarr", "out.zarr", "--chunks", "48"],
+    ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not list(Path().glob(".unfinished-*/out.zarr/c")):
             time.sleep(0.005)

@@ -51,6 +51,17 @@ def test_imagej_colour_becomes_a_composite():
         check(np.moveaxis(file.asarray(), 0, -1), y, channel_axis=-1)
 
 
+def test_imagej_calibration_is_applied_and_units_are_kept():
+    y = noisy((32, 40), np.uint16)
+    about = "ImageJ=1.54\ncf=0\nc0=-32768.0\nc1=1.0\nunit=µm\n".encode("latin-1")
+    tifffile.imwrite("in.tif", y, description=about, metadata=None)
+    run("denoise in.tif out.tif --sigma 5")
+    with tifffile.TiffFile("out.tif") as file:
+        assert "cf" not in file.imagej_metadata
+        assert file.imagej_metadata["unit"] == r"\u00B5m"
+        np.testing.assert_allclose(file.asarray(), bf.denoise(y, 5) - 32768, atol=0.05)
+
+
 @BOTH_WAYS
 def test_ome_with_two_positions(how):
     images = noisy((2, 5, 32, 40), np.uint16), noisy((2, 30, 30), np.uint8)
@@ -76,6 +87,7 @@ def test_geotiff_keeps_its_place_and_its_gaps(how):
         (33550, 12, 3, (30.0, 30.0, 0.0)),
         (33922, 12, 6, (0.0, 0.0, 0.0, 5e5, 4e6, 0.0)),
         (34735, 3, 8, (1, 1, 0, 1, 3072, 0, 1, 32633)),
+        (318, 5, 2, (1, 3, 2, 7)),
         (42113, 2, 0, "-9999"),
     ]
     tifffile.imwrite("in.tif", y, extratags=tags, byteorder=">", tile=(16, 16), metadata=None)
@@ -179,7 +191,7 @@ def test_cut_empty_and_wrong_files(name):
     whole = Path(name).read_bytes()
     for damaged in whole[: len(whole) * 2 // 3], whole[:60], b"<html>Not found</html>" * 40:
         Path(name).write_bytes(damaged)
-        assert "cut short, damaged or not" in refused(f"denoise {name} out/")
+        assert "cut short" in refused(f"denoise {name} out/")
     Path(name).write_bytes(b"")
     assert "empty" in refused(f"denoise {name} out/")
     assert not list(Path("out").iterdir())

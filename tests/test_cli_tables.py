@@ -141,6 +141,13 @@ def test_irregular_x_is_never_taken_as_even_in_silence():
     np.testing.assert_allclose(frame(text, "--even").a, WANTED[:, 0], rtol=1e-6)
 
 
+def test_a_row_counter_passes_through():
+    table = pandas.DataFrame({"t": X, "a": Y[:, 0]})
+    found = frame(table.to_csv(), "--derivative")
+    np.testing.assert_array_equal(found.iloc[:, 0], np.arange(80))
+    np.testing.assert_allclose(found.a, bf.derivative(Y[:, 0], 1, X), rtol=1e-5)
+
+
 def test_choosing_columns():
     found = frame(CLEAN, "--columns B")
     np.testing.assert_array_equal(found.a, Y[:, 0])
@@ -155,6 +162,7 @@ def test_choosing_columns():
     [
         ("x,a,b\n", "no rows of numbers"),
         (at_line(CLEAN, 2, "9.75,about 3,4\n"), "line 2 has 'about 3'"),
+        (at_line(CLEAN, 2, "about 9.75,3,4\n"), "line 2 has 'about 9.75'"),
         (at_line(CLEAN, 40, "sensor changed\n"), "line 40"),
         (at_line(CLEAN, 3, "10.0,3,4\n"), "line 3"),
         (at_line(CLEAN, 2, "9.75,inf,4\n"), "line 2 is infinite"),

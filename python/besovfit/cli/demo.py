@@ -75,7 +75,7 @@ def run(options: Namespace) -> int:
 
     cases = (
         Case("Photograph", pywt.data.camera().astype(float), 20, bf.Besov(1.5, 2)),
-        Case("Electrocardiogram", pywt.data.ecg().astype(float), 10, bf.Besov(1.5, 1)),
+        Case("Electrocardiogram", pywt.data.ecg().astype(float), 10, bf.Besov(2.5, 1)),
     )
     figure = Figure((18, 8), layout="constrained")
     rng = np.random.default_rng(0)
@@ -89,7 +89,9 @@ def run(options: Namespace) -> int:
             else:
                 ax.plot(values, lw=0.8)
                 ax.set_ylim(y.min() - case.sigma, y.max() + case.sigma)
-        plot_estimate(f, ax=panels[3])
+        plot_estimate(f, y, ax=panels[3])
+        if y.ndim == 2:  # the finest cells show only from close by: the face and the camera
+            panels[3].set(xlim=(0.36, 0.64), ylim=(0.4, 0.12))
         titles = case.title + " with noise", "denoise", "fit", "the partition of fit"
         for ax, title in zip(panels, titles, strict=True):
             ax.set_title(title)

@@ -1,9 +1,10 @@
 """One line for whatever went wrong."""
 
+import contextlib
 import importlib.util
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 # The modules that each extra of pyproject.toml installs.
@@ -38,6 +39,17 @@ def require(extra: str, purpose: str) -> None:
     missing = [name for name in EXTRAS[extra] if importlib.util.find_spec(name) is None]
     if missing:
         raise Refusal(f"{purpose} needs {' and '.join(missing)}: pip install 'besovfit[{extra}]'")
+
+
+@contextlib.contextmanager
+def blaming(fault: str) -> Iterator[None]:
+    """The formats' libraries raise errors of every type for a damaged file."""
+    try:
+        yield
+    except (Refusal, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise Refusal(f"it is {fault} ({error})") from error
 
 
 def printable(text: str) -> str:

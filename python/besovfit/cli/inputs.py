@@ -63,8 +63,7 @@ def opened(
         if streamed:
             stack.enter_context(streaming.scheduler(options, progress))
 
-        with formats.blaming(kind):
-            jobs = [Job(field, options, streamed) for field in source.fields]
+        jobs = [Job(field, options, streamed) for field in source.fields]
         # One variable without observations passes through; a file without any is an error.
         if len(jobs) > 1:
             jobs = [job for job in jobs if not job.is_empty()] or jobs

@@ -15,7 +15,7 @@ from besovfit.cli.job import Job
 MOST_ROWS = 6
 # Noise shows only at about one sample to a pixel, so large arrays are cropped, not shrunk.
 MOST_SIDE = 512
-MOST_POINTS = 20_000
+MOST_POINTS = 5000
 
 
 class View(NamedTuple):
@@ -23,7 +23,8 @@ class View(NamedTuple):
     before: Array
     after: Array
     noise: Noise
-    x: Array | None
+    x: Any  # the positions along a line
+    axis: str  # the name of the one that runs across
     is_derivative: bool
 
 
@@ -40,7 +41,7 @@ def _views(job: Job, noise: Noise, after: Any) -> list[View]:
     items += [] if channel is None else [channel]
     row_axis = 1 if field.labels and 1 in items else channel
     rows = range(1 if row_axis is None else min(field.shape[row_axis], MOST_ROWS))
-    x = field.coordinates.get(shown[0]) if len(shown) == 1 else None
+    x = field.coordinates.get(shown[0], range(field.shape[shown[0]]))
 
     views = []
     for row in (r for r in rows if row_axis is None or r != field.alpha):
@@ -55,8 +56,13 @@ def _views(job: Job, noise: Noise, after: Any) -> list[View]:
             item[-1] -= field.alpha is not None and row > field.alpha
             own = noise[tuple(np.minimum(item, np.subtract(noise.shape, 1)))]
         pair = [np.asarray(array[at]).real.astype(np.float64) for array in (field, after)]
-        along = None if x is None else x[at[shown[0]]]
-        views.append(View(title, pair[0], pair[1], own, along, bool(job.options.derivative)))
+        along = None if len(shown) == 2 else x[at[shown[0]]]
+        across = field.dims[shown[-1]]
+        if any(field.shape[a] > most for a in shown):
+            across += " (the middle part)"
+        views.append(
+            View(title, pair[0], pair[1], own, along, across, bool(job.options.derivative))
+        )
     return views
 
 
@@ -99,10 +105,11 @@ def _draw_row(panels: Any, view: View) -> None:
             image = ax.imshow(values, palette, vmin=low, vmax=high, interpolation="nearest")
             ax.figure.colorbar(image, ax=ax, shrink=0.7)
         else:
-            ax.plot(np.arange(values.size) if view.x is None else view.x, values, lw=0.6)
+            ax.plot(view.x, values, lw=0.6)
             ax.locator_params(axis="x", nbins=5)
             if name == "after":
                 ax.sharey(panels[0])
+        ax.set_xlabel(printable(view.axis))
         ax.set_title(printable(f"{name}: {view.title}" if view.title else name)[:60], fontsize=10)
     _draw_noise(panels[3], view)
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from besovfit._checks import Array
+from besovfit.cli.errors import blaming
 
 
 class Role(Enum):
@@ -89,7 +90,9 @@ class Field:
         return self.packing.unpack(np.empty(0, self.stored.dtype)).dtype
 
     def __getitem__(self, index: Any) -> Array:
-        return self.packing.unpack(np.asarray(self.stored[index]))
+        with blaming("cut short or damaged"):
+            stored = np.asarray(self.stored[index])
+        return self.packing.unpack(stored)
 
 
 @dataclass

@@ -1,14 +1,12 @@
 """The file formats. Each is a module with `read(path, reading)`, which gives a `Source`, and
 `write(path, results, native)`, where `native` is None if the input had another format."""
 
-import contextlib
 import importlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from besovfit.cli.errors import Refusal, require
+from besovfit.cli.errors import Refusal, blaming, require
 from besovfit.cli.source import Reading, Source
 
 
@@ -27,7 +25,7 @@ class Format:
 
     def read(self, path: Path, reading: Reading) -> Source:
         module = self.module()
-        with blaming(self):
+        with blaming(f"cut short, damaged or not {self.title}"):
             source: Source = module.read(path.absolute(), reading)
         return source
 
@@ -50,17 +48,6 @@ FORMATS = (
     ZARR,
     TABLE,
 )
-
-
-@contextlib.contextmanager
-def blaming(kind: Format) -> Iterator[None]:
-    """The formats' libraries raise errors of every type for a damaged file."""
-    try:
-        yield
-    except (Refusal, MemoryError, PermissionError):
-        raise
-    except Exception as error:
-        raise Refusal(f"it is cut short, damaged or not {kind.title} ({error})") from error
 
 
 def is_store(path: Path) -> bool:

@@ -33,6 +33,8 @@ def read(path: Path, reading: Reading) -> Source:
         raise Refusal("it is not a text table; if it is UTF-16, pass --encoding utf-16")
     records = dialect.records(text)
     table = rows.find(records, dialect.detect(records, options.separator, options.decimal))
+    if table.lines.size < 2:
+        raise Refusal(f"it has only one row of numbers, on line {table.lines[0] + 1}")
     x, chosen = columns.choose(table, options)
 
     # A row without an x has no place, and passes through.
@@ -42,15 +44,15 @@ def read(path: Path, reading: Reading) -> Source:
     field = Field(
         ", ".join(labels) if len(labels) <= 6 else f"{len(labels)} columns",
         values,
-        ("row" if x is None else x.name, "column"),
+        ("row" if x is None else x.name + " (s)" * x.is_time, "column"),
         (Role.TIME, Role.OTHER),
         coordinates={} if x is None else {0: x.values[placed]},
         labels=labels,
     )
     lines = table.lines[placed]
     note = f"lines {lines[0] + 1} to {lines[-1] + 1}"
-    if x is not None and x.is_time and getattr(options, "derivative", None):
-        note += ", per second"
+    if lines.size < table.lines.size:
+        note += f", apart from {table.lines.size - lines.size} without x"
     return Source([field], Original(table, lines, chosen, options.encoding), note)
 
 

@@ -1,5 +1,6 @@
 """Writing TIFF, uncompressed, with the input's ImageJ, OME and GeoTIFF metadata."""
 
+import json
 import math
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,12 +53,17 @@ def _layout(field: Field) -> dict[str, Any]:
     return layout
 
 
+def _copied(tag: Any) -> tuple[Any, ...]:
+    """As bytes, apart from fractions, whose count tifffile takes wrongly from their bytes."""
+    if tag.dtype == tifffile.DATATYPE.RATIONAL:
+        return tag.code, tag.dtype, tag.count, tag.value, True
+    return tuple(tag.astuple())
+
+
 def _inherited(series: Any, field: Field) -> dict[str, Any]:
     page, tags = series.keyframe, series.keyframe.tags
     keywords = _layout(field)
-    keywords["extratags"] = [
-        (*tags[code].astuple()[:4], True) for code in KEPT_TAGS if code in tags
-    ]
+    keywords["extratags"] = [_copied(tags[code]) for code in KEPT_TAGS if code in tags]
     photometric = tifffile.PHOTOMETRIC
     decoded = page.photometric == photometric.YCBCR and page.compression in (6, 7)  # from JPEG
     if page.photometric in (photometric.YCBCR, photometric.CIELAB) and not decoded:
@@ -68,9 +74,9 @@ def _inherited(series: Any, field: Field) -> dict[str, Any]:
     if all(r and r[1] for r in resolution):
         keywords |= {"resolution": resolution, "resolutionunit": page.resolutionunit}
     if page.is_shaped:
-        own = page.parent.shaped_metadata or [{}]
+        own = json.loads(page.shaped_description) if page.shaped_description[0] == "{" else {}
         stale = "shape", "axes", "truncated"
-        keywords["metadata"] |= {k: v for k, v in own[0].items() if k not in stale}
+        keywords["metadata"] |= {k: v for k, v in own.items() if k not in stale}
     elif page.description and not (page.parent.is_ome or page.parent.is_imagej):
         keywords["description"] = page.description.encode()
         if len(field.shape) == len(page.shape) or series.kind in ("uniform", "generic"):
@@ -86,6 +92,9 @@ def _as_imagej(values: Any, keywords: dict[str, Any], file: Any, derived: bool) 
     if derived or "cf" in file.imagej_metadata:
         stale |= {"min", "max", "Ranges"}
     metadata = {k: v for k, v in file.imagej_metadata.items() if k not in stale}
+    for key, value in metadata.items():
+        if key.islower() and isinstance(value, str):  # ImageJ's own escape, as in \u00B5m
+            metadata[key] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in value)
     if "S" in axes and values.dtype != np.uint8:
         values, axes = np.moveaxis(values, axes.index("S"), -3), axes.replace("S", "")[:-2] + "CYX"
         keywords |= {"photometric": "minisblack", "planarconfig": None, "extrasamples": None}

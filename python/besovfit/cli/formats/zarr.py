@@ -66,14 +66,17 @@ def _walk(group: Any) -> Iterator[Any]:
     """Every group and array, apart from the lower resolutions of images and labels' contents."""
     yield group
     levels = [m["datasets"] for m in _multiscales(group.attrs)]
-    lower = {level["path"] for each in levels for level in each[1:]}
+    tops = [[level["path"].partition("/")[0] for level in each] for each in levels]
+    lower = {name for each in tops for name in each[1:]} - {each[0] for each in tops}
     # Stores hold other files too, such as OME-XML, and Zarr warns of each.
     with warnings.catch_warnings(action="ignore"):
         members = sorted(group.members(), key=lambda member: member[0])
     for name, member in members:
+        if name in lower:
+            continue
         if isinstance(member, zarr.Group) and not (levels and name == "labels"):
             yield from _walk(member)
-        elif name not in lower:
+        else:
             yield member
 
 

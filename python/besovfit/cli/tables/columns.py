@@ -120,6 +120,7 @@ def choose(table: Table, options: Namespace) -> tuple[Positions | None, list[int
         c
         for c in others
         if not _LABEL_NAME.fullmatch(table.names[c])
+        and not (at and c == 0 and (_steps(table.numbers[c]) == 1).all())
         and not (_X_NAME.fullmatch(table.names[c]) and _is_steady(table.numbers[c]))
     ]
     if not others:

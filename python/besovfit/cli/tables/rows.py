@@ -84,7 +84,9 @@ class _Lines:
         """Whether a line with text, next to the rows, is one of them and no header or footer."""
         typed = self.numeric + self.dated
         starts_well = self.foreign[line] > min(typed) and not is_missing(self.cells[line][0])
-        return bool(starts_well and self.widths[line] == self.width)
+        has_digit = re.search(r"\d", self.cells[line][self.foreign[line]])
+        half_fits = has_digit and 2 * self.fitting[line] >= len(typed)
+        return bool((starts_well or half_fits) and self.widths[line] == self.width)
 
 
 def _block(lines: _Lines) -> Array:
