@@ -202,10 +202,7 @@ def test_on_a_cluster():
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
 def test_an_interrupted_run_leaves_nothing_that_looks_finished(name):
     zarr.create_array("in.zarr", data=noisy((96, 128, 128)), chunks=(16, 16, 16))
-    command = [
-        sys.executable,
-        *["-m", "besovfit", "denoise", "in.zarr", "out.zarr", "--chunks", "48"],
-    ]
+    command = [sys.executable, "-m", "besovfit", "denoise", "in.zarr", "out.zarr", "--chunks", "48"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not list(Path().glob(".unfinished-*/out.zarr/c")):
             time.sleep(0.005)

@@ -160,6 +160,7 @@ def test_choosing_columns():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("time,a\n1,\n2,\n3,\n", "no column of numbers besides x"),
         ("x,a,b\n", "no rows of numbers"),
         (at_line(CLEAN, 2, "9.75,about 3,4\n"), "line 2 has 'about 3'"),
         (at_line(CLEAN, 2, "about 9.75,3,4\n"), "line 2 has 'about 9.75'"),

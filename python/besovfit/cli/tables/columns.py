@@ -64,11 +64,11 @@ def _only_rises(values: Array) -> bool:
 def _find_x(table: Table, free: list[int]) -> int | None:
     if table.moments:
         return min(table.moments)
-    if len(table.numbers) < 2 or not free:
-        return None
     numbers = table.numbers
     first = [c for c in free[:1] if c == min(numbers)]
     named = [c for c in free if _X_NAME.fullmatch(table.names[c])]
+    if len(numbers) < 2:  # a column on its own is the signal, unless it is plainly an x
+        return next((c for c in named if _is_steady(numbers[c])), None)
     candidates = (
         [c for c in named if _is_steady(numbers[c], STEADY_SHARE) or _only_rises(numbers[c])]
         or [c for c in first if _is_steady(numbers[c], STEADY_SHARE) or _only_rises(numbers[c])]
