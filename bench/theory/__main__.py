@@ -10,6 +10,7 @@ import gallery
 PARTS = {
     "band": band.main,
     "exponents": exponents.main,
+    "narrow": exponents.narrow,
     "tail": bounds.tail,
     "lower": bounds.lower,
     "outside": bounds.outside,

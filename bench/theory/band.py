@@ -23,7 +23,7 @@ def noise_levels(m: int) -> np.ndarray:
 
 def bend(study: bf.theory.Study) -> float:
     """The sigma at which the risk first doubles, as the rate does at `critical_sigma`."""
-    rise = np.log2(study.mean / study.mean[0])
+    rise = np.log2(study.mean / study.mean[1])  # over that at the faintest noise
     around = np.argmax(rise > 1) + np.array([-1, 0])
     return float(np.exp(np.interp(1, rise[around], np.log(study.sigma[around]))))
 
@@ -49,9 +49,9 @@ def main() -> None:
             slope = np.polyfit(np.log(COUNTS), np.log(bends), 1)[0]
             shift = bends / critical
             rows[-1][2:] = f"{shift.min():.2g} to {shift.max():.2g}", f"{slope:.3f}"
-        for ax, least in (top, 1e-7), (bottom, 0.03):
+        for ax, least in (top, 1e-7), (bottom, 0.1):
             ax.set_xscale("symlog", linthresh=least)
-            ax.set_xlim(left=0)
+            ax.set_xlim(0, 2 * ax.dataLim.x1)
             ax.xaxis.get_major_locator().set_params(numticks=7)
         top.set(title=name, xlabel=r"$\sigma$", ylabel="", ylim=(3e-7, 10))
         bottom.axhspan(low, high, color="0.92")

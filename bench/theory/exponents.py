@@ -31,12 +31,12 @@ CASES = [
     Case(1, 1.5, 2, 4, 3, range(8, 21, 4), 16, range(3, 10), range(8, 17, 2)),
     Case(2, 1, math.inf, 1, 2, range(6, 13, 2), 10, range(2, 7), range(6, 10)),
     Case(2, 2, 1.5, 2, 1, range(6, 13, 3), 10, range(2, 6), range(6, 10)),
-    Case(3, 1.5, 4, 2, 1, range(4, 9, 2), 7, range(1, 5), range(5, 8)),
-    Case(3, 1.5, 2.5, 4, 1, range(4, 9, 2), 7, range(1, 5), range(5, 8)),
+    Case(3, 1.5, 4, 2, 1, range(4, 9, 2), 8, range(2, 6), range(5, 8)),
+    Case(3, 1.5, 3, 4, 1, range(4, 9, 2), 8, range(2, 6), range(5, 8)),
 ]
 TOLERANCE = 0.1
 # A draw on few samples is cheap, and has few kept coefficients to average over.
-LARGE, REPEATS_IF_LARGE, REPEATS = 2**20, 3, 16
+LARGE, REPEATS_IF_LARGE, REPEATS = 2**20, 2, 16
 
 
 def sweeps(case: Case) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -94,8 +94,31 @@ def main() -> None:
             rows.append(row)
         x = np.array(ax.dataLim.intervalx)
         ax.loglog(x, x ** (-s / (2 * s + d)), "k--", lw=1, label="the noise term of (19)")
+        ax.minorticks_off()
         ax.set(title=f"d, s, p, q = {title}", xlabel=r"$m / \sigma^2$")
-    axes[0, 0].legend()
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     figure.supylabel("worst-case risk")
     page.save(figure, "exponents")
     page.table("exponents", ["d, s, p, q", "sweep", "predicted", PAPER, FIT, DENOISE], rows)
+
+
+def narrow() -> None:
+    """Near the edge of (11) beta is barely above d/2, and noise leaks through past k*."""
+    d, s, q, rows = 3, 1.5, 4, []
+    gaps, steps = np.arange(1, 6), np.arange(1, 4)
+    for p in 3, 2.5:
+        model = bf.Besov(s, p, radius=1)
+        paper = ours(model, q)[PAPER]
+
+        def study(gap, step, target, paper=paper) -> bf.theory.Study:
+            m = 2 ** (d * (step + gap + 2))  # r is 2
+            sigma = np.sqrt(m * 2 ** (-(2 * s + d) * (step - 0.5)))
+            return bf.theory.risk(paper, target, m, sigma, d=d, q=q, repeats=4)
+
+        leak = study(gaps, 1, bf.theory.Bumps("zero", d, ())).mean / 2 ** (-s / 2)
+        exponents = [study(gap, steps, model).exponent()[0] for gap in (steps, 2)]
+        beta = paper(np.zeros((8,) * d), 1).beta
+        rows.append([p, f"{beta:.1f}", ", ".join(f"{x:.1f}" for x in leak)])
+        rows[-1] += [f"{exponent:.3f}" for exponent in exponents]
+    header = ["p", "beta", "risk / ε, gap 1 to 5", "exponent, sigma fixed", "exponent, gap fixed"]
+    page.table("narrow", header, rows)

@@ -25,7 +25,7 @@ def save(figure: plt.Figure, name: str) -> None:
     figure.savefig(path, dpi=100)
     plt.close(figure)
     # A palette makes the file a third of the size.
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path)
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path)
 
 
 def table(name: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -14,12 +14,13 @@ FLOOR = 3.0
 # A level's threshold lets noise make up this share of what passes (a false discovery rate),
 # and is then lowered by RELIEF, because the garrote barely keeps what only just passes.
 # `bench/thresholds.py` scores them on generated signals, images and volumes: this pair is within
-# 0.05 dB of the best mean, on a ridge along which a larger share trades with less relief.
-NOISE_SHARE = 0.2
-RELIEF = 0.75
+# 0.05 dB of the best mean, and more relief would keep many more coefficients.
+NOISE_SHARE = 0.3
+RELIEF = 0.5
 # One false difference among D on a level is a spike of D^(1/2 - 1/q) sigma / sqrt(m) in L_q. So
-# noise may open a level with a chance of only D^-RARITY, and a half keeps the rate for every q.
-RARITY = 0.5
+# noise may open a level with a chance of only D^-RARITY. Above a half, the levels' risks have a
+# bounded sum for every q.
+RARITY = 0.75
 # Sibling cells repeat one accident of the noise, so this much weight counts as one event. On pure
 # noise the largest error stops improving at 2.
 ECHOES = 2.0

@@ -59,12 +59,13 @@ def _refined(
     while pending:
         boxes, share = pending.pop()
         steps = ((boxes[..., 1] - boxes[..., 0]) / step).max(axis=1)
-        allowed: Array | float = 1.0
+        allowed = np.ones(len(boxes))
         if isinstance(function, Bumps):
             allowed = np.maximum(function.detail(boxes) / step.max(), 1 / PIECES)
         coarse = steps > 1.001 * allowed
-        for split in False, True:
-            group, weight = boxes[coarse == split], share
+        # Likewise those that meet the same detail, or a narrow spike would be missed.
+        for width, split in itertools.product(np.unique(allowed), (False, True)):
+            group, weight = boxes[(allowed == width) & (coarse == split)], share
             if budget is not None and len(group) > budget:
                 weight *= len(group) / budget
                 group = group[np.sort(rng.choice(len(group), budget, replace=False))]
