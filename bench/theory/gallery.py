@@ -47,7 +47,7 @@ def pictures() -> None:
     bf.theory.plot_coefficients(f, y, axes[1, 2]).set_title("plot_coefficients: the same")
     for ax in axes[0, :2]:
         ax.legend()
-    page.save(figure, "tools")
+    page.save(figure, "tools", palette=False)
 
 
 def smoothness() -> None:

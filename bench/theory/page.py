@@ -20,12 +20,12 @@ plt.rcParams.update(
 )
 
 
-def save(figure: plt.Figure, name: str) -> None:
+def save(figure: plt.Figure, name: str, *, palette: bool = True) -> None:
     path = PAGE.parent / "figures" / f"theory-{name}.png"
     figure.savefig(path, dpi=100)
     plt.close(figure)
-    # A palette makes the file a third of the size.
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path)
+    if palette:  # a third of the size, but it bands a grey image
+        Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path)
 
 
 def table(name: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -14,7 +14,7 @@ FLOOR = 3.0
 # A level's threshold lets noise make up this share of what passes (a false discovery rate),
 # and is then lowered by RELIEF, because the garrote barely keeps what only just passes.
 # `bench/thresholds.py` scores them on generated signals, images and volumes: this pair is within
-# 0.05 dB of the best mean, and more relief would keep many more coefficients.
+# 0.1 dB of the best mean, and more relief would keep many more coefficients.
 NOISE_SHARE = 0.3
 RELIEF = 0.5
 # One false difference among D on a level is a spike of D^(1/2 - 1/q) sigma / sqrt(m) in L_q. So
@@ -32,6 +32,8 @@ JUMP = 16.0
 NOISELESS_ORDER = 4
 FIRST_ORDER = 3
 
+_quantile = NormalDist().inv_cdf
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -47,32 +49,40 @@ class Choice:
 
 def _level_threshold(survey: LevelSurvey, dimension: int) -> float:
     """In standard deviations; infinite for a level that holds only noise."""
-    passed, supported = 0.0, 0.0
-    for square, weight in reversed(survey.bins):
+    passed = 0.0
+    for _, weight in survey.bins:
         passed += weight
+    for square, weight in survey.bins:
         # Where mu are expected, noise gives j or more with a chance below (e mu / j)^j.
-        allowed = NOISE_SHARE * passed * dimension ** (-RARITY / max(passed / ECHOES, 1))
-        if dimension * math.erfc(math.sqrt(square / 2)) <= allowed:
-            supported = passed
-    if supported == 0:
-        return math.inf
-    return -NormalDist().inv_cdf(NOISE_SHARE * min(supported / dimension, 1) / 2) - RELIEF
+        events = passed / ECHOES if passed > ECHOES else 1
+        allowed = NOISE_SHARE * passed * dimension ** (-RARITY / events)
+        if dimension * math.erfc(math.sqrt(square / 2)) <= allowed and passed > 0:
+            return -_quantile(NOISE_SHARE * min(passed / dimension, 1) / 2) - RELIEF
+        passed -= weight
+    return math.inf
 
 
-def _try_order(y: Array, order: int, resolution: Resolution, threads: int) -> Choice:
+def _try_order(y: Array, order: int, unit: float, rounding: list[float], threads: int) -> Choice:
+    """`rounding` is the core's on each level, in units of the noise."""
     differences = Differences(y, order, threads)
     sizes = [size * differences.components for size in dimensions(y.shape, order)]
-    floors = [max(FLOOR, resolution.floor(level)) for level in levels(y.shape)]
-    surveys = differences.survey(resolution.unit, floors, exact_noise=True)
+    floors = [least if least > FLOOR else FLOOR for least in rounding]
+    surveys = differences.survey(unit, floors, exact_noise=True)
     thresholds, cost, finest = [0.0], sizes[0] * FLOOR**2, 0.0
-    for k, level in list(enumerate(levels(y.shape)))[1:]:
-        z = max(_level_threshold(surveys[k], max(sizes[k], 1)), resolution.floor(level))
-        thresholds.append(z * resolution.unit / math.sqrt(level.samples))
-        price = max(z + RELIEF, floors[k]) ** 2
-        cost += surveys[k].bulk
-        cost += sum(w * (min(square, price) - floors[k] ** 2) for square, w in surveys[k].bins)
+    for k, level in enumerate(levels(y.shape)[1:], 1):
+        survey, energy, z = surveys[k], 0.0, math.inf
+        cost += survey.bulk
+        if survey.bins:
+            z = max(_level_threshold(survey, sizes[k] or 1), rounding[k])
+            price, counted = max(z + RELIEF, floors[k]) ** 2, floors[k] ** 2
+            for square, weight in survey.bins:
+                if square > price:
+                    energy += weight * square
+                    square = price
+                cost += weight * (square - counted)
+        thresholds.append(z * unit / math.sqrt(level.samples))
         if sizes[k]:
-            finest = sum(w * square for square, w in surveys[k].bins if square > price)
+            finest = energy
     return Choice(differences, thresholds, cost, finest)
 
 
@@ -81,14 +91,15 @@ def choose(y: Array, sigma: float, order: int | None, threads: int) -> Choice:
     if sigma == 0:
         thresholds = [0.0] + [resolution.rounding] * (len(levels(y.shape)) - 1)
         return Choice(Differences(y, order or NOISELESS_ORDER, threads), thresholds, 0.0, 0.0)
-    best = _try_order(y, order or FIRST_ORDER, resolution, threads)
+    rounding = [resolution.floor(level) for level in levels(y.shape)]
+    best = _try_order(y, order or FIRST_ORDER, resolution.unit, rounding, threads)
     if order is not None:
         return best
     # The cost is close to convex in the order, so walk downhill.
     highest = (6, 5, 4)[min(y.ndim, 3) - 1]
     for candidates in range(FIRST_ORDER + 1, highest + 1), range(FIRST_ORDER - 1, 0, -1):
         for candidate in candidates:
-            choice = _try_order(y, candidate, resolution, threads)
+            choice = _try_order(y, candidate, resolution.unit, rounding, threads)
             if choice.against(best) >= best.against(choice) * (1 - 1e-12):
                 break
             best = choice

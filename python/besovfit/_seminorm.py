@@ -1,5 +1,6 @@
 """The Besov seminorm (37) of noisy samples."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from besovfit import _checks, _core
 from besovfit._checks import Array
-from besovfit._levels import Level, dimensions, paper_levels
-from besovfit._tree import Differences, LevelSurvey
+from besovfit._levels import Level, Shape, dimensions, paper_levels
+from besovfit._tree import Differences
 
 # One noise spike on a fine level would pass for a huge seminorm. So a difference counts only
 # this far past the universal threshold, where noise reaches in about one fit of 10,000.
@@ -44,15 +45,17 @@ def _magnitude(y: Array) -> float:
     return sum(max(float(part.max()), -float(part.min())) for part in _checks.components(y))
 
 
-def _faint(survey: LevelSurvey, floor: float, noise: int, p: float) -> list[tuple[float, float]]:
-    """(z^2, how many) for the signal below the floor. The noise has the energy `noise`."""
-    below = survey.bulk - floor**2 * sum(count for _, count in survey.bins)
-    excess = below - MISJUDGED * noise - CHANCE * (math.sqrt(2 * noise) + 2)
-    if excess <= 0:
-        return []
-    # Of all ways to share out that energy below the floor, the one with the least l_p norm.
-    square = floor**2 if p < 2 else min(excess / max(noise, 1), floor**2)
-    return [(square, excess / square)]
+@functools.lru_cache(maxsize=256)
+def _reach(shape: Shape, order: int, components: int) -> tuple[tuple[float, int, float], ...]:
+    """For levels 0 to n - r, what noise may give: its largest z, its dimension, its energy."""
+    return tuple(
+        (
+            math.sqrt(2 * math.log(count + 1)) + MARGIN,
+            count * components,
+            MISJUDGED * count * components + CHANCE * (math.sqrt(2 * count * components) + 2),
+        )
+        for count in dimensions(shape, order)[: len(paper_levels(shape, order))]
+    )
 
 
 def level_norms(differences: Differences, resolution: Resolution, p: float) -> list[float]:
@@ -63,20 +66,25 @@ def level_norms(differences: Differences, resolution: Resolution, p: float) -> l
     """
     shape, order = differences.tree.shape, differences.tree.order
     levels, m = paper_levels(shape, order), math.prod(shape)
-    counts = dimensions(shape, order)[: len(levels)]
-    floors = [
-        max(math.sqrt(2 * math.log(count + 1)) + MARGIN, resolution.floor(level))
-        for level, count in zip(levels, counts, strict=True)
-    ]
+    reach = _reach(shape, order, differences.components)
+    floors = [z for z, _, _ in reach]
+    if resolution.floor(levels[0]) > MARGIN:  # rounding is largest at the root
+        floors = [max(z, resolution.floor(level)) for level, z in zip(levels, floors, strict=True)]
     surveys = differences.survey(resolution.unit, floors, exact_noise=False)
     norms = []
-    for level, survey, floor, count in zip(levels, surveys, floors, counts, strict=True):
-        sizes, norm = survey.bins, 0.0
-        if resolution.floor(level) < 1:  # or else the small differences are rounding
-            sizes = _faint(survey, floor, count * differences.components, p) + sizes
+    for level, survey, floor, noise in zip(levels, surveys, floors, reach, strict=True):
+        _, dimension, energy = noise
+        sizes, norm, excess = survey.bins, 0.0, survey.bulk - energy
+        for _, count in sizes:
+            excess -= count * floor * floor
+        if excess > 0 and resolution.floor(level) < 1:  # or else the excess may be rounding
+            # Of all ways to share it out below the floor, the one with the least l_p norm.
+            square = floor**2 if p < 2 else min(excess / max(dimension, 1), floor**2)
+            sizes = [(square, excess / square), *sizes]
         if sizes:
-            top = sizes[-1][0]
-            total = sum(number * (square / top) ** (p / 2) for square, number in sizes)
+            top, total = sizes[-1][0], 0.0
+            for square, count in sizes:
+                total += count * (square / top) ** (p / 2)
             norm = math.sqrt(top / level.samples) * (total * level.samples / m) ** (1 / p)
         norms.append(resolution.unit * norm)
     return norms
@@ -87,6 +95,9 @@ def seminorm(differences: Differences, resolution: Resolution, s: float, p: floa
     norms = level_norms(differences, resolution, p)
     levels = paper_levels(differences.tree.shape, differences.tree.order)
     # The finer T_j are orthogonal, so for p = 2 this tail is the distance from S_k itself.
-    return max(
-        math.hypot(*norms[k + 1 :]) / math.pow(level.width, s) for k, level in enumerate(levels)
-    )
+    tail = largest = 0.0
+    for k in range(len(levels) - 1, 0, -1):
+        if norms[k] or tail:
+            tail = math.hypot(tail, norms[k])
+            largest = max(largest, tail / math.pow(levels[k - 1].width, s))
+    return largest

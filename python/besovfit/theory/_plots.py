@@ -132,11 +132,12 @@ def plot_coefficients(f: Estimate, y: ArrayLike, ax: "Axes | None" = None) -> "A
     x, sizes, kept = np.hstack(points)
     ax.plot(x[kept == 0], sizes[kept == 0], ".", color="0.7", ms=2, label="dropped")
     ax.plot(x[kept == 1], sizes[kept == 1], ".", color="C0", ms=3, label="kept")
-    active = np.flatnonzero((f.thresholds > 0) & np.isfinite(f.thresholds))
+    # The thresholds (105) soon leave the coefficients far below, and the picture stays with those.
+    active = np.flatnonzero((f.thresholds > 0) & (f.thresholds < 100 * sizes.max(initial=0)))
     ax.hlines(f.thresholds[active], active - 0.5, active + 0.5, color="C3", label="threshold")
     ax.set(xlabel="level", ylabel="size of coefficient", yscale="log")
     ax.locator_params(axis="x", integer=True)
-    ax.legend()
+    ax.legend(loc="lower left")
     return ax
 
 
@@ -168,7 +169,9 @@ def plot_risk(
             rate = minimax_rate(m, sigma, model, d=study.d, q=study.q)
             ax.plot(x, rate, "--", color=curve.get_color(), linewidth=1)
     ax.set(xscale="log", yscale="log", xlabel="m" if over_m else "sigma")
-    if not over_m and 0 in sigmas:
+    if over_m:
+        ax.set_xscale("log", base=2)
+    elif 0 in sigmas:
         ax.set_xscale("symlog", linthresh=np.min(sigmas, where=sigmas > 0, initial=1))
         ax.set_xlim(left=0)
     ax.set_ylabel(f"risk in $L_{{{study.q:g}}}$".replace("inf", r"\infty"))
