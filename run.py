@@ -1,7 +1,7 @@
 """Sets up .venv, builds besovfit into it, and runs the demo or the tests.
 
-    python run.py demo
-    python run.py test [pytest's options]
+python run.py demo
+python run.py test [pytest's options]
 """
 
 import os

@@ -26,7 +26,9 @@ def polynomial(shape, order, seed=0):
     """One of total degree below `order`, as a function of points in the unit cube."""
     terms = [t for t in np.ndindex(*[order] * len(shape)) if sum(t) < order]
     factors = np.random.default_rng(seed).standard_normal(len(terms))
-    return lambda x: sum(c * np.prod(x ** np.array(t), axis=-1) for c, t in zip(factors, terms, strict=True))
+    return lambda x: sum(
+        c * np.prod(x ** np.array(t), axis=-1) for c, t in zip(factors, terms, strict=True)
+    )
 
 
 def grid_points(shape):

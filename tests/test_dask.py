@@ -74,7 +74,9 @@ def test_xarray_with_uneven_coordinates_and_missing_rows():
 
 def test_noise_is_the_same():
     y = np.stack([IMAGE, ndimage.uniform_filter(IMAGE, 3)])
-    found, expected = (bf.estimate_noise(v, axes=(1, 2)) for v in (da.from_array(y, (1, 97, 200)), y))
+    found, expected = (
+        bf.estimate_noise(v, axes=(1, 2)) for v in (da.from_array(y, (1, 97, 200)), y)
+    )
     np.testing.assert_array_equal(found.sigma, expected.sigma)
     np.testing.assert_array_equal(found.correlation, expected.correlation)
 
@@ -90,6 +92,11 @@ def test_fit_gives_the_same_estimate(y, model):
 def test_infinity_is_reported():
     with pytest.raises(ValueError, match="infinite"):
         bf.denoise(da.from_array(np.where(IMAGE > 13, np.inf, IMAGE), 300)).compute()
+
+
+def test_integers_cannot_hold_gaps():
+    with pytest.raises(ValueError, match="cannot hold"):
+        bf.denoise(da.from_array(HOLED, 300), dtype="i2").compute()
 
 
 def test_on_a_cluster_that_loses_a_worker(tmp_path):

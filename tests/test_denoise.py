@@ -24,7 +24,11 @@ def plain(y, effort, order):
     return result
 
 
-@given(shapes(6, 3000).filter(lambda shape: max(shape) > 1), st.sampled_from(_rules.EFFORTS), st.sampled_from([None, 1, 3, 8]))
+@given(
+    shapes(6, 3000).filter(lambda shape: max(shape) > 1),
+    st.sampled_from(_rules.EFFORTS),
+    st.sampled_from([None, 1, 3, 8]),
+)
 def test_agrees_with_the_plain_model(shape, effort, order):
     y = scene(shape)
     result = bf.denoise(y, 1, effort=effort, order=order, axes=range(y.ndim))
@@ -35,7 +39,9 @@ def test_agrees_with_the_plain_model(shape, effort, order):
 @pytest.mark.parametrize("shape", [(2999,), (203, 701), (45, 50, 61)])
 def test_several_levels_agree_with_the_plain_model(shape, effort):
     y = scene(shape)
-    np.testing.assert_allclose(bf.denoise(y, 1, effort=effort), plain(y, effort, None), rtol=0, atol=2e-4)
+    np.testing.assert_allclose(
+        bf.denoise(y, 1, effort=effort), plain(y, effort, None), rtol=0, atol=2e-4
+    )
 
 
 @efforts
@@ -48,7 +54,16 @@ def test_tiles_threads_and_working_in_place_change_nothing(shape, effort):
     np.testing.assert_array_equal(y, expected)
 
 
-@pytest.mark.parametrize(("shape", "axes"), [((70, 300), (1,)), ((300, 70), (0,)), ((9, 40, 11, 30), (1, 3)), ((3, 200, 190), (1, 2)), ((20_000, 9), (0,))])
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [
+        ((70, 300), (1,)),
+        ((300, 70), (0,)),
+        ((9, 40, 11, 30), (1, 3)),
+        ((3, 200, 190), (1, 2)),
+        ((20_000, 9), (0,)),
+    ],
+)
 def test_items_of_a_batch_get_what_they_would_alone(shape, axes):
     y = np.moveaxis(scene(shape), axes, range(-len(axes), 0))
     items = y.shape[: -len(axes)]
@@ -60,7 +75,10 @@ def test_items_of_a_batch_get_what_they_would_alone(shape, axes):
 
 
 @efforts
-@pytest.mark.parametrize(("shape", "order"), [((999,), None), ((70, 101), None), ((30, 17, 41), None), ((2**20,), 6), ((70, 101), 8)])
+@pytest.mark.parametrize(
+    ("shape", "order"),
+    [((999,), None), ((70, 101), None), ((30, 17, 41), None), ((2**20,), 6), ((70, 101), 8)],
+)
 def test_polynomials_come_back(shape, order, effort):
     y = polynomial(shape, order or 4)(grid_points(shape))
     np.testing.assert_allclose(bf.denoise(y, 0.1, effort=effort, order=order), y, atol=1e-8)
@@ -88,7 +106,10 @@ def test_gain_on_the_four_standard_signals(effort, floor, normal):
     for name in "Blocks", "Bumps", "HeaviSine", "Doppler":
         clean = pywt.data.demo_signal(name, 4096)
         clean *= 7 / clean.std()
-        gains.append(-20 * np.log10(rms(bf.denoise(clean + normal(20, 4096), 1, axes=1, effort=effort) - clean)))
+        gains.append(
+            -20
+            * np.log10(rms(bf.denoise(clean + normal(20, 4096), 1, axes=1, effort=effort) - clean))
+        )
     assert np.mean(gains) > floor
 
 

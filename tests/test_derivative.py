@@ -44,7 +44,9 @@ def test_fine_grids_do_not_magnify_rounding(normal):
     assert rms(bf.derivative(y, 2, x[1]) + np.sin(x)) < 0.02
 
 
-@pytest.mark.parametrize("x", [np.geomspace(1, 6, 900), np.linspace(2.5, 1, 900) ** 2, np.geomspace(1, 6, 900).round(4)])
+@pytest.mark.parametrize(
+    "x", [np.geomspace(1, 6, 900), np.linspace(2.5, 1, 900) ** 2, np.geomspace(1, 6, 900).round(4)]
+)
 def test_smoothly_uneven_and_descending_coordinates(x, normal):
     y = np.sin(x) + 0.002 * normal(900)
     assert rms(bf.derivative(y, 1, x) - np.cos(x)) < 0.01
@@ -78,7 +80,12 @@ def test_other_coordinates_are_refused(x, message):
 
 @pytest.mark.parametrize(
     ("nu", "options", "message"),
-    [((1, 1), {"order": 2}, "order must be above"), (1, {}, "one entry for each"), ((0, 5), {}, "more than its 5"), ((1, 1), {"axes": 0}, "not in axes")],
+    [
+        ((1, 1), {"order": 2}, "order must be above"),
+        (1, {}, "one entry for each"),
+        ((0, 5), {}, "more than its 5"),
+        ((1, 1), {"axes": 0}, "not in axes"),
+    ],
 )
 def test_a_derivative_is_never_zero_for_want_of_degree(nu, options, message):
     with pytest.raises(ValueError, match=message):

@@ -41,7 +41,9 @@ def test_physical_units_with_a_descending_axis():
 def test_integral_is_that_of_the_values(model, sigma):
     f = bf.fit(scene((41, 70)), sigma, model=model, spacing=1)
     nodes, weights = np.polynomial.legendre.leggauss(3)
-    x, y = ((np.arange(a, b, 0.5)[:, None] + (nodes + 1) / 4).ravel() for a, b in ((2.5, 41), (0, 66.5)))
+    x, y = (
+        (np.arange(a, b, 0.5)[:, None] + (nodes + 1) / 4).ravel() for a, b in ((2.5, 41), (0, 66.5))
+    )
     values = f(np.stack(np.meshgrid(x, y, indexing="ij"), -1))
     expected = np.resize(weights / 4, len(x)) @ values @ np.resize(weights / 4, len(y))
     assert f.integral([(2.5, 41), (0, 66.5)]) == pytest.approx(expected, rel=1e-10)
@@ -93,7 +95,12 @@ def test_reads_format_version_1(tmp_path):
     header = {"format": "besovfit.Estimate", "version": 1, "shape": [4], "order": 2, "axes": [0]}
     header |= {"dtype": "float64", "model": None, "origin": [0], "spacing": [1], "sigma": 0}
     header |= {"q": 2, "beta": None, "thresholds": [0, 0, 0]}
-    np.savez(tmp_path / "f.npz", header=json.dumps(header), keys=np.int64([0, 1, 4]), values=[2, 20**0.5, 2**0.5])
+    np.savez(
+        tmp_path / "f.npz",
+        header=json.dumps(header),
+        keys=np.int64([0, 1, 4]),
+        values=[2, 20**0.5, 2**0.5],
+    )
     np.testing.assert_allclose(bf.load(tmp_path / "f.npz").grid(), [-2, 0, 3, 5], atol=1e-14)
 
 

@@ -15,14 +15,18 @@ def test_agrees_with_the_reference(shape, order, sigma, q):
     order = min(order, 4) if len(shape) > 4 else order
     y, model = scene(shape), bf.Besov(order - 0.3, math.inf, radius=2)
     f = bf.fit(y, sigma, model=model, q=q, spacing=1)
-    np.testing.assert_allclose(f.grid(), reference.fit(y, sigma, model=model, q=q), rtol=0, atol=1e-10)
+    np.testing.assert_allclose(
+        f.grid(), reference.fit(y, sigma, model=model, q=q), rtol=0, atol=1e-10
+    )
 
 
 @pytest.mark.parametrize("shape", [(300_001,), (513, 700), (70, 65, 130), (3000, 5)])
 def test_many_tiles_agree_with_the_reference_on_any_threads(shape):
     y = scene(shape)
     fits = [bf.fit(y, 1, model=bf.Besov(2.5, 2), threads=n) for n in (1, 2, 5)]
-    np.testing.assert_allclose(fits[0].grid(), reference.fit(y, 1, model=fits[0].model), rtol=0, atol=1e-10)
+    np.testing.assert_allclose(
+        fits[0].grid(), reference.fit(y, 1, model=fits[0].model), rtol=0, atol=1e-10
+    )
     free = [bf.fit(y, threads=n).grid() for n in (1, 3)]
     assert all(np.array_equal(f.grid(), fits[0].grid()) for f in fits)
     assert np.array_equal(*free)

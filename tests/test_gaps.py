@@ -58,7 +58,9 @@ def test_large_holes_cost_the_rest_little(normal):
 
 def test_filling_beats_interpolating_first(normal):
     y, seen = PHOTO + 25 * normal(256, 256), normal(256, 256) > 0
-    linear = interpolate.griddata(np.argwhere(seen), y[seen], tuple(np.indices(y.shape)), fill_value=128)
+    linear = interpolate.griddata(
+        np.argwhere(seen), y[seen], tuple(np.indices(y.shape)), fill_value=128
+    )
     filled = bf.denoise(np.where(seen, y, np.nan), fill=True)
     assert psnr(filled, PHOTO) > psnr(denoise_wavelet(linear), PHOTO) + 1.5
 

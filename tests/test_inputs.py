@@ -28,7 +28,9 @@ def test_integers_keep_their_units(smooth, dtype, normal):
     np.testing.assert_array_equal(result, smooth(y))
 
 
-@pytest.mark.parametrize(("given", "result"), [("f2", "f4"), ("f4", "f4"), ("g", "f8"), ("?", "f8"), ("c8", "c8")])
+@pytest.mark.parametrize(
+    ("given", "result"), [("f2", "f4"), ("f4", "f4"), ("g", "f8"), ("?", "f8"), ("c8", "c8")]
+)
 def test_result_types(smooth, given, result):
     assert smooth(scene((40, 50)).astype(given)).dtype == result
 

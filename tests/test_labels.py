@@ -9,7 +9,11 @@ import besovfit as bf
 
 @pytest.fixture
 def field():
-    coords = {"time": pd.date_range("2020", periods=3), "y": np.linspace(9, 0, 40), "x": np.arange(60) / 2}
+    coords = {
+        "time": pd.date_range("2020", periods=3),
+        "y": np.linspace(9, 0, 40),
+        "x": np.arange(60) / 2,
+    }
     return xr.DataArray(scene((3, 40, 60)), coords, name="height", attrs={"units": "m"})
 
 
@@ -17,7 +21,9 @@ def test_xarray_comes_back_as_it_went_in(field):
     expected = field.copy(data=bf.denoise(field.values, axes=(1, 2)))
     xr.testing.assert_identical(bf.denoise(field, axes=("y", "x")), expected)
     dataset = xr.Dataset({"height": field, "name": ("time", list("abc"))}, attrs={"by": "us"})
-    xr.testing.assert_identical(bf.denoise(dataset, axes=("y", "x")), dataset.assign(height=expected))
+    xr.testing.assert_identical(
+        bf.denoise(dataset, axes=("y", "x")), dataset.assign(height=expected)
+    )
 
 
 def test_derivatives_follow_the_coordinates(field):
@@ -35,7 +41,9 @@ def test_sigma_is_matched_by_dimension_name(field):
 
 
 def test_a_frame_is_smoothed_down_its_numeric_columns(normal):
-    frame = pd.DataFrame({"a": STEP + normal(1000), "note": "x", "b": pd.array(np.arange(1000) % 7, "Int64")}, T)
+    frame = pd.DataFrame(
+        {"a": STEP + normal(1000), "note": "x", "b": pd.array(np.arange(1000) % 7, "Int64")}, T
+    )
     frame.iloc[5, 2] = pd.NA
     result = bf.denoise(frame)
     assert list(result.columns) == ["a", "note", "b"]

@@ -12,7 +12,9 @@ import besovfit as bf
 CAMERA = pywt.data.camera().astype(float)
 
 
-@pytest.mark.parametrize("shape", [(5000,), (200, 170), (3, 90, 90), (40, 41, 42), (12, 13, 14, 15)])
+@pytest.mark.parametrize(
+    "shape", [(5000,), (200, 170), (3, 90, 90), (40, 41, 42), (12, 13, 14, 15)]
+)
 def test_white_noise_is_found_to_be_white(shape, normal):
     noise = bf.estimate_noise(3 * normal(*shape) + 50 * np.sin(np.indices(shape).sum(axis=0) / 30))
     assert float(noise) == pytest.approx(3, rel=0.05)
@@ -80,13 +82,18 @@ def test_correlation_in_an_image_and_its_reuse(widths, normal):
 
 
 CLEAN = {
-    **{name: getattr(skimage.data, name) for name in ("grass", "gravel", "brick", "camera", "text", "horse", "checkerboard")},
+    **{
+        name: getattr(skimage.data, name)
+        for name in ("grass", "gravel", "brick", "camera", "text", "horse", "checkerboard")
+    },
     "ecg": pywt.data.ecg,
     "blocks": lambda: pywt.data.demo_signal("Blocks", 2048),
     "bumps": lambda: pywt.data.demo_signal("Bumps", 2048),
     "spikes": lambda: np.arange(2000) % 211 == 0,
     "walk": lambda: np.random.default_rng(0).standard_normal(3000).cumsum(),
-    "field": lambda: ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((200, 200)), 2),
+    "field": lambda: ndimage.gaussian_filter(
+        np.random.default_rng(0).standard_normal((200, 200)), 2
+    ),
 }
 
 
@@ -110,11 +117,17 @@ def test_a_sigma_map_is_used_whole(normal):
 @pytest.mark.parametrize("counts", [False, True])
 def test_channels_that_vary_together_gain_from_it(counts, normal):
     clean = skimage.data.immunohistochemistry()[:256, :256].astype(float)
-    y = 4.0 * np.random.default_rng(0).poisson(clean / 4) if counts else clean + 25 * normal(256, 256, 3)
+    y = (
+        4.0 * np.random.default_rng(0).poisson(clean / 4)
+        if counts
+        else clean + 25 * normal(256, 256, 3)
+    )
     joint = bf.denoise(y, channel_axis=-1)
     assert psnr(joint, clean) > psnr(bf.denoise(y, axes=(0, 1)), clean) + 1.5
     assert joint.mean() == pytest.approx(y.mean(), rel=2e-3)
-    np.testing.assert_array_equal(bf.denoise(y, bf.estimate_noise(y, channel_axis=2), channel_axis=2), joint)
+    np.testing.assert_array_equal(
+        bf.denoise(y, bf.estimate_noise(y, channel_axis=2), channel_axis=2), joint
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,13 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
 
 
 def run(*arguments, **environment):
-    done = subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True, timeout=400)
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=400,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -31,7 +37,9 @@ def test_other_instruction_sets(name):
 
 @posix
 def test_a_forked_child_can_use_threads():
-    run("-c", """
+    run(
+        "-c",
+        """
 import os, signal, numpy as np, besovfit as bf
 y = np.random.default_rng(0).standard_normal((900, 900))
 both = lambda: np.array([bf.denoise(y, threads=2), bf.fit(y, threads=2).grid()])
@@ -40,14 +48,17 @@ if (child := os.fork()) == 0:
     signal.alarm(60)
     os._exit(int(not np.array_equal(both(), first)))
 assert os.waitpid(child, 0)[1] == 0 and np.array_equal(both(), first)
-""")
+""",
+    )
 
 
 @posix
 @pytest.mark.parametrize("call", ["bf.fit(y, 1, order=8)", "bf.denoise(y, 1, out=out)"])
 def test_ctrl_c_stops_a_call_and_the_gil_is_free(call):
     # The arrays take no memory, and the call would take many seconds.
-    run("-c", f"""
+    run(
+        "-c",
+        f"""
 import os, signal, threading, numpy as np, besovfit as bf
 y = np.broadcast_to(np.float32(1), (2**15, 2**16))
 out = np.lib.stride_tricks.as_strided(np.empty(2**16, np.float32), y.shape, (0, 4))
@@ -60,7 +71,8 @@ except KeyboardInterrupt:
     assert not out[0].any()
 else:
     raise SystemExit("not interrupted")
-""")
+""",
+    )
 
 
 def test_threadpoolctl_limits_the_threads():
@@ -69,11 +81,14 @@ def test_threadpoolctl_limits_the_threads():
 
 
 def test_only_numpy_is_imported():
-    run("-c", """
+    run(
+        "-c",
+        """
 import sys, numpy as np, besovfit as bf
 bf.denoise(np.ones((30, 30))), bf.fit(np.ones(30))
 assert not {"pandas", "xarray", "dask", "scipy", "matplotlib"} & sys.modules.keys()
-""")
+""",
+    )
 
 
 @pytest.mark.parametrize("documented", [*(getattr(bf, name) for name in bf.__all__), reference.fit])
@@ -86,6 +101,8 @@ def test_examples_in_docstrings(documented):
 @pytest.mark.parametrize("page", ["README.md", "docs/denoise.md", "docs/noise.md", "docs/fit.md"])
 def test_examples_in_the_manual(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (HERE.parent / page).read_text(encoding="utf-8"), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (HERE.parent / page).read_text(encoding="utf-8"), re.DOTALL
+    )
     assert blocks
     exec("\n".join(blocks), {})

@@ -22,7 +22,9 @@ def literal(y, order, thresholds):
             x = np.indices(values.shape).reshape(y.ndim, -1).T / values.shape
             own = [t for t in terms if all(np.less(t, values.shape))]
             powers = np.array([np.prod(x ** np.array(t), axis=1) for t in own]).T
-            fitted[cube] = (powers @ np.linalg.lstsq(powers, values.ravel(), rcond=None)[0]).reshape(values.shape)
+            fitted[cube] = (
+                powers @ np.linalg.lstsq(powers, values.ravel(), rcond=None)[0]
+            ).reshape(values.shape)
             # In lexicographic order, orthogonalising the powers gives the Gram products.
             basis = np.linalg.qr(powers)[0] * math.sqrt(values.size)
             c = basis.T @ (fitted - before)[cube].ravel() / values.size
@@ -33,13 +35,17 @@ def literal(y, order, thresholds):
     return estimate
 
 
-@pytest.mark.parametrize("shape", [(256,), (129,), (3,), (32, 32), (19, 45), (16, 16, 16), (5, 1, 33)])
+@pytest.mark.parametrize(
+    "shape", [(256,), (129,), (3,), (32, 32), (19, 45), (16, 16, 16), (5, 1, 33)]
+)
 @pytest.mark.parametrize("s", [0.8, 1.5, 2.5])
 def test_reference_is_the_literal_algorithm(shape, s, normal):
     y, model = normal(*shape).cumsum(axis=-1), bf.Besov(s, math.inf, radius=1)
     options = {"model": model, "beta": len(shape) / 2 + 0.3}
     f = bf.fit(y, 3, spacing=1, **options)
-    np.testing.assert_allclose(reference.fit(y, 3, **options), literal(y, f.order, f.thresholds), atol=1e-9)
+    np.testing.assert_allclose(
+        reference.fit(y, 3, **options), literal(y, f.order, f.thresholds), atol=1e-9
+    )
 
 
 def test_thresholds_are_104_and_105():
@@ -48,7 +54,9 @@ def test_thresholds_are_104_and_105():
     np.testing.assert_allclose(f.thresholds, [0] * 7 + [2**-6 * 2**1.5, 2**-6 * 2**3])
 
 
-@pytest.mark.parametrize(("sigma", "last_whole"), [(1, 5), (1 + 1e-9, 4), (1 - 1e-9, 5), (2**1.5, 4), (8, 3)])
+@pytest.mark.parametrize(
+    ("sigma", "last_whole"), [(1, 5), (1 + 1e-9, 4), (1 - 1e-9, 5), (2**1.5, 4), (8, 3)]
+)
 def test_k_star_at_exact_powers_of_two(sigma, last_whole):
     f = bf.fit(np.zeros(4096), sigma, model=bf.Besov(1, 2, radius=1))
     assert np.count_nonzero(f.thresholds == 0) == last_whole + 1
@@ -64,4 +72,6 @@ def test_step_0_needs_a_stated_radius(normal):
 def test_no_noise_gives_the_finest_least_squares(normal):
     y = normal(64)
     lines = [np.polyval(np.polyfit(range(4), leaf, 1), range(4)) for leaf in y.reshape(-1, 4)]
-    np.testing.assert_allclose(bf.fit(y, 0, model=bf.Besov(1.5, 2)).grid(), np.ravel(lines), atol=1e-12)
+    np.testing.assert_allclose(
+        bf.fit(y, 0, model=bf.Besov(1.5, 2)).grid(), np.ravel(lines), atol=1e-12
+    )

@@ -32,7 +32,7 @@ SCENES = {
 # The networks have more to learn: more scenes, in smaller steps.
 NETWORK_SCENES = {
     1: ((2048,), 4000, 16),
-    2: ((96, 96), 1200, 6),
+    2: ((96, 96), 1000, 6),
     3: ((32,) * 3, 500, 2),
     4: ((18, 10, 10, 18), 200, 1),
 }
@@ -45,7 +45,7 @@ def scenes(shape: tuple[int, ...], count: int, with_photographs: bool) -> torch.
     rng = np.random.default_rng(len(shape))
     made = [scene(rng, shape) for _ in range(count)]
     if with_photographs:
-        made += [photograph(rng, shape) for _ in range(count * 3 // 4)]
+        made += [photograph(rng, shape) for _ in range(3 * count)]
     return torch.tensor(np.array(made))
 
 
@@ -67,7 +67,7 @@ def fit(name: str) -> None:
     stages = [Parameters(stage.kind, leaf, stage.fixed) for stage in design.stages]
     groups = [
         {"params": [p for s in stages for p in s.logs.values()], "lr": 0.03 if is_best else 0.15},
-        {"params": [p for s in stages for p in s.layers.values()], "lr": 0.012},
+        {"params": [p for s in stages for p in s.layers.values()], "lr": 0.02},
     ]
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99) if is_best else (0.8, 0.95))
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -78,7 +78,7 @@ def fit(name: str) -> None:
         shifts = [np.array(stage.shifts) for stage in design.stages]
         model = Model(torch, geometry(effort, d), list(zip(shifts, rules, strict=True)))
         model.coarse_stages = shipped(torch, "balanced", d) if is_best else []
-        model.extra_log_size = 3 * torch.rand(()).item()
+        model.extra_log_size = (1 if d == 1 else 3) * torch.rand(()).item()
         clean = draw(pool, batch)
         errors = ((model(clean + torch.randn_like(clean)) - clean) ** 2).flatten(1).mean(1)
         optimiser.zero_grad()
@@ -102,4 +102,5 @@ if __name__ == "__main__":
     # The networks come last, since they work above the balanced rule.
     for last in False, True:
         with ProcessPoolExecutor(2) as workers:
-            list(workers.map(fit, [name for name in names if name.startswith("best") == last]))
+            own = [name for name in names if name.startswith("best") == last]
+            list(workers.map(fit, sorted(own, key=lambda name: -DESIGNS[name].steps)))

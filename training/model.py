@@ -109,7 +109,9 @@ class Model:
         return self.xp.moveaxis(moved, -1, axis + 1)
 
     def __call__(self, y: Tensor) -> Tensor:
-        self.order, self.roughness_order, self.top_orders = orders(self.geometry, y.shape[1:], self.stated)
+        self.order, self.roughness_order, self.top_orders = orders(
+            self.geometry, y.shape[1:], self.stated
+        )
         return self.level(y, y.shape[1:], np.zeros(self.d))
 
     def level(self, y: Tensor, original: tuple[int, ...], imbalance: np.ndarray) -> Tensor:
@@ -127,9 +129,7 @@ class Model:
             for a, n in enumerate(shape):
                 order = self.top_orders[a]
                 prediction = self.along(prediction, _basis(n, order) @ _basis(n, order).T, a)
-            return self.refine(
-                y, prediction, y * 0 + 10, y * 0 + 1e20, factors, skips, False
-            )
+            return self.refine(y, prediction, y * 0 + 10, y * 0 + 1e20, factors, skips, False)
 
         coarse, gain = y, math.sqrt(math.prod(factors))
         for a in coarsened:
@@ -166,7 +166,9 @@ class Model:
         xp, d, leaf, shape = self.xp, self.d, self.geometry.leaf, y.shape[1:]
         basis = self.constant(functools.reduce(np.kron, [_basis(n, n) for n in leaf]))
         stages = self.stages
-        if self.coarse_stages and (max(factors) == 1 or (not finest and math.prod(shape) < small_level(d))):
+        if self.coarse_stages and (
+            max(factors) == 1 or (not finest and math.prod(shape) < small_level(d))
+        ):
             stages = self.coarse_stages
         halo = len(stages) * (np.array(leaf) - 1)
         residual = y - prediction
@@ -176,7 +178,7 @@ class Model:
         inner = (slice(None), *(slice(n - 1, 1 - n) for n in leaf))
         in_leaf, at_end = tuple(range(2, 2 * d + 1, 2)), tuple(range(d + 1, 2 * d + 1))
 
-        pilot = None
+        pilot, log_size = None, math.log(math.prod(shape)) + self.extra_log_size
         for shifts, rule in stages:
             taper = [np.sin(np.pi * (np.arange(n) + 0.5) / n) for n in leaf]
             window = self.constant(functools.reduce(np.kron, taper)) ** rule.taper
@@ -207,7 +209,7 @@ class Model:
                         transform(prediction) / noise,
                         parent[0][..., None],
                         parent[1][..., None],
-                        math.log(math.prod(shape)) + self.extra_log_size,
+                        log_size + (0.6 * max(log_size - 7, 0) if d == 1 else 0),
                     )
                 )
                 keep = [

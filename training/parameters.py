@@ -30,9 +30,9 @@ class Parameters(torch.nn.Module):
         self.layers = torch.nn.ParameterDict()
         if kind is Network:
             shapes = kind.layout(math.prod(leaf))
-            for name in "sums", "first", "second":
+            for name in "first", "second":
                 self.layers[name] = torch.randn(shapes[name]) / math.sqrt(shapes[name][0])
-            for name in "gains", "trust", "direct":
+            for name in "gains", "trust", "direct", "pilot_share":
                 self.layers[name] = torch.zeros(shapes[name])
             # Close to Wiener's gain.
             self.layers["gains"].data[-1], self.layers["direct"].data[1] = -3.5, 1.1

@@ -81,23 +81,22 @@ class Wiener(Rule):
 class Network(Rule):
     """Gains from a small network that sees the whole leaf, its pilot and its parent.
 
-    It sees only magnitudes, of coefficients and of a few sums of them, so that negated data give
-    the negated result. It can keep nothing in a leaf where the pilot kept nothing.
+    It sees only magnitudes, so that negated data give the negated result. It can keep nothing in
+    a leaf where the pilot kept nothing. What it does not keep goes to a share of the pilot.
     """
 
     FACTS = 4
 
     @staticmethod
     def layout(terms: int) -> Shapes:
-        sums, hidden = (8, 16) if terms == 8 else (16, 32)
-        inputs = 2 * terms + sums + Network.FACTS
+        inputs, hidden = terms + Network.FACTS, 16 if terms == 8 else 24
         return Rule.layout(terms) | {
-            "sums": (terms, sums),
             "first": (inputs + 1, hidden),  # the last row of a layer is its bias
             "second": (hidden + 1, hidden),
             "gains": (hidden + 1, terms),
             "trust": (hidden + 1, 1),
             "direct": (2, terms),
+            "pilot_share": (terms,),
         }
 
     # The core takes logarithms and powers from the bits of a float, which is linear between powers
@@ -117,8 +116,8 @@ class Network(Rule):
         z, pilot = leaves.z + back, leaves.pilot + back
         energy, kept = ((x * x).mean(-1)[..., None] for x in (leaves.z, leaves.pilot))
         own = [self.log2(1 + z * z), self.log2(1 + 8 * pilot * pilot)]
-        facts = [8 * (pilot @ self.sums) ** 2, energy, 64 * kept, leaves.roughness, leaves.slope]
-        x = self.xp.concatenate([*own, self.log2(1 + self.xp.concatenate(facts, -1))], -1)
+        facts = [energy, 64 * kept, leaves.roughness, leaves.slope]
+        x = self.xp.concatenate([own[1], self.log2(1 + self.xp.concatenate(facts, -1))], -1)
         for layer in self.first, self.second:
             x = (x @ layer[:-1] + layer[-1]).clip(min=0)
         odds = (
@@ -126,7 +125,7 @@ class Network(Rule):
         )
         gain = 1 - 1 / (1 + self.exp2(odds) * (kept / (kept + 1e-3)))
         trust = self.exp2((x @ self.trust[:-1] + self.trust[-1]).clip(min=-6, max=6))
-        return (1 - gain) * z, self.weight(gain) * trust
+        return (1 - gain) * (z - self.pilot_share * pilot), self.weight(gain) * trust
 
 
 KINDS = (Firm, Wiener, Network)  # in the order of RuleKind

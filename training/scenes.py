@@ -1,13 +1,25 @@
-"""All that the shrinkage rules are fitted to: generated scenes, and four photographs."""
+"""All that the shrinkage rules are fitted to: generated scenes, and seven photographs."""
 
 import functools
 
 import numpy as np
+import pywt.data
 import skimage.data
+from matplotlib import cbook
+from matplotlib.image import imread
 from scipy import ndimage
 
-# In scikit-image, in the public domain or under CC0. No benchmark or test may score them.
-PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket")
+# From scikit-image, PyWavelets and matplotlib, in the public domain or under CC0, with how often
+# each is drawn. No benchmark or test may score them.
+PHOTOGRAPHS = {
+    "astronaut": 0.17,
+    "chelsea": 0.15,
+    "coffee": 0.2,
+    "rocket": 0.05,
+    "aero": 0.2,
+    "ascent": 0.15,
+    "grace_hopper": 0.08,
+}
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -152,18 +164,27 @@ def scene(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 
 @functools.cache
-def _photograph(name: str, scale: float) -> np.ndarray:
-    image = getattr(skimage.data, name)().astype(float)
-    blurred = ndimage.gaussian_filter(image, (0.25 * (1 / scale - 1),) * 2 + (0,))
-    return np.stack([ndimage.zoom(blurred[..., c], scale) for c in range(3)], -1)
+def _photograph(name: str, scale: float, angle: int) -> np.ndarray:
+    if name == "grace_hopper":
+        image = imread(cbook.get_sample_data("grace_hopper.jpg"))
+    else:
+        image = getattr(pywt.data if name in ("aero", "ascent") else skimage.data, name)()
+    planes = np.moveaxis(np.atleast_3d(image), -1, 0).astype(float)
+    turned = (ndimage.rotate(plane, angle, reshape=False, mode="reflect") for plane in planes)
+    blur = 0.2 * (1 / scale - 1)
+    return np.stack(
+        [ndimage.zoom(ndimage.gaussian_filter(plane, blur), scale) for plane in turned], -1
+    )
 
 
 def photograph(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """Part of a photograph, in units of the noise that is to be added to it."""
-    image = _photograph(
-        rng.choice(PHOTOGRAPHS, p=[0.35, 0.25, 0.3, 0.1]), rng.choice([1, 0.7, 0.5, 0.35])
-    )
+    """Part of a photograph, scaled, turned and sharpened, in units of the noise to be added."""
+    name = rng.choice(list(PHOTOGRAPHS), p=list(PHOTOGRAPHS.values()))
+    scale = rng.choice([1, 0.75, 0.55, 0.4])
+    image = _photograph(name, scale, 0 if scale == 1 else rng.choice([0, 0, 0, 8, 30]))
     corner = [rng.integers(size - n + 1) for size, n in zip(image.shape, shape, strict=False)]
-    part = image[corner[0] :, corner[1] :][: shape[0], : shape[1]] @ rng.dirichlet([1, 2, 1])
+    part = image[corner[0] :, corner[1] :][: shape[0], : shape[1]]
+    part = part @ rng.dirichlet(np.ones(part.shape[-1]))
+    part = part + rng.choice([0, 0.3, 0.7]) * (part - ndimage.gaussian_filter(part, 1))
     part = part.T if rng.random() < 0.5 else part
-    return ((part - part.mean()) / _log_uniform(rng, 5, 60)).astype(np.float32)
+    return ((part - part.mean()) / _log_uniform(rng, 8, 60)).astype(np.float32)

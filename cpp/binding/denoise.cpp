@@ -21,12 +21,14 @@ std::vector<ShrinkStage> to_stages(const std::vector<StageSpec>& specs) {
 }
 
 std::unique_ptr<Plan> make_plan(const Indices& shape, const Indices& leaf, const Indices& factors,
-                                int order, int roughness_order, const Indices& top_orders, int smoothing, int blur, int fewest_cells,
+                                int order, int roughness_order, const Indices& top_orders,
+                                int smoothing, int blur, int fewest_cells,
                                 const std::vector<StageSpec>& stages,
                                 const std::vector<StageSpec>& small_stages, Index small_level,
                                 const Indices& derivative) {
   const Ladder ladder(to_extents(shape),
-                      {to_extents(leaf), to_extents(factors), order, roughness_order, to_extents(top_orders), smoothing, blur, fewest_cells},
+                      {to_extents(leaf), to_extents(factors), order, roughness_order,
+                       to_extents(top_orders), smoothing, blur, fewest_cells},
                       to_extents(derivative));
   std::vector<std::vector<ShrinkStage>> levels;
   for (int k = 0; k + 1 < ladder.top() && (k == 0 || ladder.shape(k).product() >= small_level); ++k)

@@ -33,9 +33,7 @@ float mirrored_variance(Index n, Index start, const DegreeMatrix& values, Index 
 }  // namespace
 
 Plan::Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages)
-    : ladder_(ladder),
-      stages_(std::move(stages)),
-      overhangs_(ladder_.top()) {
+    : ladder_(ladder), stages_(std::move(stages)), overhangs_(ladder_.top()) {
   for (std::vector<ShrinkStage>& level : stages_) {
     for (ShrinkStage& stage : level) {
       int j = 0;
@@ -166,7 +164,10 @@ std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {
       sum += variance, squares += variance * variance;
     }
     // The chi-squared tail bound at one leaf in the level, for the leaf's effective freedom.
-    const double log_size = std::log(double(ladder_.shape(level).product()));
+    double log_size = std::log(double(ladder_.shape(level).product()));
+    // With one axis a false alarm is not averaged away. On a fine level it is a spike that
+    // outweighs all other error in L_q for q > 2, so there they must be rarer still.
+    if (size == 8) log_size += 0.6 * std::max(log_size - 7, 0.0);
     const double ratio = log_size * squares / (sum * sum);
     noise.mean_variance = float(sum / size);
     noise.quiet_energy = float(1 + 1.6 * std::sqrt(ratio) + 1.6 * ratio);

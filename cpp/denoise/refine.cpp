@@ -53,13 +53,16 @@ template <class T>
 void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index length) const {
   using Wide = WideLanes<T>;
   const auto give = [&](auto has_flat) {
-    averaging_.phases().gather(removed, [=, unit = unit_.row(), low = flat_[0].row(), high = flat_[1].row(), next = out_.stride[0]](const Phases::Row& row, Index x, Lanes<float> noise) {
-      __builtin_prefetch(out + row.second + x + next, 1, 2);
-      const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
-      Wide value = sample - __builtin_convertvector(noise, Wide) * unit.at(x);
-      if constexpr (has_flat) value = (sample == low.at(x)) | (sample == high.at(x)) ? sample : value;
-      store_between(out + row.second + x, value, -x, length - x);
-    });
+    averaging_.phases().gather(
+        removed, [=, unit = unit_.row(), low = flat_[0].row(), high = flat_[1].row(),
+                  next = out_.stride[0]](const Phases::Row& row, Index x, Lanes<float> noise) {
+          __builtin_prefetch(out + row.second + x + next, 1, 2);
+          const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
+          Wide value = sample - __builtin_convertvector(noise, Wide) * unit.at(x);
+          if constexpr (has_flat)
+            value = (sample == low.at(x)) | (sample == high.at(x)) ? sample : value;
+          store_between(out + row.second + x, value, -x, length - x);
+        });
   };
   has_flat_ ? give(std::true_type{}) : give(std::false_type{});
 }

@@ -163,7 +163,8 @@ void Weights<T>::restore(const Job& job, const Box& box, const Window& samples,
         value = larger(data - move, smaller(data + move, value));
       }
       if (is_estimate && job.noiseless) value = data == data ? data : value;
-      for (int which = 0; which < 2; ++which) value = data == T(job.flat(0, 0, which)) ? data : value;
+      for (int which = 0; which < 2; ++which)
+        value = data == T(job.flat(0, 0, which)) ? data : value;
       if (!job.finishing.fill) value = data == data ? value : data;
       store(out + x, lane_numbers<T>() < T(length - x) ? value : before);
     }

@@ -66,7 +66,7 @@ class Estimator {
  private:
   struct Tally {
     double complete = 0, varying = 0,
-           repeats = 0;  // leaves, and the sum of their shares of repeats
+           repeats = 0;                      // leaves, and the sum of their shares of repeats
     double stuck[2] = {}, touching[2] = {};  // constant, and other, leaves at each extreme
   };
   Tally measure(const Bands& bands, T low, T high);
@@ -135,7 +135,8 @@ auto Estimator<T>::measure(const Bands& bands, T low, T high) -> Tally {
       const V valid = same < float(terms - 1) ? whole : 0;
       complete += whole, varying += valid, repeats += valid * same;
       const V at_extreme[] = {darkest + level < ceiling * 1e-6f ? one : 0, full > 0 ? one : 0};
-      for (int k = 0; k < 2; ++k) stuck[k] += (whole - valid) * at_extreme[k], touching[k] += valid * at_extreme[k];
+      for (int k = 0; k < 2; ++k)
+        stuck[k] += (whole - valid) * at_extreme[k], touching[k] += valid * at_extreme[k];
       store(&energies_.valid[at], valid);
       store(&energies_.mean[at], valid > 0 ? mean : 0);
       store(&energies_.probe[at], valid > 0 ? sums[0] : 0);
@@ -145,7 +146,11 @@ auto Estimator<T>::measure(const Bands& bands, T low, T high) -> Tally {
       at += std::min(width, per_strip - first);
     }
   }
-  return {lane_sum(complete), lane_sum(varying), lane_sum(repeats) / float(terms - 1), {lane_sum(stuck[0]), lane_sum(stuck[1])}, {lane_sum(touching[0]), lane_sum(touching[1])}};
+  return {lane_sum(complete),
+          lane_sum(varying),
+          lane_sum(repeats) / float(terms - 1),
+          {lane_sum(stuck[0]), lane_sum(stuck[1])},
+          {lane_sum(touching[0]), lane_sum(touching[1])}};
 }
 
 template <class T>
@@ -182,7 +187,10 @@ BlindNoise Estimator<T>::run(const Bands& bands, const std::vector<Box>& strips,
   if (clipped > 0 && clipped < 0.8 * tally.varying)
     for (std::size_t i = 0; i < saturated_.size(); ++i) energies_.valid[i] -= saturated_[i];
   const QuietLevel level = quiet_level(energies_);
-  if (level.leaves == 0) return {};
+  // A few leaves that vary in a constant array are its features.
+  if (level.leaves == 0 || level.measure == 0 ||
+      tally.varying < std::min(16.0, 0.05 * tally.complete))
+    return {};
   VarianceLaw law = fit_law(energies_, level);
 
   // Mostly repeated values are noise below one count if they are common and white. Otherwise they
@@ -201,15 +209,18 @@ BlindNoise Estimator<T>::run(const Bands& bands, const std::vector<Box>& strips,
       std::sqrt(2 / level.leaves * (1 / bands.counts[2] - 1 / bands.counts[1]));
   const double fall = std::min(level.top / level.measure * (1 + 2 * top_error), 1.0);
   if (law.probe_ratio > textured_ratio * (1 + 2 * error)) law = {level.measure};
-  if (law.gain == 0) law.base *= coloured ? std::pow(std::min(level.top / level.measure, 1.0), 3) : fall;
+  if (law.gain == 0)
+    law.base *= coloured ? std::pow(std::min(level.top / level.measure, 1.0), 3) : fall;
 
   const double unit = (double(high) - double(low)) / scaled_range;
   const double typical = law.base + std::max(law.gain * (level.mean - law.offset), 0.0);
-  BlindNoise noise{std::sqrt(law.base) * unit, law.gain * unit, law.gain != 0 ? low + law.offset * unit : 0,
-          std::sqrt(typical) * unit, double(coloured ? Doubt::coloured : Doubt::none)};
+  BlindNoise noise{std::sqrt(law.base) * unit, law.gain * unit,
+                   law.gain != 0 ? low + law.offset * unit : 0, std::sqrt(typical) * unit,
+                   double(coloured ? Doubt::coloured : Doubt::none)};
   // Solid areas, as opposed to noise that often happens to reach the extreme.
   for (int k = 0; k < 2 && !stepped; ++k)
-    if (tally.stuck[k] > std::max(0.01 * tally.complete, 0.7 * tally.touching[k])) noise.flat[k] = k ? high : low;
+    if (tally.stuck[k] > std::max(0.01 * tally.complete, 0.7 * tally.touching[k]))
+      noise.flat[k] = k ? high : low;
   return noise;
 }
 

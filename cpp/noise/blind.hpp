@@ -17,8 +17,8 @@ enum class Doubt {
 // variance = sigma^2 + max(gain * (signal - offset), 0)
 struct BlindNoise {
   double sigma = 0, gain = 0, offset = 0;
-  double typical = 0;  // the standard deviation at a typical signal
-  double doubt = 0;    // a Doubt
+  double typical = 0;           // the standard deviation at a typical signal
+  double doubt = 0;             // a Doubt
   double flat[2] = {NAN, NAN};  // the least and the largest value, if whole areas are stuck at it
 };
 

@@ -126,10 +126,17 @@ VarianceLaw fit_law(const LeafEnergies& e, const QuietLevel& level) {
   const std::vector<QuietLevel> bins = binned(e, lowest, highest);
   const Index count = Index(bins.size());
   if (count < 2) return constant;
+  double cleanest = INFINITY;
+  for (const QuietLevel& bin : bins)
+    cleanest = std::min(cleanest, std::max(bin.probe / bin.measure, 1.0));
   Eigen::ArrayXd x(count), y(count), precision(count), ratio(count);
   for (Index b = 0; b < count; ++b) {
     x[b] = bins[b].mean, y[b] = bins[b].measure, ratio[b] = bins[b].probe / bins[b].measure;
-    precision[b] = 1 / (2 / (bins[b].leaves * e.freedom) + bin_tolerance * bin_tolerance);
+    // Texture that lifts a bin's probe above the cleanest bin's lifts its measure about half as
+    // much.
+    const double texture = std::max(std::log(ratio[b] / cleanest), 0.0);
+    const double sampling = 2 / (bins[b].leaves * e.freedom), doubt = bin_tolerance + texture / 2;
+    precision[b] = 1 / (sampling + doubt * doubt);
   }
 
   // A line with relative errors, reweighted so that a stray bin counts little.

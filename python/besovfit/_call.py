@@ -137,13 +137,19 @@ def run(request: Request, options: Options) -> Any:
     d, lazy = len(layout.smoothed), _checks.is_lazy(data)
     if lazy and (options.out is not None or options.progress):
         raise ValueError(
-            "out and progress do not apply to a Dask array, whose result is lazy: use its store method, and Dask's own progress bar"
+            "out and progress do not apply to a Dask array, whose result is lazy: "
+            "use its store method, and Dask's own progress bar"
         )
     method, noise = (
         _method(options, layout, request, data.shape),
         _stated(request, data, layout, along),
     )
     dtype = _output.result_type(options.out, options.dtype, options.fill, data, request.y)
+    if lazy and _output.loses_gaps(dtype, options.fill, request.y):
+        checked = cast(Any, data).map_blocks(
+            _output.require_no_gaps, dtype, meta=cast(Any, data)._meta
+        )
+        on_grid = _coordinates.spread(layout.arrange(checked), along)
     limits = _output.clip_limits(options.clip, data)
 
     def smooth(method: Method, output: Output, dtype: np.dtype[Any], out: Any = None) -> Array:

@@ -15,7 +15,7 @@ from besovfit._checks import Array
 from besovfit.reference import gram
 
 FEWEST_LEAVES = 24
-MOST_UNEVEN = 2.0
+MOST_UNEVEN = 2.5
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
     whitened = squares[chosen][:, low] / spectrum[low] / variances[chosen, None]
     # A long leaf reaches lower frequencies, where a random walk and a moving average part ways.
     steps = [(0, 0.11), (0.15, 0.27)] if len(sides) == 1 else [(0, 0.19), (0.3, 0.45)]
-    steps += [ (0.8, 3)]
+    steps += [(0.8, 3)]
     means_by_band = [spectrum[usable & (frequency >= a) & (frequency < b)] for a, b in steps]
     if not expected and not (
         chosen.any()
@@ -139,11 +139,12 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
     ):
         return None
     # A camera's noise varies over the frame, and the quietest leaves have the least. The finest
-    # terms, which signal barely reaches, tell how much more is usual.
+    # terms, which signal barely reaches, tell how much more is usual; they understate it, being
+    # partly rounding.
     fine = energies[2] / variances
     usual = np.median(fine) / np.median(fine[quiet.any(axis=0)])
     covariance /= variance
-    variance *= float(np.clip(usual, 1, MOST_UNEVEN))
+    variance *= float(np.clip(usual**1.5, 1, MOST_UNEVEN))
     return Correlated(
         math.sqrt(base * variance) * scale,
         gain * variance * scale,
@@ -157,14 +158,23 @@ def _finest_fall(spectrum: Array) -> float:
     """The most that a spectrum falls over the upper part of one axis, where the others are high."""
     falls = []
     for axis, n in enumerate(spectrum.shape):
-        upper = spectrum[tuple(slice(0 if a == axis else m // 2, None) for a, m in enumerate(spectrum.shape))]
+        upper = spectrum[
+            tuple(slice(0 if a == axis else m // 2, None) for a, m in enumerate(spectrum.shape))
+        ]
         along = np.log(np.moveaxis(upper, axis, 0)).reshape(n, -1).mean(axis=1)
         middle, top = along[n * 3 // 10 : max(n * 6 // 10, 1)], along[n * 8 // 10 :]
         falls.append(math.exp(middle.mean() - top.mean()))
     return max(falls)
 
 
-def _is_noise(share: float, kurtosis: float, prominence: float, finest_fall: float, is_line: bool, bands: list[float]) -> bool:
+def _is_noise(
+    share: float,
+    kurtosis: float,
+    prominence: float,
+    finest_fall: float,
+    is_line: bool,
+    bands: list[float],
+) -> bool:
     """Whether a floor of variation is noise. Texture taken for noise would be erased.
 
     `share` of the leaves lie on the floor, which has this `kurtosis`, this share of the data's

@@ -144,7 +144,8 @@ def _on_coordinates(request: Request) -> tuple[Array, list[float] | None, list[f
     ):
         if own.curve is not None:
             raise ValueError(
-                f"fit needs even coordinates, and those of {name!r} are not: state spacing to treat them as even"
+                f"fit needs even coordinates, and those of {name!r} are not: "
+                "state spacing to treat them as even"
             )
         numbers = None if labels is None else _coordinates.as_numbers(labels)
         spacing.append(1 / n if numbers is None else own.step)

@@ -1,4 +1,4 @@
-"""Gaps in `fit`: they get the values of least squares on what was observed. See cpp/tree/gaps.hpp."""
+"""Gaps in `fit` get the values of least squares on what was observed: see cpp/tree/gaps.hpp."""
 
 import math
 

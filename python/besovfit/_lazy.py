@@ -35,11 +35,7 @@ COARSE_BLOCK = 2**21
 def _working_chunks(array: Any, d: int, has_channels: bool) -> tuple[Any, ...]:
     """The array's own chunks where they will do, since rechunking moves data."""
     shape, lead = array.shape[-d:], array.ndim - d
-    items = (
-        array.chunks[: lead - 1] + (array.shape[lead - 1 : lead],)
-        if has_channels
-        else array.chunks[:lead]
-    )
+    items = (*array.chunks[: lead - 1], -1) if has_channels else array.chunks[:lead]
     sizes = [max(chunks) for chunks in array.chunks[-d:]]
     typical = [n / len(chunks) for n, chunks in zip(shape, array.chunks[-d:], strict=True)]
     thick = all(size >= min(THINNEST, n) for size, n in zip(typical, shape, strict=True))
@@ -229,8 +225,9 @@ def smooth(
         ]
         solved = [_solve(graph, sweeps, *pair) for pair in zip(groups, levels, strict=True)]
         finest = _finest_level(graph, sources, d, [states for _, states in solved])
-        for (batch, _), *own in zip(batches, groups, levels, solved, strict=True):
-            for index, block in _descend(graph, sweeps, *own, finest(batch)).items():
+        for i, (batch, _) in enumerate(batches):
+            blocks = _descend(graph, sweeps, groups[i], levels[i], solved[i], finest(batch))
+            for index, block in blocks.items():
                 graph.tasks[name, *batch, *index] = Alias((name, *batch, *index), block.key)
     result = da.Array(graph.layers(name), name, data.chunks, meta=np.empty((0,) * data.ndim, dtype))
     return result.rechunk(array.chunks)

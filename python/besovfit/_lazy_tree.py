@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
+import dask.array
 import numpy as np
 
 from besovfit import _core
@@ -110,7 +111,7 @@ def _fill(
 ) -> Array:
     result = np.empty_like(window[0])
     pyramid.fill_gaps(window, fine, leaf, coarse, above, sigma, result, 1)
-    return result[0]
+    return np.asarray(result[0])
 
 
 def filled(view: Any, order: int, leaf: int, sigma: float) -> Any:

@@ -105,7 +105,14 @@ class Noise:
         # The components stay with their channels, as long as only the batch is indexed.
         if self._joint and len(index if isinstance(index, tuple) else (index,)) < len(self.shape):
             joint = self._joint[0][index], self._joint[1][index]
-        return Noise(self.sigma[index], self.gain[index], self.offset[index], lags, _joint=joint, _flat=None if self._flat is None else self._flat[index])
+        return Noise(
+            self.sigma[index],
+            self.gain[index],
+            self.offset[index],
+            lags,
+            _joint=joint,
+            _flat=None if self._flat is None else self._flat[index],
+        )
 
     def broadcast(self, items: Shape, d: int) -> "Noise":
         """The same, with every field spelt out for each of these items of `d` axes."""
@@ -118,7 +125,14 @@ class Noise:
                 np.broadcast_to(self._joint[0], items + items[-1:]),
                 self._joint[1].broadcast(items, d),
             )
-        return Noise(sigma, gain, offset, self.lags(items, d), _joint=joint, _flat=None if self._flat is None else np.broadcast_to(self._flat, (*items, 2)))
+        return Noise(
+            sigma,
+            gain,
+            offset,
+            self.lags(items, d),
+            _joint=joint,
+            _flat=None if self._flat is None else np.broadcast_to(self._flat, (*items, 2)),
+        )
 
     def lags(self, items: Shape, d: int) -> Array | None:
         """The correlation as (items..., lags...) for `d` smoothed axes."""

@@ -33,6 +33,16 @@ def clip_limits(clip: Any, data: Array) -> tuple[float, float]:
     return low, high
 
 
+def loses_gaps(dtype: np.dtype[Any], fill: bool, given: Any) -> bool:
+    return dtype.kind in "iu" and not fill and not _checks.is_masked(given)
+
+
+def require_no_gaps(data: Array, dtype: np.dtype[Any]) -> Array:
+    if data.dtype.kind == "f" and np.isnan(data.min()):
+        raise ValueError(f"y has NaN, which {dtype} cannot hold: pass fill=True or a float dtype")
+    return data
+
+
 def result_type(
     out: Any, dtype: DTypeLike | None, fill: bool, data: Array, given: Any
 ) -> np.dtype[Any]:
@@ -49,9 +59,8 @@ def result_type(
     if dtype.kind not in ("c" if data.dtype.kind == "c" else "iuf"):
         wanted = "complex" if data.dtype.kind == "c" else "an integer or real floating-point type"
         raise TypeError(f"dtype and out must be {wanted} for this y, not {dtype}")
-    keeps_gaps = not fill and not _checks.is_masked(given) and not _checks.is_lazy(data)
-    if dtype.kind != "f" and data.dtype.kind == "f" and keeps_gaps and np.isnan(data.min()):
-        raise ValueError(f"y has NaN, which {dtype} cannot hold: pass fill=True or a float dtype")
+    if not _checks.is_lazy(data) and loses_gaps(dtype, fill, given):
+        require_no_gaps(data, dtype)
     return dtype
 
 

@@ -41,7 +41,10 @@ def geometry(effort: str, d: int) -> Geometry:
 
 
 def orders(
-    geometry: Geometry, shape: tuple[int, ...], stated: int | None, nu: tuple[int, ...] | None = None
+    geometry: Geometry,
+    shape: tuple[int, ...],
+    stated: int | None,
+    nu: tuple[int, ...] | None = None,
 ) -> tuple[int, int, list[int]]:
     """Of the prediction, of the parent's roughness, and of the coarsest level along each axis."""
     if stated:
@@ -55,7 +58,7 @@ def orders(
 def small_level(d: int) -> int:
     """Coarse levels with fewer samples than this use the balanced rule at the best effort too.
 
-    So few numbers decide the result on smooth data that any other rule is often worse by luck.
+    So few numbers decide the result on smooth data that another rule is often worse by luck.
     """
     return 256 if d == 1 else 8192
 

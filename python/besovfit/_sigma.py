@@ -76,17 +76,21 @@ def typical_level(noise: Noise | Sample, sample: Sample) -> Array:
     """A standard deviation for each item, from a Noise or from a sample of a sigma map."""
     if isinstance(noise, Sample):
         some = noise.scattered()
-        median = np.ma.median(np.ma.masked_where(~(some > 0), some), axis=-1)
-        return np.where(np.ma.getmaskarray(median), _negligible(sample), median)
+        positive = np.count_nonzero(some > 0, axis=-1)[..., None]
+        ascending = np.sort(np.where(some > 0, some, math.inf))
+        median = np.take_along_axis(ascending, positive // 2, -1)[..., 0]
+        return np.where(positive[..., 0] > 0, median, _negligible(sample))
     level: Array = np.broadcast_to(noise.sigma, sample.items)
     if not np.any(noise.gain):
         return level
     variances = noise.std(np.moveaxis(sample.scattered(), -1, 0)) ** 2
     found = np.sqrt(np.nan_to_num(variances, posinf=0).mean(axis=0))
-    return np.where(found > 0, found, np.maximum(level, np.abs(noise.gain)))
+    return np.asarray(np.where(found > 0, found, np.maximum(level, np.abs(noise.gain))))
 
 
-def for_core(noise: Noise | Sample | Array | float, sample: Sample, flat: Array | None = None) -> ItemNoise:
+def for_core(
+    noise: Noise | Sample | Array | float, sample: Sample, flat: Array | None = None
+) -> ItemNoise:
     """`noise` may also be one white level, or one for each item. A sigma map is not attached."""
     unit = typical_level(noise, sample) if isinstance(noise, Noise | Sample) else noise
     laws = np.zeros((*sample.items, 6))

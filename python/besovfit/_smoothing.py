@@ -57,7 +57,8 @@ class Group:
             )
         if self.joint is None:
             return [(samples, noise)]
-        rotated, own = np.empty(samples.shape, dtype), self.joint.noise
+        rotated: Array = np.empty(samples.shape, dtype)
+        own = self.joint.noise
         for piece in _channels.pieces(samples):
             stable = self.joint.stabiliser.forward(samples[piece], dtype)
             if samples.dtype.kind == "f" and np.isinf(stable).any():
@@ -101,7 +102,11 @@ class Group:
             if gaps is not None and alone is not None:
                 np.copyto(values, alone[piece], where=(gaps[piece] != gaps[piece][0]).any(axis=0))
             for flat in self.joint.flat:
-                np.copyto(values, given[piece], where=given[piece] == flat.reshape(-1, *[1] * (given.ndim - 1)))
+                np.copyto(
+                    values,
+                    given[piece],
+                    where=given[piece] == flat.reshape(-1, *[1] * (given.ndim - 1)),
+                )
             if gaps is not None and not output.fill:
                 values[gaps[piece]] = math.nan
             _engine.store(values, target[piece], output)
@@ -146,7 +151,9 @@ def groups(
             # Plain white noise skips the making of a Noise, which is much of a small call.
             found = _blind.estimate(sample, threads)
             own = _sigma.for_core(
-                found.table[..., _blind.SIGMA] if found.is_white() else found.noise(), real, found.table[..., _blind.FLAT]
+                found.table[..., _blind.SIGMA] if found.is_white() else found.noise(),
+                real,
+                found.table[..., _blind.FLAT],
             )
         else:
             own = _sigma.for_core(noise, real)
@@ -178,9 +185,14 @@ def _joint(sample: Sample, noise: Noise | Sample, method: Method) -> Joint | Non
         found = _channels.mixing(sample.leaves(), stabiliser, levels)
         if found is None:
             return None
-        matrix, own = found, _channels.implied_noise(found, levels, law and law.correlation)
+        matrix, own = (
+            found,
+            _channels.implied_noise(found, levels, None if law is None else law.correlation),
+        )
     flat = [] if law is None or law._flat is None or method.nu else law._flat.T
-    return Joint(stabiliser, matrix, _sigma.for_core(own, sample), [v for v in flat if not np.isnan(v).all()])
+    return Joint(
+        stabiliser, matrix, _sigma.for_core(own, sample), [v for v in flat if not np.isnan(v).all()]
+    )
 
 
 def run(

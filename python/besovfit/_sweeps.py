@@ -18,7 +18,7 @@ COARSEN, FINISH, SOLVE = range(3)  # BlockStep::Kind
 
 
 def with_all_layers(pieces: list[Array]) -> list[Array]:
-    """A piece without gaps has only values. Beside one with gaps it needs the rest of its layers."""
+    """A piece without gaps has only values. Beside one with gaps it needs the other layers."""
     layers = max(map(len, pieces))
     rest = np.eye(layers - 1, 1, dtype=pieces[0].dtype).reshape((-1,) + (1,) * (pieces[0].ndim - 1))
     return [

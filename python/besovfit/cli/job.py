@@ -94,10 +94,6 @@ class Job:
         low, high = (-math.inf, math.inf) if options.derivative else field.packing.limits
         # Outside a stated valid range, readers would take the result for a gap.
         clip = options.clip or ((low, high) if math.isfinite(min(-low, high)) else None)
-        # The library looks for these only in memory, since it computes nothing on a Dask array.
-        may_lose_gaps = dtype.kind in "iu" and self._samples.dtype.kind == "f" and not options.fill
-        if may_lose_gaps and np.isnan(self._samples).any():
-            raise Refusal(f"it has gaps, which {dtype} cannot hold: pass --fill")
         keywords: dict[str, Any] = self._keywords | {
             "sigma": noise,
             "effort": options.effort,
