@@ -189,7 +189,7 @@ def _joint(sample: Sample, noise: Noise | Sample, method: Method) -> Joint | Non
             found,
             _channels.implied_noise(found, levels, None if law is None else law.correlation),
         )
-    flat = [] if law is None or law._flat is None or method.nu else law._flat.T
+    flat: Any = [] if law is None or law._flat is None or method.nu else law._flat.T
     return Joint(
         stabiliser, matrix, _sigma.for_core(own, sample), [v for v in flat if not np.isnan(v).all()]
     )
