@@ -63,7 +63,8 @@ def speed() -> None:
                 lambda y=y, model=model: reference.fit(y, SIGMA, model=model), budget=0.3
             )
             print(
-                f"  d={y.ndim} r={order}: {ours / copy:.2f} {blind / copy:.2f}; {plain / ours:.1f}; "
+                f"  d={y.ndim} r={order}: "
+                f"{ours / copy:.2f} {blind / copy:.2f}; {plain / ours:.1f}; "
                 f"{uneven / odd.size / ours * y.size:.2f}"
             )
 

@@ -89,7 +89,9 @@ def test_fit_gives_the_same_estimate(y, model):
     np.testing.assert_allclose(found.grid(), expected.grid(), rtol=0, atol=1e-10)
 
 
-def test_infinity_is_reported():
+def test_bad_data_are_reported():
+    with pytest.raises(ValueError, match="all NaN"):
+        bf.denoise(da.full((600, 600), np.nan, chunks=300)).compute()
     with pytest.raises(ValueError, match="infinite"):
         bf.denoise(da.from_array(np.where(IMAGE > 13, np.inf, IMAGE), 300)).compute()
 

@@ -82,5 +82,12 @@ def test_gaps_in_place_and_on_any_threads(normal):
 
 
 def test_integers_cannot_hold_gaps():
-    with pytest.raises(ValueError, match="cannot hold"):
-        bf.denoise(np.r_[STEP, np.nan], dtype="i2")
+    y = np.r_[STEP, np.nan]
+    for given, fill in ([y], False), (np.ma.masked_greater([y], 1), False), ([y, y * np.nan], True):
+        with pytest.raises(ValueError, match="cannot hold"):
+            bf.denoise(given, axes=1, dtype="i2", fill=fill)
+
+
+def test_a_list_of_masked_arrays_keeps_its_gaps():
+    y = np.ma.masked_greater(np.r_[STEP, 1e30], 9)
+    assert np.isnan(bf.denoise([y, y], axes=1)[:, -1]).all()

@@ -67,3 +67,25 @@ def test_months_are_smooth_and_random_times_are_not(normal):
     np.testing.assert_allclose(bf.derivative(series), 1, rtol=0.03)
     with pytest.raises(ValueError, match="unevenly spaced"):
         bf.denoise(pd.Series(normal(200), np.sort(normal(200))))
+
+
+def test_a_dataset_loses_nothing_in_silence(field):
+    dataset = xr.Dataset({"a": field, "b": field * np.nan})
+    for options, message in (
+        ({"out": np.empty(field.shape)}, "out holds one array"),
+        ({"channel_axis": "colour"}, "channel_axis"),
+        ({"sigma": {"a": 1}}, "variable 'b'.*all NaN"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            bf.denoise(dataset, **options)
+
+
+def test_steps_in_other_forms(field):
+    line = np.arange(50.0)
+    nanoseconds = 1_700_000_000 * 10**9 + 100 * np.arange(50)
+    for spacing, step in (
+        (field.x[1] - field.x[0], 0.5),
+        (np.timedelta64(2, "m"), 120),
+        (nanoseconds, 100),
+    ):
+        np.testing.assert_allclose(bf.derivative(line, 1, spacing), 1 / step)

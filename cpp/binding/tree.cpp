@@ -103,13 +103,13 @@ void bind_tree(py::module_& module) {
            })
       .def("fill_gaps",
            [](const Pyramid& pyramid, const Placed& from, int fine, int leaf, int coarse,
-              const std::optional<py::array>& above, double sigma, const py::array& out,
-              int threads) {
-             without_gil(threads,
-                         [&, cells = to_window(from), top = above ? to_view(*above) : View{},
-                          to = to_view(out)](Workers& w) {
-                           GapFiller(pyramid, cells, fine, leaf, coarse, w).fill(top, sigma, to);
-                         });
+              const std::optional<py::array>& above, double sigma, bool exact_leaves,
+              const py::array& out, int threads) {
+             without_gil(threads, [&, cells = to_window(from),
+                                   top = above ? to_view(*above) : View{},
+                                   to = to_view(out)](Workers& w) {
+               GapFiller(pyramid, cells, fine, leaf, coarse, w).fill(top, sigma, exact_leaves, to);
+             });
            })
       .def("synthesise", [](const Pyramid& pyramid, const Keys& keys, const Values& values,
                             const py::array& out, int threads) {

@@ -19,12 +19,9 @@ struct BlindNoise {
   double sigma = 0, gain = 0, offset = 0;
   double typical = 0;           // the standard deviation at a typical signal
   double doubt = 0;             // a Doubt
-  double flat[2] = {NAN, NAN};  // the least and the largest value, if whole areas are stuck at it
+  double flat[2] = {NAN, NAN};  // the least and the largest value, if it is a fill value or whole
+                                // areas are stuck at it
 };
-
-// The boxes of an array of this shape that the estimate reads: a bounded number, which depends
-// on the shape alone.
-std::vector<Box> noise_strips(const Extents& shape);
 
 // For each item along the first axis of `items`. With `stacked`, an item is not the array but
 // its strips, one after another along its own first axis.

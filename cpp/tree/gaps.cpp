@@ -10,7 +10,9 @@ namespace {
 
 // A term is determined if this share of its square falls on observed samples, apart from what
 // lower terms explain. The root has no parent to fall back on, and takes what rounding allows.
-constexpr double least_share = 0.01, least_share_of_root = 1e-11;
+// A fill magnifies a misfit by the inverse root of that share, so it is high unless a leaf must be
+// least squares itself.
+constexpr double least_share = 0.25, least_share_of_leaf = 0.01, least_share_of_root = 1e-11;
 constexpr double significance = 3;  // standard deviations
 
 using Sums = Eigen::Map<Eigen::MatrixXd>;
@@ -151,7 +153,7 @@ GapFiller::GapFiller(const Pyramid& pyramid, const Window& cells, int fine, int 
 void GapFiller::write_sums(const View& to) const { convert(sums_.back().view(), to); }
 
 // Cholesky's factorisation by rising degree, passing over the terms that are not determined.
-void GapFiller::correct(const Table& table, Index column, double sigma,
+void GapFiller::correct(const Table& table, Index column, double sigma, double share,
                         Eigen::Ref<Eigen::VectorXd> polynomial) const {
   const Index terms = pyramid_.term_count();
   const ConstSums sums(table.columns.col(column).data(), terms, terms + 1);
@@ -162,7 +164,7 @@ void GapFiller::correct(const Table& table, Index column, double sigma,
   for (Index j = 0; j < terms; ++j) {
     auto rest = lower.col(j).tail(terms - j);
     rest -= lower.bottomLeftCorner(terms - j, j) * lower.row(j).head(j).transpose();
-    if (rest[0] > (root ? least_share_of_root : j ? least_share : 0)) {
+    if (rest[0] > (j || root ? share : 0)) {
       rest /= std::sqrt(rest[0]);
       misfit[j] = (misfit[j] - lower.row(j).head(j).dot(misfit.head(j))) / rest[0];
     } else {
@@ -175,18 +177,19 @@ void GapFiller::correct(const Table& table, Index column, double sigma,
   polynomial(by_degree_) += misfit;
 }
 
-void GapFiller::fill(const View& above, double sigma, const View& to) {
+void GapFiller::fill(const View& above, double sigma, bool exact_leaves, const View& to) {
   const Index terms = pyramid_.term_count();
   Table parents(sums_.back().level, sums_.back().box, terms);
   if (above.data) convert(above, parents.view());
-  if (!above.data) correct(sums_.back(), 0, sigma, parents.columns.col(0));
+  if (!above.data) correct(sums_.back(), 0, sigma, least_share_of_root, parents.columns.col(0));
   for (auto sums = sums_.rbegin() + 1; sums != sums_.rend(); ++sums) {
     Table children(sums->level, sums->box, terms);
     for_each_cell(*sums, [&](Index c, const Extents& cell) {
       const Extents parent = ancestors({cell, Extents(cell.rank(), 1)}, 1).begin;
       children.columns.col(c) =
           restriction(sums->level, cell) * parents.columns.col(parents.column(parent));
-      correct(*sums, c, sigma, children.columns.col(c));
+      const bool exact = exact_leaves && from_samples_ && sums->level == sums_[0].level;
+      correct(*sums, c, sigma, exact ? least_share_of_leaf : least_share, children.columns.col(c));
     });
     parents = std::move(children);
   }

@@ -27,7 +27,7 @@ class GapFiller {
   void write_sums(const View& to) const;
   // `above` has the polynomials of level `coarse`, as (term, cell), or no data if that is the
   // root. `to` gets the completed samples, or the polynomials of level `fine`.
-  void fill(const View& above, double sigma, const View& to);
+  void fill(const View& above, double sigma, bool exact_leaves, const View& to);
 
  private:
   // A column for each cell of a box of one level.
@@ -47,7 +47,7 @@ class GapFiller {
   template <class Visit>
   void for_each_sample(int level, const Extents& cell, Visit&& visit) const;
   Eigen::MatrixXd restriction(int level, const Extents& child) const;
-  void correct(const Table& sums, Index column, double sigma,
+  void correct(const Table& sums, Index column, double sigma, double share,
                Eigen::Ref<Eigen::VectorXd> polynomial) const;
 
   const Pyramid& pyramid_;

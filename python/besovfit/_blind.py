@@ -53,8 +53,13 @@ def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> 
     if not doubts.any():
         return findings
 
+    def without_flat(values: Array, index: Shape) -> Array:
+        return np.where(np.isin(values, findings.table[index][FLAT]), math.nan, values)
+
     def look_for_correlation(index: Shape, expected: bool) -> None:
-        found = _correlation.estimate(sample[index].leaves(), expected=expected)
+        found = _correlation.estimate(
+            without_flat(sample[index].leaves(), index), expected=expected
+        )
         if found:
             findings.table[index][:DOUBT] = found.sigma, found.gain, found.offset, found.typical
             findings.correlations[index] = found.correlation
@@ -62,7 +67,9 @@ def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> 
     doubtful = [tuple(index) for index in np.argwhere(doubts).tolist()]
     for index in doubtful:
         if doubts[index] == GAPS:
-            findings.table[index][:DOUBT] = _between_gaps(sample[index].strips())
+            findings.table[index][:DOUBT] = _between_gaps(
+                without_flat(sample[index].strips(), index)
+            )
         elif not white:
             look_for_correlation(index, expected=False)
     # What correlates one channel's noise is in the instrument, and so is in the others too.
@@ -110,11 +117,12 @@ def _between_gaps(strips: Array) -> tuple[float, float, float, float]:
     )
     mean, probe, measure = (band.astype(np.float32) for band in bands)
     base, gain, offset = _core.variance_law(mean, probe, measure, side - half)
-    if not gain and side == 8:
+    textured = np.median(probe) > 2.5 * np.median(measure)
+    if side == 8 and (textured or not gain):
         # Signal that reaches the measure shows less in its top, as in the core's estimate.
-        quiet = squares[probe < 1.5 * base]
-        if len(quiet) > 100:
-            base *= min(1.0, float(quiet[:, 6:].mean() / quiet[:, 4:].mean()))
+        quiet = squares[probe <= np.median(probe)]
+        fall = min(1.0, float(quiet[:, 6:].mean() / quiet[:, 4:].mean()))
+        base, gain = base * (fall**3 if textured else fall if len(quiet) > 100 else 1), 0.0
     typical = math.sqrt(base + max(gain * (float(np.median(mean)) - offset), 0)) * scale
     return math.sqrt(base) * scale, gain * scale, centre + offset * scale if gain else 0.0, typical
 

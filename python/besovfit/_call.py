@@ -85,7 +85,7 @@ def samplings(
         alone = len(entries) == 1 and np.iterable(spacing) and not isinstance(spacing, dict)
         if (
             alone
-            and len(spacing) == shape[layout.smoothed[0]] > 1
+            and (len(spacing) > len(shape) or len(spacing) == shape[layout.smoothed[0]] > 1)
             and np.ndim(next(iter(spacing))) == 0
         ):
             spacing = [spacing]
@@ -145,11 +145,12 @@ def run(request: Request, options: Options) -> Any:
         _stated(request, data, layout, along),
     )
     dtype = _output.result_type(options.out, options.dtype, options.fill, data, request.y)
-    if lazy and _output.loses_gaps(dtype, options.fill, request.y):
-        checked = cast(Any, data).map_blocks(
-            _output.require_no_gaps, dtype, meta=cast(Any, data)._meta
-        )
-        on_grid = _coordinates.spread(layout.arrange(checked), along)
+    if _output.may_lose_gaps(data, dtype):
+        if lazy and not options.fill:
+            checked = request.y.map_blocks(_output.require_no_gaps, dtype, meta=request.y._meta)
+            on_grid = _coordinates.spread(layout.arrange(_checks.with_gaps_as_nan(checked)), along)
+        elif not lazy and options.fill and np.isnan(on_grid).all(tuple(range(-d, 0))).any():
+            raise ValueError(f"an item of y is all NaN, which {dtype} cannot hold")
     limits = _output.clip_limits(options.clip, data)
 
     def smooth(method: Method, output: Output, dtype: np.dtype[Any], out: Any = None) -> Array:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from besovfit import _correlation
+from besovfit import _blind, _correlation
 from besovfit._checks import Array
 from besovfit._noise import Noise
+from besovfit._sample import Sample
 
 # Channels are rotated if some pair's local differences are correlated by this much beyond chance.
 # Below it the rotation gains nothing, and would carry one channel's features into the others.
@@ -66,6 +67,10 @@ class Stabiliser:
         return values
 
 
+def _few(leaves: Array) -> Array:
+    return leaves[:, :: max(1, leaves[0].size // 2**15)]
+
+
 def mixing(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None:
     """The matrix from stabilised channels to components, whose noise is 1 if theirs is independent.
 
@@ -75,7 +80,7 @@ def mixing(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None
     if len(noisy) < 2:
         return None
     levels = np.where(stabiliser.gains, 1, levels)[noisy]
-    few = stabiliser.forward(leaves[:, :: max(1, leaves[0].size // 2**15)], np.float64)
+    few = stabiliser.forward(_few(leaves), np.float64)
     observed = np.isfinite(few)
     if observed.all(axis=0).sum() <= LEAST_COMPLETE * observed.any(axis=0).sum():
         return None
@@ -103,7 +108,16 @@ def mixing(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None
 
 
 def component_noise(leaves: Array, stabiliser: Stabiliser, matrix: Array, stated: Noise) -> Noise:
-    """Blind: a camera's noise is shared between channels, and coarser in their differences."""
+    """Blind, since channels may share their noise, and a camera's is coarser in chroma."""
+    if stated.correlation is None:
+        rotated = multiply(matrix, stabiliser.forward(_few(leaves), np.float64))
+        end_to_end = rotated.reshape(len(rotated), -1, *rotated.shape[3:])
+        measured = _blind.estimate(Sample.of(end_to_end, end_to_end.ndim - 1), 1, white=True).table[
+            :, _blind.TYPICAL
+        ]
+        # The channels' own levels rest on more samples, and stand unless clearly contradicted.
+        contradicted = np.abs(measured - 1) > 0.2
+        return Noise(np.where(contradicted, measured, 1) * stated.sigma)
     sigma, lags = np.array(stated.sigma), np.array(stated.correlation)
     for k, own in enumerate(multiply(matrix, stabiliser.forward(leaves, np.float64))):
         found = _correlation.estimate(own, expected=True) if sigma[k] else None

@@ -16,9 +16,11 @@ MAX_ORDER = 8
 
 def number(value: object, name: str) -> float:
     """A real number that is not NaN."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+    if getattr(value, "ndim", None) == 0:
+        value = np.asarray(value)[()]
+    if isinstance(value, bool | np.timedelta64) or not isinstance(
+        value, float | int | numbers.Real
+    ):
         raise TypeError(f"{name} must be a real number, not {value!r}")
     if math.isnan(value):
         raise ValueError(f"{name} must be a number, not NaN")
@@ -118,6 +120,13 @@ def is_masked(y: Any) -> bool:
 
 def with_gaps_as_nan(y: Any) -> Array:
     """As `samples`, with NaN for what a mask hides, and in both parts of a complex gap."""
+    if (
+        isinstance(y, list | tuple)
+        and y
+        and isinstance(y[0], np.ndarray)
+        and any(map(is_masked, y))
+    ):
+        y = np.ma.stack(y)
     array = samples(y)
     if is_lazy(array) and (is_masked(y) or array.dtype.kind == "c"):
         meta = np.empty((0,) * array.ndim, result_type(array))

@@ -1,5 +1,6 @@
 """Coordinates along an axis: even, smoothly uneven, or either with rows missing."""
 
+import datetime
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,10 @@ class Sampling:
     def chain_rule(self, nu: int) -> dict[int, Array | float]:
         """d^nu/dx^nu as a sum of derivatives along the grid: their orders and factors."""
         if self.curve is None or nu == 0:
+            if abs(nu * math.log10(abs(self.step))) > 300:
+                raise ValueError(
+                    f"spacing {self.step:g} to the power {nu} overflows: change its unit"
+                )
             return {nu: self.step**-nu}
         # Rounded or jittered coordinates are a smooth curve with a little noise.
         rough = np.diff(self.curve, 4)
@@ -85,6 +90,8 @@ def _is_smooth(steps: Array, rounding: float) -> bool:
 def sampling(spacing: Any, n: int, where: str) -> Sampling:
     """From a step, or from the coordinate of each of `n` samples."""
     if np.ndim(spacing) == 0:
+        if isinstance(spacing, datetime.timedelta) or np.asarray(spacing).dtype.kind == "m":
+            spacing = np.asarray(spacing, "m8[ns]") / np.timedelta64(1, "s")
         return Sampling(_checks.spacings(spacing, 1)[0])
     given = as_numbers(spacing)
     if given is None or given.shape != (n,):
@@ -94,7 +101,12 @@ def sampling(spacing: Any, n: int, where: str) -> Sampling:
     if n == 1:
         return Sampling()
     sign = 1.0 if given[-1] > given[0] else -1.0
-    x = sign * given.astype(np.float64)
+    # Large integers, such as times in nanoseconds, do not survive a conversion to float.
+    x = sign * (
+        given.astype(np.int64) - int(given[0])
+        if given.dtype.kind in "iu"
+        else given.astype(np.float64)
+    )
     steps = np.diff(x)
     if steps.min() <= 0:
         i = int(np.argmax(steps <= 0))

@@ -37,6 +37,7 @@ class Pyramid:
         coarse: int,
         above: _Values | None,
         sigma: float,
+        exact_leaves: bool,
         out: NDArray[Any],
         threads: int,
         /,

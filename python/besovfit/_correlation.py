@@ -133,6 +133,7 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
             kurtosis=float((whitened**2).mean() / whitened.mean() ** 2),
             prominence=math.sqrt(np.median(variances) * variance / (means.var() + scaled.var())),
             finest_fall=_finest_fall(spectrum.reshape(sides)),
+            coarsest_rise=_coarsest_rise(spectrum.reshape(sides)),
             is_line=len(sides) == 1,
             bands=[float(band.mean()) if band.size else 0.0 for band in means_by_band],
         )
@@ -167,11 +168,23 @@ def _finest_fall(spectrum: Array) -> float:
     return max(falls)
 
 
+def _coarsest_rise(spectrum: Array) -> float:
+    """The most that a spectrum rises at its lowest terms, where one axis is high."""
+    rises = [1.0]
+    for axis, n in enumerate(spectrum.shape if spectrum.ndim > 1 else ()):
+        across = np.log(np.moveaxis(spectrum, axis, 0)[n // 2 :]).mean(axis=0)
+        degree = np.indices(across.shape).sum(axis=0)
+        if degree.max() >= 2:
+            rises.append(math.exp(across.flat[0] - across[degree == 2].mean()))
+    return max(rises)
+
+
 def _is_noise(
     share: float,
     kurtosis: float,
     prominence: float,
     finest_fall: float,
+    coarsest_rise: float,
     is_line: bool,
     bands: list[float],
 ) -> bool:
@@ -192,6 +205,8 @@ def _is_noise(
         and finest_fall >= 1.6
         # Its spectrum levels off at low frequencies, where a texture's goes on rising.
         and low / middle <= (3.6 if is_line else min((4 if steady else 2) * math.sqrt(fall), 12))
+        # Slices that differ from each other at every scale, as weather does, are not noise.
+        and coarsest_rise <= 5
         # A slight slope is not worth the risk.
         and (steady or not is_line)
         and fall >= (1.3 if steady else 3)

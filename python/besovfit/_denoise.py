@@ -130,6 +130,8 @@ def derivative(
 def _run(request: Request, options: Options) -> Any:
     if not _labels.is_labelled(request.y):
         return _call.run(request, options)
+    if options.out is not None and hasattr(request.y, "data_vars"):
+        raise ValueError("out holds one array, and y is a Dataset: pass one of its variables")
     return _labels.apply(request, lambda bare: _call.run(bare, options))
 
 
@@ -157,4 +159,6 @@ def estimate_noise(
         if np.isnan(data.flat[0]) and np.isnan(data).all():
             raise _checks.all_missing()
     sample = _call.sample_of(on_grid, len(layout.smoothed))
+    if _checks.is_lazy(data) and np.isnan(sample.scattered()).all() and np.isnan(data).all():
+        raise _checks.all_missing()
     return _smoothing.estimate(sample, layout.has_channels, thread_count(threads))

@@ -80,7 +80,8 @@ def fit(
         request, _ = _labels.unwrap(Request(y, None, None, None))
         y = request.y
         if spacing is None:
-            y, spacing, origin = _on_coordinates(request)
+            y, spacing, first = _on_coordinates(request)
+            origin = origin if np.any(origin) else first
     data = _checks.with_gaps_as_nan(y)
     d = data.ndim
     if d > _checks.MAX_AXES:

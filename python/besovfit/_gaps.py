@@ -36,12 +36,12 @@ def completed(y: Array, order: int | None, has_model: bool, sigma: float, thread
     if _checks.is_lazy(y):
         from besovfit._lazy_tree import filled
 
-        parts = [filled(view, tree.order, leaf, sigma) for view in tree.views(y)]
+        parts = [filled(view, tree.order, leaf, sigma, has_model) for view in tree.views(y)]
         whole: Array = parts[0] + 1j * parts[1] if parts[1:] else parts[0]
         return whole.transpose(np.argsort(tree.axes).tolist())
     result = np.empty(y.shape, y.dtype)
     for view, out in zip(tree.views(y), tree.views(result), strict=True):
         tree.pyramid.fill_gaps(
-            (view[None], (0,) * y.ndim), depth, leaf, 0, None, sigma, out[None], threads
+            (view[None], (0,) * y.ndim), depth, leaf, 0, None, sigma, has_model, out[None], threads
         )
     return result

@@ -144,20 +144,19 @@ def apply(request: Request, compute: Callable[[Request], Any]) -> Any:
         raise ValueError(
             f"for a Dataset, axes must be among its dimensions {tuple(request.y.dims)}"
         )
+    if request.channel_axis is not None and request.channel_axis not in request.y.dims:
+        raise ValueError(f"for a Dataset, channel_axis must be among {tuple(request.y.dims)}")
     bounds = {coordinate.attrs.get("bounds") for coordinate in request.y.coords.values()}
+    by_name = isinstance(request.sigma, dict) or _is(request.sigma, "xarray", "Dataset")
     result = request.y.copy()
     for name, variable in request.y.data_vars.items():
-        if (
-            _is_numeric(variable.dtype)
-            and variable.ndim
-            and name not in bounds
-            and set(axes) <= set(variable.dims)
-        ):
-            sigma = (
-                request.sigma[name]
-                if isinstance(request.sigma, dict) or _is(request.sigma, "xarray", "Dataset")
-                else request.sigma
-            )
-            channel = request.channel_axis if request.channel_axis in variable.dims else None
+        has_axes = variable.ndim and set(axes) <= set(variable.dims)
+        if not has_axes or name in bounds or not _is_numeric(variable.dtype):
+            continue
+        sigma = request.sigma.get(name) if by_name else request.sigma
+        channel = request.channel_axis if request.channel_axis in variable.dims else None
+        try:
             result[name] = apply(Request(variable, sigma, request.axes, channel), compute)
+        except ValueError as error:
+            raise ValueError(f"in the variable {name!r}: {error}") from None
     return result

@@ -189,6 +189,7 @@ def smooth(
         dataclasses.replace(output, threads=1),
         dtype,
         _engine.working_type(*real),
+        math.prod(array.numblocks[: array.ndim - d - has_channels]) == 1,
     )
     chunks = _working_chunks(array, d, has_channels)
     data = array.rechunk(

@@ -108,18 +108,19 @@ def _fill(
     leaf: int,
     above: Array,
     sigma: float,
+    exact_leaves: bool,
 ) -> Array:
     result = np.empty_like(window[0])
-    pyramid.fill_gaps(window, fine, leaf, coarse, above, sigma, result, 1)
+    pyramid.fill_gaps(window, fine, leaf, coarse, above, sigma, exact_leaves, result, 1)
     return np.asarray(result[0])
 
 
-def filled(view: Any, order: int, leaf: int, sigma: float) -> Any:
+def filled(view: Any, order: int, leaf: int, sigma: float, exact_leaves: bool) -> Any:
     """As `_core.Pyramid.fill_gaps`, lazily after one pass."""
     cells = Cells(view, order, deepest=leaf)
     sums, pyramid = cells.top(cells.each(_sums, leaf)), pyramid_of(view.shape, order)
     above = np.empty((len(pyramid.terms()), *cells.array.numblocks))
-    pyramid.fill_gaps(sums, cells.level, cells.level, 0, None, sigma, above, 1)
+    pyramid.fill_gaps(sums, cells.level, cells.level, 0, None, sigma, False, above, 1)
     shape, side, span = cells.shape, cells.side, (cells.depth, cells.level)
 
     def fill_block(block: Array, polynomial: Array, block_id: Shape) -> Any:
@@ -134,6 +135,7 @@ def filled(view: Any, order: int, leaf: int, sigma: float) -> Any:
             leaf,
             polynomial.reshape(-1, *block.ndim * [1]),
             sigma,
+            exact_leaves,
         )
 
     # Each block's polynomial lies along the last axis of a chunk of its own.

@@ -95,11 +95,7 @@ class Noise:
         if not self.shape:
             raise TypeError("this Noise describes one array, and has no items")
         lags, joint = self.correlation, None
-        if (
-            lags is not None
-            and lags.ndim > len(self.shape)
-            and lags.shape[: len(self.shape)] == self.shape
-        ):
+        if lags is not None and self._has_own_lags():
             lags = lags[index]
             lags = None if np.count_nonzero(lags) == np.size(self.sigma[index]) else lags
         # The components stay with their channels, as long as only the batch is indexed.
@@ -113,6 +109,12 @@ class Noise:
             _joint=joint,
             _flat=None if self._flat is None else self._flat[index],
         )
+
+    def _has_own_lags(self) -> bool:
+        """Whether each item has a correlation of its own, which then starts with 1."""
+        lags, lead = self.correlation, len(self.shape)
+        fits = lags.ndim > lead and lags.shape[:lead] == self.shape
+        return bool(fits and (lags.reshape(self.sigma.size, -1)[:, 0] == 1).all())
 
     def broadcast(self, items: Shape, d: int) -> "Noise":
         """The same, with every field spelt out for each of these items of `d` axes."""
@@ -157,7 +159,7 @@ class Noise:
             lines.append(_wrapped(f"  {list(index)} {self[index]._describe()}", "      "))
         if self.sigma.size > 6:
             lines.append(f"  ... sigma runs from {self.sigma.min():.3g} to {self.sigma.max():.3g}.")
-        if self._joint is not None:
+        if self._joint is not None and not np.isnan(self._joint[0]).all():
             lines.append("The channels vary together, and are denoised jointly.")
         return "\n".join(lines)
 

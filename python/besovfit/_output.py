@@ -33,14 +33,14 @@ def clip_limits(clip: Any, data: Array) -> tuple[float, float]:
     return low, high
 
 
-def loses_gaps(dtype: np.dtype[Any], fill: bool, given: Any) -> bool:
-    return dtype.kind in "iu" and not fill and not _checks.is_masked(given)
+def may_lose_gaps(data: Array, dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "iu" and data.dtype.kind == "f"
 
 
-def require_no_gaps(data: Array, dtype: np.dtype[Any]) -> Array:
-    if data.dtype.kind == "f" and np.isnan(data.min()):
+def require_no_gaps(given: Any, dtype: np.dtype[Any]) -> Any:
+    if np.isnan(np.ma.filled(given, 0)).any():
         raise ValueError(f"y has NaN, which {dtype} cannot hold: pass fill=True or a float dtype")
-    return data
+    return given
 
 
 def result_type(
@@ -59,8 +59,8 @@ def result_type(
     if dtype.kind not in ("c" if data.dtype.kind == "c" else "iuf"):
         wanted = "complex" if data.dtype.kind == "c" else "an integer or real floating-point type"
         raise TypeError(f"dtype and out must be {wanted} for this y, not {dtype}")
-    if not _checks.is_lazy(data) and loses_gaps(dtype, fill, given):
-        require_no_gaps(data, dtype)
+    if may_lose_gaps(data, dtype) and not fill and not _checks.is_lazy(data):
+        require_no_gaps(given, dtype)
     return dtype
 
 

@@ -78,13 +78,16 @@ def typical_level(noise: Noise | Sample, sample: Sample) -> Array:
         some = noise.scattered()
         positive = np.count_nonzero(some > 0, axis=-1)[..., None]
         ascending = np.sort(np.where(some > 0, some, math.inf))
-        median = np.take_along_axis(ascending, positive // 2, -1)[..., 0]
-        return np.where(positive[..., 0] > 0, median, _negligible(sample))
+        # Samples are trusted less above this level. The core spans 10^5 on either side of it.
+        low, high = (np.take_along_axis(ascending, positive * k // 10, -1)[..., 0] for k in (3, 9))
+        return np.where(positive[..., 0] > 0, np.maximum(low, 1e-5 * high), _negligible(sample))
     level: Array = np.broadcast_to(noise.sigma, sample.items)
     if not np.any(noise.gain):
         return level
     variances = noise.std(np.moveaxis(sample.scattered(), -1, 0)) ** 2
-    found = np.sqrt(np.nan_to_num(variances, posinf=0).mean(axis=0))
+    observed = np.isfinite(variances)
+    found = np.sqrt(np.where(observed, variances, 0).sum(axis=0) / observed.sum(axis=0).clip(1))
+    found = np.where(noise.gain, found, level)
     return np.asarray(np.where(found > 0, found, np.maximum(level, np.abs(noise.gain))))
 
 

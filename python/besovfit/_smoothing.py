@@ -115,24 +115,22 @@ class Group:
 
 def estimate(sample: Sample, has_channels: bool, threads: int) -> Noise:
     noise = _blind.estimate(sample, threads, has_channels=has_channels).noise()
-    if not has_channels or noise.correlation is None:
+    if not has_channels:
         return noise
-    # Noise that is correlated in space has been through processing that may mix channels too.
-    matrices = np.full(noise.shape + noise.shape[-1:], math.nan)
-    sigma, lags = np.zeros(noise.shape), np.array(noise.correlation)
+    # Channels may share their noise too, so that of their components is measured afresh.
+    matrices, sigma = np.full(noise.shape + noise.shape[-1:], math.nan), np.zeros(noise.shape)
+    lags = None if noise.correlation is None else np.array(noise.correlation)
     for index in np.ndindex(noise.shape[:-1]):
         own, item = noise[index], sample[index].components()[0]
-        if own.correlation is None:
-            continue
         leaves, stabiliser = item.leaves(), Stabiliser.of(own, noise.shape[-1])
         levels = _sigma.typical_level(own, item)
         matrix = _channels.mixing(leaves, stabiliser, levels)
         if matrix is not None:
             implied = _channels.implied_noise(matrix, levels, own.correlation)
             found = _channels.component_noise(leaves, stabiliser, matrix, implied)
-            matrices[index], sigma[index], lags[index] = matrix, found.sigma, found.correlation
-    if np.isnan(matrices).all():
-        return noise
+            matrices[index], sigma[index] = matrix, found.sigma
+            if lags is not None and found.correlation is not None:
+                lags[index] = found.correlation
     return dataclasses.replace(noise, _joint=(matrices, Noise(sigma, correlation=lags)))
 
 
@@ -178,8 +176,10 @@ def _joint(sample: Sample, noise: Noise | Sample, method: Method) -> Joint | Non
     stabiliser = Stabiliser.of(law, sample.items[0])
     if method.nu and stabiliser.gains.any():
         return None  # the square root does not commute with a derivative
-    if law is not None and law._joint is not None and not np.isnan(law._joint[0]).any():
+    if law is not None and law._joint is not None:
         matrix, own = law._joint
+        if np.isnan(matrix).any():
+            return None
     else:
         levels = _sigma.typical_level(noise, sample)
         found = _channels.mixing(sample.leaves(), stabiliser, levels)

@@ -38,6 +38,7 @@ class Sweeps:
     output: Output
     dtype: np.dtype[Any]  # of the result
     working: type
+    alone: bool  # a block holds every item, so it can tell if nothing at all was observed
 
     @property
     def plan(self) -> _core.Plan:
@@ -116,6 +117,8 @@ class Sweeps:
                 SOLVE, level, [(samples, spans), (results[-1], spans)], noise, len(samples) > 1
             )
             states.append((len(samples) > 1, reference))
+        if self.alone and all(math.isnan(reference) for _, reference in states):
+            raise _checks.all_missing()
         return results, states
 
     def finish(
@@ -184,7 +187,11 @@ class Sweeps:
 def whole_items(data: Array, noise: Any, d: int, has_channels: bool, sweeps: Sweeps) -> Array:
     result = np.empty(data.shape, sweeps.dtype)
     try:
-        _smoothing.run(data, d, has_channels, result, noise, sweeps.method, sweeps.output)
+        observed = _smoothing.run(
+            data, d, has_channels, result, noise, sweeps.method, sweeps.output
+        )
     except _core.NotFinite:
         raise _checks.not_finite(data, is_whole=False) from None
+    if sweeps.alone and not observed:
+        raise _checks.all_missing()
     return result
