@@ -13,6 +13,8 @@ from test_cli_support import noisy, refused, run, scene
 
 import besovfit as bf
 from besovfit import _files
+from besovfit._rules import EFFORTS
+from besovfit.cli import main
 from besovfit.cli.formats import npy
 
 
@@ -217,4 +219,21 @@ def test_help_imports_no_other_package():
     assert "examples:" in done.stdout
     after = done.stderr.partition("| site\n")[2]
     imported = {line.split("|")[-1].strip().split(".")[0] for line in after.splitlines()}
-    assert imported & set(metadata.packages_distributions()) - {"besovfit"} == {"numpy"}
+    assert imported & set(metadata.packages_distributions()) <= {"besovfit"}
+    assert "besovfit._" not in after
+
+
+def test_public_names_are_there_before_their_first_use():
+    code = (
+        "import besovfit as bf; assert set(bf.__all__) <= set(dir(bf));"
+        "from besovfit import *; assert all(globals()[n].__name__ == n for n in bf.__all__)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("words", ["--help", "in.npy out.npy --effort most"])
+def test_help_and_usage_errors_name_every_effort(words, capsys):
+    with pytest.raises(SystemExit):
+        main(["denoise", *words.split()])
+    text = "".join(capsys.readouterr()).rpartition("--effort")[2]
+    assert all(effort in text for effort in EFFORTS)

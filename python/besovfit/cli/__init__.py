@@ -1,4 +1,4 @@
-"""The `besovfit` command. Nothing but NumPy is imported until a command needs it."""
+"""The `besovfit` command. No other package is imported until a command needs it."""
 
 import importlib
 import signal

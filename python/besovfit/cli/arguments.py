@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from besovfit import __version__
-from besovfit._rules import EFFORTS
 
 DEMO_PICTURE = Path("besovfit-demo.png")
 DTYPES = ("float32", "float64", "uint8", "uint16", "uint32", "int8", "int16", "int32")
@@ -50,6 +49,14 @@ def integers(text: str) -> list[int]:
 
 def limit(text: str) -> float | None:
     return None if text.lower() == "none" else float(text)
+
+
+def effort(text: str) -> str:
+    from besovfit._rules import EFFORTS  # imports NumPy, which --help does without
+
+    if text not in EFFORTS:
+        raise argparse.ArgumentTypeError(f"must be one of {', '.join(EFFORTS)}")
+    return text
 
 
 def separator(text: str) -> str:
@@ -105,7 +112,7 @@ def _add_denoise(command: argparse.ArgumentParser) -> None:
         help="the noise's standard deviation in the data's units, for all channels or columns or "
         "for each (default: estimated)",
     )
-    add("--effort", choices=EFFORTS, default="balanced", help="default: balanced")
+    add("--effort", type=effort, default="balanced", help="fast, balanced (default) or best")
     add("--order", type=int, metavar="R", help="polynomials of degree below R stay unchanged")
     add("--fill", action="store_true", help="give gaps the estimate's values")
     add("--clip", type=limit, nargs=2, metavar=("LOW", "HIGH"), help="either may be 'none'")
