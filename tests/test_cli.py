@@ -237,3 +237,13 @@ def test_help_and_usage_errors_name_every_effort(words, capsys):
         main(["denoise", *words.split()])
     text = "".join(capsys.readouterr()).rpartition("--effort")[2]
     assert all(effort in text for effort in EFFORTS)
+
+
+@pytest.mark.parametrize("command", ["noise odd.npy", "denoise odd.npy out.npy"])
+@pytest.mark.parametrize(
+    ("dtype", "cause"),
+    [([("t", "f4"), ("v", "i4")], "records of t, v"), ("M8[s]", "datetime64[s], which are not")],
+)
+def test_records_and_dates_are_refused_by_name(command, dtype, cause):
+    np.save("odd.npy", np.zeros(30, dtype))
+    assert cause in refused(command)

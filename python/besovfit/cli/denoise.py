@@ -21,8 +21,6 @@ MOST_NAMED = 4
 
 def _dtype(job: Job, kind: formats.Format) -> np.dtype[Any]:
     options, own = job.options, job.field.dtype
-    if own.kind not in "biufc":
-        raise Refusal(f"it holds values of type {own}, which are not numbers")
     if kind is not formats.PNG:
         return np.dtype(options.dtype or floating(own))
     dtype: np.dtype[Any] = np.dtype(options.dtype or own).newbyteorder("=")

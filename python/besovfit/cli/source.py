@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from besovfit._checks import Array
-from besovfit.cli.errors import blaming
+from besovfit.cli.errors import Refusal, blaming
 
 
 class Role(Enum):
@@ -75,6 +75,14 @@ class Field:
     alpha: int | None = None  # the channel that is left alone
     labels: Sequence[str] = ()  # of a table's columns
     blocks: tuple[int, ...] | None = None  # the pieces that it is stored in
+
+    def __post_init__(self) -> None:
+        dtype = self.stored.dtype
+        if dtype.names:
+            parts = ", ".join(dtype.names)
+            raise Refusal(f"it holds records of {parts}: save those as arrays of plain numbers")
+        if dtype.kind not in "biufc":
+            raise Refusal(f"it holds values of type {dtype}, which are not numbers")
 
     @property
     def shape(self) -> tuple[int, ...]:
