@@ -1,5 +1,6 @@
 """NetCDF and Zarr, and streaming."""
 
+import contextlib
 import signal
 import subprocess
 import sys
@@ -211,3 +212,58 @@ def test_an_interrupted_run_leaves_nothing_that_looks_finished(name):
     left = [path.name[:11] for path in Path().iterdir() if path.name != "in.zarr"]
     wanted = ("besovfit: interrupted\n", []) if name == "SIGTERM" else ("", [".unfinished"])
     assert (said, left) == wanted
+
+
+@contextlib.contextmanager
+def grid(model="NETCDF4"):
+    with netCDF4.Dataset("in.nc", "w", format=model) as file:
+        for dim, size in ("lat", 30), ("lon", 40):
+            file.createDimension(dim, size)
+            file.createVariable(dim, "f4", (dim,))[:] = 2 * np.arange(size)
+        file["lon"].units = "degrees_east"
+        yield file
+
+
+@BOTH_WAYS
+def test_unwritten_integers_are_gaps(how):
+    y = noisy((30, 40), np.int16).astype(np.float32)
+    with grid() as file:
+        file.createVariable("v", "i2", ("lat", "lon"))[3:] = y[3:]
+    y[:3] = np.nan
+    run(f"denoise in.nc out.nc {how}")
+    check(xarray.load_dataset("out.nc").v, y)
+
+
+@BOTH_WAYS
+def test_a_result_equal_to_the_fill_value_is_no_gap(how):
+    with grid() as file:
+        v = file.createVariable("v", "i2", ("lat", "lon"), fill_value=0)
+        v.add_offset = -1000.0
+        v[1:] = noisy((29, 40)) - 100
+    run(f"denoise in.nc out.nc --clip 0 none {how}")
+    v = xarray.load_dataset("out.nc").v
+    assert v[0].isnull().all()
+    assert v[1:].notnull().all()
+    assert 0 < v.min() < 1e-40
+
+
+@pytest.mark.parametrize("first", [0, 340])
+def test_a_group_follows_its_parents_longitudes_across_the_meridian(first):
+    with grid() as file:
+        file["lon"][:] = (first + file["lon"][:]) % 360
+        v = file.createGroup("a/b").createVariable("v", "f8", ("lat", "lon"))
+        v[:], v.units = 6 * np.indices((30, 40))[1], "K"
+    run("denoise in.nc out.nc --derivative 0,1")
+    v = xarray.load_dataset("out.nc", group="a/b").v
+    np.testing.assert_allclose(v, 3, atol=1e-3)
+    assert v.units == "K (degrees_east)^-1"
+
+
+def test_flags_without_meanings_pass_through():
+    flags = noisy((30, 40)) > 100
+    with grid() as file:
+        file.createVariable("v", "f4", ("lat", "lon"))[:] = noisy((30, 40))
+        file.createVariable("qc", "i1", ("lat", "lon"))[:] = flags
+        file["qc"].setncatts({"units": "1", "flag_values": [0, 1]})
+    run("denoise in.nc out.nc")
+    assert xarray.load_dataset("out.nc").qc.dtype == np.int8

@@ -134,7 +134,11 @@ class Result:
         """The values, with the input's mark in the gaps."""
         if self.mark is None or self.values.dtype.kind != "f":
             return self.values
-        return np.where(np.isnan(self.values), self.values.dtype.type(self.mark), self.values)
+        mark = self.values.dtype.type(self.mark)
+        # A result that equals the mark would be read as a gap, so it moves by one rounding step.
+        beside = np.nextafter(mark, type(mark)(mark == 0))
+        values = np.where(self.values == mark, beside, self.values)
+        return np.where(np.isnan(self.values), mark, values)
 
 
 @dataclass(frozen=True)

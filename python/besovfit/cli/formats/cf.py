@@ -6,6 +6,7 @@ Datasets are opened undecoded, so that whatever is not denoised is written back 
 import math
 import re
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ REFERENCES = (
     "formula_terms",
 )
 PACKING = "scale_factor", "add_offset", "_Unsigned", "valid_range", "valid_min", "valid_max"
+FLAGS = {"flag_meanings", "flag_values", "flag_masks"}
 # What the NetCDF library fills unwritten floats with, when no _FillValue is stated.
 DEFAULT_FILL = 9.969209968386869e36
 
@@ -85,18 +87,36 @@ def packing(attributes: Mapping[str, Any], dtype: np.dtype[Any]) -> Packing:
     return Packing(scale, offset, tuple(missing), (min(valid), max(valid)), unsigned)
 
 
-def _field(name: str, variable: Any, dataset: Any) -> Field:
+def _axes(groups: dict[str, Any], group: str) -> dict[str, Any]:
+    """The coordinate variable of each of a group's dimensions, from the nearest group above."""
+    path = PurePosixPath(group)
+    return {
+        dim: x
+        for above in (*reversed(path.parents), path)
+        for dim, size in groups[group].sizes.items()
+        if (x := groups[str(above)].variables.get(dim)) is not None and x.shape == (size,)
+    }
+
+
+def _positions(x: Any) -> Any:
+    values = packing(x.attrs, x.dtype).unpack(x.values)
+    if re.fullmatch(r"degrees?_?E(ast)?", str(x.attrs.get("units")), re.I):
+        return np.unwrap(values.astype(float), period=360)  # longitudes restart at a meridian
+    return values
+
+
+def _field(name: str, variable: Any, axes: Mapping[str, Any]) -> Field:
     roles, coordinates = [], {}
     for axis, dim in enumerate(variable.dims):
-        x = dataset.variables.get(dim)
-        numeric = x is not None and x.ndim == 1 and x.dtype.kind in "iuf"
+        x = axes.get(dim)
+        numeric = x is not None and x.dtype.kind in "iuf"
         if numeric:
-            coordinates[axis] = packing(x.attrs, x.dtype).unpack(x.values)
+            coordinates[axis] = _positions(x)
         found = role(dim, {} if x is None else x.attrs)
         roles.append(
             Role.OTHER if found is Role.UNKNOWN and x is not None and not numeric else found
         )
-    measured = {a for a in coordinates if dataset[variable.dims[a]].dtype.kind == "f"}
+    measured = {a for a in coordinates if axes[variable.dims[a]].dtype.kind == "f"}
     return Field(
         name,
         variable,
@@ -113,6 +133,7 @@ def fields(groups: dict[str, Any], every: bool) -> list[Field]:
     found: list[Field] = []
     counts: list[Field] = []
     for group, dataset in groups.items():
+        axes = _axes(groups, group)
         described = {
             word.rstrip(":")
             for holder in (dataset, *dataset.variables.values())
@@ -123,14 +144,14 @@ def fields(groups: dict[str, Any], every: bool) -> list[Field]:
             variable, attributes = array.variable, array.attrs
             if variable.dtype.kind not in "iuf" or not variable.ndim or not variable.size:
                 continue
-            field = _field(f"{group}/{name}".lstrip("/"), variable, dataset)
+            field = _field(f"{group}/{name}".lstrip("/"), variable, axes)
             along = {r for r, n in zip(field.roles, field.shape, strict=True) if n > 1}
             is_position = re.fullmatch(r"(nav_|x)?(lat|lon|long)(itude)?|time", name, re.I) or (
                 re.search(r" since |degrees?_?[NE]", str(attributes.get("units")), re.I)
             )
             if every:
                 found.append(field)
-            elif name in described or is_position or "flag_meanings" in attributes:
+            elif name in described or is_position or FLAGS & {*attributes}:
                 continue
             elif along - {Role.OTHER, Role.CHANNEL}:
                 # Integers without units, beside real measurements, are masks or classes.
@@ -172,7 +193,8 @@ def updated(groups: dict[str, Any], results: list[Result]) -> dict[str, Any]:
         group, _, name = result.field.name.rpartition("/")
         dataset = groups[f"/{group}"]
         old = dataset.variables[name]
-        units = {k: str(v.attrs["units"]) for k, v in dataset.coords.items() if "units" in v.attrs}
+        axes = _axes(groups, f"/{group}")
+        units = {k: str(v.attrs["units"]) for k, v in axes.items() if "units" in v.attrs}
         attributes = attributes_of(result, old.attrs, units)
         stale = "dtype", "least_significant_digit", "filters", "serializer"
         encoding = {key: value for key, value in old.encoding.items() if key not in stale}

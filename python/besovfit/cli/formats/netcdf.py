@@ -1,5 +1,6 @@
 """NetCDF, classic or HDF5 with groups, through xarray."""
 
+import dataclasses
 import math
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,13 +9,14 @@ import netCDF4
 import xarray
 
 from besovfit.cli.formats import cf
-from besovfit.cli.source import Reading, Result, Source
+from besovfit.cli.source import Field, Reading, Result, Source
 
 # The classic formats limit offsets and variables to 2 and 4 GiB.
 CLASSIC_BYTES = 2**31 - 2**24
 
 
 class Original(NamedTuple):
+    path: Path
     groups: dict[str, Any]
     model: str
 
@@ -42,6 +44,14 @@ def _check_complete(path: Path, file: Any) -> None:
         raise ValueError(f"it declares {least:,} bytes, and has {path.stat().st_size:,}")
 
 
+def _mark_unwritten(field: Field) -> None:
+    """Integers wider than a byte have a default fill value too, for what was not written."""
+    dtype = field.stored.dtype
+    if dtype.kind in "iu" and dtype.itemsize > 1 and "_FillValue" not in field.stored.attrs:
+        missing = *field.packing.missing, netCDF4.default_fillvals[dtype.str[1:]]
+        field.packing = dataclasses.replace(field.packing, missing=missing)
+
+
 def read(path: Path, reading: Reading) -> Source:
     with netCDF4.Dataset(path) as file:
         model = file.data_model
@@ -50,7 +60,10 @@ def read(path: Path, reading: Reading) -> Source:
     groups = xarray.open_groups(path, engine="netcdf4", **cf.UNDECODED)
     for dataset in groups.values():
         reading.stack.callback(dataset.close)
-    return Source(cf.fields(groups, bool(reading.options.variables)), Original(groups, model))
+    fields = cf.fields(groups, bool(reading.options.variables))
+    for field in fields:
+        _mark_unwritten(field)
+    return Source(fields, Original(path, groups, model))
 
 
 def write(path: Path, results: list[Result], native: Original | None) -> None:
