@@ -267,3 +267,25 @@ def test_flags_without_meanings_pass_through():
         file["qc"].setncatts({"units": "1", "flag_values": [0, 1]})
     run("denoise in.nc out.nc")
     assert xarray.load_dataset("out.nc").qc.dtype == np.int8
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("model", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_characters_records_and_unused_dimensions_pass_through(model, how):
+    with grid(model) as file:
+        file.createDimension("time", None)
+        file.createDimension("letters", 2)
+        file.createVariable("v", "f4", ("lat", "lon"))[:] = noisy((30, 40))
+        file.createVariable("crs", "S1").grid_mapping_name = "latitude_longitude"
+        file.createVariable("name", "S1", ("lat", "letters"), fill_value=b" ")[1:] = b"a"
+        if model == "NETCDF4":
+            pair = file.createCompoundType(np.dtype([("a", "f4"), ("b", "i4")]), "pair")
+            file.createVariable("p", pair, ("letters",))[:] = np.ones(2, pair.dtype)
+    run(f"denoise in.nc out.nc {how}")
+    with netCDF4.Dataset("in.nc") as old, netCDF4.Dataset("out.nc") as new:
+        check(new["v"][:], noisy((30, 40)))
+        assert set(map(str, new.dimensions.values())) == set(map(str, old.dimensions.values()))
+        for name in set(old.variables) - {"v"}:
+            assert new[name].dimensions == old[name].dimensions
+            assert new[name].__dict__ == old[name].__dict__
+            assert new[name][...].tolist() == old[name][...].tolist()

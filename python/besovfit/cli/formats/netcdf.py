@@ -66,6 +66,29 @@ def read(path: Path, reading: Reading) -> Source:
     return Source(fields, Original(path, groups, model))
 
 
+def _is_raw(variable: Any) -> bool:
+    """xarray gives characters another dimension, and cannot write compound types."""
+    return variable.dtype == "S1" or isinstance(variable.datatype, netCDF4.CompoundType)
+
+
+def _copy_rest(old: Any, new: Any) -> None:
+    """Adds to a group the dimensions and variables that xarray does not carry over."""
+    for name, dim in old.dimensions.items():
+        if name not in new.dimensions:
+            new.createDimension(name, None if dim.isunlimited() else len(dim))
+    for variable in filter(_is_raw, old.variables.values()):
+        kind, attributes = variable.datatype, variable.__dict__
+        if isinstance(kind, netCDF4.CompoundType):
+            kind = new.cmptypes.get(kind.name) or new.createCompoundType(kind.dtype, kind.name)
+        fill = attributes.pop("_FillValue", None)
+        copy = new.createVariable(variable.name, kind, variable.dimensions, fill_value=fill)
+        copy.setncatts(attributes)
+        for each in variable, copy:
+            each.set_auto_maskandscale(False)
+            each.set_auto_chartostring(False)
+        copy[...] = variable[...]
+
+
 def write(path: Path, results: list[Result], native: Original | None) -> None:
     if native is None:
         field = results[0].field
@@ -81,10 +104,16 @@ def write(path: Path, results: list[Result], native: Original | None) -> None:
     if unsigned or model == "NETCDF3_64BIT_DATA" or (large and model.startswith("NETCDF3")):
         model = "NETCDF4"
     for index, (group, dataset) in enumerate(groups.items()):
-        dataset.to_netcdf(
+        with netCDF4.Dataset(native.path) as file:
+            old = file[group] if index else file
+            plain = dataset.drop_vars([k for k, v in old.variables.items() if _is_raw(v)])
+        plain.to_netcdf(
             path,
             mode="a" if index else "w",
             format=model.removesuffix("_OFFSET"),
             group=group if index else None,
             engine="netcdf4",
+            unlimited_dims={*dataset.encoding.get("unlimited_dims", ())} & {*plain.dims},
         )
+        with netCDF4.Dataset(native.path) as file, netCDF4.Dataset(path, "a") as new:
+            _copy_rest(*((file[group], new[group]) if index else (file, new)))
