@@ -214,3 +214,35 @@ def test_headers_that_declare_absurd_sizes():
         header.write_to(file)
     for name, cause in ("npy", "cut"), ("png", "hold"), ("tif", "declares"), ("nii.gz", "declares"):
         assert cause in refused(f"denoise a.{name} out/")
+
+
+@BOTH_WAYS
+def test_a_geotiff_keeps_its_mask_and_loses_stale_statistics(how):
+    y, kept = noisy((30, 40), np.uint16), '<Item name="UNITTYPE" sample="0">m</Item>'
+    xml = f'<GDALMetadata><Item name="STATISTICS_MEAN" sample="0">3</Item>{kept}</GDALMetadata>'
+    with tifffile.TiffWriter("in.tif") as writer:
+        writer.write(y, metadata=None, extratags=[(42112, "s", 0, xml, True)])
+        writer.write(y > 100, photometric="mask", subfiletype=4, metadata=None)
+    run(f"denoise in.tif out.tif {how}")
+    with tifffile.TiffFile("out.tif") as file:
+        image, mask = file.pages
+        assert image.tags.valueof(42112) == f"<GDALMetadata>{kept}</GDALMetadata>"
+        assert mask.is_mask
+        np.testing.assert_array_equal(mask.asarray(), y > 100, strict=True)
+
+
+@pytest.mark.parametrize("how", ["", "--chunks 24", "--dtype uint8"])
+def test_imagej_keeps_its_lookup_table(how):
+    red = np.outer([256, 0, 0], np.arange(256)).astype(np.uint16)
+    tifffile.imwrite("in.tif", noisy((30, 40), np.uint8), imagej=True, colormap=red)
+    run(f"denoise in.tif out.tif {how}")
+    with tifffile.TiffFile("out.tif") as file:
+        np.testing.assert_array_equal(file.pages.first.colormap, red)
+
+
+def test_imagej_channels_of_rgb_need_bytes():
+    y = noisy((2, 30, 40, 3), np.uint8)
+    tifffile.imwrite("in.tif", y, imagej=True, metadata={"axes": "CYXS"})
+    assert "--dtype uint8" in refused("denoise in.tif out.tif")
+    run("denoise in.tif out.tif --dtype uint8")
+    assert tifffile.imread("out.tif").shape == y.shape

@@ -150,4 +150,5 @@ def read(path: Path, reading: Reading) -> Source:
     for index, field in enumerate(fields if len(fields) > 1 else ()):
         field.name = f"series{index}"
     note = "lower resolutions are left out" if any(s.is_pyramidal for s in every) else ""
-    return Source(fields, Original(file, every, fields), note)
+    images = [field for field, s in zip(fields, every, strict=True) if not s.keyframe.is_mask]
+    return Source(images, Original(file, every, fields), note)

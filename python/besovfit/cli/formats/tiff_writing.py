@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,12 +15,12 @@ from besovfit.cli.formats import ome
 from besovfit.cli.mapped import Mapped
 from besovfit.cli.source import Field, Result, Role
 
-GDAL_NODATA = 42113
+GDAL_METADATA, GDAL_NODATA = 42112, 42113
 # Tags that stay true when the samples change. Others describe storage, or point into the input.
 KEPT_TAGS = (
     *(269, 271, 272, 274, 285, 286, 287, 306, 315, 316, 33432),  # names, date, orientation
     *(318, 319, 700, 33723, 34675),  # colour, XMP, IPTC
-    *(33550, 33922, 34264, 34735, 34736, 34737, 42112, GDAL_NODATA, 50844),  # GeoTIFF, GDAL
+    *(33550, 33922, 34264, 34735, 34736, 34737, GDAL_METADATA, GDAL_NODATA, 50844),  # GeoTIFF
 )
 # A classic TIFF has 32-bit offsets; this leaves room for the tags.
 CLASSIC_BYTES = 2**32 - 2**25
@@ -57,6 +58,9 @@ def _copied(tag: Any) -> tuple[Any, ...]:
     """As bytes, apart from fractions, whose count tifffile takes wrongly from their bytes."""
     if tag.dtype == tifffile.DATATYPE.RATIONAL:
         return tag.code, tag.dtype, tag.count, tag.value, True
+    if tag.code == GDAL_METADATA:  # viewers would stretch the result by the input's statistics
+        text = re.sub(r'<Item name="STATISTICS_[^<]*</Item>\s*', "", tag.value)
+        return tag.code, tag.dtype, 0, text.encode(), True
     return tuple(tag.astuple())
 
 
@@ -70,6 +74,8 @@ def _inherited(series: Any, field: Field) -> dict[str, Any]:
         raise Refusal(f"its colours are {page.photometric.name}; convert it to RGB first")
     if page.photometric != photometric.PALETTE and not decoded:
         keywords |= {"photometric": page.photometric, "extrasamples": page.extrasamples or None}
+    if page.is_mask:
+        keywords["subfiletype"] = page.subfiletype
     resolution = tags.valueof("XResolution"), tags.valueof("YResolution")
     if all(r and r[1] for r in resolution):
         keywords |= {"resolution": resolution, "resolutionunit": page.resolutionunit}
@@ -95,7 +101,11 @@ def _as_imagej(values: Any, keywords: dict[str, Any], file: Any, derived: bool) 
     for key, value in metadata.items():
         if key.islower() and isinstance(value, str):  # ImageJ's own escape, as in \u00B5m
             metadata[key] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in value)
+    if "S" not in axes and (colormap := file.pages.first.colormap) is not None:
+        keywords["colormap"] = colormap
     if "S" in axes and values.dtype != np.uint8:
+        if "C" in axes:
+            raise Refusal("ImageJ holds several channels of RGB only in bytes: pass --dtype uint8")
         values, axes = np.moveaxis(values, axes.index("S"), -3), axes.replace("S", "")[:-2] + "CYX"
         keywords |= {"photometric": "minisblack", "planarconfig": None, "extrasamples": None}
         metadata["mode"] = "composite"
