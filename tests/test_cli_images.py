@@ -246,3 +246,19 @@ def test_imagej_channels_of_rgb_need_bytes():
     assert "--dtype uint8" in refused("denoise in.tif out.tif")
     run("denoise in.tif out.tif --dtype uint8")
     assert tifffile.imread("out.tif").shape == y.shape
+
+
+def test_nifti_from_a_hyperstack_has_its_axes_in_nifti_order():
+    metadata = {"axes": "TZCYX", "spacing": 3}
+    y = noisy((3, 5, 2, 20, 24))
+    tifffile.imwrite("in.tif", y, imagej=True, resolution=(2, 4), metadata=metadata)
+    run("denoise in.tif out.nii")
+    run("denoise in.tif out.npy")
+    image = nibabel.load("out.nii")
+    np.testing.assert_array_equal(image.dataobj, np.load("out.npy").transpose(4, 3, 1, 0, 2))
+    assert image.header.get_zooms()[:3] == (0.5, 0.25, 3)
+
+
+def test_a_narrow_volume_is_not_written_as_colours():
+    tifffile.imwrite("in.tif", noisy((9, 24, 4), np.uint8), imagej=True, metadata={"axes": "ZYX"})
+    assert "one image" in refused("denoise in.tif out.png")

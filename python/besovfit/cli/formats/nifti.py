@@ -1,6 +1,7 @@
 """NIfTI-1 and NIfTI-2, through NiBabel."""
 
 import functools
+import itertools
 import math
 from pathlib import Path
 from typing import Any
@@ -37,10 +38,27 @@ def read(path: Path, reading: Reading) -> Source:
     return Source([field], image)
 
 
+def _places(field: Field) -> list[int]:
+    """Where each axis goes: NIfTI knows x, y, z and time only by their order."""
+    dims = [dim.lower() for dim in field.dims]
+    if not {"x", "y"} <= set(dims):
+        return list(range(field.ndim))
+    named = {axis: DIMS.index(dim) for axis, dim in enumerate(dims) if dim in DIMS[:4]}
+    for axis, role in enumerate(field.roles):
+        if axis not in named:
+            first = ROLES.index(role if role in ROLES else Role.OTHER)
+            named[axis] = next(p for p in itertools.count(first) if p not in named.values())
+    return [named[axis] for axis in range(field.ndim)]
+
+
 def write(path: Path, results: list[Result], native: Any) -> None:
     values, field = results[0].values, results[0].field
     if native is None:
-        affine = np.diag([*(field.steps.get(a, 1.0) for a in range(3)), 1.0])
+        places = _places(field)
+        padded = values.reshape(values.shape + (1,) * (max(places) + 1 - values.ndim))
+        values = np.moveaxis(padded, range(field.ndim), places)
+        steps = {places[axis]: step for axis, step in field.steps.items()}
+        affine = np.diag([*(steps.get(a, 1.0) for a in range(3)), 1.0])
         image = nibabel.Nifti1Image(values, affine, dtype=values.dtype)
     else:
         # Without an affine, both of the header's transforms and their codes stay as they are.

@@ -57,9 +57,10 @@ def read(path: Path, reading: Reading) -> Source:
 
 def write(path: Path, results: list[Result], native: bytes | None) -> None:
     values, roles = results[0].values, results[0].field.roles
+    is_stack = roles[-1] is Role.SPACE and roles[0] is not Role.CHANNEL
     if values.ndim == 3 and roles[0] is Role.CHANNEL:
         values = np.moveaxis(values, 0, -1)
-    if values.ndim != 2 and (values.ndim != 3 or values.shape[-1] > 4):
+    if values.ndim != 2 and (values.ndim != 3 or values.shape[-1] > 4 or is_stack):
         raise Refusal(f"PNG holds one image of up to 4 channels, not the shape {values.shape}")
     data = imagecodecs.png_encode(np.ascontiguousarray(values))
     path.write_bytes(data[:HEADER_END] + (native or b"") + data[HEADER_END:])
