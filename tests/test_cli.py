@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import re
 import subprocess
 import sys
 from importlib import metadata
@@ -235,8 +236,8 @@ def test_public_names_are_there_before_their_first_use():
 def test_help_and_usage_errors_name_every_effort(words, capsys):
     with pytest.raises(SystemExit):
         main(["denoise", *words.split()])
-    text = "".join(capsys.readouterr()).rpartition("--effort")[2]
-    assert all(effort in text for effort in EFFORTS)
+    text = "".join(capsys.readouterr())
+    assert re.search("--effort.*" + ".*".join(EFFORTS), text)
 
 
 @pytest.mark.parametrize("command", ["noise odd.npy", "denoise odd.npy out.npy"])

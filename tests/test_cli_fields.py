@@ -289,3 +289,11 @@ def test_characters_records_and_unused_dimensions_pass_through(model, how):
             assert new[name].dimensions == old[name].dimensions
             assert new[name].__dict__ == old[name].__dict__
             assert new[name][...].tolist() == old[name][...].tolist()
+
+
+def test_the_default_fill_value_is_no_gap_in_unsigned_values():
+    with grid("NETCDF3_CLASSIC") as file:
+        file.createVariable("v", "i2", ("lat", "lon"))[:] = -32767
+        file["v"].setncattr("_Unsigned", "true")
+    run("denoise in.nc out.nc")
+    np.testing.assert_allclose(xarray.load_dataset("out.nc").v, 32769)

@@ -47,8 +47,10 @@ def _check_complete(path: Path, file: Any) -> None:
 def _mark_unwritten(field: Field) -> None:
     """Integers wider than a byte have a default fill value too, for what was not written."""
     dtype = field.stored.dtype
-    if dtype.kind in "iu" and dtype.itemsize > 1 and "_FillValue" not in field.stored.attrs:
-        missing = *field.packing.missing, netCDF4.default_fillvals[dtype.str[1:]]
+    stated = "_FillValue" in field.stored.attrs
+    # As an unsigned number, the signed default lies amid the range.
+    if dtype.kind in "iu" and dtype.itemsize > 1 and not (stated or field.packing.unsigned):
+        missing = *field.packing.missing, int(netCDF4.default_fillvals[dtype.str[1:]])
         field.packing = dataclasses.replace(field.packing, missing=missing)
 
 
