@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from besovfit._checks import Array
-from besovfit.cli.errors import blaming
+from besovfit.cli.errors import Refusal, blaming
 
 
 class Role(Enum):
@@ -76,6 +76,14 @@ class Field:
     labels: Sequence[str] = ()  # of a table's columns
     blocks: tuple[int, ...] | None = None  # the pieces that it is stored in
 
+    def __post_init__(self) -> None:
+        dtype = self.stored.dtype
+        if dtype.names:
+            parts = ", ".join(dtype.names)
+            raise Refusal(f"it holds records of {parts}: save those as arrays of plain numbers")
+        if dtype.kind not in "biufc":
+            raise Refusal(f"it holds values of type {dtype}, which are not numbers")
+
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.stored.shape)
@@ -126,7 +134,11 @@ class Result:
         """The values, with the input's mark in the gaps."""
         if self.mark is None or self.values.dtype.kind != "f":
             return self.values
-        return np.where(np.isnan(self.values), self.values.dtype.type(self.mark), self.values)
+        mark = self.values.dtype.type(self.mark)
+        # A result that equals the mark would be read as a gap, so it moves by one rounding step.
+        beside = np.nextafter(mark, type(mark)(mark == 0))
+        values = np.where(self.values == mark, beside, self.values)
+        return np.where(np.isnan(self.values), mark, values)
 
 
 @dataclass(frozen=True)
