@@ -36,9 +36,11 @@ def _closed_form(first: str, second: str = "", steps: int = 200) -> Design:
 
 
 def _networks(first: str, *later: str, steps: int = 0) -> Design:
-    start = _closed_form(first)
-    stages = [StageDesign(Network, _shifts(text), {"power": 1.0}) for text in later]
-    return Design(start.d, start.stages + stages, steps)
+    # Left free, these two fall to zero: a little better on photographs, and far worse on smooth data.
+    trust = {"slope": 0.5, "calm": 0.04 if len(first.split()[0]) == 1 else 0.2}
+    stages = [StageDesign(Firm, _shifts(first), trust | {"power": 2.0, "stir": STIR})]
+    stages += [StageDesign(Network, _shifts(text), trust | {"power": 1.0}) for text in later]
+    return Design(len(stages[0].shifts[0]), stages, steps)
 
 
 DESIGNS = {
@@ -49,15 +51,15 @@ DESIGNS = {
     "balanced-5": _closed_form("00000 11112", "01013 10101 00111 11003"),
     "balanced-6": _closed_form("000000 111111", "010101 101010 001110 110001"),
     "fast-1": _closed_form("0 5"),
-    "fast-2": _closed_form("00 44"),
+    "fast-2": _closed_form("00 44", steps=400),
     "fast-3": _closed_form("000 222"),
     "fast-4": _closed_form("0000 2112", steps=60),
     "fast-5": _closed_form("00000 11112"),
     "fast-6": _closed_form("000000 111111"),
-    "best-1": _networks("0 1 2 3 4 5 6 7", "0 1 2 3 4 5 6 7", steps=1500),
-    "best-2": _networks("00 35 53", "12 27 61 76", "44 50 03 23 65", steps=5000),
-    "best-3": _networks("000 222", "113 331 020", "021 203 130 312", steps=3000),
-    "best-4": _networks("0000 2112", "1013 3101 0111 2003 1100 3012", steps=1200),
+    "best-1": _networks("0 1 2 3 4 5 6 7", "0 1 2 3 4 5 6 7", steps=1000),
+    "best-2": _networks("00 35 53", "12 27 61 76 44", "50 03 24 66 11 37 72", steps=5500),
+    "best-3": _networks("000 222 131", "113 331 020 202", "021 203 130 312 101 323", steps=2800),
+    "best-4": _networks("0000 2112", "1013 3101 0111 2003 1100 3012", steps=1000),
     "best-5": _networks("00000 11112", "01013 10101 00111 11003 10010 01102"),
     "best-6": _networks("000000 111111", "010101 101010 001110 110001 100100 011011"),
 }

@@ -37,15 +37,14 @@ NETWORK_SCENES = {
     4: ((18, 10, 10, 18), 200, 1),
 }
 # The loss is the logarithm of the error, so that every scene counts, down to this floor.
-ERROR_FLOOR = 0.01
+ERROR_FLOOR = 0.005
 
 
 @functools.cache
-def scenes(shape: tuple[int, ...], count: int, with_photographs: bool) -> torch.Tensor:
+def scenes(shape: tuple[int, ...], count: int, photographs: int) -> torch.Tensor:
     rng = np.random.default_rng(len(shape))
     made = [scene(rng, shape) for _ in range(count)]
-    if with_photographs:
-        made += [photograph(rng, shape) for _ in range(3 * count)]
+    made += [photograph(rng, shape) for _ in range(photographs)]
     return torch.tensor(np.array(made))
 
 
@@ -63,7 +62,7 @@ def fit(name: str) -> None:
     design, effort = DESIGNS[name], name[:-2]
     d, leaf, is_best = design.d, GEOMETRY[design.d].leaf, effort == "best"
     shape, count, batch = (NETWORK_SCENES if is_best else SCENES)[d]
-    pool = scenes(shape, count, is_best and d == 2)
+    pool = scenes(shape, count, count * (3 if is_best else 1) if d == 2 else 0)
     stages = [Parameters(stage.kind, leaf, stage.fixed) for stage in design.stages]
     groups = [
         {"params": [p for s in stages for p in s.logs.values()], "lr": 0.03 if is_best else 0.15},

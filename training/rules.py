@@ -123,7 +123,8 @@ class Network(Rule):
         odds = (
             x @ self.gains[:-1] + self.gains[-1] + self.direct[0] * own[0] + self.direct[1] * own[1]
         )
-        gain = 1 - 1 / (1 + self.exp2(odds) * (kept / (kept + 1e-3)))
+        # Whatever the network says, a coefficient far above the noise is kept.
+        gain = 1 - 1 / (1 + (self.exp2(odds) + pilot * pilot / 32) * (kept / (kept + 1e-3)))
         trust = self.exp2((x @ self.trust[:-1] + self.trust[-1]).clip(min=-6, max=6))
         return (1 - gain) * (z - self.pilot_share * pilot), self.weight(gain) * trust
 

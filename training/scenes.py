@@ -159,7 +159,7 @@ def scene(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     else:
         values = field(rng, shape, rng.uniform(2, 8), _log_uniform(rng, 0.005, 0.05))
     usual = (1, 15) if len(shape) == 1 else (0.7, 5)
-    contrast = _log_uniform(rng, *(usual if rng.random() < 0.75 else (0.15, 300)))
+    contrast = _log_uniform(rng, *(usual if rng.random() < 0.75 else (0.15, 600)))
     return ((values - values.mean()) * (contrast / (values.std() + 1e-9))).astype(np.float32)
 
 
@@ -180,7 +180,7 @@ def _photograph(name: str, scale: float, angle: int) -> np.ndarray:
 def photograph(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """Part of a photograph, scaled, turned and sharpened, in units of the noise to be added."""
     name = rng.choice(list(PHOTOGRAPHS), p=list(PHOTOGRAPHS.values()))
-    scale = rng.choice([1, 0.75, 0.55, 0.4])
+    scale = rng.choice([1, 0.75, 0.55, 0.45])
     image = _photograph(name, scale, 0 if scale == 1 else rng.choice([0, 0, 0, 8, 30]))
     corner = [rng.integers(size - n + 1) for size, n in zip(image.shape, shape, strict=False)]
     part = image[corner[0] :, corner[1] :][: shape[0], : shape[1]]

@@ -38,7 +38,8 @@ class Network {
     for (int j = 0; j < Terms; ++j) {
       const V odds = losses_[j] + numbers_.direct[0][j] * size(data[j], j, precision) +
                      numbers_.direct[1][j] * inputs[j];
-      losses_[j] = 1 / (1 + exp2(odds, 40) * open);
+      const V least = pilot[j] * noise_.to_square[j] * pilot[j] * (precision / 32);
+      losses_[j] = 1 / (1 + (exp2(odds, 40) + least) * open);
     }
     multiply<hidden_count>(hidden[1], numbers_.trust, &trust_);
   }

@@ -6,9 +6,10 @@ A block's value is a list of arrays, whose last axes are the grid's.
 import bisect
 import itertools
 import math
+import operator
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,13 @@ def _as_list(block: Any) -> list[Array]:
     return block if isinstance(block, list) else [block]
 
 
-def _cut(block: Any, where: tuple[Any, ...]) -> list[Array]:
-    # A copy, so that the block itself can be freed.
-    return [array[where].copy() for array in _as_list(block)]
+def _part(block: Any, where: tuple[Any, ...]) -> list[Array]:
+    return [array[where] for array in _as_list(block)]
+
+
+def _margins(block: Any, places: list[tuple[Any, ...]]) -> list[list[Array]]:
+    # Copies, all made at once, so that the block itself can be freed.
+    return [[array.copy() for array in _part(block, where)] for where in places]
 
 
 def _assemble(
@@ -147,12 +152,27 @@ def _first(value: Any, _: Any) -> Any:
 
 @dataclass
 class Blocked:
-    """The tasks that make each block. Margins may come from other tasks that make the same."""
+    """The tasks that make each block, and three more that make the same for its margins.
+
+    A margin waits in memory for the task that needs it. The slabs before, beside and after a block
+    each cut theirs from a reading of their own, which shortens that wait.
+    """
 
     edges: Edges
     own: Callable[[Shape], TaskRef]
-    margins: Callable[[Shape], TaskRef]
+    margins: Sequence[Callable[[Shape], TaskRef]]
     pad: Callable[[list[Array]], list[Array]] | None = None  # gives pieces one leading shape
+
+    _cuts: dict[tuple[int, Shape], tuple[TaskRef, list[Any]]] = field(default_factory=dict)
+
+    def _margin(self, graph: Graph, side: int, index: Shape, where: tuple[Any, ...]) -> TaskRef:
+        if (side, index) not in self._cuts:
+            places: list[Any] = []  # grows while the graph is built
+            cuts = graph.add("margins", _margins, self.margins[side](index), places)
+            self._cuts[side, index] = cuts, places
+        cuts, places = self._cuts[side, index]
+        places.append(where)
+        return graph.add("margin", operator.getitem, cuts, len(places) - 1)
 
     def window(self, graph: Graph, spans: Spans) -> Task:
         """A task, to be nested in another, for the arrays over `spans`."""
@@ -168,9 +188,11 @@ class Blocked:
             if common == box:
                 pieces.append(self.own(index))
             elif 2 * _volume(common) > _volume(box):
-                pieces.append(Task(None, _cut, self.own(index), slices(common, box)))
+                pieces.append(Task(None, _part, self.own(index), slices(common, box)))
             else:
-                pieces.append(graph.add("margin", _cut, self.margins(index), slices(common, box)))
+                middle = sum(spans[0]) // 2
+                side = (middle >= box[0][0]) + (middle >= box[0][1])
+                pieces.append(self._margin(graph, side, index, slices(common, box)))
         return Task(None, _assemble, spans, places, List(*pieces), self.pad)
 
 

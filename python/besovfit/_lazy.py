@@ -92,9 +92,13 @@ def _finest_level(
 ) -> Callable[[Shape], list[Blocked]]:
     """For each block of the batch: the data and any sigma map, read once more."""
     gate, edges = graph.add("gate", len, List(*after)), _blocks.edges_of(sources[0].chunks[-d:])
-    readings = [(graph.reading(source, gate), graph.reading(source, gate)) for source in sources]
+    # Margins that waited for the gate would all be cut as it opens, and not as they are needed.
+    readings = [
+        [graph.reading(source, on) for on in (gate, None, None, None)] for source in sources
+    ]
     return lambda batch: [
-        Blocked(edges, _within(own, batch), _within(margins, batch)) for own, margins in readings
+        Blocked(edges, _within(own, batch), [_within(read, batch) for read in margins])
+        for own, *margins in readings
     ]
 
 
@@ -103,7 +107,7 @@ def _windows(graph: Graph, level: list[Blocked], spans: Spans) -> list[Any]:
 
 
 def _stored(edges: Edges, blocks: dict[Shape, TaskRef], pad: Any = None) -> Blocked:
-    return Blocked(edges, blocks.__getitem__, blocks.__getitem__, pad)
+    return Blocked(edges, blocks.__getitem__, [blocks.__getitem__] * 3, pad)
 
 
 def _ascend(
