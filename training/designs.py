@@ -36,7 +36,7 @@ def _closed_form(first: str, second: str = "", steps: int = 200) -> Design:
 
 
 def _networks(first: str, *later: str, steps: int = 0) -> Design:
-    # Left free, these two fall to zero: a little better on photographs, and far worse on smooth data.
+    # Left free, these two fall to zero: a little better on photographs, far worse on smooth data.
     trust = {"slope": 0.5, "calm": 0.04 if len(first.split()[0]) == 1 else 0.2}
     stages = [StageDesign(Firm, _shifts(first), trust | {"power": 2.0, "stir": STIR})]
     stages += [StageDesign(Network, _shifts(text), trust | {"power": 1.0}) for text in later]

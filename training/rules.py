@@ -58,8 +58,9 @@ class Firm(Rule):
         z = leaves.z + self.distrusted(leaves)
         energy = (leaves.z**2).mean(-1)[..., None]
         signs = (energy / self.busy).clip(max=1e4) ** 4 + self.parent * leaves.roughness
+        universal = 2 * leaves.log_size - 6 if z.shape[-1] == 8 else 3 * leaves.log_size - 8
         raised = self.extra / (1 + signs)
-        raised = raised + self.quietness(leaves, energy) * max(2 * leaves.log_size - 6, 0)
+        raised = raised + self.quietness(leaves, energy) * max(universal, 0)
         gain = ((z * z - self.threshold - raised) * self.rise).clip(min=0, max=1)
         return (1 - gain) * z, self.weight(gain)
 

@@ -172,7 +172,7 @@ std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {
     noise.mean_variance = float(sum / size);
     noise.quiet_energy = float(1 + 1.6 * std::sqrt(ratio) + 1.6 * ratio);
     noise.quiet_scale = float(1 / std::sqrt(ratio + 1e-3));
-    noise.universal = float(std::max(2 * log_size - 6, 0.0));
+    noise.universal = float(std::max(size == 8 ? 2 * log_size - 6 : 3 * log_size - 8, 0.0));
   }
   return noises;
 }
