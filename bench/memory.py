@@ -8,6 +8,7 @@ import re, numpy as np, besovfit as bf
 def status(name):
     return 1024 * int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 y = np.random.default_rng(0).standard_normal({shape}, np.{dtype})
+bf.denoise(y[(slice(9),) * y.ndim]), bf.fit(y[(slice(9),) * y.ndim])  # loads the code
 open("/proc/self/clear_refs", "w").write("5")
 before = status("VmRSS")
 result = {statement}

@@ -67,6 +67,6 @@ if __name__ == "__main__":
     for shape in SHAPES[:3]:
         other_inputs(shape)
     print("Memory beyond input and output, over the input: balanced, in place, best")
-    for shape in SHAPES:
+    for shape in (*SHAPES, (9001, 9003), (431, 433, 435), (95, 97, 99, 97)):
         calls = "bf.denoise(y)", "bf.denoise(y, out=y)", "bf.denoise(y, effort='best')"
         row(str(shape), np.array([extra_memory(call, shape, "float32") for call in calls]))

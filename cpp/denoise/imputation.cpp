@@ -110,8 +110,9 @@ ShrinkStage imputation_stage(const Extents& leaf, int level) {
   const bool coarse = level > 0;
   const float decay = coarse ? 0.2f : 0.6f;
   const float floor = coarse ? 1e-4f : 0;
-  ShrinkStage stage{RuleKind::imputation, {}, {1, coarse ? 24.f : 4.f}, {}};
-  const int trees = coarse ? 4 : 2;
+  ShrinkStage stage{
+      RuleKind::imputation, {}, {1, coarse ? std::min(24.f, float(leaf.product() + 1)) : 3.f}, {}};
+  const int trees = coarse && leaf.product() > 8 ? 4 : 2;
   for (int t = 0; t < trees; ++t) {
     Extents& shift = stage.shifts.emplace_back(leaf);
     for (int a = 0; a < leaf.rank(); ++a)

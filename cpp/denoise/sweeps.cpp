@@ -45,7 +45,7 @@ Tiling finishing_tiles(const Job& job, int level, const Box& box, int threads) {
 
   // Along the first axis: long, but short enough for what is held whole, and even for the threads.
   const bool held_whole = job.weighted || job.plan.ladder().differentiates();
-  const Index volume = held_whole ? 1 << 18 : 1 << 21;
+  const Index volume = held_whole ? 1 << 18 : smoothed == 2 ? 1 << 20 : 1 << 21;
   const Index longest =
       std::max(volume / tile.product(1, tile.rank()), (held_whole ? 8 : 16) * halos[0] + 1);
   const Index across = Tiling(box, tile).count();

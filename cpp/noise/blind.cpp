@@ -57,10 +57,13 @@ BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves) {
   if (high < low) noise.doubt = double(Doubt::gaps);
   // Fewer coefficients than this cannot tell noise from a feature.
   if (!(high > low) || leaves * bands.counts[1] < 12) return noise;
-  const auto [inner_low, inner_high] = strips.extremes(low, high);
-  if (const double far = fill_distance * (double(inner_high) - double(inner_low)); far > 0) {
-    if (double(inner_low) - double(low) > far) noise.flat[0] = std::exchange(low, inner_low);
-    if (double(high) - double(inner_high) > far) noise.flat[1] = std::exchange(high, inner_high);
+  if (fill_distance * strips.some_spread(low, high) < double(high) - double(low)) {
+    const auto [inner_low, inner_high] = strips.extremes(low, high);
+    const double far = fill_distance * (double(inner_high) - double(inner_low));
+    if (far > 0 && double(inner_low) - double(low) > far)
+      noise.flat[0] = std::exchange(low, inner_low);
+    if (far > 0 && double(high) - double(inner_high) > far)
+      noise.flat[1] = std::exchange(high, inner_high);
   }
 
   constexpr double range = Strips<T>::scaled_range;

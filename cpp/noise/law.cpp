@@ -111,11 +111,11 @@ bool probe_is_steadily_loud(const LeafEnergies& e, double leaves) {
   // For white noise, the log of the ratio has mean log(0.735) and variance 2.3 in each leaf.
   const double probe = typical(e.probe, e.valid);
   if (probe <
-      typical(e.measure, e.valid) * std::max(1.1, 0.735 * std::exp(4 * std::sqrt(2.3 / leaves))))
+      typical(e.measure, e.valid) * std::max(1.1, 0.735 * std::exp(5 * std::sqrt(2.3 / leaves))))
     return false;
   const auto loud = std::count_if(e.probe.begin(), e.probe.end(),
                                   [&](float value) { return value > 15 * probe; });
-  return double(loud) < 0.05 * leaves;
+  return double(loud) < 0.035 * leaves;
 }
 
 VarianceLaw fit_law(const LeafEnergies& e, const QuietLevel& level) {

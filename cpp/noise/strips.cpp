@@ -94,6 +94,16 @@ std::pair<T, T> Strips<T>::extremes(T above, T below) const {
 }
 
 template <class T>
+double Strips<T>::some_spread(T above, T below) const {
+  const Index length = strips_[0].box.size.back();
+  T low = below, high = above;
+  for (Index x = 0; x < length; x += length / 8 + 1)
+    if (const T value = strips_[0].layer()[x]; value > above && value < below)
+      low = std::min(low, value), high = std::max(high, value);
+  return double(high) - double(low);
+}
+
+template <class T>
 std::pair<double, double> Strips<T>::steps() const {
   double least = INFINITY, sum = 0, count = 0;
   for (const Patch<T>& strip : strips_) {

@@ -38,6 +38,8 @@ class Strips {
   void load(const std::vector<Box>& boxes, const Window& item, bool stacked);
   // The least and the largest sample strictly between two values.
   std::pair<T, T> extremes(T above, T below) const;
+  // The spread of a few samples strictly between two values: a quick bound on that of all.
+  double some_spread(T above, T below) const;
   // The least and the mean difference between neighbours in a row that differ.
   std::pair<double, double> steps() const;
 

@@ -37,7 +37,14 @@ class Findings:
 
     def noise(self) -> Noise:
         sigma, gain, offset = np.moveaxis(self.table[..., :TYPICAL], -1, 0)
-        return Noise(sigma, gain, offset, self.lags(), _flat=self.table[..., FLAT])
+        return Noise(
+            sigma,
+            gain,
+            offset,
+            self.lags(),
+            _flat=self.table[..., FLAT],
+            _typical=self.table[..., TYPICAL],
+        )
 
 
 def estimate(

@@ -58,6 +58,9 @@ class Noise:
     # Found blind: the least and the largest value where whole areas are stuck at it, or NaN.
     _flat: Array | None = dataclasses.field(default=None, kw_only=True)
 
+    # Found blind: the standard deviation at a typical signal.
+    _typical: Array | None = dataclasses.field(default=None, kw_only=True)
+
     def __post_init__(self) -> None:
         names = "sigma", "gain", "offset"
         values = [_finite(getattr(self, name), name) for name in names]
@@ -108,6 +111,7 @@ class Noise:
             lags,
             _joint=joint,
             _flat=None if self._flat is None else self._flat[index],
+            _typical=None if self._typical is None else self._typical[index],
         )
 
     def _has_own_lags(self) -> bool:
@@ -134,6 +138,7 @@ class Noise:
             self.lags(items, d),
             _joint=joint,
             _flat=None if self._flat is None else np.broadcast_to(self._flat, (*items, 2)),
+            _typical=None if self._typical is None else np.broadcast_to(self._typical, items),
         )
 
     def lags(self, items: Shape, d: int) -> Array | None:

@@ -14,7 +14,7 @@ from besovfit import _core, _engine
 from besovfit._checks import Array
 from besovfit._levels import Shape
 
-LEAF_SAMPLES = 2**18
+LEAF_SAMPLES = 2**18  # small images need every quiet leaf; elsewhere a third of this will do
 LEAF_SIDES = (32, 16, 8, 4, 4, 4)  # by number of axes
 SCATTERED_SAMPLES = 256
 
@@ -26,7 +26,8 @@ def _leaf_indices(shape: Shape) -> list[Array]:
     d = max(1, sum(n > 1 for n in shape))
     sides = [min(LEAF_SIDES[d - 1], n) for n in shape]
     # Leaves overlap by half where there are few, and leave gaps where there are many.
-    share = min(2.0, (LEAF_SAMPLES / math.prod(shape)) ** (1 / d))
+    samples = LEAF_SAMPLES if d > 1 and math.prod(shape) <= 2**20 else LEAF_SAMPLES // 3
+    share = min(2.0, (samples / math.prod(shape)) ** (1 / d))
     counts = [int(share * (n / side - 1)) + 1 for n, side in zip(shape, sides, strict=True)]
     return [
         np.linspace(0, n - side, count).astype(int)[:, None] + np.arange(side)

@@ -84,6 +84,8 @@ def typical_level(noise: Noise | Sample, sample: Sample) -> Array:
     level: Array = np.broadcast_to(noise.sigma, sample.items)
     if not np.any(noise.gain):
         return level
+    if noise._typical is not None:
+        return np.where(noise.gain, noise._typical, level)
     variances = noise.std(np.moveaxis(sample.scattered(), -1, 0)) ** 2
     observed = np.isfinite(variances)
     found = np.sqrt(np.where(observed, variances, 0).sum(axis=0) / observed.sum(axis=0).clip(1))
