@@ -84,7 +84,8 @@ def draw(scores: dict[str, tuple[float, float]], title: str, path: Path) -> None
         if "/" not in name:
             ax.plot(*score, "s", color="0.35")
         if not name.endswith("/1"):
-            where = {"ha": "right", "xytext": (-5, 4)} if "/" in name else {"xytext": (6, -3)}
+            left = "/" in name or name in ("cycle spinning", "Gaussian")
+            where = {"ha": "right", "xytext": (-5, 4)} if left else {"xytext": (6, -3)}
             ax.annotate(name.split("/")[0], score, textcoords="offset points", fontsize=9, **where)
     ax.set(
         xscale="log",

@@ -18,7 +18,8 @@ Extents full_lengths(const Level& level) {
 Pyramid::Pyramid(const Extents& shape, int order) : shape_(shape), order_(order) {
   for_each_index(Extents(axes(), order), [&](const Extents& degrees) {
     if (std::accumulate(degrees.begin(), degrees.end(), Index{0}) >= order) return;
-    std::copy(degrees.begin(), degrees.end(), terms_.emplace_back().begin());
+    Term& term = terms_.emplace_back();
+    for (int a = 0; a < max_axes; ++a) term[a] = a < axes() ? std::uint8_t(degrees[a]) : 0;
   });
   const std::vector<int> all = terms_below(Extents(axes(), order));
   for (int a = 0; a < axes(); ++a) fibres_.push_back(fibres_between(all, all, a));

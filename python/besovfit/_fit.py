@@ -156,9 +156,11 @@ def _on_coordinates(request: Request) -> tuple[Array, list[float] | None, list[f
 
 def _white_level(y: Array, sigma: Sigma, threads: int) -> float:
     if sigma is None:
-        return float(
-            _blind.estimate(_call.sample_of(y, y.ndim), threads, white=True).table[_blind.TYPICAL]
-        )
+        sample = _call.sample_of(y, y.ndim)
+        found = _blind.estimate(sample, threads, white=True)
+        if found.is_white():
+            return float(found.table[_blind.SIGMA])
+        return math.sqrt(np.nanmean(found.noise().std(sample.scattered()) ** 2))
     if isinstance(sigma, Noise):
         return _equivalent_level(sigma, y)
     if not np.isscalar(sigma) and np.ndim(sigma) > 0:
