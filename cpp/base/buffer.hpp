@@ -8,8 +8,9 @@
 
 namespace besovfit {
 
-// Zeroed memory with `buffer_slack` spare bytes on either side of the aligned part.
-inline constexpr Index buffer_slack = 1024;
+// Zeroed memory with `buffer_slack` spare bytes on either side of the aligned part. The
+// farthest reach is that of `Phases::scatter`: 16 leaves of 8 doubles, and a margin of a few more.
+inline constexpr Index buffer_slack = 2048;
 void* allocate_zeroed(Index bytes, void*& aligned);
 
 // Kernels read and write whole vectors, so they may touch up to `buffer_slack` bytes outside.
