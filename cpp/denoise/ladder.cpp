@@ -9,6 +9,15 @@
 namespace besovfit {
 namespace {
 
+// Makes weights that sum to 1 do so to the last bit. Their error would multiply the data's offset
+// on every level, and pass for signal.
+Taps keeping_constants(Taps taps) {
+  long double rest = 1;
+  for (int k = 0; k < taps.count; ++k) rest -= taps.weights[k];
+  taps.weights[taps.count / 2] += double(rest);
+  return taps;
+}
+
 // A derivative, at coarse position x, of the polynomial whose means over cells of `factor`
 // samples best match the nearest `window` cells. Near a border the window grows, since
 // extrapolation magnifies noise.
@@ -46,7 +55,7 @@ Taps local_polynomial(double x, Index cells, int factor, int order, int window, 
       solution.head(order));
   solution.applyOnTheLeft(qr.householderQ());
   for (int k = 0; k < taps.count; ++k) taps.weights[k] = solution[k] * emphasis[k];
-  return taps;
+  return derivative == 0 ? keeping_constants(taps) : taps;
 }
 
 Stencil polynomial_stencil(Index n, int factor, Index skip, int order, int window, int derivative,
@@ -83,7 +92,7 @@ Stencil whole_least_squares(Index n, int order) {
               gram.evaluate(k, order, 0, there.data());
               for (int j = 0; j < order; ++j) taps.weights[k] += here[j] * there[j];
             }
-            return taps;
+            return keeping_constants(taps);
           }};
 }
 

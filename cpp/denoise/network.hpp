@@ -62,9 +62,10 @@ class Network {
     float pilot_share[Terms];
   };
 
-  // A float's bits are its logarithm, made linear between powers of two.
+  // A float's bits are its logarithm, made linear between powers of two. The sign is dropped,
+  // since lanes past the last leaf hold anything and must not overflow the subtraction.
   static BESOVFIT_INLINE V log2(V x) {
-    return __builtin_convertvector(Bits(x) - (127 << 23), V) * 0x1p-23f;
+    return __builtin_convertvector((Bits(x) & 0x7fffffff) - (127 << 23), V) * 0x1p-23f;
   }
   static BESOVFIT_INLINE V exp2(V x, float limit) {
     x = smaller(larger(x, broadcast(-limit)), broadcast(limit));

@@ -1,5 +1,7 @@
 #include "denoise/stencil.hpp"
 
+#include <cmath>
+
 namespace besovfit {
 namespace {
 
@@ -8,6 +10,16 @@ template <class Run>
 BESOVFIT_INLINE void with_count(int count, Run&& run) {
   if (count > 6) return run(count);
   dispatch<1, 2, 3, 4, 5, 6>(count, run);
+}
+
+// Rounds as the vector paths do. Left to itself, a compiler may unfuse a scalar dot product.
+template <class T>
+BESOVFIT_INLINE T multiply_add(T a, T b, T c) {
+#ifdef FP_FAST_FMA
+  return std::fma(a, b, c);
+#else
+  return a * b + c;
+#endif
 }
 
 }  // namespace
@@ -144,7 +156,7 @@ void Stencil::along_rows(const Patch<T>& from, Patch<T>& to) const {
     std::copy_n(taps.weights.begin(), taps.count, own);
     each_row([&, count = taps.count, skip = start - origin](const T* in, T* out) {
       T sum = 0;
-      for (int k = 0; k < count; ++k) sum += own[k] * in[skip + k];
+      for (int k = 0; k < count; ++k) sum = multiply_add(own[k], in[skip + k], sum);
       out[i - range.low] = sum;
     });
   }
