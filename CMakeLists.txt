@@ -42,7 +42,8 @@ endif()
 
 if(BESOVFIT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(settings INTERFACE ${sanitizers} -O1 -g1)
+  # -O1 fuses no multiply-adds, so those that are fused by hand must not be either.
+  target_compile_options(settings INTERFACE ${sanitizers} -O1 -g1 -U__FP_FAST_FMA)
   target_link_options(settings INTERFACE ${sanitizers})
 endif()
 

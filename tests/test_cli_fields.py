@@ -58,7 +58,8 @@ def check_climate(before, after):
     xarray.testing.assert_identical(after.drop_vars("air"), before.drop_vars("air"))
     assert after.air.attrs == before.air.attrs
     assert (after.air.encoding["dtype"], after.air.encoding["_FillValue"]) == (np.float32, -999)
-    check(after.air, before.air, axes=("lat", "lon"))
+    # The command unpacks 16 bits to float32, and xarray to float64.
+    check(after.air, before.air.astype(np.float32), axes=("lat", "lon"))
 
 
 @BOTH_WAYS
