@@ -12,21 +12,15 @@ import numpy as np
 import pytest
 import xarray
 import zarr
-from test_cli_support import noisy, refused, run
+from test_cli_support import BOTH_WAYS, check, noisy, refused, run
 
 import besovfit as bf
 from besovfit.cli import streaming
-
-BOTH_WAYS = pytest.mark.parametrize("how", ["", "--chunks 24"], ids=["whole", "streamed"])
 
 
 @pytest.fixture(autouse=True)
 def _in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def check(found, y, **keywords):
-    np.testing.assert_allclose(found, bf.denoise(y, **keywords), atol=0.01)
 
 
 def climate():

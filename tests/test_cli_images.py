@@ -10,20 +10,14 @@ import pytest
 import tifffile
 import xarray
 from PIL import Image
-from test_cli_support import noisy, refused, run
+from test_cli_support import BOTH_WAYS, check, noisy, refused, run
 
 import besovfit as bf
-
-BOTH_WAYS = pytest.mark.parametrize("how", ["", "--chunks 24"], ids=["whole", "streamed"])
 
 
 @pytest.fixture(autouse=True)
 def _in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def check(found, y, **keywords):
-    np.testing.assert_allclose(found, bf.denoise(y, **keywords), atol=0.01)
 
 
 @BOTH_WAYS

@@ -5,8 +5,12 @@ import io
 import shlex
 
 import numpy as np
+import pytest
 
+import besovfit as bf
 from besovfit.cli import main
+
+BOTH_WAYS = pytest.mark.parametrize("how", ["", "--chunks 24"], ids=["whole", "streamed"])
 
 
 def _call(words):
@@ -36,3 +40,7 @@ def scene(shape):
 
 def noisy(shape, dtype=np.float32):
     return (scene(shape) + 5 * np.random.default_rng(0).standard_normal(shape)).astype(dtype)
+
+
+def check(found, y, **keywords):
+    np.testing.assert_allclose(found, bf.denoise(y, **keywords), atol=0.01)
