@@ -43,8 +43,6 @@ class Options:
     out: Any
     threads: int | None
     progress: _progress.Progress
-    nu: Any = None  # None for `denoise`
-    spacing: Any = None
 
 
 def _method(options: Options, layout: Layout, request: Request, shape: tuple[int, ...]) -> Method:
@@ -55,11 +53,11 @@ def _method(options: Options, layout: Layout, request: Request, shape: tuple[int
         if options.order is None
         else _checks.integer(options.order, "order", 1, _checks.MAX_ORDER)
     )
-    if options.nu is None:
+    if request.nu is None:
         return Method(options.effort, order)
-    if isinstance(options.nu, int | np.integer):
-        _checks.derivative_orders(options.nu, len(layout.smoothed))
-    entries = layout.per_smoothed_axis(options.nu, "nu", request.dims, 0)
+    if isinstance(request.nu, int | np.integer):
+        _checks.derivative_orders(request.nu, len(layout.smoothed))
+    entries = layout.per_smoothed_axis(request.nu, "nu", request.dims, 0)
     nu = _checks.derivative_orders(entries, len(entries))
     if (order or _checks.MAX_ORDER) <= sum(nu):
         raise ValueError(
@@ -74,9 +72,8 @@ def _method(options: Options, layout: Layout, request: Request, shape: tuple[int
     return Method(options.effort, order, nu if any(nu) else None)
 
 
-def samplings(
-    request: Request, layout: Layout, shape: tuple[int, ...], spacing: Any = None
-) -> list[Sampling]:
+def samplings(request: Request, layout: Layout, shape: tuple[int, ...]) -> list[Sampling]:
+    spacing = request.spacing
     if spacing is None and not request.coordinates:
         return []
     entries = [None] * len(layout.smoothed)
@@ -99,11 +96,11 @@ def samplings(
     return result
 
 
-def arrange(request: Request, spacing: Any = None) -> tuple[Array, Layout, list[Sampling], Array]:
+def arrange(request: Request) -> tuple[Array, Layout, list[Sampling], Array]:
     """The data, and the same on its regular grid with the smoothed axes last."""
     data = _checks.with_gaps_as_nan(request.y)
     layout = _layout.resolve(data.shape, request.axes, request.channel_axis, request.dims)
-    along = samplings(request, layout, data.shape, spacing)
+    along = samplings(request, layout, data.shape)
     return data, layout, along, _coordinates.spread(layout.arrange(data), along)
 
 
@@ -133,7 +130,7 @@ def _stored(values: Array, dtype: np.dtype[Any], output: Output) -> Array:
 
 
 def run(request: Request, options: Options) -> Any:
-    data, layout, along, on_grid = arrange(request, options.spacing)
+    data, layout, along, on_grid = arrange(request)
     d, lazy = len(layout.smoothed), _checks.is_lazy(data)
     if lazy and (options.out is not None or options.progress):
         raise ValueError(
@@ -216,7 +213,7 @@ def run(request: Request, options: Options) -> Any:
                 else store(total)
             )
 
-    how = dtype, options.fill, options.nu is None
+    how = dtype, options.fill, request.nu is None
     if lazy and _checks.is_masked(request.y):
         return cast(Any, result).map_blocks(
             _output.deliver, request.y, *how, meta=request.y._meta.astype(dtype)

@@ -123,13 +123,11 @@ def derivative(
     """
     if nu is None:
         raise TypeError("nu must be an integer, or one for each axis, not None")
-    options = Options(effort, order, fill, clip, dtype, out, threads, progress, nu, spacing)
-    return _run(Request(y, sigma, axes, channel_axis), options)
+    options = Options(effort, order, fill, clip, dtype, out, threads, progress)
+    return _run(Request(y, sigma, axes, channel_axis, nu, spacing), options)
 
 
 def _run(request: Request, options: Options) -> Any:
-    if not _labels.is_labelled(request.y):
-        return _call.run(request, options)
     if options.out is not None and hasattr(request.y, "data_vars"):
         raise ValueError("out holds one array, and y is a Dataset: pass one of its variables")
     return _labels.apply(request, lambda bare: _call.run(bare, options))
@@ -151,7 +149,7 @@ def estimate_noise(
     >>> round(bf.estimate_noise(y).sigma)
     5
     """
-    request, _ = _labels.unwrap(Request(y, None, axes, channel_axis))
+    request = _labels.bare(Request(y, None, axes, channel_axis))
     data, layout, _, on_grid = _call.arrange(request)
     if data.dtype.kind in "fc" and not _checks.is_lazy(data):
         if np.isinf(data).any():

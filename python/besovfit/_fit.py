@@ -77,7 +77,7 @@ def fit(
     True
     """
     if _labels.is_labelled(y):
-        request, _ = _labels.unwrap(Request(y, None, None, None))
+        request = _labels.bare(Request(y, None, None, None))
         y = request.y
         if spacing is None:
             y, spacing, first = _on_coordinates(request)

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from besovfit import Noise, _files
+from besovfit._labels import passing
 from besovfit.cli import errors, formats, inputs, outputs
 from besovfit.cli.errors import Refusal
 from besovfit.cli.job import Job
-from besovfit.cli.source import Reading, Result, floating
+from besovfit.cli.packing import floating
+from besovfit.cli.source import Reading, Result
 
 # The summary is one line, so it names this many fields at most.
 MOST_NAMED = 4
@@ -93,7 +95,8 @@ def _one(path: Path, target: Path, report: Path | None, options: Namespace) -> N
         found = [_describe(*each) for each in zip(jobs, noises, results, strict=True)]
         if len(found) > MOST_NAMED:
             found[MOST_NAMED:] = [f"{len(found) - MOST_NAMED} more"]
-        found += [source.note] if source.note else []
+        found += [passing.in_words(source.passed)] if source.passed else []
+        found += source.notes
         found += [f"the {own.title} metadata is not carried over"] if kind is not own else []
         how = f"{'streamed' if streamed else 'wrote'} {dtypes[0]}"
         found.append(f"{how} in {time.perf_counter() - start:.1f} s")

@@ -1,8 +1,7 @@
 """What every format is read into: arrays with named axes, and whatever else the file holds."""
 
-import math
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -13,6 +12,7 @@ import numpy as np
 
 from besovfit._checks import Array
 from besovfit.cli.errors import Refusal, blaming
+from besovfit.cli.packing import Packing
 
 
 class Role(Enum):
@@ -21,44 +21,6 @@ class Role(Enum):
     CHANNEL = auto()
     OTHER = auto()  # positions, stations, members: independent items
     UNKNOWN = auto()  # the file does not say
-
-
-def floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """float32 for 16 bits or fewer, float64 for wider integers, and other floats as they are."""
-    return np.promote_types(dtype, np.float32)
-
-
-@dataclass(frozen=True)
-class Packing:
-    """How stored numbers stand for values, and which of them mark gaps."""
-
-    scale: float = 1.0
-    offset: float = 0.0
-    missing: tuple[float, ...] = ()
-    valid: tuple[float, float] = (-math.inf, math.inf)  # of the stored numbers
-    unsigned: bool = False
-
-    def unpack(self, stored: Array) -> Array:
-        if self == Packing():
-            return stored
-        # The marks are compared in the stored type, as they are often written with more digits.
-        kind = stored.dtype if stored.dtype.kind == "f" else None
-        with np.errstate(over="ignore"):
-            gaps = np.isin(stored, np.array(self.missing, kind))
-        if self.unsigned:
-            stored = stored.astype(f"u{stored.dtype.itemsize}")
-        values = stored.astype(floating(stored.dtype))
-        if self.valid != Packing.valid:
-            gaps |= (values < self.valid[0]) | (values > self.valid[1])
-        values[gaps] = math.nan
-        if (self.scale, self.offset) != (1, 0):
-            values = (values * np.float64(self.scale) + self.offset).astype(values.dtype)
-        return values
-
-    @property
-    def limits(self) -> list[float]:
-        """The valid range, unpacked."""
-        return sorted(v * self.scale + self.offset for v in self.valid)
 
 
 @dataclass
@@ -107,7 +69,9 @@ class Field:
 class Source:
     fields: list[Field]
     native: Any = None  # what the format's own writer needs to keep the rest of the file
-    note: str = ""  # for the summary
+    # For the summary: remarks, and what is left as it is, with what each was taken for.
+    notes: list[str] = field(default_factory=list)
+    passed: dict[Hashable, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

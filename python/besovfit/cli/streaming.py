@@ -16,7 +16,8 @@ import numpy as np
 from besovfit._threads import thread_count
 from besovfit.cli.axes import Choice
 from besovfit.cli.errors import Refusal, require
-from besovfit.cli.source import Field, floating
+from besovfit.cli.packing import floating
+from besovfit.cli.source import Field
 
 # 256^3 samples: halos are a small share of that, and a thread's arrays a few hundred megabytes.
 CHUNK_SAMPLES = 2**24

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import xarray
 
-from besovfit.cli.source import Field, Packing, Result, Role
+from besovfit.cli.packing import Packing
+from besovfit.cli.source import Field, Result, Role, Source
 
 UNDECODED = dict.fromkeys(
     ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "cache"), False
@@ -128,8 +129,8 @@ def _field(name: str, variable: Any, axes: Mapping[str, Any]) -> Field:
     )
 
 
-def fields(groups: dict[str, Any], every: bool) -> list[Field]:
-    """The measurements, or `every` numeric variable, named by their path."""
+def source(groups: dict[str, Any], named: list[str] | None, native: Any) -> Source:
+    """The measurements, or every numeric variable if some are `named`. Names are paths."""
     found: list[Field] = []
     counts: list[Field] = []
     for group, dataset in groups.items():
@@ -149,7 +150,7 @@ def fields(groups: dict[str, Any], every: bool) -> list[Field]:
             is_position = re.fullmatch(r"(nav_|x)?(lat|lon|long)(itude)?|time", name, re.I) or (
                 re.search(r" since |degrees?_?[NE]", str(attributes.get("units")), re.I)
             )
-            if every:
+            if named:
                 found.append(field)
             elif name in described or is_position or FLAGS & {*attributes}:
                 continue
@@ -157,7 +158,7 @@ def fields(groups: dict[str, Any], every: bool) -> list[Field]:
                 # Integers without units, beside real measurements, are masks or classes.
                 plain = variable.dtype.kind != "f" and not {"units", "scale_factor"} & {*attributes}
                 (counts if plain else found).append(field)
-    return found or counts
+    return Source(found or counts, native)
 
 
 def attributes_of(result: Result, old: Mapping[str, Any], units: Mapping[str, str]) -> Any:

@@ -62,10 +62,10 @@ def read(path: Path, reading: Reading) -> Source:
     groups = xarray.open_groups(path, engine="netcdf4", **cf.UNDECODED)
     for dataset in groups.values():
         reading.stack.callback(dataset.close)
-    fields = cf.fields(groups, bool(reading.options.variables))
-    for field in fields:
+    source = cf.source(groups, reading.options.variables, Original(path, groups, model))
+    for field in source.fields:
         _mark_unwritten(field)
-    return Source(fields, Original(path, groups, model))
+    return source
 
 
 def _is_raw(variable: Any) -> bool:

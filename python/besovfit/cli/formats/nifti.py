@@ -11,7 +11,8 @@ import numpy as np
 from nibabel import imageglobals
 
 from besovfit.cli.errors import Refusal
-from besovfit.cli.source import Deferred, Field, Packing, Reading, Result, Role, Source
+from besovfit.cli.packing import Packing
+from besovfit.cli.source import Deferred, Field, Reading, Result, Role, Source
 
 DIMS = "x", "y", "z", "t", "u", "v", "w"
 ROLES = (Role.SPACE,) * 3 + (Role.TIME,) + (Role.OTHER,) * 3

@@ -53,7 +53,7 @@ def read(path: Path, reading: Reading) -> Source:
     note = f"lines {lines[0] + 1} to {lines[-1] + 1}"
     if lines.size < table.lines.size:
         note += f", apart from {table.lines.size - lines.size} without x"
-    return Source([field], Original(table, lines, chosen, options.encoding), note)
+    return Source([field], Original(table, lines, chosen, options.encoding), [note])
 
 
 def _digits(values: Array) -> int:

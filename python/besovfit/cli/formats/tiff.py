@@ -16,7 +16,8 @@ from besovfit.cli import streaming
 from besovfit.cli.formats import ome
 from besovfit.cli.formats.tiff_writing import GDAL_NODATA, Original, write
 from besovfit.cli.mapped import Mapped
-from besovfit.cli.source import Field, Packing, Reading, Role, Source
+from besovfit.cli.packing import Packing
+from besovfit.cli.source import Field, Reading, Role, Source
 
 __all__ = ["read", "write"]
 
@@ -149,6 +150,6 @@ def read(path: Path, reading: Reading) -> Source:
         fields = [_field(file, s, i, _stored(s, reading, large)) for i, s in enumerate(every)]
     for index, field in enumerate(fields if len(fields) > 1 else ()):
         field.name = f"series{index}"
-    note = "lower resolutions are left out" if any(s.is_pyramidal for s in every) else ""
+    notes = ["lower resolutions are left out"] if any(s.is_pyramidal for s in every) else []
     images = [field for field, s in zip(fields, every, strict=True) if not s.keyframe.is_mask]
-    return Source(images, Original(file, every, fields), note)
+    return Source(images, Original(file, every, fields), notes)

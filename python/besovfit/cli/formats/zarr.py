@@ -14,7 +14,8 @@ import zarr
 
 from besovfit.cli import streaming
 from besovfit.cli.formats import cf
-from besovfit.cli.source import Field, Packing, Reading, Result, Role, Source, unnamed
+from besovfit.cli.packing import Packing
+from besovfit.cli.source import Field, Reading, Result, Role, Source, unnamed
 
 OME_ROLES = {"space": Role.SPACE, "time": Role.TIME, "channel": Role.CHANNEL}
 
@@ -89,14 +90,13 @@ def read(path: Path, reading: Reading) -> Source:
     images = [(node, m) for node in nodes for m in _multiscales(node.attrs)[:1]]
     if images:
         pyramid = any(len(m["datasets"]) > 1 for _, m in images)
-        note = "lower resolutions are left out" if pyramid else ""
-        return Source([_image(*image) for image in images], Original(path, root), note)
+        notes = ["lower resolutions are left out"] if pyramid else []
+        return Source([_image(*image) for image in images], Original(path, root), notes)
     if arrays and all(_dims(array) or not array.ndim for array in arrays):
         import xarray
 
         groups = xarray.open_groups(path, engine="zarr", consolidated=False, **cf.UNDECODED)
-        fields = cf.fields(groups, bool(reading.options.variables))
-        return Source(fields, Original(path, root, groups))
+        return cf.source(groups, reading.options.variables, Original(path, root, groups))
     numeric = [array for array in arrays if array.ndim and array.dtype.kind in "iufc"]
     return Source([_plain(array) for array in numeric], Original(path, root))
 

@@ -1,0 +1,26 @@
+"""Telling the user what was passed through unchanged, in the same words everywhere."""
+
+import inspect
+import warnings
+from collections.abc import Hashable, Mapping
+
+# Each name, with what it was taken for in a word or two: "flags", "error bars".
+Passed = Mapping[Hashable, str]
+
+
+def in_words(passed: Passed) -> str:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in passed.items():
+        by_reason.setdefault(reason, []).append(str(name))
+    listed = (f"{', '.join(names)} ({reason})" for reason, names in by_reason.items())
+    return f"passed through {', '.join(listed)}"
+
+
+def warn(passed: Passed, advice: str) -> None:
+    """Warns at the user's own line. `advice` says how to have one of them denoised after all."""
+    if not passed:
+        return
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("besovfit."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(f"besovfit {in_words(passed)}. {advice}", UserWarning, level)
