@@ -41,9 +41,8 @@ def test_sigma_is_matched_by_dimension_name(field):
 
 
 def test_a_frame_is_smoothed_down_its_numeric_columns(normal):
-    frame = pd.DataFrame(
-        {"a": STEP + normal(1000), "note": "x", "b": pd.array(np.arange(1000) % 7, "Int64")}, T
-    )
+    counts = pd.array(np.rint(50 + 5 * normal(1000)), "Int64")
+    frame = pd.DataFrame({"a": STEP + normal(1000), "note": "x", "b": counts}, T)
     frame.iloc[5, 2] = pd.NA
     result = bf.denoise(frame)
     assert list(result.columns) == ["a", "note", "b"]

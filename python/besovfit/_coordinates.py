@@ -1,7 +1,10 @@
 """Coordinates along an axis: even, smoothly uneven, or either with rows missing."""
 
 import datetime
+import decimal
 import math
+import numbers
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,12 +61,49 @@ class Sampling:
         }
 
 
+def positions(coordinates: Any) -> Array:
+    """In one of NumPy's own types where there is one, with times in UTC."""
+    dtype: Any = getattr(coordinates, "dtype", None)
+    if isinstance(dtype, np.dtype) or not hasattr(dtype, "na_value"):
+        return np.asarray(coordinates)
+    # One of pandas' extension types: nullable, Arrow, periods, or times with a zone.
+    pandas = sys.modules["pandas"]
+    if isinstance(dtype, pandas.PeriodDtype):
+        return np.asarray(pandas.PeriodIndex(coordinates).to_timestamp())
+    if dtype.kind == "M":
+        times = pandas.DatetimeIndex(coordinates)
+        return np.asarray(times.tz_convert(None) if times.tz else times)
+    if dtype.kind == "m":
+        return np.asarray(pandas.TimedeltaIndex(coordinates))
+    if dtype.kind in "iuf" and pandas.isna(coordinates).any():
+        return np.asarray(coordinates.to_numpy(float, na_value=np.nan))
+    return np.asarray(coordinates)
+
+
+def _from_objects(values: Array) -> Array:
+    """Python's own numbers, dates and durations in NumPy's types; other objects as they are."""
+    first = values.flat[0]
+    if all(isinstance(value, numbers.Real | decimal.Decimal) for value in values.flat):
+        return values.astype(float)
+    if isinstance(first, datetime.datetime) and first.tzinfo:
+        # Within one zone Python subtracts the clocks' readings, which summer time shifts.
+        first = first.astimezone(datetime.UTC)
+    if hasattr(first, "timetuple") or isinstance(first, datetime.timedelta):
+        kind = datetime.date if isinstance(first, datetime.date) else type(first)
+        seconds = [
+            (value - first).total_seconds() if isinstance(value, kind) else math.nan
+            for value in values.flat
+        ]
+        return np.reshape(seconds, values.shape)
+    return values
+
+
 def as_numbers(coordinates: Any) -> Array | None:
     """Coordinates as floats, with times in seconds. None for labels that are not positions."""
-    values = np.asarray(coordinates)
-    if values.dtype.kind == "O" and values.size and hasattr(values.flat[0], "timetuple"):
-        values = (values - values.flat[0]).astype("m8[us]")
-    if values.dtype.kind in "mM":
+    values = positions(coordinates)
+    if values.dtype.kind == "O" and values.size:
+        values = _from_objects(values)
+    if values.dtype.kind in "mM" and values.size:
         if values.dtype.kind == "M":
             values = values.astype(np.promote_types(values.dtype, "M8[s]"))
         return np.asarray((values - values.flat[0]) / np.timedelta64(1, "s"))
@@ -139,6 +179,14 @@ def sampling(spacing: Any, n: int, where: str) -> Sampling:
         f"{steps[i + 1]:.4g} at entry {i + 1}. They must be even, even with rows missing, or "
         "change smoothly. Resample them, or pass the bare values to treat them as even"
     )
+
+
+def is_gapless(coordinates: Any) -> bool:
+    """Whether they are even or change their step smoothly, with no row missing."""
+    try:
+        return sampling(coordinates, len(coordinates), "").places is None
+    except ValueError:
+        return False
 
 
 def spread(array: Array, samplings: list[Sampling]) -> Array:

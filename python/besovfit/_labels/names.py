@@ -1,5 +1,6 @@
 """What the name of a column or variable says that it holds, if that is no measurement."""
 
+import functools
 import re
 from collections.abc import Collection
 
@@ -40,10 +41,13 @@ _WHOLE_NAME = {
         r"((row|sample|record|point|frame|time) )?(index|idx)|unnamed 0"
         r"|(row|sample|record|point|serial|station|site|run|trial|scan) (no|nr|num|number)"
     ),
-    "dates": re.compile(r"year|month|week|day|hour|minute|doy|day of (year|week)|weekday"),
+    "dates": re.compile(
+        r"year|quarter|month|week|day|hour|minute|doy|dow|day of (year|week)|weekday"
+    ),
 }
 
 
+@functools.lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """In lower case and without the unit: "FluxErr (mJy)" has flux and err."""
     return tuple(word.lower() for word in _WORD.findall(_UNIT.sub("", name.replace("+/-", "±"))))

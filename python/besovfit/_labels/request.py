@@ -5,8 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from besovfit._coordinates import positions as positions
 from besovfit._layout import Axes, Axis
 
 
@@ -30,12 +29,6 @@ Compute = Callable[[Request], Any]
 def is_a(y: Any, module: str, name: str) -> bool:
     """Imports nothing: an object of a library means that the user already has."""
     return module in sys.modules and isinstance(y, getattr(sys.modules[module], name))
-
-
-def positions(index: Any) -> Any:
-    if is_a(index, "pandas", "PeriodIndex"):
-        index = index.to_timestamp()
-    return np.asarray(index.tz_convert(None) if getattr(index, "tz", None) else index)
 
 
 def is_numeric(dtype: Any) -> bool:

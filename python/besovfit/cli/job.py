@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import besovfit as bf
+from besovfit import _coordinates
 from besovfit.cli import axes, streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.source import Field, Result, Role
@@ -27,6 +28,11 @@ class Job:
             self._colours = max(a for a, role in enumerate(field.roles) if role is Role.CHANNEL)
             others = [c for c in range(field.shape[self._colours]) if c != field.alpha]
             self._samples = np.take(self._whole, others, self._colours)
+        # A table's x, if it is followed. An irregular one is refused here, by its name.
+        self._rows = None
+        if field.labels and field.coordinates and 0 in self.choice.smoothed and not options.even:
+            x = field.coordinates[0]
+            self._rows = _coordinates.sampling(x, x.size, repr(field.dims[0]))
         self._keywords: dict[str, Any] = {
             "axes": self.choice.smoothed,
             "channel_axis": self.choice.channel,
@@ -38,13 +44,9 @@ class Job:
         """The samples, with the coordinates that the library's rules for uneven x apply to."""
         field = self.field
         along = {a: x for a, x in field.coordinates.items() if a in self.choice.smoothed}
-        if self.options.even or not along:
+        # A table's columns are chosen already. In a DataFrame they would be judged again.
+        if self.options.even or not along or field.labels:
             return self._samples
-        if field.labels:
-            import pandas
-
-            index = pandas.Index(along[0], name=field.dims[0])
-            return pandas.DataFrame(self._samples, index, copy=False)
         import xarray
 
         coordinates = {field.dims[a]: x for a, x in along.items()}
@@ -60,7 +62,10 @@ class Job:
         return all(bool(np.isnan(block).all()) for block in data.blocks.ravel())
 
     def estimate(self) -> bf.Noise:
-        return bf.estimate_noise(self._labelled(), **self._keywords)
+        samples = self._labelled()
+        if self._rows:
+            samples = _coordinates.spread(samples.T, [self._rows]).T
+        return bf.estimate_noise(samples, **self._keywords)
 
     def noise(self) -> bf.Noise:
         """What --sigma states, or else the estimate."""
@@ -76,17 +81,25 @@ class Job:
             )
         return bf.Noise(sigma if len(sigma) > 1 else sigma[0])
 
-    def _spacing(self) -> list[Any]:
+    def _spacing(self, orders: list[int]) -> list[Any]:
         field, smoothed, stated = self.field, self.choice.smoothed, self.options.spacing
         if stated:
             return list(stated) * (len(smoothed) if len(stated) == 1 else 1)
         spacing: list[Any] = []
-        for axis in smoothed:
+        for axis, order in zip(smoothed, orders, strict=True):
             x = field.coordinates.get(axis)
             if x is None:
                 spacing.append(field.steps.get(axis, 1.0))
+            elif not self.options.even or _coordinates.is_gapless(x):
+                spacing.append(x)
+            elif order:
+                raise Refusal(
+                    f"the coordinates of {field.dims[axis]!r} are not even, so with --even the "
+                    "derivative would have the wrong size: resample them, or state a step with "
+                    "--spacing"
+                )
             else:
-                spacing.append(float(x[-1] - x[0]) / max(x.size - 1, 1) if self.options.even else x)
+                spacing.append(1.0)
         return spacing
 
     def run(self, noise: bf.Noise, dtype: np.dtype[Any], progress: bool) -> Result:
@@ -103,19 +116,17 @@ class Job:
             "dtype": dtype,
             "progress": progress and isinstance(self._samples, np.ndarray),
         }
-        nu = {}
-        if options.derivative:
-            if len(options.derivative) != len(self.choice.smoothed):
-                along = ", ".join(field.dims[a] for a in self.choice.smoothed)
-                raise Refusal(f"--derivative needs one order for each smoothed axis: {along}")
-            values = bf.derivative(
-                self._labelled(), options.derivative, self._spacing(), **keywords
-            )
-            nu = {a: k for a, k in zip(self.choice.smoothed, options.derivative, strict=True) if k}
+        smoothed = self.choice.smoothed
+        orders = options.derivative or [0] * len(smoothed)
+        if len(orders) != len(smoothed):
+            along = ", ".join(field.dims[a] for a in smoothed)
+            raise Refusal(f"--derivative needs one order for each smoothed axis: {along}")
+        if options.derivative or self._rows:  # order 0 denoises, and takes coordinates
+            values = bf.derivative(self._labelled(), orders, self._spacing(orders), **keywords)
         else:
             values = bf.denoise(self._labelled(), **keywords)
-        if hasattr(values, "attrs"):
-            values = values.to_numpy() if field.labels else values.data
+        values = values.data if hasattr(values, "attrs") else values
+        nu = {a: k for a, k in zip(smoothed, orders, strict=True) if k}
         return Result(field, self._with_alpha(values), nu)
 
     def _with_alpha(self, values: Any) -> Any:

@@ -1,11 +1,13 @@
 """Tables of text. Only the cells that are denoised change; every other byte passes through."""
 
 import math
+from argparse import Namespace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from besovfit import _coordinates
 from besovfit._checks import Array
 from besovfit.cli import streaming
 from besovfit.cli.errors import Refusal
@@ -23,6 +25,14 @@ class Original(NamedTuple):
     encoding: str
 
 
+def _is_used(x: Array, options: Namespace) -> bool:
+    """Whether the result is in terms of x. If not, the summary must speak of rows."""
+    if getattr(options, "spacing", None):
+        return False
+    is_derivative = getattr(options, "derivative", None)
+    return not (options.even and is_derivative) or _coordinates.is_gapless(x)
+
+
 def read(path: Path, reading: Reading) -> Source:
     options, most = reading.options, streaming.memory() // MEMORY_PER_BYTE
     if path.stat().st_size > most:
@@ -35,25 +45,33 @@ def read(path: Path, reading: Reading) -> Source:
     table = rows.find(records, dialect.detect(records, options.separator, options.decimal))
     if table.lines.size < 2:
         raise Refusal(f"it has only one row of numbers, on line {table.lines[0] + 1}")
-    x, chosen = columns.choose(table, options)
+    x, chosen, passed = columns.choose(table, options, path.suffix.lower())
 
     # A row without an x has no place, and passes through.
     placed = slice(None) if x is None else ~np.isnan(x.values)
     values = np.stack([table.numbers[c][placed] for c in chosen]).T
     labels = [table.names[c] for c in chosen]
+    along, coordinates = "row", {}
+    if x is not None and _is_used(x.values[placed], options):
+        along, coordinates = x.name + " (s)" * x.is_time, {0: x.values[placed]}
+    elif x is not None:
+        passed = {x.name: "coordinates, not used", **passed}
     field = Field(
         ", ".join(labels) if len(labels) <= 6 else f"{len(labels)} columns",
         values,
-        ("row" if x is None else x.name + " (s)" * x.is_time, "column"),
+        (along, "column"),
         (Role.TIME, Role.OTHER),
-        coordinates={} if x is None else {0: x.values[placed]},
+        coordinates=coordinates,
         labels=labels,
     )
     lines = table.lines[placed]
     note = f"lines {lines[0] + 1} to {lines[-1] + 1}"
     if lines.size < table.lines.size:
         note += f", apart from {table.lines.size - lines.size} without x"
-    return Source([field], Original(table, lines, chosen, options.encoding), [note])
+    notes = [note]
+    if spacing := getattr(options, "spacing", None):
+        notes.append(f"rows taken as {spacing[0]:g} apart")
+    return Source([field], Original(table, lines, chosen, options.encoding), notes, passed)
 
 
 def _digits(values: Array) -> int:
@@ -62,8 +80,8 @@ def _digits(values: Array) -> int:
     changes = np.abs(np.diff(seen))
     if not changes.any():
         return 15
-    ratio = np.abs(seen).max() / np.median(changes[changes > 0])
-    return min(max(math.ceil(math.log10(ratio)) + 5, 8), 17)
+    span = math.log10(np.abs(seen).max()) - math.log10(np.median(changes[changes > 0]))
+    return min(max(math.ceil(span) + 5, 8), 17)
 
 
 def write(path: Path, results: list[Result], native: Original) -> None:

@@ -21,10 +21,14 @@ _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}'\u00a0\u202f]\d{{3}})+(?:[{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
+# Fortran writes the exponent of a double with D.
+_FORTRAN = re.compile(r"[-+]?(?:\d*[.,]\d*[dD][-+]?|\d+[dD][-+])\d+")
 
 
 def bare(cell: str) -> str:
-    return cell.strip().removeprefix("\ufeff").strip('"').strip()
+    text = cell.strip().removeprefix("\ufeff").strip('"')
+    # A single quote on its own may be minutes of arc, or a prime.
+    return (text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text).strip()
 
 
 def is_missing(cell: str) -> bool:
@@ -50,6 +54,8 @@ def number(cell: str, decimal: str) -> float | None:
         return math.nan
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"[^-+\d{decimal}]", "", text)
+    elif _FORTRAN.fullmatch(text):
+        text = text.lower().replace("d", "e")
     return number(text, decimal) if text != cell else None
 
 

@@ -1,28 +1,19 @@
 """Which column is x, and which are denoised."""
 
-import re
 from argparse import Namespace
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
+import pandas
 
 from besovfit._checks import Array
+from besovfit._labels import abscissa, groups, passing
+from besovfit._labels.columns import COORDINATES, passed
 from besovfit.cli.errors import Refusal
 from besovfit.cli.tables import dates
 from besovfit.cli.tables.cells import CLOCK
 from besovfit.cli.tables.rows import Table
-
-# Names may be followed by a unit, as in "Time (s)" or time_ms.
-_X_NAME = re.compile(
-    r"(x|t|date|time|datetime|timestamp|seconds|wave(length|number)?|raman shift|2.?theta|m/z)"
-    r"(\s*[(\[/].*|[_ ]\w{1,4})?",
-    re.I,
-)
-_LABEL_NAME = re.compile(r"(.*[_ ])?(id|index|flag)|year|month|day|hour|minute", re.I)
-# A first column is x if this share of its steps go one way. Noise would send more back.
-STEADY_SHARE = 0.95
-# A column that never falls, and rises more often than this, is a coarse clock and not a setting.
-MOST_SETTINGS = 4
 
 
 class Positions(NamedTuple):
@@ -32,6 +23,12 @@ class Positions(NamedTuple):
     is_time: bool
 
 
+class Selection(NamedTuple):
+    x: Positions | None
+    columns: list[int]  # to denoise
+    passed: dict[Hashable, str]  # the others by name, with what each was taken for
+
+
 def _column(table: Table, word: str) -> int:
     for names, wanted in (table.names, word), ([n.lower() for n in table.names], word.lower()):
         if wanted in names:
@@ -39,45 +36,6 @@ def _column(table: Table, word: str) -> int:
     if word.isdecimal() and 1 <= int(word) <= len(table.names):
         return int(word) - 1
     raise Refusal(f"there is no column {word!r}; the columns are {', '.join(table.names)}")
-
-
-def _steps(values: Array) -> Array:
-    return np.diff(values[~np.isnan(values)])
-
-
-def _is_steady(values: Array, share: float = 1.0) -> bool:
-    steps = _steps(values)
-    return bool(steps.size and max((steps > 0).mean(), (steps < 0).mean()) >= share)
-
-
-def _is_even(values: Array) -> bool:
-    """Whether the steps are equal, apart from a few missing rows."""
-    steps = _steps(values)
-    return _is_steady(values) and np.isclose(steps, np.median(steps), 0.01, 0).mean() > 0.75
-
-
-def _only_rises(values: Array) -> bool:
-    steps = _steps(values)
-    return bool((steps >= 0).all() and np.count_nonzero(steps) > MOST_SETTINGS)
-
-
-def _find_x(table: Table, free: list[int]) -> int | None:
-    if table.moments:
-        return min(table.moments)
-    numbers = table.numbers
-    first = [c for c in free[:1] if c == min(numbers)]
-    named = [c for c in free if _X_NAME.fullmatch(table.names[c])]
-    if len(numbers) < 2:  # a column on its own is the signal, unless it is plainly an x
-        return next((c for c in named if _is_steady(numbers[c])), None)
-    candidates = (
-        [c for c in named if _is_steady(numbers[c], STEADY_SHARE) or _only_rises(numbers[c])]
-        or [c for c in first if _is_steady(numbers[c], STEADY_SHARE) or _only_rises(numbers[c])]
-        or [c for c in free if _is_even(numbers[c])]
-        # An x out of order is refused later; an accelerometer's x has a y and a z beside it.
-        or [c for c in named if "z" not in map(str.lower, table.names)]
-        or [c for c in free[-1:] if _is_steady(numbers[c])]
-    )
-    return candidates[0] if candidates else None
 
 
 def _positions(table: Table, column: int, spelling: str | None) -> Positions:
@@ -101,37 +59,94 @@ def _positions(table: Table, column: int, spelling: str | None) -> Positions:
     return Positions(name, used, dates.as_seconds(cells, table.lines, spelling), True)
 
 
-def choose(table: Table, options: Namespace) -> tuple[Positions | None, list[int]]:
-    stated = sorted({_column(table, word) for word in options.variables or ()})
-    for column in stated:
+def _x_column(table: Table, options: Namespace, named: list[int]) -> int | None:
+    if options.x is not None:
+        return None if options.x.lower() == "none" else _column(table, options.x)
+    if table.moments:
+        return min(table.moments)
+    return abscissa.find(table.names, table.numbers, [c for c in table.numbers if c not in named])
+
+
+def _passed(
+    table: Table, options: Namespace, ending: str, x_columns: list[int], named: list[int]
+) -> dict[int, str]:
+    """Of the numeric columns, x included."""
+    stated = dict.fromkeys(x_columns, COORDINATES)
+    if ending == ".xye" and 2 in table.numbers:  # x, y and the error of y
+        stated.setdefault(2, "error bars")
+    sigma = getattr(options, "sigma", None) or ()
+    others = [c for c in table.numbers if c not in x_columns]
+    if not named and len(sigma) == len(others) > 1:
+        named = others
+    return passed(
+        table.names,
+        table.numbers,
+        stated,
+        named=set(named).difference(x_columns),
+        has_sigma=bool(sigma),
+        by_values=not _is_matrix(options),
+    )
+
+
+def _is_matrix(options: Namespace) -> bool:
+    return any(axis.lower() in ("column", "1", "-1") for axis in options.axes or ())
+
+
+def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]) -> None:
+    keys, clocks = [], [] if x is None else [x.values]
+    for c, reason in reasons.items():
+        name = table.names[c]
+        if groups.is_clock(name):
+            clocks.append(table.numbers[c])
+        elif reason != "error bars":
+            keys.append(groups.Key.of(name, pandas.Series(table.numbers[c])))
+    for c, cells in table.texts.items():
+        if not groups.is_clock(table.names[c]):
+            labels = pandas.Series([cell or None for cell in cells], dtype=object)
+            keys.append(groups.Key.of(table.names[c], labels))
+    measured = [values for c, values in table.numbers.items() if c not in reasons]
+    if key := groups.find(keys, clocks, measured):
+        raise Refusal(
+            f"it holds {groups.in_words(key)}, which must not be smoothed into each other: give "
+            "each a file or a column of its own. If the rows are one series, pass --even and --x"
+        )
+
+
+def choose(table: Table, options: Namespace, ending: str) -> Selection:
+    named = sorted({_column(table, word) for word in options.variables or ()})
+    for column in named:
         if column not in table.numbers:
             raise Refusal(f"the column {table.names[column]!r} does not hold numbers")
-    if options.x is None:
-        at = _find_x(table, [c for c in table.numbers if c not in stated])
-    else:
-        at = None if options.x.lower() == "none" else _column(table, options.x)
+    at = _x_column(table, options, named)
     x = None if at is None else _positions(table, at, options.date_format)
+    x_columns = [] if x is None else x.columns
+    reasons = _passed(table, options, ending, x_columns, named)
+    if not (options.even and options.x) and not _is_matrix(options):
+        _check_one_series(table, x, reasons)
     if x is not None and not options.even:
         _check_order(x, table.lines)
 
-    others = [c for c in stated or table.numbers if x is None or c not in x.columns]
-    # Counters, labels and further clocks have no noise to remove.
-    measured = [
-        c
-        for c in others
-        if not _LABEL_NAME.fullmatch(table.names[c])
-        and not (at and c == 0 and (_steps(table.numbers[c]) == 1).all())
-        and not (_X_NAME.fullmatch(table.names[c]) and _is_steady(table.numbers[c]))
-    ]
-    if not others:
-        raise Refusal("it has no column of numbers besides x")
-    return x, others if stated else measured or others
+    chosen = [c for c in named or table.numbers if c not in reasons]
+    left = {c: reasons.get(c, "not chosen") for c in table.numbers}
+    left |= dict.fromkeys(table.moments, "dates")
+    left |= {c: "text" for c, cells in table.texts.items() if any(cells)}
+    skipped: dict[Hashable, str] = {
+        table.names[c]: left[c] for c in sorted(left.keys() - {*chosen, *x_columns})
+    }
+    if not chosen:
+        if table.numbers.keys() <= set(x_columns) or named:
+            raise Refusal("it has no column of numbers besides x")
+        raise Refusal(
+            "no column seems to hold measurements, so all would be "
+            f"{passing.in_words(skipped)}: name those that do with --columns"
+        )
+    return Selection(x, chosen, skipped)
 
 
 def _check_order(x: Positions, lines: Array) -> None:
     """The library has the same rule, but knows nothing of lines."""
     placed = ~np.isnan(x.values)
-    steps = _steps(x.values)
+    steps = abscissa.steps(x.values)
     wrong = steps * np.sign(np.sign(steps).sum()) <= 0
     if wrong.any():
         raise Refusal(

@@ -18,7 +18,8 @@ _QUOTED = r'"(?:[^"]++|"")*+"'
 _RECORD = re.compile(
     rf'(?=[\s\S])(?:[^"\r\n]++|(?<![^\s,;|\ufeff]){_QUOTED}(?![^\s,;|])|")*+(?:\r\n|\r|\n|\Z)'
 )
-_GLUED = re.compile(r"[-+.eE\d]*+[\s,;|][-+.eE\d\s,;|]*")
+_NUMERAL = r"(?:[-+.eE\d]|(?<=[\d.])[dD])"
+_GLUED = re.compile(rf"{_NUMERAL}*+[\s,;|](?:{_NUMERAL}|[\s,;|])*+")
 
 
 def records(text: str) -> list[str]:
@@ -72,8 +73,11 @@ class Dialect:
                 continue
             if at < len(parts):
                 parts[at] = text
-            else:  # a gap at the end of a short row is being filled
-                parts += [*[""] * (at - len(parts)), text if joint else f" {text}"]
+            elif joint:  # a gap at the end of a short row is being filled
+                parts += [*[""] * (at - len(parts)), text]
+            else:  # blanks alone would not hold the place of the gaps before it
+                parts[-1] = parts[-1] or " "
+                parts += ["nan", " "] * ((at - len(parts)) // 2) + [text, ""]
         return mark + joint.join(parts) + end
 
 

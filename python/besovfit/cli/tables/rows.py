@@ -9,6 +9,7 @@ import numpy as np
 
 from besovfit._checks import Array
 from besovfit.cli.errors import Refusal
+from besovfit.cli.tables import headers
 from besovfit.cli.tables.cells import bare, is_missing, is_moment, is_number, number
 from besovfit.cli.tables.dialect import Dialect, sample
 
@@ -25,6 +26,7 @@ class Table:
     names: list[str]
     numbers: dict[int, Array]  # the numeric columns, with NaN for gaps
     moments: dict[int, list[str]]  # the columns of dates or times
+    texts: dict[int, list[str]]  # the other columns
 
 
 def _kinds(records: list[str], dialect: Dialect) -> tuple[list[int], list[int], int]:
@@ -130,22 +132,6 @@ def _trimmed(lines: _Lines, rows: Array) -> Array:
     return rows[start:stop]
 
 
-def _names(lines: _Lines, first: int) -> list[str] | None:
-    """Of the headers just above the rows, the one with most names that are not units."""
-    above = [i for i in range(max(first - 4, 0), first) if lines.records[i].strip()][-2:]
-    best, most = None, 0
-    for line in reversed(above):
-        names = [bare(cell).lstrip("#%").strip() for cell in lines.cells[line]]
-        if len(names) > lines.width and sum(map(bool, names)) == lines.width:
-            names = list(filter(None, names))
-        count = len({name for name in names if name and name[0] not in "(["})
-        if len(names) < lines.width or (lines.dialect.separator == " " and count > lines.width):
-            break
-        if count >= most and (best is None or (lines.width > 1 and not lines.fitting[line])):
-            best, most = names, count
-    return best
-
-
 def _check_widths(lines: _Lines, rows: Array, named: int) -> None:
     widths, last = lines.widths[rows], rows[-1]
     if rows.size > 1 and widths[-1] < widths[:-1].min() and lines.records[last][-1] not in "\r\n":
@@ -167,7 +153,8 @@ def _check_widths(lines: _Lines, rows: Array, named: int) -> None:
 def find(records: list[str], dialect: Dialect) -> Table:
     lines = _Lines(records, dialect)
     rows = _trimmed(lines, _block(lines))
-    header = _names(lines, rows[0]) or []
+    above = [(records[i], bool(lines.fitting[i])) for i in range(rows[0])]
+    header = headers.find(above, dialect, lines.width)
     _check_widths(lines, rows, len(header))
     # A gap is a row too, where nothing else marks its place: a line of only NaN, say.
     between = np.setdiff1d(np.arange(rows[0], rows[-1]), rows, assume_unique=True).tolist()
@@ -179,14 +166,20 @@ def find(records: list[str], dialect: Dialect) -> Table:
         if np.isinf(values).any():
             line = rows[np.isinf(values).argmax()] + 1
             raise Refusal(f"line {line} is infinite in column {column + 1}: empty the cell")
-    count = max(lines.numeric + lines.dated) + 1
+    typed = lines.numeric + lines.dated
+    count = max(*typed, lines.width - 1) + 1
     header += [""] * (count - len(header))
-    cells = [lines.cells[i] for i in rows.tolist()] if lines.dated else []
+
+    def cells(column: int) -> list[str]:
+        split = (lines.cells[i] for i in rows.tolist())
+        return [bare(row[column]) if column < len(row) else "" for row in split]
+
     return Table(
         records,
         dialect,
         rows,
         [name or f"column {c + 1}" for c, name in enumerate(header)],
         {c: values for c, values in numbers.items() if not np.isnan(values).all()},
-        {c: [bare(row[c]) if c < len(row) else "" for row in cells] for c in lines.dated},
+        {c: cells(c) for c in lines.dated},
+        {c: cells(c) for c in range(count) if c not in typed},
     )
