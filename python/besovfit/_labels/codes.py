@@ -15,6 +15,8 @@ ROWS_JUDGED_FIRST = 10_000
 FEWEST_USES = 3
 # More evenly spaced values than this are a scale, even if all are equally common.
 MOST_CODES = 24
+# A histogram of no more values than this may have a hump by chance.
+FEW = 8
 NEARLY_ALL = 0.9
 
 
@@ -55,14 +57,18 @@ def _thins_out(counts: Array) -> bool:
     """Whether a histogram has one hump, and tails. That of counts may be cut off at zero."""
     peak, size = counts.max(), counts.size
     rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    has_valley = (rims - counts > 3 * np.sqrt(rims + counts)).any()
+    has_valley = (rims - counts > 4 * np.sqrt(rims + counts)).any()
     rare = max(peak / 3, min(peak - 1, 3))
-    lowest = peak if size > 8 else 0.8 * peak if size > 5 else rare
+    lowest = peak if size > FEW else 0.8 * peak if size > 5 else rare
     return bool(size > 2 and not has_valley and counts[0] <= lowest and counts[-1] <= rare)
 
 
 def _scatters(levels: Array, counts: Array) -> bool:
     """Whether the values fill a scale as noise does, about one level or several."""
+    if levels[0] == 1 and levels[-1] <= FEW:  # classes are numbered from 1, and counts from 0
+        return False
+    if levels[0] == 0 and levels.size > FEW and _scatters(levels[1:], counts[1:]):
+        return True  # besides the zeros of a dry day or an idle machine
     gaps = np.diff(levels)
     apart = gaps > 2 * np.sort(gaps)[gaps.size // 4]
     if levels.size > MOST_CODES and (apart.mean() < 0.25 or (counts == 1).mean() > 0.1):

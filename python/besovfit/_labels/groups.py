@@ -61,7 +61,7 @@ class Key(NamedTuple):
         """From a pandas Series or Index."""
         try:
             rows, labels = column.factorize()
-        except TypeError:  # lists and the like, which label nothing
+        except (TypeError, NotImplementedError):  # lists and the like, which label nothing
             return cls(name, np.full(len(column), -1), [])
         return cls(name, rows, labels.tolist() if FEWEST_ROWS * len(labels) <= rows.size else [])
 
