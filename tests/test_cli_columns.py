@@ -67,7 +67,7 @@ def test_a_field_on_uneven_coordinates_gets_no_derivative_in_false_units():
     ("name", "header"),
     [
         ("in.xye", ""),
-        ("in.dat", "# Q R dR\n"),
+        ("in.dat", "# Thin gold film\n#----\n# Q R dR\n"),
         ("in.dat", "# Q (1/A) R (a.u.) dR (a.u.)\n#------\n"),
         ("in.dat", "% columns: Q, R, dR\n"),
         ("in.dat", "#L two theta  counts  counts error\n"),

@@ -34,10 +34,13 @@ def _split(line: str, dialect: Dialect, width: int) -> list[str]:
 
 def _from_header(above: list[tuple[str, bool]], dialect: Dialect, width: int) -> list[str]:
     """Of the lines just above the rows, the one with most names that are not units."""
-    worded = [(line, numeric) for line, numeric in above[-REACH:] if not _RULE.fullmatch(line)]
+    near = [each for each in above[-REACH:] if each[0].strip()]
+    # A rule may underline the header. One above the header parts it from the title.
+    while near and _RULE.fullmatch(near[-1][0]):
+        near.pop()
     best: list[str] = []
     most = 0
-    for line, has_numbers in reversed(worded[-2:]):
+    for line, has_numbers in reversed(near[-2:]):
         names = _split(line, dialect, width)
         count = len({name for name in names if name and name[0] not in "(["})
         if len(names) < width or (dialect.separator == " " and count > width):
@@ -49,8 +52,8 @@ def _from_header(above: list[tuple[str, bool]], dialect: Dialect, width: int) ->
 
 def find(above: list[tuple[str, bool]], dialect: Dialect, width: int) -> list[str]:
     """`above` has each line before the rows, and whether it has numbers where they do."""
-    if names := _from_header(above, dialect, width):
-        return names
     matches = (_DECLARATION.match(line) for line, _ in above)
     declared = {int(match[1]): bare(match[2]) for match in matches if match}
-    return [declared[c] for c in sorted(declared)] if len(declared) == width else []
+    if len(declared) == width:
+        return [declared[c] for c in sorted(declared)]
+    return _from_header(above, dialect, width)
