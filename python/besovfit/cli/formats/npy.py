@@ -12,9 +12,7 @@ from besovfit.cli.source import Reading, Result, Source, unnamed
 
 def read(path: Path, reading: Reading) -> Source:
     array = open_memmap(path, "r")
-    stored = Mapped(
-        path, array.offset, array.dtype, array.shape, "F" if np.isfortran(array) else "C"
-    )
+    stored = Mapped(path, array.offset, array.dtype, array.shape, "F" if array.flags.fnc else "C")
     return Source([unnamed(stored)])
 
 
