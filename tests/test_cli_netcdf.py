@@ -1,6 +1,11 @@
 """NetCDF files through the command."""
 
 import contextlib
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
 
 import netCDF4
 import numpy as np
@@ -149,3 +154,106 @@ def test_the_default_fill_value_is_no_gap_in_unsigned_values():
         file["v"].setncattr("_Unsigned", "true")
     run("denoise in.nc out.nc")
     np.testing.assert_allclose(xarray.load_dataset("out.nc").v, 32769)
+
+
+def contents(group):
+    """All that a reader sees of a group, with text as its bytes."""
+
+    def attributes(holder):
+        return {key: repr(holder.getncattr(key, "latin-1")) for key in holder.ncattrs()}
+
+    group.set_auto_maskandscale(False)
+    found = {name: contents(child) for name, child in group.groups.items()}
+    for name, v in group.variables.items():
+        kind = v.dtype.name if isinstance(v.datatype, np.dtype) else str(v.datatype)
+        storage = v.filters(), v.chunking()
+        values = repr(np.asarray(v[...]).tolist())
+        found[name] = kind, v.dimensions, attributes(v), storage, values
+    return found | {"/": (attributes(group), str(group.dimensions), str(group.enumtypes))}
+
+
+@BOTH_WAYS
+def test_the_rest_of_the_file_is_copied_exactly(how):
+    with grid() as file:
+        file.setncatts({"author": "Müller".encode("latin-1"), "words": ["µ", "b"]})
+        v = file.createVariable("v", "f4", ("lat", "lon"), "zlib", chunksizes=(10, 20))
+        v[:], v.units = noisy((30, 40)), "°C".encode("latin-1")
+        sky = file.createEnumType("u1", "sky", {"clear": 0, "cloudy": 1})
+        group = file.createGroup("more")
+        group.createDimension("record", None)
+        group.createVariable("cover", sky, ("lat", "lon"), fill_value=255)[2:] = np.ones((28, 40))
+        lists = group.createVariable("lists", file.createVLType("i4", "list"), ("record",))
+        lists[0], lists[1] = np.arange(3, dtype="i4"), np.arange(5, dtype="i4")
+        group.createVariable("word", str, fill_value="none")[...] = "é"
+        group.createVariable("count", ">i4", ("lat",), endian="big")[:] = np.arange(30)
+        rounded = group.createVariable("qc", "f4", ("lat",), significant_digits=2)
+        rounded[:] = noisy((30,))
+        rounded.least_significant_digit = 0
+    run(f"denoise in.nc out.nc {how}")
+    with netCDF4.Dataset("in.nc") as old, netCDF4.Dataset("out.nc") as new:
+        check(new["v"][:], noisy((30, 40)))
+        before, after = contents(old), contents(new)
+    assert after.pop("v")[:-1] == before.pop("v")[:-1]
+    assert after == before
+
+
+@pytest.mark.parametrize(
+    ("model", "dtype", "written"),
+    [
+        ("NETCDF3_64BIT_DATA", "uint8", "NETCDF3_64BIT_DATA"),
+        ("NETCDF3_CLASSIC", "uint8", "NETCDF4"),
+    ],
+)
+def test_the_data_model_changes_only_if_it_must(model, dtype, written):
+    with grid(model) as file:
+        file.createVariable("v", "f4", ("lat", "lon"))[:] = noisy((30, 40))
+    assert ("written as" in run(f"denoise in.nc out.nc --dtype {dtype}")) == (written != model)
+    with netCDF4.Dataset("out.nc") as file:
+        assert file.data_model == written
+        check(file["v"][:], noisy((30, 40)), dtype=dtype)
+
+
+@BOTH_WAYS
+def test_another_format_becomes_netcdf(how):
+    np.save("in.npy", noisy((30, 40)))
+    run(f"denoise in.npy out.nc {how}")
+    with netCDF4.Dataset("out.nc") as file:
+        check(file["data"][:], noisy((30, 40)))
+
+
+def started(how, model="NETCDF4", **keywords):
+    with grid(model) as file:
+        file.createDimension("time", 400)
+        v = file.createVariable("v", "f4", ("time", "lat", "lon"), "zlib", chunksizes=(1, 30, 40))
+        v[:] = noisy((400, 30, 40))
+    command = [sys.executable, "-m", "besovfit", "denoise", "in.nc", "out.nc", *how.split()]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **keywords)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_signal_while_writing_ends_the_run():
+    with started("--chunks 2,30,40") as process:
+        while process.poll() is None and not any(
+            draft.stat().st_size > 50_000 for draft in Path().glob(".unfinished-*/out.nc")
+        ):
+            time.sleep(0.002)
+        process.send_signal(signal.SIGTERM)
+        said = process.communicate(timeout=60)[1]
+    assert (process.returncode, said) == (130, "besovfit: interrupted\n")
+    assert [path.name for path in Path().iterdir()] == ["in.nc"]
+
+
+@pytest.mark.parametrize(
+    ("how", "model"), [("", "NETCDF3_CLASSIC"), ("--chunks 100,30,40", "NETCDF4")]
+)
+def test_a_file_that_cannot_grow_gives_one_line(how, model):
+    resource = pytest.importorskip("resource")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    with started(how, model, preexec_fn=limit) as process:
+        said = process.communicate(timeout=60)[1]
+    assert process.returncode == 1
+    assert said.count("\n") == 1
+    assert [path.name for path in Path().iterdir()] == ["in.nc"]

@@ -1,56 +1,35 @@
-"""xarray datasets under the CF conventions, as NetCDF files and Zarr groups hold them.
+"""The fields of a file under the CF conventions, as NetCDF files and Zarr groups hold them.
 
-Datasets are opened undecoded, so that whatever is not denoised is written back as it was.
+Variables are read undecoded, so that whatever is not denoised is written back as it was. `groups`
+maps paths such as "/" to objects with `variables` and `attrs`, as xarray's datasets have.
 """
 
-import math
-import re
-from collections.abc import Mapping
+from argparse import Namespace
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
-import xarray
 
-from besovfit.cli.packing import Packing
-from besovfit.cli.source import Field, Result, Role, Source
+from besovfit._labels.cf import dimensions, features, measurements
+from besovfit._labels.cf.features import Features, Ragged
+from besovfit._labels.cf.metadata import Attributes
+from besovfit._labels.cf.packing import Packing
+from besovfit._labels.cf.packing import of as packing
+from besovfit.cli import axes
+from besovfit.cli.errors import Refusal
+from besovfit.cli.formats.cf_results import Feature, Variable, attributes_of, updated
+from besovfit.cli.source import Field, Role, Source
+
+__all__ = ["UNDECODED", "attributes_of", "packing", "role", "settled", "source", "updated"]
 
 UNDECODED = dict.fromkeys(
     ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "cache"), False
 )
-# Attributes that name variables which describe others.
-REFERENCES = (
-    "bounds",
-    "climatology",
-    "coordinates",
-    "grid_mapping",
-    "cell_measures",
-    "formula_terms",
-)
-PACKING = "scale_factor", "add_offset", "_Unsigned", "valid_range", "valid_min", "valid_max"
-FLAGS = {"flag_meanings", "flag_values", "flag_masks"}
-# What the NetCDF library fills unwritten floats with, when no _FillValue is stated.
-DEFAULT_FILL = 9.969209968386869e36
-
-_NAMES = (
-    (Role.TIME, r"t|.*time.*|date|day|month|year|step|frame"),
-    (Role.CHANNEL, r"c|channels?|bands?|rgb|colou?r"),
-    (Role.OTHER, r".*(station|site|member|ens|realization|location|position|bnds|bounds).*|number"),
-    (
-        Role.SPACE,
-        r"n?[xyzijk]|[xyz][tuvch]?(_.*)?|[nrg]?(lat|lon).*|.*(lev|depth|height|altitude).*"
-        r"|.*(north|east).*|bottom_top.*|(eta|xi)_.*|rows?|col(umn)?s?",
-    ),
-)
 
 
-def role(name: str, attributes: Mapping[str, Any]) -> Role:
-    axis, units = str(attributes.get("axis", "")).upper(), str(attributes.get("units", ""))
-    if axis == "T" or " since " in units:
-        return Role.TIME
-    if axis in ("X", "Y", "Z") or units.startswith("degree") or "positive" in attributes:
-        return Role.SPACE
-    return next((r for r, pattern in _NAMES if re.fullmatch(pattern, name, re.I)), Role.UNKNOWN)
+def role(name: str, attributes: Attributes) -> Role:
+    return Role[dimensions.kind(name, attributes).upper()]
 
 
 def settled(roles: list[Role], measured: set[int]) -> tuple[Role, ...]:
@@ -64,150 +43,141 @@ def settled(roles: list[Role], measured: set[int]) -> tuple[Role, ...]:
     )
 
 
-def packing(attributes: Mapping[str, Any], dtype: np.dtype[Any]) -> Packing:
-    def numbers(*keys: str) -> list[Any]:
-        found = [np.ravel(attributes[key]) for key in keys if key in attributes]
-        return [v for values in found if values.dtype.kind in "iuf" for v in values]
-
-    scale, offset = (
-        float(next(iter(numbers(key)), default))
-        for key, default in (("scale_factor", 1), ("add_offset", 0))
-    )
-    unsigned = str(attributes.get("_Unsigned")).lower() == "true" and dtype.kind == "i"
-
-    def stored(limit: Any) -> float:
-        if dtype.kind != "f" and limit.dtype.kind == "f":  # such a range is in unpacked units
-            return (float(limit) - offset) / scale
-        return float(limit) % 256**dtype.itemsize if unsigned else float(limit)
-
-    lows, highs = numbers("valid_range", "valid_min"), numbers("valid_max", "valid_range")
-    valid = stored(lows[0]) if lows else -math.inf, stored(highs[-1]) if highs else math.inf
-    missing = [v.item() for v in numbers("_FillValue", "missing_value") if not np.isnan(v)]
-    if dtype.kind == "f" and "_FillValue" not in attributes:
-        missing.append(DEFAULT_FILL)
-    return Packing(scale, offset, tuple(missing), (min(valid), max(valid)), unsigned)
+def _role_beside(dim: str, coordinate: Any, found: Features) -> Role:
+    if dim in found.discrete:
+        return Role.OTHER
+    own = role(dim, {} if coordinate is None else coordinate.attrs)
+    if dim in found.ragged:  # a path, whatever its name
+        return Role.SPACE if own is Role.SPACE else Role.TIME
+    labelled = coordinate is not None and coordinate.dtype.kind not in "iuf"
+    return Role.OTHER if own is Role.UNKNOWN and labelled else own
 
 
-def _axes(groups: dict[str, Any], group: str) -> dict[str, Any]:
-    """The coordinate variable of each of a group's dimensions, from the nearest group above."""
-    path = PurePosixPath(group)
-    return {
-        dim: x
-        for above in (*reversed(path.parents), path)
-        for dim, size in groups[group].sizes.items()
-        if (x := groups[str(above)].variables.get(dim)) is not None and x.shape == (size,)
-    }
-
-
-def _positions(x: Any) -> Any:
-    values = packing(x.attrs, x.dtype).unpack(x.values)
-    if re.fullmatch(r"degrees?_?E(ast)?", str(x.attrs.get("units")), re.I):
-        return np.unwrap(values.astype(float), period=360)  # longitudes restart at a meridian
-    return values
-
-
-def _field(name: str, variable: Any, axes: Mapping[str, Any]) -> Field:
-    roles, coordinates = [], {}
-    for axis, dim in enumerate(variable.dims):
-        x = axes.get(dim)
-        numeric = x is not None and x.dtype.kind in "iuf"
-        if numeric:
-            coordinates[axis] = _positions(x)
-        found = role(dim, {} if x is None else x.attrs)
-        roles.append(
-            Role.OTHER if found is Role.UNKNOWN and x is not None and not numeric else found
-        )
-    measured = {a for a in coordinates if axes[variable.dims[a]].dtype.kind == "f"}
-    return Field(
+def _field(name: str, variable: Any, visible: Mapping[Any, Any], found: Features) -> Variable:
+    dims, roles, numeric = tuple(variable.dims), [], {}
+    for axis, (dim, size) in enumerate(zip(dims, variable.shape, strict=True)):
+        x = found.ragged[dim].coordinate if dim in found.ragged else visible.get(dim)
+        x = x if x is not None and x.shape == (size,) else None
+        roles.append(_role_beside(dim, x, found))
+        if x is not None and x.dtype.kind in "iuf":
+            numeric[axis] = x
+    coordinates = {axis: dimensions.positions(x) for axis, x in numeric.items()}
+    return Variable(
         name,
         variable,
-        tuple(variable.dims),
-        settled(roles, measured),
-        packing(variable.attrs, variable.dtype),
+        dims,
+        settled(roles, {axis for axis, x in coordinates.items() if x.dtype.kind == "f"}),
+        packing(variable.attrs, variable.dtype, variable.encoding.get("unwritten")),
         coordinates=coordinates,
         blocks=variable.encoding.get("chunksizes") or variable.encoding.get("chunks"),
+        units={dims[axis]: unit for axis, x in numeric.items() if (unit := dimensions.unit(x))},
     )
 
 
-def source(groups: dict[str, Any], named: list[str] | None, native: Any) -> Source:
-    """The measurements, or every numeric variable if some are `named`. Names are paths."""
+def _scope(groups: Mapping[str, Any], group: str) -> tuple[dict[Any, Any], Features]:
+    """The variables that a group sees: its own, and those of the groups above it (2.7)."""
+    path = PurePosixPath(group)
+    chain = [groups[str(above)] for above in (*reversed(path.parents), path)]
+    visible = {name: v for each in chain for name, v in each.variables.items()}
+    try:
+        return visible, features.of(visible, {k: v for c in chain for k, v in c.attrs.items()})
+    except ValueError as error:
+        raise Refusal(str(error)) from None
+
+
+def _features(field: Variable, ragged: Mapping[Hashable, Ragged], is_named: bool) -> list[Field]:
+    """A ragged array is read at once, and each of its stations becomes a field."""
+    axis = next((a for a, dim in enumerate(field.dims) if dim in ragged), None)
+    if axis is None:
+        return [field]
+    import xarray
+
+    own, values = ragged[field.dims[axis]], field[...]
+    low, high = field.packing.limits  # which results are clipped to
     found: list[Field] = []
-    counts: list[Field] = []
-    for group, dataset in groups.items():
-        axes = _axes(groups, group)
-        described = {
-            word.rstrip(":")
-            for holder in (dataset, *dataset.variables.values())
-            for key in REFERENCES
-            for word in str(holder.attrs.get(key, "")).split()
-        }
-        for name, array in dataset.data_vars.items():
-            variable, attributes = array.variable, array.attrs
-            if variable.dtype.kind not in "iuf" or not variable.ndim or not variable.size:
-                continue
-            field = _field(f"{group}/{name}".lstrip("/"), variable, axes)
-            along = {r for r, n in zip(field.roles, field.shape, strict=True) if n > 1}
-            is_position = re.fullmatch(r"(nav_|x)?(lat|lon|long)(itude)?|time", name, re.I) or (
-                re.search(r" since |degrees?_?[NE]", str(attributes.get("units")), re.I)
+    for instance, samples in own.observed(values, axis).items():
+        stored = xarray.Variable(field.dims, np.take(values, samples, axis))
+        found.append(
+            Feature(
+                # --variables chooses fields by the name of their variable.
+                field.name if is_named else f"{field.name} ({own.instances} {instance})",
+                stored,
+                field.dims,
+                field.roles,
+                Packing(valid=(low, high)),
+                coordinates={
+                    a: x[samples] if a == axis else x for a, x in field.coordinates.items()
+                },
+                blocks=stored.shape,
+                whole=field,
+                axis=axis,
+                samples=samples,
             )
-            if named:
-                found.append(field)
-            elif name in described or is_position or FLAGS & {*attributes}:
-                continue
-            elif along - {Role.OTHER, Role.CHANNEL}:
-                # Integers without units, beside real measurements, are masks or classes.
-                plain = variable.dtype.kind != "f" and not {"units", "scale_factor"} & {*attributes}
-                (counts if plain else found).append(field)
-    return Source(found or counts, native)
+        )
+    return found
 
 
-def attributes_of(result: Result, old: Mapping[str, Any], units: Mapping[str, str]) -> Any:
-    """The attributes of a variable that now holds this result, unpacked."""
-    field, number = result.field, result.values.dtype.type
-    new = {key: value for key, value in old.items() if key not in PACKING}
-    for key in {"_FillValue", "missing_value"} & set(old):
-        if result.values.dtype.kind == "f":
-            new[key] = number(math.nan if result.mark is None else result.mark)
-        else:
-            del new[key]
-    if not result.nu:
-        low, high = field.packing.limits
-        limits = {"valid_range": [low, high], "valid_min": low, "valid_max": high}
-        if result.values.dtype.kind == "f":
-            new |= {key: number(value) for key, value in limits.items() if key in old}
-        return new
-    for key in "standard_name", "actual_range":
-        new.pop(key, None)
-    along = [(field.dims[a], k) for a, k in result.nu.items()]
-    words = ", ".join(f"order {k} in {dim}" for dim, k in along)
-    new["long_name"] = f"derivative ({words}) of {old.get('long_name', field.name)}"
-    if "units" in old:
-        per = [f"({units[dim].partition(' since ')[0]})^-{k}" for dim, k in along if dim in units]
-        new["units"] = " ".join([str(old["units"]), *per])
-    return new
+def _is_idle(field: Field, stated: list[str] | None) -> bool:
+    """Whether there is nothing to smooth it along."""
+    if 0 in field.shape:
+        return True
+    if stated and all(axes.find(field, word) is not None for word in stated):
+        return False
+    along = {r for r, n in zip(field.roles, field.shape, strict=True) if n > 1}
+    return along <= {Role.OTHER, Role.CHANNEL}
 
 
-def updated(groups: dict[str, Any], results: list[Result]) -> dict[str, Any]:
-    """The datasets, with the results in place of their variables."""
-    groups = {group: dataset.copy() for group, dataset in groups.items()}
-    for result in results:
-        group, _, name = result.field.name.rpartition("/")
-        dataset = groups[f"/{group}"]
-        old = dataset.variables[name]
-        axes = _axes(groups, f"/{group}")
-        units = {k: str(v.attrs["units"]) for k, v in axes.items() if "units" in v.attrs}
-        attributes = attributes_of(result, old.attrs, units)
-        stale = "dtype", "least_significant_digit", "filters", "serializer"
-        encoding = {key: value for key, value in old.encoding.items() if key not in stale}
-        marked = "_FillValue" in attributes or "missing_value" in attributes
-        values = result.marked() if marked else result.values
-        dataset[name] = xarray.Variable(old.dims, values, attributes, encoding)
-    streamed = not isinstance(results[0].values, np.ndarray)
-    for dataset in groups.values():
-        for name, variable in list(dataset.variables.items()):
-            if "_FillValue" not in variable.attrs:  # or xarray would add one
-                variable.encoding["_FillValue"] = None
-            is_plain = variable.dtype.kind in "iuf" and name not in dataset.coords
-            if streamed and is_plain and variable.chunks is None and variable.size > 1:
-                dataset[name] = variable.chunk(variable.encoding.get("chunks") or "auto")
-    return groups
+def _numeric(groups: Mapping[str, Any]) -> Iterator[tuple[Variable, Features]]:
+    """Every numeric variable but the axes."""
+    for group, dataset in groups.items():
+        visible, found = _scope(groups, group)
+        for name, variable in dataset.variables.items():
+            if variable.dtype.kind in "biufc" and tuple(variable.dims) != (name,):
+                yield _field(f"{group}/{name}".lstrip("/"), variable, visible, found), found
+
+
+def _not_measured(
+    groups: Mapping[str, Any], fields: list[Variable], stated: list[str] | None
+) -> dict[Hashable, str]:
+    every: dict[Hashable, Any] = {
+        f"{group}/{name}".lstrip("/"): variable
+        for group, dataset in groups.items()
+        for name, variable in dataset.variables.items()
+    }
+    idle: dict[Hashable, str] = {
+        field.name: "empty" if 0 in field.shape else "not along space or time"
+        for field in fields
+        if _is_idle(field, stated)
+    }
+    return idle | measurements.reasons(every, [field.name for field in fields], idle)
+
+
+def _not_named(fields: list[Variable], named: list[str]) -> dict[Hashable, str]:
+    known = [field.name for field in fields]
+    for name in named:
+        if name not in known:
+            raise Refusal(f"there is no numeric variable {name!r}: it has {', '.join(known)}")
+    return {name: "not in --variables" for name in known if name not in named}
+
+
+def source(
+    groups: Mapping[str, Any],
+    named: list[str] | None,
+    native: Any,
+    options: Namespace | None = None,
+) -> Source:
+    """The measurements, or the variables that are `named`. Names are paths."""
+    numeric = list(_numeric(groups))
+    fields = [field for field, _ in numeric]
+    stated = getattr(options, "axes", None)
+    result = Source([], native)
+    result.passed = _not_named(fields, named) if named else _not_measured(groups, fields, stated)
+    for field, found in numeric:
+        if field.name in result.passed:
+            continue
+        if getattr(options, "spacing", None):  # which has no unit
+            field.units = {}
+        parts = _features(field, found.ragged, bool(named))
+        result.fields += parts
+        result.passed |= {} if parts else {field.name: "all gaps"}
+    return result

@@ -1,24 +1,59 @@
-"""NetCDF, classic or HDF5 with groups, through xarray."""
+"""Reading NetCDF, classic or HDF5 with groups."""
 
-import dataclasses
 import math
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import netCDF4
-import xarray
+import numpy as np
 
+from besovfit._checks import Array
+from besovfit.cli.errors import Refusal
 from besovfit.cli.formats import cf
-from besovfit.cli.source import Field, Reading, Result, Source
+from besovfit.cli.formats.netcdf_access import File, path_of, raw, walk
+from besovfit.cli.formats.netcdf_writing import Original, write
+from besovfit.cli.source import Reading, Source
 
-# The classic formats limit offsets and variables to 2 and 4 GiB.
-CLASSIC_BYTES = 2**31 - 2**24
+__all__ = ["read", "write"]
 
 
-class Original(NamedTuple):
-    path: Path
-    groups: dict[str, Any]
-    model: str
+class Variable:
+    """What the CF rules ask of a variable. It is read only when it is sliced."""
+
+    def __init__(self, file: File, variable: Any) -> None:
+        self._file, self._path = file, path_of(variable)
+        self.dims, self.shape = variable.dimensions, variable.shape
+        self.attrs = _attributes(variable)
+        kind, chunks = variable.datatype, variable.chunking()
+        self.dtype = np.dtype(object if isinstance(kind, netCDF4.VLType) else variable.dtype)
+        self.encoding: dict[str, Any] = {}
+        if isinstance(kind, netCDF4.EnumType):  # as xarray records it
+            self.encoding["dtype"] = np.dtype(self.dtype, metadata={"enum": kind.enum_dict})
+        if isinstance(chunks, list):
+            self.encoding["chunksizes"] = tuple(chunks)
+        # Integers wider than a byte have a default fill value too, for what was not written.
+        if self.dtype.kind in "iu" and self.dtype.itemsize > 1:
+            self.encoding["unwritten"] = netCDF4.default_fillvals[self.dtype.str[1:]]
+
+    def __getitem__(self, index: Any) -> Array:
+        return np.asarray(self._file.use(lambda dataset: raw(dataset[self._path])[index]))
+
+    @property
+    def values(self) -> Array:
+        return self[...]
+
+
+class Group(NamedTuple):
+    variables: dict[str, Variable]
+    attrs: dict[str, Any]
+
+
+def _attributes(holder: Any) -> dict[str, Any]:
+    try:
+        return {key: holder.getncattr(key) for key in holder.ncattrs()}
+    except KeyError as error:
+        raise Refusal(f"netCDF4 cannot carry it over: {error.args[0]}") from None
 
 
 def _check_complete(path: Path, file: Any) -> None:
@@ -44,78 +79,30 @@ def _check_complete(path: Path, file: Any) -> None:
         raise ValueError(f"it declares {least:,} bytes, and has {path.stat().st_size:,}")
 
 
-def _mark_unwritten(field: Field) -> None:
-    """Integers wider than a byte have a default fill value too, for what was not written."""
-    dtype = field.stored.dtype
-    stated = "_FillValue" in field.stored.attrs
-    # As an unsigned number, the signed default lies amid the range.
-    if dtype.kind in "iu" and dtype.itemsize > 1 and not (stated or field.packing.unsigned):
-        missing = *field.packing.missing, int(netCDF4.default_fillvals[dtype.str[1:]])
-        field.packing = dataclasses.replace(field.packing, missing=missing)
+def _groups(file: File, dataset: Any) -> dict[str, Group]:
+    if dataset.data_model.startswith("NETCDF3"):
+        _check_complete(file.path, dataset)
+    return {
+        group.path: Group(
+            {name: Variable(file, variable) for name, variable in group.variables.items()},
+            _attributes(group),
+        )
+        for group in walk(dataset)
+    }
 
 
 def read(path: Path, reading: Reading) -> Source:
-    with netCDF4.Dataset(path) as file:
-        model = file.data_model
-        if model.startswith("NETCDF3"):
-            _check_complete(path, file)
-    groups = xarray.open_groups(path, engine="netcdf4", **cf.UNDECODED)
-    for dataset in groups.values():
-        reading.stack.callback(dataset.close)
-    source = cf.source(groups, reading.options.variables, Original(path, groups, model))
-    for field in source.fields:
-        _mark_unwritten(field)
+    file = File(path, "r")
+    reading.stack.callback(file.close)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        groups = file.use(lambda dataset: _groups(file, dataset))
+    # netCDF4 leaves out variables of opaque or deeply nested types, with only a warning.
+    for said in (str(warning.message) for warning in caught):
+        if "skipping" in said and "variable" in said:
+            cause = said.removeprefix("WARNING: ").partition(", skipping")[0]
+            raise Refusal(f"netCDF4 cannot carry it over: {cause}")
+    original = Original(file, notes=[])
+    source = cf.source(groups, reading.options.variables, original, reading.options)
+    source.notes = original.notes
     return source
-
-
-def _is_raw(variable: Any) -> bool:
-    """xarray gives characters another dimension, and cannot write compound types."""
-    return variable.dtype == "S1" or isinstance(variable.datatype, netCDF4.CompoundType)
-
-
-def _copy_rest(old: Any, new: Any) -> None:
-    """Adds to a group the dimensions and variables that xarray does not carry over."""
-    for name, dim in old.dimensions.items():
-        if name not in new.dimensions:
-            new.createDimension(name, None if dim.isunlimited() else len(dim))
-    for variable in filter(_is_raw, old.variables.values()):
-        kind, attributes = variable.datatype, variable.__dict__
-        if isinstance(kind, netCDF4.CompoundType):
-            kind = new.cmptypes.get(kind.name) or new.createCompoundType(kind.dtype, kind.name)
-        fill = attributes.pop("_FillValue", None)
-        copy = new.createVariable(variable.name, kind, variable.dimensions, fill_value=fill)
-        copy.setncatts(attributes)
-        for each in variable, copy:
-            each.set_auto_maskandscale(False)
-            each.set_auto_chartostring(False)
-        copy[...] = variable[...]
-
-
-def write(path: Path, results: list[Result], native: Original | None) -> None:
-    if native is None:
-        field = results[0].field
-        dims = [f"dim_{dim}" if dim.isdecimal() else dim for dim in field.dims]
-        coordinates = {dims[axis]: x for axis, x in field.coordinates.items()}
-        name = "data" if field.labels else field.name.rpartition("/")[2] or "data"
-        array = xarray.DataArray(results[0].values, coordinates, dims, name)
-        array.to_netcdf(path, engine="netcdf4")
-        return
-    groups, model = cf.updated(native.groups, results), native.model
-    large = sum(dataset.nbytes for dataset in groups.values()) > CLASSIC_BYTES
-    unsigned = any(result.values.dtype.kind == "u" for result in results)
-    if unsigned or model == "NETCDF3_64BIT_DATA" or (large and model.startswith("NETCDF3")):
-        model = "NETCDF4"
-    for index, (group, dataset) in enumerate(groups.items()):
-        with netCDF4.Dataset(native.path) as file:
-            old = file[group] if index else file
-            plain = dataset.drop_vars([k for k, v in old.variables.items() if _is_raw(v)])
-        plain.to_netcdf(
-            path,
-            mode="a" if index else "w",
-            format=model.removesuffix("_OFFSET"),
-            group=group if index else None,
-            engine="netcdf4",
-            unlimited_dims={*dataset.encoding.get("unlimited_dims", ())} & {*plain.dims},
-        )
-        with netCDF4.Dataset(native.path) as file, netCDF4.Dataset(path, "a") as new:
-            _copy_rest(*((file[group], new[group]) if index else (file, new)))
