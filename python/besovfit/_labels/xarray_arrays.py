@@ -107,9 +107,9 @@ def _with_coordinate(request: Request, dim: Hashable, ragged: Ragged) -> Request
     coordinate, spacing = ragged.coordinate, request.spacing
     if is_a(spacing, "xarray", "DataArray") and spacing.dims == (dim,):
         coordinate, spacing = spacing.variable, None
-    if coordinate is None:
-        return request
-    y = request.y.assign_coords({dim: coordinate.to_base_variable().compute()})
+    y = request.y.drop_vars([dim], errors="ignore")
+    if coordinate is not None:
+        y = y.assign_coords({dim: coordinate.to_base_variable().compute()})
     return dataclasses.replace(request, y=y, spacing=spacing)
 
 

@@ -144,9 +144,10 @@ def write(path: Path, results: list[Result], native: Original | None) -> None:
     else:
         done = {result.field.name: result for result in cf_results.whole(results)}
         native.file.use(lambda old: _define(old, path, done, native.notes))
-    with contextlib.closing(File(path, "a")) as file:
-        if native:
+        with contextlib.closing(File(path, "a")) as file:
             native.file.use(lambda old: file.use(lambda new: _copy_others(old, new, done)))
+    # On a cluster, this process must not have the file open while the workers write to it.
+    with contextlib.closing(File(path, "a")) as file:
         found = {
             name: _store(file, name, r.values, cf_results.stored_values(r) if native else r.values)
             for name, r in done.items()
