@@ -15,6 +15,7 @@ from climate import check_climate, climate
 from test_cli_support import BOTH_WAYS, check, noisy, refused, run
 
 import besovfit as bf
+from besovfit.cli.formats import netcdf_copying
 
 
 @pytest.fixture(autouse=True)
@@ -173,7 +174,8 @@ def contents(group):
 
 
 @BOTH_WAYS
-def test_the_rest_of_the_file_is_copied_exactly(how):
+def test_the_rest_of_the_file_is_copied_exactly(how, monkeypatch):
+    monkeypatch.setattr(netcdf_copying, "PIECE", 100)
     with grid() as file:
         file.setncatts({"author": "Müller".encode("latin-1"), "words": ["µ", "b"]})
         v = file.createVariable("v", "f4", ("lat", "lon"), "zlib", chunksizes=(10, 20))

@@ -11,7 +11,7 @@ import numpy as np
 from besovfit.cli.errors import blaming
 from besovfit.cli.formats.netcdf_access import raw
 
-# Variables are copied in pieces of about this many elements, so that any size fits in memory.
+# Values are written in pieces of about this many: any size fits in memory, and Ctrl-C is prompt.
 PIECE = 2**22
 
 # The types that a file defines, by `_identity`.
@@ -93,16 +93,15 @@ def define(old: Any, root: Any, kind: Any, attributes: Mapping[str, Any]) -> Non
     new.setncatts({key: value for key, value in attributes.items() if key not in elsewhere})
 
 
-def _pieces(old: Any) -> Iterator[tuple[slice, ...]]:
+def pieces(shape: tuple[int, ...], chunks: Any) -> Iterator[tuple[slice, ...]]:
     """Each is made of whole chunks, so that none is compressed twice."""
-    chunks = old.chunking()
-    sizes = chunks if isinstance(chunks, list) else [1] * old.ndim
-    for axis in reversed(range(old.ndim)):
-        sizes[axis] = min(sizes[axis] * max(PIECE // math.prod(sizes), 1), old.shape[axis])
+    sizes = list(chunks) if isinstance(chunks, list | tuple) else [1] * len(shape)
+    for axis in reversed(range(len(shape))):
+        sizes[axis] = min(sizes[axis] * max(PIECE // math.prod(sizes), 1), shape[axis])
     return itertools.product(
         *(
             [slice(start, min(start + size, n)) for start in range(0, n, size)]
-            for n, size in zip(old.shape, sizes, strict=True)
+            for n, size in zip(shape, sizes, strict=True)
         )
     )
 
@@ -110,7 +109,7 @@ def _pieces(old: Any) -> Iterator[tuple[slice, ...]]:
 def copy_values(old: Any, new: Any) -> None:
     if 0 in old.shape:
         return
-    for piece in _pieces(old):
+    for piece in pieces(old.shape, old.chunking()):
         with blaming("cut short or damaged"):
             values = raw(old)[piece or ...]
         if isinstance(new.datatype, netCDF4.EnumType):

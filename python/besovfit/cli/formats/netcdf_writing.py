@@ -105,13 +105,16 @@ def _put(file: File, name: str, values: Array, stored: Array, place: Any) -> Arr
     return np.array([*attributes.extremes(values), np.isnan(values.min())], np.float64)
 
 
-def _store(file: File, name: str, values: Any, stored: Any) -> Array:
-    """Returns what `_put` does, with a row for each chunk."""
+def _store(file: File, name: str, result: Result, stored: Any) -> Array:
+    """Returns what `_put` does, with a row for each piece."""
+    values = result.values
     if isinstance(values, np.ndarray):
-        return _put(file, name, values, stored, tuple(map(slice, values.shape)))[None]
+        places = copying.pieces(values.shape, result.field.blocks)
+        return np.array([_put(file, name, values[at], stored[at], at) for at in places])
     import dask.array
     from dask.utils import get_scheduler_lock
 
+    shape = (1,) * (values.ndim - 1) + (3,)
     lock = get_scheduler_lock(values)  # on a cluster, one worker at a time has the file open
 
     def put(block: Array, stored: Array, block_info: Any) -> Array:
@@ -119,7 +122,6 @@ def _store(file: File, name: str, values: Any, stored: Any) -> Array:
         with lock:
             return _put(file, name, block, stored, place).reshape(shape)
 
-    shape = (1,) * (values.ndim - 1) + (3,)
     found = dask.array.map_blocks(
         put, values, stored, chunks=shape, meta=np.empty((0,) * len(shape))
     )
@@ -149,7 +151,7 @@ def write(path: Path, results: list[Result], native: Original | None) -> None:
     # On a cluster, this process must not have the file open while the workers write to it.
     with contextlib.closing(File(path, "a")) as file:
         found = {
-            name: _store(file, name, r.values, cf_results.stored_values(r) if native else r.values)
+            name: _store(file, name, r, cf_results.stored_values(r) if native else r.values)
             for name, r in done.items()
         }
     with defining(path, "a") as dataset:
