@@ -37,6 +37,7 @@ class Field:
     alpha: int | None = None  # the channel that is left alone
     labels: Sequence[str] = ()  # of a table's columns
     blocks: tuple[int, ...] | None = None  # the pieces that it is stored in
+    masked: bool = False  # whether `stored` gives masked arrays, which are never streamed
 
     def __post_init__(self) -> None:
         dtype = self.stored.dtype
@@ -61,7 +62,7 @@ class Field:
 
     def __getitem__(self, index: Any) -> Array:
         with blaming("cut short or damaged"):
-            stored = np.asarray(self.stored[index])
+            stored = self.stored[index] if self.masked else np.asarray(self.stored[index])
         return self.packing.unpack(stored)
 
 
@@ -88,6 +89,11 @@ class Result:
     field: Field
     values: Any  # a NumPy or Dask array, with NaN in the gaps
     nu: dict[int, int]  # the derivative's order by axis; empty for denoising
+
+    def __post_init__(self) -> None:
+        # Under a mask lie the input's own values, which the output hides by its own means.
+        if isinstance(self.values, np.ma.MaskedArray):
+            object.__setattr__(self, "values", self.values.data)
 
     @property
     def mark(self) -> float | None:
