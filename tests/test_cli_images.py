@@ -52,7 +52,7 @@ def test_imagej_calibration_is_applied_and_units_are_kept():
     run("denoise in.tif out.tif --sigma 5")
     with tifffile.TiffFile("out.tif") as file:
         assert "cf" not in file.imagej_metadata
-        assert file.imagej_metadata["unit"] == r"\u00B5m"
+        assert "unit=\\u00B5m\n" in file.pages.first.description
         np.testing.assert_allclose(file.asarray(), bf.denoise(y, 5) - 32768, atol=0.05)
 
 

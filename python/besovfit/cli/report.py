@@ -11,6 +11,7 @@ from besovfit import Noise, _files
 from besovfit._checks import Array
 from besovfit.cli.errors import printable
 from besovfit.cli.job import Job
+from besovfit.cli.source import Field
 
 MOST_ROWS = 6
 # Noise shows only at about one sample to a pixel, so large arrays are cropped, not shrunk.
@@ -28,12 +29,22 @@ class View(NamedTuple):
     is_derivative: bool
 
 
+def _at(after: Any, field: Field, index: tuple[Any, ...]) -> Any:
+    """A TIFF that is read back may hold colours as channels, or a series for each position."""
+    if after.shape == field.shape:
+        return after[index]
+    by_name = dict(zip(field.dims, index, strict=True))
+    return after[tuple(by_name.get(dim, by_name.get("s", 0)) for dim in after.dims)]
+
+
 def _views(job: Job, noise: Noise, after: Any) -> list[View]:
     """The middle of the field: a plane or a line of each channel or column."""
     field, (smoothed, channel) = job.field, job.choice
     shown = sorted(sorted(smoothed, key=lambda a: (min(field.shape[a], MOST_SIDE), a))[-2:])
     most = MOST_SIDE if len(shown) == 2 else MOST_POINTS
     index: list[Any] = [n // 2 for n in field.shape]
+    if "r" in field.dims and after.ndim < field.ndim:
+        index[field.dims.index("r")] = 0  # the first position's series is the one read back
     for axis in shown:
         start = max(field.shape[axis] - most, 0) // 2
         index[axis] = slice(start, start + most)
@@ -55,7 +66,7 @@ def _views(job: Job, noise: Noise, after: Any) -> list[View]:
             item = [at[a] for a in items[-len(noise.shape) :]]
             item[-1] -= field.alpha is not None and row > field.alpha
             own = noise[tuple(np.minimum(item, np.subtract(noise.shape, 1)))]
-        pair = [np.asarray(array[at]).real.astype(np.float64) for array in (field, after)]
+        pair = [np.asarray(a).real.astype(np.float64) for a in (field[at], _at(after, field, at))]
         along = None if len(shown) == 2 else x[at[shown[0]]]
         across = field.dims[shown[-1]]
         if any(field.shape[a] > most for a in shown):

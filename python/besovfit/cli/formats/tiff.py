@@ -1,91 +1,31 @@
 """Reading TIFF through tifffile: a field for each series of images."""
 
-import contextlib
-import logging
-import math
-import re
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import tifffile
+from tifffile import PHOTOMETRIC
 
 from besovfit.cli import streaming
-from besovfit.cli.formats import ome
-from besovfit.cli.formats.tiff_writing import GDAL_NODATA, Original, write
-from besovfit.cli.mapped import Mapped
-from besovfit.cli.packing import Packing
+from besovfit.cli.errors import Refusal
+from besovfit.cli.formats import (
+    appearance,
+    destination,
+    gdal,
+    georeference,
+    imagej,
+    ome,
+    rasters,
+    tiff_samples,
+    tiff_series,
+)
+from besovfit.cli.formats.bands import Gaps
+from besovfit.cli.formats.geotiff import GDAL_METADATA, GDAL_NODATA, Image
+from besovfit.cli.formats.tiff_writing import Original, write
 from besovfit.cli.source import Field, Reading, Role, Source
 
 __all__ = ["read", "write"]
 
 ROLES = dict.fromkeys("XYZ", Role.SPACE) | dict.fromkeys("CSE", Role.CHANNEL) | {"T": Role.TIME}
-MODEL_PIXEL_SCALE = 33550
-# Where pages are lost, tifffile logs it in these words, and goes on with zeros or without them.
-_LOST = re.compile(r"invalid page offset|invalid offset to|corrupted|missing|failed to read")
-
-
-@contextlib.contextmanager
-def _refusing_lost_pages() -> Iterator[None]:
-    messages: list[str] = []
-
-    def note(record: logging.LogRecord) -> bool:
-        messages.append(record.getMessage())
-        return False
-
-    logger = logging.getLogger("tifffile")
-    logger.addFilter(note)
-    try:
-        yield
-    finally:
-        logger.removeFilter(note)
-    for message in filter(_LOST.search, messages):
-        raise ValueError(re.sub(r"<tifffile[^>]*> ", "", message))
-
-
-def _check_complete(series: Any) -> None:
-    page = series.keyframe
-    if series.dataoffset is not None:
-        if series.dataoffset + series.nbytes > page.parent.filehandle.size:
-            raise ValueError(f"it is too short for images of shape {series.shape}")
-        return
-    for each in series:
-        ends = map(sum, zip(each.dataoffsets, each.databytecounts, strict=True)) if each else None
-        if ends is None or max(ends) > each.parent.filehandle.size:
-            raise ValueError("some of its images lie past its end")
-        if len(each.dataoffsets) < math.prod(page.chunked):
-            raise ValueError(f"it has too few strips or tiles for the shape {page.shape}")
-
-
-class _Coloured:
-    """The colours of an image with a palette."""
-
-    def __init__(self, indices: Any, colormap: Any) -> None:
-        # TIFF scales 8-bit colours to 16 bits; some writers leave them as they are.
-        self._indices = indices
-        self._colours = (colormap.T >> 8 * (colormap.max() > 255)).astype(np.uint8)
-        self.shape, self.dtype = (*indices.shape, 3), self._colours.dtype
-
-    def __getitem__(self, index: Any) -> Any:
-        index = (..., slice(None)) if index is ... else index
-        return self._colours[np.asarray(self._indices[index[:-1]], np.intp)][..., index[-1]]
-
-
-def _stored(series: Any, reading: Reading, large: bool) -> Any:
-    page = series.keyframe
-    if series.dataoffset is not None and page.is_final:
-        dtype = series.dtype.newbyteorder(page.parent.byteorder)
-        return Mapped(Path(page.parent.filehandle.path), series.dataoffset, dtype, series.shape)
-    if not large:
-        return series.asarray()
-    # A strip spans many chunks, so it is decoded once, into a temporary file.
-    scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=reading.scratch)
-    path = Path(reading.stack.enter_context(scratch), "samples").absolute()
-    streaming.check_room(series.nbytes, path.parent)
-    series.asarray(out=np.memmap(path, series.dtype, "w+", shape=series.shape))
-    return Mapped(path, 0, series.dtype, series.shape)
 
 
 def _roles(axes: str, shape: tuple[int, ...]) -> tuple[Role, ...]:
@@ -99,57 +39,134 @@ def _roles(axes: str, shape: tuple[int, ...]) -> tuple[Role, ...]:
     return tuple(roles)
 
 
-def _steps(file: Any, page: Any, index: int) -> dict[str, float]:
-    if file.is_ome:
-        return ome.steps(file.ome_metadata, index)
-    if scale := page.tags.valueof(MODEL_PIXEL_SCALE):
-        return {"X": scale[0], "Y": -scale[1]}  # rows run from north to south
-    if not (imagej := file.imagej_metadata):
-        return {}
-    steps = {a: 1 / r for a, r in zip("XY", page.resolution, strict=True) if r}
-    return steps | {"Z": imagej.get("spacing", 1), "T": imagej.get("finterval", 1)}
+def _is_mask(series: Any) -> bool:
+    return bool(series.keyframe.is_mask or series.keyframe.photometric == PHOTOMETRIC.MASK)
 
 
-def _packing(file: Any, page: Any) -> Packing:
-    imagej = file.imagej_metadata or {}
-    if imagej.get("cf") == 0:  # a straight line, which is also how ImageJ stores signed samples
-        return Packing(imagej.get("c1", 1), imagej.get("c0", 0))
-    nodata = page.tags.valueof(GDAL_NODATA)
-    return Packing(missing=() if nodata is None else (float(nodata.replace(",", ".")),))
+def _raster(series: Any) -> rasters.Raster:
+    def metadata(tags: Any) -> gdal.Metadata:
+        return gdal.from_tags(tags.valueof(GDAL_METADATA), tags.valueof(GDAL_NODATA))
+
+    def is_stated(tags: Any) -> bool:
+        return GDAL_METADATA in tags or GDAL_NODATA in tags
+
+    def packings(tags: Any) -> str:  # as text, in which NaN equals itself
+        return repr([*map(metadata(tags).packing, range(series.keyframe.samplesperpixel))])
+
+    tags = series.keyframe.tags
+    if is_stated(tags) and series.kind in ("generic", "geotiff", "uniform"):
+        every = (page.aspage().tags for page in series)
+        if len({packings(each) for each in every if is_stated(each)}) > 1:
+            raise Refusal("its pages differ in scale or no-data value: save each as a file")
+    placing = {code: tags[code].value for code in georeference.TAGS if code in tags}
+    return rasters.Raster(metadata(tags), placing)
 
 
-def _field(file: Any, series: Any, index: int, stored: Any) -> Field:
-    page, axes = series.keyframe, series.axes
+def _look_up(file: Any, image: Image) -> None:
+    """Puts the samples through ImageJ's calibration, or makes them their palette's colours."""
+    page = image.series.keyframe
+    calibration = imagej.calibration(file.imagej_metadata or {}, page)
+    if calibration is not None:
+        image.stored = tiff_samples.LookedUp(image.stored, calibration)
     # In ImageJ and OME files a palette is a way to display intensities.
-    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not (file.is_imagej or file.is_ome):
-        stored, axes = _Coloured(stored, page.colormap), axes + "S"
-    first_extra = page.samplesperpixel - len(page.extrasamples)
-    alphas = [first_extra + i for i, kind in enumerate(page.extrasamples) if kind and "S" in axes]
-    steps = _steps(file, page, index)
+    if page.photometric != PHOTOMETRIC.PALETTE or file.is_imagej or file.is_ome:
+        return
+    if image.raster.is_map or image.raster.metadata.nodata:
+        raise Refusal("it is a map with a palette: it holds labels, which are not denoised")
+    if "S" in image.axes:
+        raise Refusal("it has a palette and further samples; convert it to RGB first")
+    image.axes += "S"
+    image.stored = tiff_samples.LookedUp(image.stored, tiff_samples.palette(page))
+
+
+def _maskable(image: Image, target: destination.Destination) -> Gaps:
+    """The kinds of gap that an output of integers can mark."""
+    if not tiff_series.acquired(image.series).all():
+        return Gaps.NONE
+    if target.format != "tiff" or target.dtype is None:
+        return Gaps.ALPHA
+    has_mark = image.raster.mark(target.dtype) is not None
+    return Gaps.ALPHA | Gaps.MASK | (Gaps.NODATA if has_mark else Gaps.NONE)
+
+
+def _field(name: str, image: Image, steps: dict[str, float], masked: Gaps = Gaps.NONE) -> Field:
+    axes, stored = image.axes, image.stored
+    axis = axes.index("S") if "S" in axes else None
+    count = 1 if axis is None else stored.shape[axis]
+    alphas = [] if axis is None else tiff_samples.alphas(image.series.keyframe)
+    image.unmeasured = image.raster.unmeasured(count, alphas)
+    bands = [band for band in range(count) if band not in image.unmeasured]
+    values = image.raster.values(stored, axis, bands, alphas[0] if alphas else None, masked)
+    if not (exists := tiff_series.acquired(image.series)).all():
+        values = tiff_samples.Unfinished(values, exists)
     return Field(
-        "",
-        stored,
+        name,
+        values,
         tuple(a.lower() + (str(i) if axes.count(a) > 1 else "") for i, a in enumerate(axes)),
-        _roles(axes, stored.shape),
-        _packing(file, page),
+        _roles(axes, values.shape),
         steps={a: float(steps[letter]) for a, letter in enumerate(axes) if steps.get(letter)},
-        alpha=alphas[0] if alphas else None,
+        alpha=bands.index(alphas[0]) if alphas else None,
+        masked=bool(masked) and values is not stored,
     )
 
 
-def read(path: Path, reading: Reading) -> Source:
-    with _refusing_lost_pages():
-        file = reading.stack.enter_context(tifffile.TiffFile(path))
-        if not len(file.pages):
-            raise ValueError("it has no image")
-        every = [s for s in file.series if not s.keyframe.is_reduced] or file.series
+def _steps(
+    contents: tiff_series.Contents, images: list[Image], needed: bool
+) -> list[dict[str, float]]:
+    if contents.ome is not None:
+        return list(map(ome.steps, ome.pixels(contents.ome)))
+    metadata = contents.file.imagej_metadata
+    return [
+        imagej.steps(metadata, image.series.keyframe)
+        if metadata and not image.raster.is_map
+        else image.raster.steps(needed)
+        for image in images
+    ]
+
+
+def _images(every: list[Any], reading: Reading, large: bool) -> list[Image]:
+    """A mask belongs to the image before it."""
+    images: list[Image] = []
     for series in every:
-        _check_complete(series)
-    large = streaming.asked(reading.options) or not streaming.fits(list(every))
-    with _refusing_lost_pages():
-        fields = [_field(file, s, i, _stored(s, reading, large)) for i, s in enumerate(every)]
-    for index, field in enumerate(fields if len(fields) > 1 else ()):
-        field.name = f"series{index}"
-    notes = ["lower resolutions are left out"] if any(s.is_pyramidal for s in every) else []
-    images = [field for field, s in zip(fields, every, strict=True) if not s.keyframe.is_mask]
-    return Source(images, Original(file, every, fields), notes)
+        with tiff_series.refusing_lost_pages():
+            stored = tiff_samples.stored(series, reading, large)
+        if not _is_mask(series):
+            images.append(Image(series, series.axes, stored, _raster(series)))
+        elif images and images[-1].raster.mask is None:
+            images[-1].raster.mask = stored
+        else:
+            raise Refusal("it holds a mask without an image, and masks are not denoised")
+    return images
+
+
+def _add(source: Source, field: Field, image: Image, target: destination.Destination) -> None:
+    """Another format gets neither the tags that give colours their meaning nor the other bands."""
+    is_scaled = image.raster.metadata.is_scaled or isinstance(image.stored, tiff_samples.LookedUp)
+    looks = tiff_samples.appearance(image.series.keyframe, is_scaled)
+    unmeasured = image.raster.in_words(image.unmeasured)
+    if target.path and target.format != "tiff":
+        field = appearance.carried(field, looks, target.format, source.notes)
+        source.notes += [f"{band} ({kind}) is left out" for band, kind in unmeasured.items()]
+    else:
+        source.passed |= unmeasured
+    source.fields.append(field)
+
+
+def read(path: Path, reading: Reading) -> Source:
+    contents = tiff_series.opened(path, reading.stack)
+    target, notes = destination.of(path, reading.options), contents.notes
+    large = streaming.asked(reading.options) or not streaming.fits(contents.series)
+    images = _images(contents.series, reading, large)
+    notes += rasters.beside(path, target.path, images[0].raster, embeds=target.format == "tiff")
+    steps = _steps(contents, images, target.needs_steps)
+    for image in images:
+        _look_up(contents.file, image)
+
+    names = [f"series{index}" if len(images) > 1 else "" for index in range(len(images))]
+    fields = list(map(_field, names, images, steps))
+    if target.is_rounded and not large and streaming.fits(fields):
+        fields = list(map(_field, names, images, steps, [_maskable(i, target) for i in images]))
+    source = Source([], Original(contents, images, fields, reading.options), notes)
+    for field, image in zip(fields, images, strict=True):
+        _add(source, field, image, target)
+    return source

@@ -2,7 +2,7 @@
 
 import json
 import math
-import re
+from argparse import Namespace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,26 +11,29 @@ import tifffile
 
 from besovfit.cli import streaming
 from besovfit.cli.errors import Refusal
-from besovfit.cli.formats import ome
+from besovfit.cli.formats import geotiff, imagej, ome, tiff_samples
+from besovfit.cli.formats.geotiff import Image
+from besovfit.cli.formats.tiff_series import Contents
 from besovfit.cli.mapped import Mapped
 from besovfit.cli.source import Field, Result, Role
 
-GDAL_METADATA, GDAL_NODATA = 42112, 42113
 # Tags that stay true when the samples change. Others describe storage, or point into the input.
 KEPT_TAGS = (
     *(269, 271, 272, 274, 285, 286, 287, 306, 315, 316, 33432),  # names, date, orientation
-    *(318, 319, 700, 33723, 34675),  # colour, XMP, IPTC
-    *(33550, 33922, 34264, 34735, 34736, 34737, GDAL_METADATA, GDAL_NODATA, 50844),  # GeoTIFF
+    *(318, 319, 332, 333, 334, 700, 33723, 34675),  # colour, inks, XMP, IPTC
+    *(33550, 33922, 34264, 34735, 34736, 34737, 50844),  # GeoTIFF
 )
 # A classic TIFF has 32-bit offsets; this leaves room for the tags.
 CLASSIC_BYTES = 2**32 - 2**25
-IMAGEJ_TYPES = np.uint8, np.uint16, np.float32
+
+Pages = tuple[Any, dict[str, Any]]  # an array, and tifffile's keywords for it
 
 
 class Original(NamedTuple):
-    file: Any
-    series: list[Any]
-    fields: list[Field]
+    contents: Contents
+    images: list[Image]
+    fields: list[Field]  # one for each image
+    options: Namespace
 
 
 def _layout(field: Field) -> dict[str, Any]:
@@ -58,24 +61,16 @@ def _copied(tag: Any) -> tuple[Any, ...]:
     """As bytes, apart from fractions, whose count tifffile takes wrongly from their bytes."""
     if tag.dtype == tifffile.DATATYPE.RATIONAL:
         return tag.code, tag.dtype, tag.count, tag.value, True
-    if tag.code == GDAL_METADATA:  # viewers would stretch the result by the input's statistics
-        text = re.sub(r'<Item name="STATISTICS_[^<]*</Item>\s*', "", tag.value)
-        return tag.code, tag.dtype, 0, text.encode(), True
     return tuple(tag.astuple())
 
 
-def _inherited(series: Any, field: Field) -> dict[str, Any]:
+def _inherited(series: Any, field: Field, changed: geotiff.Tags) -> dict[str, Any]:
     page, tags = series.keyframe, series.keyframe.tags
     keywords = _layout(field)
-    keywords["extratags"] = [_copied(tags[code]) for code in KEPT_TAGS if code in tags]
-    photometric = tifffile.PHOTOMETRIC
-    decoded = page.photometric == photometric.YCBCR and page.compression in (6, 7)  # from JPEG
-    if page.photometric in (photometric.YCBCR, photometric.CIELAB) and not decoded:
-        raise Refusal(f"its colours are {page.photometric.name}; convert it to RGB first")
-    if page.photometric != photometric.PALETTE and not decoded:
-        keywords |= {"photometric": page.photometric, "extrasamples": page.extrasamples or None}
-    if page.is_mask:
-        keywords["subfiletype"] = page.subfiletype
+    extratags = {code: _copied(tags[code]) for code in KEPT_TAGS if code in tags} | changed
+    keywords["extratags"] = list(filter(None, extratags.values()))
+    if (photometric := tiff_samples.photometric(page)) != tifffile.PHOTOMETRIC.PALETTE:
+        keywords |= {"photometric": photometric, "extrasamples": page.extrasamples or None}
     resolution = tags.valueof("XResolution"), tags.valueof("YResolution")
     if all(r and r[1] for r in resolution):
         keywords |= {"resolution": resolution, "resolutionunit": page.resolutionunit}
@@ -85,79 +80,88 @@ def _inherited(series: Any, field: Field) -> dict[str, Any]:
         keywords["metadata"] |= {k: v for k, v in own.items() if k not in stale}
     elif page.description and not (page.parent.is_ome or page.parent.is_imagej):
         keywords["description"] = page.description.encode()
-        if len(field.shape) == len(page.shape) or series.kind in ("uniform", "generic"):
+        if len(field.shape) == len(page.shape) or series.kind in ("uniform", "generic", "geotiff"):
             keywords["metadata"] = None
     return keywords
 
 
-def _as_imagej(values: Any, keywords: dict[str, Any], file: Any, derived: bool) -> Any:
-    """ImageJ has colour only in bytes; other colours become the channels of a composite."""
-    axes = keywords["metadata"].get("axes", "").replace("I", "Z")
-    # The calibration has been applied, and a derivative has another range.
-    stale = {"cf", "c0", "c1", "ImageJ"}
-    if derived or "cf" in file.imagej_metadata:
-        stale |= {"min", "max", "Ranges"}
-    metadata = {k: v for k, v in file.imagej_metadata.items() if k not in stale}
-    for key, value in metadata.items():
-        if key.islower() and isinstance(value, str):  # ImageJ's own escape, as in \u00B5m
-            metadata[key] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in value)
-    if "S" not in axes and (colormap := file.pages.first.colormap) is not None:
-        keywords["colormap"] = colormap
-    if "S" in axes and values.dtype != np.uint8:
-        if "C" in axes:
-            raise Refusal("ImageJ holds several channels of RGB only in bytes: pass --dtype uint8")
-        values, axes = np.moveaxis(values, axes.index("S"), -3), axes.replace("S", "")[:-2] + "CYX"
-        keywords |= {"photometric": "minisblack", "planarconfig": None, "extrasamples": None}
-        metadata["mode"] = "composite"
-    keywords["metadata"] = metadata | {"axes": axes}
-    return values
+def _as_ome(pages: list[Pages], native: Original) -> list[Pages]:
+    contents, axes = native.contents, [image.axes for image in native.images]
+    if contents.has_positions and "R" in axes[0]:
+        values, keywords = pages[0]
+        positions = np.moveaxis(values, axes[0].index("R"), 0)
+        pages = [(positions[r], dict(keywords)) for r in range(positions.shape[0])]
+        axes = [axes[0].replace("R", "")] * len(pages)
+    written = [(values, letters) for (values, _), letters in zip(pages, axes, strict=True)]
+    for _, keywords in pages:
+        keywords["metadata"] = None
+    assert contents.ome is not None
+    pages[0][1]["description"] = ome.rewritten(
+        contents.ome, written, contents.file.byteorder == ">"
+    )
+    return pages
 
 
-def write(path: Path, results: list[Result], native: Original | None) -> None:
-    file = native.file if native else None
-    if native is None:
-        images = [(results[0].values, _layout(results[0].field))]
-        if results[0].values.ndim < 2:
-            raise Refusal("TIFF holds images, and this is a signal: write .npy")
-    else:
-        done = {result.field.name: result.marked() for result in results}
-        images = [
-            (done[f.name] if f.name in done else np.asarray(f.stored[...]), _inherited(series, f))
-            for series, f in zip(native.series, native.fields, strict=True)
-        ]
-    # The copied tags are bytes in the input's order.
-    order = file.byteorder if file else "<"
-    values, keywords = images[0]
-    imagej = bool(file and file.is_imagej and not file.is_ome and len(images) == 1)
-    if imagej:
-        if values.dtype not in IMAGEJ_TYPES:
-            raise Refusal(f"ImageJ files cannot hold {values.dtype}: pass --dtype float32")
-        images = [(_as_imagej(values, keywords, file, bool(results[0].nu)), keywords)]
-    elif native and native.file.is_ome:
-        planes = [
-            (v.dtype, v.size // s.keyframe.size)
-            for (v, _), s in zip(images, native.series, strict=True)
-        ]
-        if xml := ome.rewritten(native.file.ome_metadata, planes, order == ">"):
-            for _, each in images:
-                each["metadata"] = None
-            keywords["description"] = xml
+def _as_imagej(pages: Pages, result: Result, native: Original) -> Pages:
+    (values, keywords), axes = pages, native.images[0].axes
+    orders = {axes[axis]: order for axis, order in result.nu.items()}
+    values, own = imagej.image(values, axes, orders, native.contents.file, native.options)
+    if values.dtype != result.values.dtype:
+        native.contents.notes.append(f"stored as {values.dtype}, since ImageJ has no float64")
+    return values, keywords | own | {"extratags": [*keywords["extratags"], *own["extratags"]]}
 
-    large = sum(v.nbytes + 512 * math.prod(v.shape[:-2]) for v, _ in images) > CLASSIC_BYTES
-    # Past 4 GB, ImageJ's own files have one page of tags and then all the samples.
-    bigtiff = not imagej and (large or bool(file and file.is_bigtiff))
-    named_ome = native is None and ".ome." in path.name.lower()
+
+def _is_large(pages: list[Pages]) -> bool:
+    return sum(v.nbytes + 512 * math.prod(v.shape[:-2]) for v, _ in pages) > CLASSIC_BYTES
+
+
+def _store(path: Path, pages: list[Pages], byteorder: str, bigtiff: bool, is_ome: bool) -> None:
     pending = []
-    with tifffile.TiffWriter(
-        path, bigtiff=bigtiff, byteorder=order, imagej=imagej, ome=named_ome
-    ) as writer:
-        for values, keywords in images:
-            keywords["truncate"] = imagej and large
+    with tifffile.TiffWriter(path, bigtiff=bigtiff, byteorder=byteorder, ome=is_ome) as writer:
+        for values, keywords in pages:
             if isinstance(values, np.ndarray):
                 writer.write(values, **keywords)
                 continue
-            dtype = values.dtype.newbyteorder(order)
+            dtype = values.dtype.newbyteorder(byteorder)
             offset, _ = writer.write(shape=values.shape, dtype=dtype, returnoffset=True, **keywords)
             pending.append((values, Mapped(path, offset, dtype, values.shape)))
     for values, target in pending:
         streaming.store(values, target)
+
+
+def _rewrite(path: Path, results: list[Result], native: Original) -> None:
+    file, done = native.contents.file, {result.field.name: result for result in results}
+    pages, masks = [], []
+    for image, field in zip(native.images, native.fields, strict=True):
+        if result := done.get(field.name):
+            values, tags = geotiff.finished(image, result, native.options)
+        else:
+            values, tags = geotiff.untouched(image, field)
+        pages.append((values, _inherited(image.series, field, tags)))
+        is_filled = result is not None and native.options.fill
+        masks.append([] if is_filled else geotiff.masks(image, field, values.dtype))
+
+    is_imagej = file.is_imagej and len(pages) == 1 and imagej.holds(native.images[0].axes)
+    if native.contents.ome is not None:
+        pages, is_imagej = _as_ome(pages, native) + [mask for own in masks for mask in own], False
+    elif is_imagej:
+        pages = [_as_imagej(pages[0], results[0], native)]
+        # Past 4 GB, ImageJ's own files have one page of tags and then all the samples.
+        pages[0][1]["truncate"] = _is_large(pages)
+    else:
+        pages = [each for own, mask in zip(pages, masks, strict=True) for each in (own, *mask)]
+        if file.is_imagej:
+            native.contents.notes.append("its ImageJ metadata is left out")
+    bigtiff = not is_imagej and (file.is_bigtiff or _is_large(pages))
+    # The copied tags are bytes in the input's order.
+    _store(path, pages, file.byteorder, bigtiff, is_ome=False)
+
+
+def write(path: Path, results: list[Result], native: Original | None) -> None:
+    if native:
+        _rewrite(path, results, native)
+        return
+    if results[0].values.ndim < 2:
+        raise Refusal("TIFF holds images, and this is a signal: write .npy")
+    pages = [(results[0].values, _layout(results[0].field))]
+    _store(path, pages, "<", _is_large(pages), is_ome=".ome." in path.name.lower())
