@@ -2,9 +2,8 @@
 
 import functools
 import math
-from pathlib import Path
 
-from besovfit import _checks, _core
+from besovfit import _cgroups, _checks, _core
 
 # More than this is a slip, and OpenMP aborts the process when it cannot start its threads.
 MAX_THREADS = 1024
@@ -12,12 +11,8 @@ MAX_THREADS = 1024
 
 @functools.cache
 def _container_quota() -> int:
-    """The processors that a container may keep busy, which OpenMP does not look at."""
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return math.ceil(int(quota) / int(period))
-    except (OSError, ValueError):  # no control group, or a quota of "max"
-        return MAX_THREADS
+    """The processors that a container or batch job may keep busy, which OpenMP does not look at."""
+    return math.ceil(min(_cgroups.processors(), MAX_THREADS))
 
 
 def thread_count(threads: int | None) -> int:
