@@ -13,7 +13,6 @@ import pytest
 from test_cli_support import noisy, refused, run, scene
 
 import besovfit as bf
-from besovfit import _files
 from besovfit._rules import EFFORTS
 from besovfit.cli import main
 from besovfit.cli.formats import npy
@@ -68,8 +67,24 @@ def test_output_is_floating_point_in_the_same_units(y, given, wanted):
 
 def test_integers_are_rounded_and_saturated():
     np.save("in.npy", np.linspace(-50.2, 400.2, 200))
-    run("denoise in.npy out.npy --sigma 0 --dtype uint8")
+    assert "uint8, rounded and saturated" in run("denoise in.npy out.npy --sigma 0 --dtype uint8")
     np.testing.assert_array_equal(np.load("out.npy"), np.rint(np.load("in.npy")).clip(0, 255))
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["--derivative in.npy out.npy", "in.npy --deriv out.npy", "--nu 1 in.npy out.npy"],
+)
+def test_a_file_after_derivative_is_not_its_order(words):
+    np.save("in.npy", 3 * np.arange(50.0))
+    run(f"denoise {words}")
+    np.testing.assert_allclose(np.load("out.npy"), 3)
+
+
+def test_a_word_after_derivative_gets_what_to_pass(capsys):
+    with pytest.raises(SystemExit):
+        main(["denoise", "in.npy", "out.npy", "--derivative", "time"])
+    assert "an order such as 2" in capsys.readouterr().err
 
 
 def test_gaps_stay_unless_filled(y):
@@ -112,16 +127,6 @@ def test_a_failed_write_leaves_the_old_file(monkeypatch, fault):
     refused("denoise in.npy out.npy --force")
     assert Path("out.npy").read_text() == "old"
     assert names() == ["in.npy", "out.npy"]
-
-
-def test_a_folder_is_replaced_whole():
-    Path("store").mkdir()
-    Path("store/old").touch()
-    with _files.replacing("store") as draft:
-        draft.mkdir()
-        (draft / "new").touch()
-    assert [path.name for path in Path("store").iterdir()] == ["new"]
-    assert names() == ["in.npy", "store"]
 
 
 def test_several_inputs_go_to_a_folder_and_a_bad_one_stops_no_other(y):

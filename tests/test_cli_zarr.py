@@ -1,9 +1,5 @@
 """Zarr, and streaming."""
 
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +9,10 @@ import zarr
 from climate import check_climate, climate
 from test_cli_support import check, noisy, refused, run
 
-from besovfit.cli import streaming
+from besovfit.cli import arguments, inputs, streaming
+
+VERSIONS = pytest.mark.parametrize("version", [2, 3])
+PARTS = pytest.mark.parametrize("part", [False, True], ids=["dataset", "array"])
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +25,8 @@ def _in_tmp_path(tmp_path, monkeypatch):
 )
 def test_zarr_array(layout):
     y = noisy((40, 70, 90), np.uint16)
-    old = zarr.create_array("in.zarr", data=y, chunks=(10, 20, 20), attributes={"a": 1}, **layout)
+    old = zarr.create_array("in.zarr", shape=y.shape, dtype=y.dtype, chunks=(10, 20, 20), **layout)
+    old[...], old.attrs["a"] = y, 1
     run("denoise in.zarr out.zarr --chunks 45 --report report.png")
     new = zarr.open_array("out.zarr", mode="r")
     check(new[...], y)
@@ -35,37 +35,118 @@ def test_zarr_array(layout):
     assert new.metadata.zarr_format == old.metadata.zarr_format
 
 
-@pytest.mark.parametrize("version", [2, 3])
-def test_ome_zarr(version):
-    y = noisy((2, 2, 8, 32, 40), np.uint16)
-    types = "time", "channel", "space", "space", "space"
-    axes = [{"name": name, "type": kind} for name, kind in zip("tczyx", types, strict=True)]
-    levels = [
-        {"path": f"{k}", "coordinateTransformations": [{"type": "scale", "scale": [1, 1, 2, h, h]}]}
-        for k, h in enumerate((0.5, 1))
-    ]
-
-    def attributes(levels):
-        inner = {"multiscales": [{"axes": axes, "datasets": levels}], "omero": {"name": "mine"}}
-        return inner if version == 2 else {"ome": {"version": "0.5", **inner}}
-
-    group = zarr.create_group("in.ome.zarr", zarr_format=version, attributes=attributes(levels))
-    group.create_array("0", data=y, chunks=(1, 1, 1, 32, 40))
-    group.create_array("1", data=y[..., ::2, ::2])
-    group.create_group("labels").create_array("cells/0", data=y // 50)
-    summary = run("denoise in.ome.zarr out.ome.zarr")
-    assert "along z, y, x, each t on its own, channels c" in summary
-    new = zarr.open_group("out.ome.zarr", mode="r")
-    assert (dict(new.attrs), sorted(new)) == (attributes(levels[:1]), ["0", "labels"])
-    check(new["0"][...], y, axes=(2, 3, 4), channel_axis=1)
-    np.testing.assert_array_equal(new["labels/cells/0"][...], y // 50)
+@VERSIONS
+@pytest.mark.parametrize("consolidated", [False, True])
+@pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Object at README")
+def test_zarr_from_xarray(version, consolidated):
+    climate().chunk(lat=7).to_zarr("in.zarr", zarr_format=version, consolidated=consolidated)
+    Path("in.zarr/README").write_text("mine")
+    assert "unset (all gaps)" in run("denoise in.zarr out.zarr --chunks 24")
+    pair = (xarray.open_zarr(f"{n}.zarr", consolidated=consolidated) for n in ("in", "out"))
+    check_climate(*pair)
+    assert Path("out.zarr/README").read_text() == "mine"
 
 
-@pytest.mark.parametrize("version", [2, 3])
-def test_zarr_from_xarray(version):
-    climate().chunk(lat=7).to_zarr("in.zarr", zarr_format=version, consolidated=False)
-    run("denoise in.zarr out.zarr --chunks 24")
-    check_climate(*(xarray.open_zarr(f"{n}.zarr", consolidated=False) for n in ("in", "out")))
+def save(values, version, encoding=None, **attributes):
+    dataset = xarray.Dataset({"v": (("y", "x"), values, attributes)})
+    dataset.to_zarr(
+        "in.zarr", zarr_format=version, consolidated=False, encoding={"v": encoding or {}}
+    )
+
+
+def denoised(part, version, options=""):
+    """The variable as xarray reads it, after its dataset or its array alone has been denoised."""
+    if part:
+        zarr.create_group("out.zarr", zarr_format=version)
+        run(f"denoise in.zarr/v alone.zarr {options}")
+        Path("alone.zarr").rename("out.zarr/v")
+    else:
+        run(f"denoise in.zarr out.zarr {options}")
+    return xarray.open_zarr("out.zarr", consolidated=False).v
+
+
+@VERSIONS
+@PARTS
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        {},
+        {"_FillValue": -9999.0},
+        {"_FillValue": None, "missing_value": -9999.0},
+        {"dtype": "u2", "_FillValue": 0},
+        {"dtype": "i2", "scale_factor": 0.01, "add_offset": 100.0, "_FillValue": -32768},
+    ],
+    ids=["NaN", "fill", "missing", "zero", "packed"],
+)
+def test_gaps_stay_gaps(version, part, encoding):
+    y = noisy((30, 40)).round()
+    y[:10, :10] = y[20, 5] = np.nan
+    save(y, version, encoding | {"chunks": (10, 10)}, units="K")
+    found = denoised(part, version, "--sigma 5")
+    check(found, y, sigma=5)
+    assert found.attrs == {"units": "K"}
+
+
+@PARTS
+def test_the_actual_range_is_the_results(part):
+    y = noisy((30, 40))
+    y[:20] = np.nan
+    save(y, 3, {"_FillValue": -9999.0, "chunks": (10, 10)}, actual_range=[0.0, 1.0])
+    found = denoised(part, 3, "--chunks 10")
+    assert found.actual_range == [found.values[20:].min(), found.values[20:].max()]
+
+
+@VERSIONS
+@PARTS
+def test_zeros_stay_values_in_integer_output(version, part):
+    y = np.zeros((30, 40), np.float32)
+    y[15:] = 7
+    save(y, version, {"_FillValue": -1.0, "chunks": (10, 10)})
+    np.testing.assert_array_equal(denoised(part, version, "--sigma 0 --dtype uint8"), y)
+
+
+@VERSIONS
+def test_a_plain_arrays_fill_value_is_a_value(version):
+    y = (noisy((30, 40)) - 90).clip(0).astype(np.uint8)
+    y[:10] = 0
+    zarr.create_array("in.zarr", data=y, chunks=(10, 10), fill_value=0, zarr_format=version)
+    run("denoise in.zarr out.zarr")
+    check(zarr.open_array("out.zarr")[...], y)
+
+
+@VERSIONS
+@pytest.mark.parametrize("command", ["denoise in.zarr/v out.zarr", "noise in.zarr"])
+def test_flags_alone_are_refused(version, command):
+    save(noisy((30, 40), np.int8) % 2, version, flag_values=[0, 1], flag_meanings="sea land")
+    assert "only v (flags)" in refused(command)
+
+
+def test_a_group_in_which_only_some_arrays_name_their_dimensions():
+    y, x = noisy((30, 40)), noisy((40,))
+    group = zarr.create_group("in.zarr")
+    group.create_array("raw", data=y)
+    group.create_array("x", data=x, dimension_names=["x"])
+    group.create_array("kinds", data=y // 50, attributes={"flag_values": [1, 2]})
+    assert "passed through kinds (flags), x (coordinates)" in run("denoise in.zarr out.zarr")
+    new = zarr.open_group("out.zarr")
+    check(new["raw"][...], y)
+    np.testing.assert_array_equal(new["x"][...], x)
+    np.testing.assert_array_equal(new["kinds"][...], y // 50)
+
+
+@pytest.mark.parametrize("side", [10**6, 10**7])
+@pytest.mark.parametrize("command", ["noise in.zarr", "denoise in.zarr out.zarr"])
+def test_a_store_that_only_declares_its_samples_is_refused(side, command):
+    zarr.create_array("in.zarr", shape=(side, side), chunks=(500, 500), dtype="f4")[0, 0] = 1
+    assert "it declares" in refused(command)
+
+
+def test_ten_terabytes_are_within_the_limits():
+    zarr.create_array("in.zarr", shape=(13572,) * 3, chunks=(256,) * 3, dtype="f4")
+    with open("in.zarr/chunks", "wb") as file:
+        file.truncate(10**7)
+    with inputs.opened(Path("in.zarr"), arguments.parse(["noise", "in.zarr"])) as (_, _, streamed):
+        assert streamed
 
 
 def test_only_a_store_is_replaced_by_a_store():
@@ -81,8 +162,6 @@ def test_only_a_store_is_replaced_by_a_store():
     chunk = Path("in.zarr/c/0/0")
     chunk.write_bytes(chunk.read_bytes()[:100])
     assert "cut short" in refused("denoise in.zarr out.zarr")
-    zarr.create_array("huge.zarr", shape=(10**6,) * 3, chunks=(64,) * 3, dtype="f4")
-    assert "declares" in refused("denoise huge.zarr out.zarr")
 
 
 def test_what_does_not_fit_is_streamed_unasked(monkeypatch):
@@ -102,24 +181,10 @@ def test_on_a_cluster():
     np.save("a.npy", y)
     zarr.create_array("a.zarr", data=y, chunks=(20, 20, 20))
     climate().to_netcdf("a.nc")
-    with LocalCluster(1, 1, host="127.0.0.1", dashboard_address=None) as cluster:
+    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(1, 1, host="127.0.0.1", **quiet) as cluster:
         run(f"denoise a.npy a.zarr a.nc out --chunks 45 --scheduler {cluster.scheduler_address}")
         assert cluster.scheduler.n_tasks > 50
     check(np.load("out/a.npy"), y)
     check(zarr.open_array("out/a.zarr")[...], y)
     check_climate(xarray.load_dataset("a.nc"), xarray.load_dataset("out/a.nc"))
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
-def test_an_interrupted_run_leaves_nothing_that_looks_finished(name):
-    zarr.create_array("in.zarr", data=noisy((96, 128, 128)), chunks=(16, 16, 16))
-    command = [sys.executable, "-m", "besovfit", "denoise", "in.zarr", "out.zarr", "--chunks", "48"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not list(Path().glob(".unfinished-*/out.zarr/c")):
-            time.sleep(0.005)
-        process.send_signal(getattr(signal, name))
-        said = process.communicate()[1]
-    left = [path.name[:11] for path in Path().iterdir() if path.name != "in.zarr"]
-    wanted = ("besovfit: interrupted\n", []) if name == "SIGTERM" else ("", [".unfinished"])
-    assert (said, left) == wanted

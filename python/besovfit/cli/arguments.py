@@ -1,6 +1,9 @@
 """The commands' options and their help."""
 
 import argparse
+import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +48,14 @@ def numbers(text: str) -> list[float]:
 
 def integers(text: str) -> list[int]:
     return [int(part) for part in names(text)]
+
+
+def orders(text: str) -> list[int]:
+    if not all(part.isdecimal() for part in names(text)):
+        raise argparse.ArgumentTypeError(
+            f"takes an order such as 2, or one for each smoothed axis such as 0,1, not {text!r}"
+        )
+    return integers(text)
 
 
 def limit(text: str) -> float | None:
@@ -120,7 +131,7 @@ def _add_denoise(command: argparse.ArgumentParser) -> None:
     add(
         "--derivative",
         "--nu",
-        type=integers,
+        type=orders,
         nargs="?",
         const=[1],
         metavar="NU",
@@ -144,7 +155,7 @@ def _add_rate(command: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON")
 
 
-def parser() -> argparse.ArgumentParser:
+def _parser() -> argparse.ArgumentParser:
     style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter}
     about = "Remove the noise from signals, images and volumes. No parameter is needed."
     top = argparse.ArgumentParser("besovfit", description=about, epilog=_MAIN, **style)
@@ -170,3 +181,20 @@ def parser() -> argparse.ArgumentParser:
     demo.add_argument("picture", nargs="?", type=Path, help=f"default: {DEMO_PICTURE}")
     demo.add_argument("-f", "--force", action="store_true", help="replace a picture that exists")
     return top
+
+
+def _is_path(word: str) -> bool:
+    is_number = re.fullmatch(r"[-+\d.,\s]+", word)
+    return not is_number and ("." in word or os.sep in word or os.path.exists(word))
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """argparse would take any word after --derivative for its order, even a file's name."""
+    words = list(words)
+    end = words.index("--") if "--" in words else len(words)
+    for index, word in enumerate(words[: end - 1]):
+        # Options may be cut short, and --d could also be --dtype.
+        is_derivative = len(word) > 3 and ("--derivative".startswith(word) or word == "--nu")
+        if is_derivative and _is_path(words[index + 1]):
+            words[index] += "=1"
+    return _parser().parse_args(words)

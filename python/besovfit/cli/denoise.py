@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from besovfit import Noise, _files
-from besovfit._labels import passing
-from besovfit.cli import errors, formats, inputs, outputs
+from besovfit import Noise
+from besovfit.cli import errors, faults, formats, inputs, outputs, selection
 from besovfit.cli.errors import Refusal
 from besovfit.cli.job import Job
 from besovfit.cli.packing import floating
-from besovfit.cli.source import Reading, Result
+from besovfit.cli.source import Reading, Result, Source
 
 # The summary is one line, so it names this many fields at most.
 MOST_NAMED = 4
@@ -64,6 +63,14 @@ def _describe(job: Job, noise: Noise, result: Result) -> str:
     return ", ".join([*parts, _brief(noise, job)])
 
 
+def _remarks(source: Source, own: formats.Format, kind: formats.Format) -> list[str]:
+    """Another format takes the result alone."""
+    fate = "passed through" if kind is own else "left out"
+    remarks = [f"{fate} {selection.passed_in_words(source)}"] if source.passed else []
+    remarks += source.notes
+    return remarks + ([] if kind is own else [f"the {own.title} metadata is not carried over"])
+
+
 def _one(path: Path, target: Path, report: Path | None, options: Namespace) -> None:
     start = time.perf_counter()
     own, kind = formats.of_input(path), formats.of_output(target, path)
@@ -71,11 +78,12 @@ def _one(path: Path, target: Path, report: Path | None, options: Namespace) -> N
     progress = sys.stderr.isatty() and not options.quiet
     # The input is closed before the draft takes the target's place, as they may be one file.
     with (
-        _files.replacing(target) as draft,
+        faults.drafting(target) as draft,
+        faults.watching(path, target, draft),
         inputs.opened(path, options, draft, progress) as (source, jobs, streamed),
     ):
         if kind is not own and len(jobs) > 1:
-            names = ", ".join(job.field.name for job in jobs)
+            names = selection.listed(job.field.name for job in jobs)
             raise Refusal(f"choose one of {names} with --variables, or write {own.title} again")
         dtypes = [_dtype(job, kind) for job in jobs]
         noises = [job.noise() for job in jobs]
@@ -95,10 +103,9 @@ def _one(path: Path, target: Path, report: Path | None, options: Namespace) -> N
         found = [_describe(*each) for each in zip(jobs, noises, results, strict=True)]
         if len(found) > MOST_NAMED:
             found[MOST_NAMED:] = [f"{len(found) - MOST_NAMED} more"]
-        found += [passing.in_words(source.passed)] if source.passed else []
-        found += source.notes
-        found += [f"the {own.title} metadata is not carried over"] if kind is not own else []
+        found += _remarks(source, own, kind)
         how = f"{'streamed' if streamed else 'wrote'} {dtypes[0]}"
+        how += ", rounded and saturated," if dtypes[0].kind in "iu" else ""
         found.append(f"{how} in {time.perf_counter() - start:.1f} s")
         print(errors.printable(f"{path} -> {target}: {'; '.join(found)}"))
 

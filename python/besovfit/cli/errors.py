@@ -1,11 +1,14 @@
 """One line for whatever went wrong."""
 
 import contextlib
+import errno
 import importlib.util
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+from besovfit.cli import signals
 
 # The modules that each extra of pyproject.toml installs.
 EXTRAS = {
@@ -19,6 +22,9 @@ EXTRAS = {
     "tiff": ("tifffile", "imagecodecs"),
     "zarr": ("zarr", "dask", "distributed", "xarray"),
 }
+
+# A full disk, a quota, and a limit on the size of a file.
+NO_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 # The library's messages, in the command line's words.
 _WORDING = (
@@ -46,9 +52,13 @@ def blaming(fault: str) -> Iterator[None]:
     """The formats' libraries raise errors of every type for a damaged file."""
     try:
         yield
-    except (Refusal, MemoryError, PermissionError):
+    except (Refusal, MemoryError):
         raise
+    except PermissionError as error:
+        raise Refusal(f"it cannot be read ({error})") from error
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in NO_SPACE:  # for a temporary file
+            raise
         raise Refusal(f"it is {fault} ({error})") from error
 
 
@@ -57,14 +67,18 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
 
 
-def show(error: Exception, path: Path | None = None) -> None:
+def line(text: str, path: Path | None = None) -> str:
+    return printable(f"besovfit: {path}: {text}" if path else f"besovfit: {text}")
+
+
+def show(error: BaseException, path: Path | None = None) -> None:
     text = str(error) or type(error).__name__
     if isinstance(error, MemoryError):
         text = "out of memory; --chunks streams .npy, TIFF and NetCDF files in pieces"
     elif isinstance(error, ValueError | TypeError):
         for pattern, words in _WORDING:
             text = re.sub(pattern, words, text)
-    print(printable(f"besovfit: {path}: {text}" if path else f"besovfit: {text}"), file=sys.stderr)
+    print(line(text, path), file=sys.stderr)
 
 
 def for_each(paths: Iterable[Path], work: Callable[[Path], None]) -> int:
@@ -74,6 +88,8 @@ def for_each(paths: Iterable[Path], work: Callable[[Path], None]) -> int:
         try:
             work(path)
         except Exception as error:
+            if signals.is_interruption(error):
+                raise
             show(error, path)
             status = 1
     return status

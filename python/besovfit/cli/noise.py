@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from besovfit import Noise
-from besovfit.cli import errors, inputs
+from besovfit.cli import errors, faults, inputs, selection
 from besovfit.cli.job import Job
 
 
@@ -30,10 +30,12 @@ def _record(job: Job, noise: Noise) -> dict[str, Any]:
 
 
 def _one(path: Path, options: Namespace) -> None:
-    with inputs.opened(path, options) as (_, jobs, _):
+    with faults.watching(path), inputs.opened(path, options) as (source, jobs, _):
         found = [(job, job.estimate()) for job in jobs]
     if options.json:
-        print(json.dumps({"file": str(path), "arrays": [_record(*each) for each in found]}))
+        arrays = [_record(*each) for each in found]
+        left_out = {str(name): reason for name, reason in source.passed.items()}
+        print(json.dumps({"file": str(path), "arrays": arrays, "left_out": left_out}))
         return
     for job, noise in found:
         field = job.field
@@ -45,6 +47,8 @@ def _one(path: Path, options: Namespace) -> None:
         else:
             print(errors.printable(f"{path} {field.name}".strip() + f", along {along}:"))
             print(noise)
+    if source.passed:
+        print(errors.printable(f"{path}: left out {selection.passed_in_words(source)}"))
 
 
 def run(options: Namespace) -> int:

@@ -1,10 +1,13 @@
 """Files larger than memory: when to stream, in which chunks, and on which Dask scheduler."""
 
 import contextlib
+import errno
+import logging
 import math
 import os
 import shutil
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from besovfit import _cgroups
 from besovfit._threads import thread_count
 from besovfit.cli.axes import Choice
 from besovfit.cli.errors import Refusal, require
@@ -23,38 +27,38 @@ from besovfit.cli.source import Field
 CHUNK_SAMPLES = 2**24
 # A scheduler that has not answered in this many seconds is not there.
 CONNECT_SECONDS = 10
+# Long enough for workers to hear that their tasks are no longer wanted.
+POLL_SECONDS = 0.5
 
 
 def memory() -> int:
-    """The machine's bytes, or its container's. Windows has no sysconf, and is taken for 8 GiB."""
+    """The machine's bytes, or its control group's. Windows has no sysconf, and counts as 8 GiB."""
     if sys.platform == "win32":
         return 2**33
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    try:
-        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    except (OSError, ValueError):  # no control group, or a limit of "max"
-        return total
+    return int(min(total, _cgroups.memory()))
 
 
-def output_bytes(fields: list[Field]) -> int:
-    return sum(math.prod(f.shape) * floating(f.dtype).itemsize for f in fields)
+def output_bytes(fields: list[Field], dtype: str | None = None) -> int:
+    return sum(math.prod(f.shape) * np.dtype(dtype or floating(f.dtype)).itemsize for f in fields)
 
 
-def fits(fields: list[Field]) -> bool:
+def fits(fields: list[Field], dtype: str | None = None) -> bool:
     """Input, output and one working copy must leave a quarter of the memory free."""
-    return 4 * output_bytes(fields) <= memory()
+    return 4 * max(output_bytes(fields), output_bytes(fields, dtype)) <= memory()
 
 
 def in_words(size: int) -> str:
-    return f"{size / 2**30:,.1f} GiB"
+    units = "bytes", "KiB", "MiB", "GiB", "TiB"
+    power = min(max(size.bit_length() - 1, 0) // 10, len(units) - 1)
+    return f"{size / 1024**power:,.{min(power, 1)}f} {units[power]}"
 
 
 def check_room(size: int, folder: Path) -> None:
     free = shutil.disk_usage(folder).free
     if size > free:
-        raise Refusal(
-            f"it declares {in_words(size)} of samples, and the disk has {in_words(free)} free"
-        )
+        lack = f"the input declares samples that take {in_words(size)}; {in_words(free)} are free"
+        raise OSError(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)}: {lack}")
 
 
 def asked(options: Namespace) -> bool:
@@ -105,13 +109,36 @@ def store(values: Any, target: Any) -> None:
         values.store(target, lock=False)
 
 
+def _abandoned_tasks(dask_worker: Any) -> int:
+    return sum(task.state == "cancelled" for task in dask_worker.state.executing)
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    import distributed
+
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS)
+    except OSError as error:
+        raise Refusal(f"no Dask scheduler answers at {address}") from error
+    with client:
+        try:
+            yield
+        except BaseException:
+            logging.getLogger("asyncio").disabled = True  # it would log the client's broken waits
+            # A worker cannot stop a task that has begun, which would bring a removed draft back.
+            with contextlib.suppress(OSError):
+                time.sleep(POLL_SECONDS)
+                while any(client.run(_abandoned_tasks).values()):
+                    time.sleep(POLL_SECONDS)
+            raise
+
+
 @contextlib.contextmanager
 def scheduler(options: Namespace, progress: bool = False) -> Iterator[None]:
     require("dask", "streaming a large file")
     if options.scheduler:
-        import distributed
-
-        with distributed.Client(options.scheduler, timeout=CONNECT_SECONDS):
+        with _cluster(options.scheduler):
             yield
         return
     import dask

@@ -1,0 +1,60 @@
+"""Which of a file's fields are worked on, and how the others are named to the user."""
+
+from argparse import Namespace
+from collections.abc import Hashable, Iterable
+
+from besovfit.cli import axes
+from besovfit.cli.errors import Refusal
+from besovfit.cli.job import Job
+from besovfit.cli.source import Source
+
+# A message is one line, so a list in it has this many names at most.
+MOST_LISTED = 12
+
+
+def listed(names: Iterable[Hashable]) -> str:
+    every = list(dict.fromkeys(map(str, names)))
+    more = len(every) - MOST_LISTED
+    return ", ".join(every[:MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def passed_in_words(source: Source) -> str:
+    by_reason: dict[str, list[Hashable]] = {}
+    for name, reason in source.passed.items():
+        by_reason.setdefault(reason, []).append(name)
+    return ", ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+
+
+def _nothing_left(source: Source) -> Refusal:
+    only = f", only {passed_in_words(source)}" if source.passed else ""
+    return Refusal(f"it holds no array of measurements along space or time{only}")
+
+
+def select(source: Source, options: Namespace) -> None:
+    """Keeps the fields that --variables names, or else those that have the axes of --axes."""
+    fields = source.fields
+    if not fields:
+        raise _nothing_left(source)
+    if options.variables and not any(field.labels for field in fields):
+        known = [field.name for field in fields]
+        for name in options.variables:
+            if name not in known:
+                held = f"it has {listed(known)}" if any(known) else "its array has no name"
+                raise Refusal(f"there is no numeric variable {name!r}: {held}")
+        source.fields = [field for field in fields if field.name in options.variables]
+    elif options.axes:
+        lacking = [f.name for f in fields if any(axes.find(f, a) is None for a in options.axes)]
+        if len(lacking) < len(fields):  # or else the job says which axes there are
+            source.passed |= dict.fromkeys(lacking, f"not along {', '.join(options.axes)}")
+            source.fields = [field for field in fields if field.name not in lacking]
+
+
+def observed(source: Source, jobs: list[Job]) -> list[Job]:
+    """A variable without observations passes through; a file without any is an error."""
+    if len(jobs) == 1 and not (source.passed and jobs[0].field.name):
+        return jobs  # the library says so, if it is all gaps
+    empty = [job for job in jobs if job.is_empty()]
+    source.passed |= {job.field.name: "all gaps" for job in empty}
+    if len(empty) == len(jobs):
+        raise _nothing_left(source)
+    return [job for job in jobs if job not in empty]
