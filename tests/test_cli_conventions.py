@@ -87,6 +87,8 @@ def test_only_measurements_are_denoised():
     assert {*dataset.data_vars} - {*named} == {"heat", "zonal"}
     assert "heat" in run("denoise in.nc out.nc --force --variables spread").partition("passed")[2]
     assert changed() == {"spread"}
+    assert "zonal" in run("denoise in.nc out.nc --force --axes lon").partition("passed")[2]
+    assert changed() == {"heat"}
 
 
 def test_references_reach_into_other_groups():
@@ -139,9 +141,12 @@ def test_each_station_of_a_ragged_array_is_alone(layout, how):
 
 def test_a_ragged_array_in_zarr():
     dataset, owners = ragged("contiguous")
+    dataset.heat.attrs["actual_range"] = [0.0, 1.0]
     dataset.chunk(obs=50).to_zarr("in.zarr", zarr_format=2)
     run("denoise in.zarr out.zarr")
-    check(xarray.open_zarr("out.zarr").heat[owners == 3], dataset.heat.values[owners == 3])
+    found = xarray.open_zarr("out.zarr").heat.load()
+    check(found[owners == 3], dataset.heat.values[owners == 3])
+    assert found.actual_range == [found.min(), found.max()]
 
 
 def test_a_ragged_array_follows_each_stations_times():

@@ -233,13 +233,14 @@ def started(how, model="NETCDF4", **keywords):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_a_signal_while_writing_ends_the_run():
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_while_writing_ends_the_run(name):
     with started("--chunks 2,30,40") as process:
         while process.poll() is None and not any(
             draft.stat().st_size > 50_000 for draft in Path().glob(".unfinished-*/out.nc")
         ):
             time.sleep(0.002)
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(getattr(signal, name))
         said = process.communicate(timeout=60)[1]
     assert (process.returncode, said) == (130, "besovfit: interrupted\n")
     assert [path.name for path in Path().iterdir()] == ["in.nc"]
@@ -257,5 +258,5 @@ def test_a_file_that_cannot_grow_gives_one_line(how, model):
     with started(how, model, preexec_fn=limit) as process:
         said = process.communicate(timeout=60)[1]
     assert process.returncode == 1
-    assert said.count("\n") == 1
+    assert said == "besovfit: in.nc: cannot write out.nc: File too large\n"
     assert [path.name for path in Path().iterdir()] == ["in.nc"]

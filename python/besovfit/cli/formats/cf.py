@@ -18,10 +18,10 @@ from besovfit._labels.cf.packing import Packing
 from besovfit._labels.cf.packing import of as packing
 from besovfit.cli import axes
 from besovfit.cli.errors import Refusal
-from besovfit.cli.formats.cf_results import Feature, Variable, attributes_of, updated
+from besovfit.cli.formats.cf_results import Feature, Variable
 from besovfit.cli.source import Field, Role, Source
 
-__all__ = ["UNDECODED", "attributes_of", "packing", "role", "settled", "source", "updated"]
+__all__ = ["UNDECODED", "packing", "role", "settled", "source"]
 
 UNDECODED = dict.fromkeys(
     ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "cache"), False
@@ -90,25 +90,21 @@ def _features(field: Variable, ragged: Mapping[Hashable, Ragged], is_named: bool
     axis = next((a for a, dim in enumerate(field.dims) if dim in ragged), None)
     if axis is None:
         return [field]
-    import xarray
-
     own, values = ragged[field.dims[axis]], field[...]
     low, high = field.packing.limits  # which results are clipped to
     found: list[Field] = []
     for instance, samples in own.observed(values, axis).items():
-        stored = xarray.Variable(field.dims, np.take(values, samples, axis))
         found.append(
             Feature(
                 # --variables chooses fields by the name of their variable.
                 field.name if is_named else f"{field.name} ({own.instances} {instance})",
-                stored,
+                np.take(values, samples, axis),
                 field.dims,
                 field.roles,
                 Packing(valid=(low, high)),
                 coordinates={
                     a: x[samples] if a == axis else x for a, x in field.coordinates.items()
                 },
-                blocks=stored.shape,
                 whole=field,
                 axis=axis,
                 samples=samples,
@@ -161,21 +157,18 @@ def _not_named(fields: list[Variable], named: list[str]) -> dict[Hashable, str]:
 
 
 def source(
-    groups: Mapping[str, Any],
-    named: list[str] | None,
-    native: Any,
-    options: Namespace | None = None,
+    groups: Mapping[str, Any], named: list[str] | None, native: Any, options: Namespace
 ) -> Source:
     """The measurements, or the variables that are `named`. Names are paths."""
     numeric = list(_numeric(groups))
     fields = [field for field, _ in numeric]
-    stated = getattr(options, "axes", None)
+    stated = options.axes
     result = Source([], native)
     result.passed = _not_named(fields, named) if named else _not_measured(groups, fields, stated)
     for field, found in numeric:
         if field.name in result.passed:
             continue
-        if getattr(options, "spacing", None):  # which has no unit
+        if getattr(options, "spacing", None):  # which has no unit, and `noise` lacks
             field.units = {}
         parts = _features(field, found.ragged, bool(named))
         result.fields += parts

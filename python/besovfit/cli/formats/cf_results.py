@@ -40,6 +40,10 @@ def whole(results: list[Result]) -> list[Result]:
         (first, result), parts = pairs[0], [np.asarray(result.values) for _, result in pairs]
         samples = [feature.samples for feature, _ in pairs]
         values = features.joined(parts, samples, first.axis, first.whole[...], bool(result.nu))
+        if not isinstance(result.values, np.ndarray):  # a streamed run's results are all lazy
+            import dask.array
+
+            values = dask.array.from_array(values, name=False)
         done.append(dataclasses.replace(result, field=first.whole, values=values))
     return done
 
@@ -71,24 +75,3 @@ def stored_attributes(result: Result) -> Any:
 
 def stored_values(result: Result) -> Any:
     return result.marked() if MARKS & {*result.field.stored.attrs} else result.values
-
-
-def updated(groups: dict[str, Any], results: list[Result]) -> dict[str, Any]:
-    """xarray's datasets, with the results in place of their variables."""
-    groups = {group: dataset.copy() for group, dataset in groups.items()}
-    for result in whole(results):
-        group, _, name = result.field.name.rpartition("/")
-        old = groups[f"/{group}"].variables[name]
-        stale = "dtype", "filters", "serializer"
-        encoding = {key: value for key, value in old.encoding.items() if key not in stale}
-        new = old.dims, stored_values(result), stored_attributes(result), encoding
-        groups[f"/{group}"][name] = new
-    for dataset in groups.values():
-        for name, variable in list(dataset.variables.items()):
-            is_plain = variable.dtype.kind in "iuf" and name not in dataset.coords
-            if is_plain and variable.chunks is None and variable.size > 1:
-                dataset[name] = variable.chunk(variable.encoding.get("chunks") or "auto")
-        for variable in dataset.variables.values():
-            if "_FillValue" not in variable.attrs:  # or xarray would add one
-                variable.encoding["_FillValue"] = None
-    return groups
