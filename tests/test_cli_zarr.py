@@ -132,6 +132,17 @@ def test_a_group_in_which_only_some_arrays_name_their_dimensions():
     check(new["raw"][...], y)
     np.testing.assert_array_equal(new["x"][...], x)
     np.testing.assert_array_equal(new["kinds"][...], y // 50)
+    assert "raw (not in --variables)" in run("denoise in.zarr named.zarr --variables kinds")
+    check(zarr.open_array("named.zarr/kinds")[...], y // 50)
+
+
+def test_a_plain_groups_labels_pass_through():
+    y = noisy((30, 40), np.uint16)
+    group = zarr.create_group("in.zarr")
+    for name in "raw", "labels/cells":
+        group.create_array(name, data=y)
+    assert "passed through labels (labels)" in run("denoise in.zarr out.zarr")
+    np.testing.assert_array_equal(zarr.open_array("out.zarr/labels/cells")[...], y)
 
 
 @pytest.mark.parametrize("side", [10**6, 10**7])

@@ -30,6 +30,12 @@ def _nothing_left(source: Source) -> Refusal:
     return Refusal(f"it holds no array of measurements along space or time{only}")
 
 
+def _pass(source: Source, names: list[str], reason: str) -> None:
+    passed: dict[Hashable, str] = dict.fromkeys(names, reason)
+    source.passed |= passed
+    source.fields = [field for field in source.fields if field.name not in passed]
+
+
 def select(source: Source, options: Namespace) -> None:
     """Keeps the fields that --variables names, or else those that have the axes of --axes."""
     fields = source.fields
@@ -41,12 +47,13 @@ def select(source: Source, options: Namespace) -> None:
             if name not in known:
                 held = f"it has {listed(known)}" if any(known) else "its array has no name"
                 raise Refusal(f"there is no numeric variable {name!r}: {held}")
-        source.fields = [field for field in fields if field.name in options.variables]
+        _pass(
+            source, [name for name in known if name not in options.variables], "not in --variables"
+        )
     elif options.axes:
         lacking = [f.name for f in fields if any(axes.find(f, a) is None for a in options.axes)]
         if len(lacking) < len(fields):  # or else the job says which axes there are
-            source.passed |= dict.fromkeys(lacking, f"not along {', '.join(options.axes)}")
-            source.fields = [field for field in fields if field.name not in lacking]
+            _pass(source, lacking, f"not along {', '.join(options.axes)}")
 
 
 def observed(source: Source, jobs: list[Job]) -> list[Job]:

@@ -102,14 +102,12 @@ def images(folder: Path, group: Any) -> Iterator[Image]:
 
 
 def label_folders(nodes: Mapping[Path, Any]) -> set[Path]:
-    """Label images, which say so themselves, are listed as such, or lie in an image's labels."""
+    """Label images, which say so themselves, are listed as such, or lie in a group of that name."""
     found = set()
     for folder, node in nodes.items():
         declared = _declared(node.attrs)
-        if "image-label" in declared:
+        if "image-label" in declared or (folder.name == "labels" and isinstance(node, zarr.Group)):
             found.add(folder)
-        if "multiscales" in declared:
-            found.add(folder / "labels")
         if isinstance(names := declared.get("labels"), list):
             listed = (folder / str(name) for name in names)
             found |= {path for path in listed if isinstance(nodes.get(path), zarr.Group)}

@@ -90,7 +90,8 @@ def _of_arrays(store: Store, paths: list[Path], options: Namespace) -> Source:
         f"/{store.name(path)}": _dataset(path) if path in readable else xarray.Dataset()
         for path in store.groups
     }
-    source = cf.source(datasets, options.variables, store, options)
+    named = [name for name in options.variables or () if (store.path / name).parent in readable]
+    source = cf.source(datasets, named, store, options)
     loose = {path: store.arrays[path] for path in paths if path.parent not in readable}
     if store.groups:  # a lone array that holds no numbers is refused by its type
         loose = {p: a for p, a in loose.items() if a.ndim and a.size and a.dtype.kind in "biufc"}
