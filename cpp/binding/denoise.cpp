@@ -45,7 +45,7 @@ using Common =
     std::tuple<Dense<double>, MaybeArray, MaybeArray, bool, bool, double, double, double>;
 
 Batch to_batch(const View& samples, const View& result, const Common& common) {
-  static_assert(sizeof(NoiseLaw) == 6 * sizeof(double));
+  static_assert(sizeof(NoiseLaw) == 8 * sizeof(double));
   const auto& [laws, sigma_map, correlations, single, fill, scale, low, high] = common;
   return {samples,
           result,
@@ -56,12 +56,12 @@ Batch to_batch(const View& samples, const View& result, const Common& common) {
           {fill, scale, low, high}};
 }
 
-Index denoise_batch(const Plan& plan, const py::array& samples, const py::array& result,
-                    const Common& common, int threads, const py::object& progress) {
+void denoise_batch(const Plan& plan, const py::array& samples, const py::array& result,
+                   const Common& common, int threads, const py::object& progress) {
   const Batch batch = to_batch(to_view(samples), to_view(result), common);
   std::atomic<Index> finished = 0;
-  return without_gil(
-      threads, [&](Workers& workers) { return denoise(plan, batch, workers, finished); },
+  without_gil(
+      threads, [&](Workers& workers) { denoise(plan, batch, workers, finished); },
       [&] {
         if (!progress.is_none()) progress(finished.load());
       });
@@ -111,6 +111,7 @@ std::pair<Spans, Spans> reach_of(const Plan& plan, int fine, const Spans& spans,
 }  // namespace
 
 void bind_denoise(py::module_& module) {
+  module.attr("farthest_move") = farthest_move;
   py::class_<Plan>(module, "Plan", py::module_local())
       .def(py::init(&make_plan))
       .def("denoise", denoise_batch)

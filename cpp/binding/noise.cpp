@@ -1,17 +1,18 @@
 // Bindings for estimating noise.
 #include "binding/arguments.hpp"
 #include "noise/blind.hpp"
-#include "noise/strips.hpp"
+#include "noise/usual.hpp"
 
 namespace besovfit {
 namespace {
 
 Dense<double> blind_noise(const py::array& items, const std::vector<Index>& shape, bool stacked,
-                          int threads) {
-  static_assert(sizeof(BlindNoise) == 7 * sizeof(double));
-  Dense<double> results({Index(items.shape(0)), Index(7)});
+                          bool range_only, int threads) {
+  constexpr Index columns = sizeof(BlindNoise) / sizeof(double);
+  Dense<double> results({Index(items.shape(0)), columns});
   without_gil(threads, [&, view = to_view(items), out = results.mutable_data()](Workers& workers) {
-    estimate_noise(view, to_extents(shape), stacked, reinterpret_cast<BlindNoise*>(out), workers);
+    estimate_noise(view, to_extents(shape), stacked, range_only, reinterpret_cast<BlindNoise*>(out),
+                   workers);
   });
   return results;
 }
@@ -39,6 +40,7 @@ py::tuple variance_law(const Dense<float>& mean, const Dense<float>& probe,
 }  // namespace
 
 void bind_noise(py::module_& module) {
+  module.attr("unusual_distance") = unusual_distance;
   module.def("blind_noise", blind_noise);
   module.def("noise_strips", strips);
   module.def("variance_law", variance_law);

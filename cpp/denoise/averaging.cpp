@@ -44,7 +44,7 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
       // Weights are read from before their start, which is then the overhangs' memory.
       for (Tree& tree : stages_[s].trees) tree.overhang = take(row), tree.weight = take(row);
     }
-    law_rows = take(3 * row);
+    law_rows = take(2 * row);
   }
 
   for (int s = 0; s < count; ++s) {
@@ -54,20 +54,17 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   }
   pass_.noise = &job.level_noises[level];
   pass_.variance[0] = nullptr;
-  pass_.base = law_rows, pass_.gain = has_gain ? law_rows + row : nullptr,
-  pass_.least = law_rows + 2 * row;
+  pass_.gain = has_gain ? law_rows : nullptr, pass_.least = law_rows + row;
   const Index items = Index(job.laws.size());
   for (Index i = 0; has_gain && i < row; ++i) {
     if (i >= items) {
-      for (int k = 0; k < 3; ++k) law_rows[k * row + i] = law_rows[k * row + i - items];
+      for (int k = 0; k < 2; ++k) law_rows[k * row + i] = law_rows[k * row + i - items];
       continue;
     }
     const NoiseLaw& law = job.laws[i];
-    const auto relative = [&](double variance) { return float(variance / law.unit / law.unit); };
     const bool varies = law.gain != 0 && law.unit > 0;
-    law_rows[i] = varies ? relative(law.floor + law.gain * job.references[i]) : 1;
-    law_rows[row + i] = varies ? relative(law.gain * job.unit(level, i)) : 0;
-    law_rows[2 * row + i] = varies ? relative(law.least) : 1;
+    law_rows[i] = varies ? float(law.gain * (job.unit(level, i) / law.unit)) : 0;
+    law_rows[row + i] = varies ? float(law.least) : 1;
   }
 }
 
@@ -160,18 +157,22 @@ void Averaging::finish(int s, Index z) {
         V total{};
         for (int t = 0; t < tree_count; ++t) total += tapers[t] * load(weights[t] + i);
         const V removed = load(result + row + i) / total;
-        store(result + row + i, !last      ? load(data + row + i) - removed
-                                : weighted ? removed - load(data + row + i)
-                                           : removed);
+        store(result + row + i, last ? removed : load(data + row + i) - removed);
       }
     };
     trees > 4 ? divide(trees) : dispatch<1, 2, 3, 4>(trees, divide);
-    if (!weighted || last) continue;
-    // For the next stage, the pilot stands in for what was not observed.
+    if (!weighted) continue;
+    // A pilot stands in for what was not observed: in the next stage's data, and so in the result.
     const float* const trust = trust_[z] + row;
-    float* const filled = filled_[z] + row;
-    for (Index i = 0; i < count; i += width)
-      store(filled + i, load(residual + row + i) + (1 - load(trust + i)) * load(result + row + i));
+    const float* const pilot = (last ? stages_[s - 1].result[z] : result) + row;
+    for (Index i = 0; i < count; i += width) {
+      const V imputed = (1 - load(trust + i)) * load(pilot + i);
+      if (last) {
+        store(result + row + i, load(result + row + i) - imputed);
+      } else {
+        store(filled_[z] + row + i, load(residual + row + i) + imputed);
+      }
+    }
   }
 }
 

@@ -29,7 +29,7 @@ class Averaging {
   float* trust(Index z) const { return trust_[z]; }
 
   // Takes in plane z. Once z is twice the halo, returns for plane z - halo what is to be taken
-  // off the data, or for a weighted job off the prediction.
+  // off the data, which for a weighted job are blended with the prediction by their trust.
   const float* advance(Index z, const FactsAt& facts_at);
 
  private:

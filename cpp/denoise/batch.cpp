@@ -68,30 +68,25 @@ class Setting {
 };
 
 template <class T>
-Index run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& sweeper) {
+void run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& sweeper) {
   bool together = !batch.sigma_map.data;
   for (Index item = items.low + 1; item < items.high; ++item)
     together &= is_white(batch, item) && is_white(batch, items.low);
   const Window samples = item_window(batch.samples, items),
                result = item_window(batch.result, items);
-  const auto solve = [&](bool weighted) -> Index {
+  const auto solve = [&](bool weighted) {
     Setting setting(plan, batch, items, weighted);
-    if (sweeper.solve(setting.job, 0, samples, result)) return 0;
-    convert(everywhere(missing, plan.ladder().shape(0)), result.view);
-    return 1;
+    if (!sweeper.solve(setting.job, 0, samples, result))
+      convert(everywhere(missing, plan.ladder().shape(0)), result.view);
   };
-  // Gaps show on the way up, before anything is written.
+  // Gaps and wild samples show on the way up, before anything is written.
   try {
     if (together) return solve(false);
   } catch (const NotFinite&) {
   }
-  if (items.high - items.low == 1) {
-    return solve(true);
-  }
-  Index empty = 0;
+  if (items.high - items.low == 1) return solve(true);
   for (Index item = items.low; item < items.high; ++item)
-    empty += run_items(plan, batch, {item, item + 1}, sweeper);
-  return empty;
+    run_items(plan, batch, {item, item + 1}, sweeper);
 }
 
 template <class T>
@@ -116,7 +111,7 @@ double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Wo
 }
 
 template <class T>
-Index run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished) {
+void run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished) {
   const Index items = batch.samples.shape[0], size = plan.ladder().shape(0).product();
   const bool side_by_side =
       std::abs(batch.samples.stride[0]) < std::abs(batch.samples.stride.back());
@@ -126,19 +121,16 @@ Index run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<In
   const Index groups = ceil_div(items, group);
   const auto members = [&](Index g) { return Range{g * group, std::min((g + 1) * group, items)}; };
 
-  std::atomic<Index> empty = 0;
   if (groups < workers.threads() || size * group > medium_item) {
     Sweeper<T> sweeper(workers, finished);
-    for (Index g = 0; g < groups; ++g) empty += run_items(plan, batch, members(g), sweeper);
-    return empty;
+    for (Index g = 0; g < groups; ++g) run_items(plan, batch, members(g), sweeper);
+    return;
   }
   std::deque<Workers> alone(workers.threads());
   std::deque<Sweeper<T>> sweepers;
   for (Workers& one : alone) sweepers.emplace_back(one, finished);
-  workers.for_each(groups, [&](Index g, int thread) {
-    empty += run_items(plan, batch, members(g), sweepers[thread]);
-  });
-  return empty;
+  workers.for_each(
+      groups, [&](Index g, int thread) { run_items(plan, batch, members(g), sweepers[thread]); });
 }
 
 }  // namespace
@@ -149,8 +141,7 @@ double denoise_block(const Plan& plan, const Batch& batch, const BlockStep& step
                                 : run_block<double>(plan, batch, step, workers);
 }
 
-Index denoise(const Plan& plan, const Batch& batch, Workers& workers,
-              std::atomic<Index>& finished) {
+void denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished) {
   return batch.single_precision ? run<float>(plan, batch, workers, finished)
                                 : run<double>(plan, batch, workers, finished);
 }

@@ -18,8 +18,8 @@ struct Batch {
   Finishing finishing;
 };
 
-// Returns the number of items in which nothing was observed; their results are NaN.
-Index denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished);
+// An item in which nothing was observed gives NaN.
+void denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished);
 
 // One sweep on one block of an array that is too large for memory. Its windows hold what
 // `Plan::reach` names, and since global indices decide everything, blocks leave no seams.

@@ -7,12 +7,23 @@
 
 namespace besovfit {
 
-// The variance of a sample whose mean is x is max(floor + gain * x, least), times the square of
-// the sigma map over `unit` if there is one. Without a gain it is unit^2, and if that is zero
-// `least` is a standard deviation that is negligible next to the data.
+// The variance of a sample whose mean is x is unit^2 * max(1 + gain * (x - anchor) / unit, least),
+// times the square of the sigma map over `unit` if there is one. No field is a square of the data,
+// which might not fit. Without a gain the variance is unit^2, and if that is zero `least` is a
+// standard deviation that is negligible next to the data.
 struct NoiseLaw {
-  double unit, floor, gain, least;
-  double flat[2];  // samples with exactly these values are zeroed or saturated, and stay; or NaN
+  double unit, anchor, gain, least;
+  double flat[2];   // samples with exactly these values are zeroed or saturated, and stay; or NaN
+  double usual[2];  // samples beyond these are fill values or wild readings, and stay
+
+  // Samples beyond these are left out of the levels as gaps are, and put back last. Their share of
+  // a cell's mean would swamp that of all others. Leaving out costs as much time as gaps do, so it
+  // starts 10^4 spreads away, which hot pixels of 16 bits do not reach. Both limits are finite.
+  template <class T>
+  T tame(int which) const {
+    const double reach = 50 * (usual[1] - usual[0]), most = std::numeric_limits<T>::max();
+    return T(std::clamp(which ? usual[1] + reach : usual[0] - reach, -most, most));
+  }
 };
 
 // What is done to the result last.
@@ -27,7 +38,7 @@ struct Job {
   const Plan& plan;
   std::vector<NoiseLaw> laws;  // one, or one for each item in the lanes
   const std::vector<LevelNoise>& level_noises;
-  std::vector<double> references;  // a typical value of each item, taken off before rounding
+  std::vector<double> references;  // a typical value of each item
 
   // With gaps or a sigma map, each level after the first has more layers: see weights.hpp.
   bool weighted = false;
@@ -35,9 +46,11 @@ struct Job {
   Finishing finishing{};
   bool noiseless = false;  // observed samples come back exactly
 
-  // A value that samples of a level keep, or NaN.
-  double flat(int level, Index item, int which) const {
-    return level == 0 && !plan.ladder().differentiates() ? laws[item].flat[which] : NAN;
+  // Whether flat and unusual samples of a level come back as they are.
+  bool keeps_samples(int level) const { return level == 0 && !plan.ladder().differentiates(); }
+  // What is taken off a prediction before it is rounded to single precision.
+  double reference(Index item) const {
+    return laws[item].gain != 0 ? laws[item].anchor : references[item];
   }
   bool in_lanes() const { return laws.size() > 1; }
   // The shape of a level, with the items.
@@ -86,6 +99,31 @@ class PerItem {
  private:
   std::vector<T> values_;
   Index step_ = 0;
+};
+
+// The samples of level 0 that come back as they are.
+template <class T>
+class KeptSamples {
+ public:
+  void assign(const Job& job) {
+    for (int which = 0; which < 2; ++which) {
+      flat_[which].assign(job, [&](Index item) { return job.laws[item].flat[which]; });
+      usual_[which].assign(job, [&](Index item) { return job.laws[item].usual[which]; });
+    }
+  }
+  // A function of the position in a row, the samples there, and their estimates.
+  auto chooser() const {
+    return [zeroed = flat_[0].row(), saturated = flat_[1].row(), low = usual_[0].row(),
+            high = usual_[1].row()]<class V>(Index x, V sample, V estimate) BESOVFIT_INLINE_LAMBDA {
+      const auto is_flat =
+          (sample == zeroed.template at<V>(x)) | (sample == saturated.template at<V>(x));
+      const auto is_far = (sample < low.template at<V>(x)) | (sample > high.template at<V>(x));
+      return is_flat | is_far ? sample : estimate;
+    };
+  }
+
+ private:
+  PerItem<T> flat_[2], usual_[2];
 };
 
 // Single precision in the noise's units. Larger values are all signal, and their squares fit.

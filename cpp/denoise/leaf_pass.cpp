@@ -8,6 +8,9 @@ namespace {
 
 using V = Lanes<float>;
 
+// A leaf's coefficients are off by about this share of its distance from the reference.
+constexpr float shape_rounding = 0x1p-20f;
+
 template <class Outer, class Inner, class Rule>
 void run(const LeafPass& pass) {
   constexpr int outer = Outer::size, inner = Inner::size, size = outer * inner;
@@ -27,7 +30,10 @@ void run(const LeafPass& pass) {
     // Where the parent is rough for its slope, its prediction blurs or rings, and all but its mean
     // is put back to be judged with the data. The order in use falls to one there, and only there.
     const V roughness = load(pass.roughness + leaf), slope = load(pass.slope + leaf);
-    const V distrust = roughness / (roughness + common.slope * slope + common.calm * variance);
+    // That ends where the prediction's rounding would pass for signal.
+    const V rounding = load(pass.prediction[0] + leaf) * shape_rounding;
+    const V distrust = roughness / ((roughness + common.slope * slope + common.calm * variance) *
+                                    (1 + rounding * rounding * precision));
 
     V data[size], pilot[Rule::has_pilot ? size : 1], energy[2] = {}, pilot_energy[2] = {},
                                                      level[2] = {};

@@ -20,8 +20,8 @@ struct LeafPass {
   const float *roughness, *slope;
   const float* overhang;  // the factor by which mirroring raises the variance ...
   float plane_overhang;   // ... is the product of these two
-  // Null, or: the variance is max(base + gain * mean, least).
-  const float *base, *gain, *least;
+  // Null, or: the variance is max(1 + gain * mean, least).
+  const float *gain, *least;
 
   Range leaves;
   const ShrinkStage* stage;
@@ -53,7 +53,7 @@ BESOVFIT_INLINE Lanes<float> law_variance(const LeafPass& pass, const LeafPass::
   if (!pass.gain) return broadcast(1.f);
   // A spot too small for the parent to see is noisier than the parent says.
   const V level = leaf_mean<N>(pass.prediction, leaf) + larger(leaf_mean<N>(detail, leaf), V{});
-  return larger(load(pass.base + leaf) + load(pass.gain + leaf) * level, load(pass.least + leaf));
+  return larger(1 + load(pass.gain + leaf) * level, load(pass.least + leaf));
 }
 
 // Calls use(outer, inner) with a leaf's transform split in two, so that each part fits in the

@@ -120,7 +120,7 @@ std::pair<Box, Box> Plan::reach(int level, int coarse, const Box& box) const {
   const Box own = own_samples(level, wanted), above = parent(level, wanted);
   if (level + 1 == coarse) return {own, above};
   const auto [samples, top] = reach(level + 1, coarse, above);
-  return {own.hull(besovfit::reach(ladder_[level].means, samples)), top};
+  return {own.hull(ladder_[level].covered_by(samples)), top};
 }
 
 std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {

@@ -49,22 +49,36 @@ void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index le
                     });
 }
 
+// Moves a weighted job's prediction to the samples by the trust in them. The result is reckoned
+// from this blend, so a trusted sample is never rounded to single precision.
+template <class T>
+void Refiner<T>::blend(const T* data, const Patch<T>& predicted) const {
+  using V = Lanes<T>;
+  const Index length = predicted.box.size.back(), layer = borrowed_.layer_stride;
+  for_each_run(predicted.box.size, borrowed_.stride, predicted.stride, [&](Index in, Index out) {
+    for (Index x = 0; x < length; x += lane_count<T>) {
+      const V sample = load(data + in + x), trust = load(data + layer + in + x);
+      const V prediction = load(predicted.layer() + out + x);
+      store(predicted.layer() + out + x,
+            trust < 1 ? prediction + trust * (sample - prediction) : sample);
+    }
+  });
+}
+
 template <class T>
 void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index length) const {
   using Wide = WideLanes<T>;
-  const auto give = [&](auto has_flat) {
-    averaging_.phases().gather(
-        removed, [=, unit = unit_.row(), low = flat_[0].row(), high = flat_[1].row(),
-                  next = out_.stride[0]](const Phases::Row& row, Index x, Lanes<float> noise) {
-          __builtin_prefetch(out + row.second + x + next, 1, 2);
-          const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
-          Wide value = sample - __builtin_convertvector(noise, Wide) * unit.at(x);
-          if constexpr (has_flat)
-            value = (sample == low.at(x)) | (sample == high.at(x)) ? sample : value;
-          store_between(out + row.second + x, value, -x, length - x);
-        });
+  const auto give = [&](auto choose) {
+    averaging_.phases().gather(removed, [=, unit = unit_.row(), next = out_.stride[0]](
+                                            const Phases::Row& row, Index x, Lanes<float> noise) {
+      __builtin_prefetch(out + row.second + x + next, 1, 2);
+      const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
+      const Wide estimate = sample - __builtin_convertvector(noise, Wide) * unit.at(x);
+      store_between(out + row.second + x, choose(x, sample, estimate), -x, length - x);
+    });
   };
-  has_flat_ ? give(std::true_type{}) : give(std::false_type{});
+  if (keeps_) return give(kept_.chooser());
+  give([](Index, const Wide&, const Wide& estimate) BESOVFIT_INLINE_LAMBDA { return estimate; });
 }
 
 template <class T>
@@ -80,15 +94,10 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   const Averaging::FactsAt facts_at = [&](const Extents& start) { return facts_.at(start); };
   scale_.assign_inverse(job, [&](Index item) { return job.unit(level, item); });
   unit_.assign(job, [&](Index item) { return job.unit(level, item); });
-  reference_.assign(job, [&](Index item) { return job.references[item]; });
+  reference_.assign(job, [&](Index item) { return job.reference(item); });
 
-  has_flat_ = false;
-  for (int which = 0; which < 2 && level == 0 && !job.weighted; ++which) {
-    flat_[which].assign(job, [&](Index item) {
-      has_flat_ |= !std::isnan(job.flat(level, item, which));
-      return job.flat(level, item, which);
-    });
-  }
+  keeps_ = job.keeps_samples(level) && !job.weighted;
+  if (keeps_) kept_.assign(job);
 
   borrows_ = borrowed_.borrow(samples, own);
   if (!borrows_) slabs_.resize(ceil_div(halo, batch) + 2);
@@ -96,7 +105,6 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   const bool direct = sink.plain.view.data && out_.borrow(sink.plain, box);
   if (!direct)
     out_.reshape(box.with(0, {box.begin[0], box.begin[0] + std::min(batch, box.size[0])}));
-  // A weighted job's result is reckoned from the prediction, since it may have no sample.
   const Index kept = job.weighted ? halo + 1 : 1;
   if (Index(predictions_.size()) < kept) predictions_.resize(kept);
 
@@ -125,6 +133,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
       for (int a = 1; a < box.rank(); ++a) corner += (box.begin[a] - own.begin[a]) * base[a];
     }
     take_plane(z, data, predicted.layer(), own.size.back(), job.weighted);
+    if (job.weighted && plane >= box.begin[0] && plane < box.end(0)) blend(data, predicted);
 
     const float* const removed = averaging_.advance(z, facts_at);
     if (!removed) continue;

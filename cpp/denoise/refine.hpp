@@ -27,13 +27,15 @@ class Refiner {
   const T* read_plane(const Window& samples, const Box& own, Range inside, Index plane,
                       Index source, Index batch);
   void take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted);
+  void blend(const T* data, const Patch<T>& predicted) const;
   void give_plane(const float* removed, const T* data, T* out, Index length) const;
 
   Averaging averaging_;
   ParentFacts<T> facts_;
-  PerItem<T> scale_, unit_, reference_, flat_[2];
+  PerItem<T> scale_, unit_, reference_;
+  KeptSamples<T> kept_;
   Patch<T> borrowed_, widened_, spare_, out_;
-  bool borrows_ = false, has_flat_ = false;
+  bool borrows_ = false, keeps_ = false;
   // Rings that last until a plane is finished. The last slab is for planes outside the box.
   std::vector<Patch<T>> slabs_, predictions_;
 };

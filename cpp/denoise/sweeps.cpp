@@ -168,6 +168,23 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
   });
 }
 
+// A few observed samples may share one cell of the top level, which then shows no slope. The plane
+// comes from the coarsest level that tells them apart, among those that the sweep holds whole.
+template <class T>
+Plane Sweeper<T>::plane_of(const Job& job, const Sweep& sweep) const {
+  const Ladder& ladder = job.plan.ladder();
+  int level = ladder.top() - 1;
+  Plane plane(ladder, level, memory_.stored[ladder.top()].samples);
+  while (sweep.warm && level > sweep.fine && !plane.is_empty() && !plane.is_resolved()) {
+    Patch<T> finest, sigma;
+    if (--level == sweep.fine)
+      load_weighted(job, level, sweep.samples, Box::whole(job.shape(level)), true, finest, sigma);
+    plane = Plane(ladder, level,
+                  level == sweep.fine ? finest : memory_.tile_workers[0].coarsened(level));
+  }
+  return plane;
+}
+
 template <class T>
 bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window& target) {
   const Ladder& ladder = job.plan.ladder();
@@ -192,15 +209,13 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
     next.result.reshape(whole, result_layers(job, coarse));
     if (!solve(job, coarse, sweep.coarse_samples, next.result.window())) return false;
   } else if (job.weighted) {
-    job.references = {fit_plane(next.samples, next.result)};
-    if (std::isnan(job.references[0])) return false;
+    const Plane plane = plane_of(job, sweep);
+    if (plane.is_empty()) return false;
+    plane.write(next.result);
+    job.references = {std::isfinite(plane.mean()) ? plane.mean() : 0};
   } else {
     next.result.load(sweep.coarse_samples, whole);
-    // The middle sample is a mean over much of the array.
-    Extents middle(whole.rank());
-    for (int a = 0; a < ladder.axes(); ++a) middle[a] = whole.size[a] / 2;
-    const T* const row = next.result.layer() + next.result.offset(middle);
-    job.references.assign(row, row + job.laws.size());
+    job.references = typical_values(job, next.result);
   }
   sweep.coarse_result = next.result.window();
   finish(job, sweep, Box::whole(job.shape(level)), target);

@@ -5,6 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "denoise/tile.hpp"
+#include "denoise/top.hpp"
 
 namespace besovfit {
 
@@ -32,6 +33,7 @@ class Sweeper {
     std::vector<Stored> stored;  // by level
   };
   static Memory& spare_memory();
+  Plane plane_of(const Job& job, const Sweep& sweep) const;
 
   Workers& workers_;
   std::atomic<Index>& finished_;

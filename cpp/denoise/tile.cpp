@@ -22,7 +22,6 @@ const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const
   rests_.resize(ladder.top() + 1);
   const auto fill = [&](const auto& self, int level, const Box& region) -> Window {
     if (level == sweep.fine) return sweep.samples;
-    // Whole levels are made, so that the check sees every sample.
     const Window finer = self(self, level - 1, ladder[level - 1].covered_by(region));
     coarsener_.run(job, level - 1, finer, region, rests_[level].samples, level == 1);
     return rests_[level].samples.window();
@@ -44,7 +43,7 @@ void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, I
   for (int i = count - 1; i > 0 && !sweep.warm; --i) {
     const int level = sweep.fine + i;
     read[i] = plan.own_samples(level, plan.estimated(level, wanted[i]));
-    if (i + 1 < count) read[i] = read[i].hull(reach(plan.ladder()[level].means, read[i + 1]));
+    if (i + 1 < count) read[i] = read[i].hull(plan.ladder()[level].covered_by(read[i + 1]));
   }
   const auto samples = [&](int level) {
     return level == sweep.fine     ? sweep.samples
@@ -80,15 +79,16 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
   if (!plan.ladder().differentiates()) {
     if (!restores) return refiner_.run(job, level, box, source, parent, batch, sink);
     const auto take = [&](const Patch<T>& part, const Box& done) {
-      weights_.restore(job, done, samples, part, true);
+      weights_.restore_estimate(job, done, samples, part);
       sink.take(part, done);
     };
     return refiner_.run(job, level, box, source, parent, batch, {take});
   }
   estimate_.reshape(region);
   refiner_.run(job, level, region, source, parent, batch, into(estimate_));
+  if (restores) weights_.restore_wild(job, region, samples, estimate_);
   differentiate(job, level, box, parent);
-  if (restores) weights_.restore(job, box, samples, own_, false);
+  if (restores && !job.finishing.fill) weights_.restore_gaps(box, samples, own_);
   if (level == 0) return sink.take(own_, box);
   result_.reshape(box, 2);
   convert(estimate_.window()[box], result_.window().layer(0)[box]);

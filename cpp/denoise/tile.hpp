@@ -24,6 +24,8 @@ class TileWorker {
  public:
   // The samples of `box` of level sweep.coarse. Level 0 is checked as in Coarsener::run.
   const Patch<T>& coarsen(const Job& job, const Sweep& sweep, const Box& box);
+  // The samples of a level that the last `coarsen` went through.
+  const Patch<T>& coarsened(int level) const { return rests_[level].samples; }
   // Hands the result on `box` of level sweep.fine to the sink, in one or more parts.
   void finish(const Job& job, const Sweep& sweep, const Box& box, Index batch, const Sink<T>& sink);
 

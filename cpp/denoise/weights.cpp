@@ -1,7 +1,5 @@
 #include "denoise/weights.hpp"
 
-#include <Eigen/Cholesky>
-
 #include "base/errors.hpp"
 
 namespace besovfit {
@@ -9,51 +7,50 @@ namespace {
 
 // A sample without noise has this precision, which single precision can still square.
 constexpr double most_precision = 1e10;
+// However noisy a sample is, it was observed.
+constexpr double least_precision = 1e-10;
 // A sample is trusted less once its variance is this many times its surroundings'.
 constexpr double tolerated_variance = 3;
 // An imputed sample has about this share of its neighbours' variance.
 constexpr double imputed_variance = 0.35;
-// No sample is moved by more than this many of its standard deviations.
-constexpr double farthest_move = 6;
 
-template <class T>
-void require_finite(const Patch<T>& patch, const Box& box, bool allow_nan) {
+// Throws unless is_bad(x, values) is false for all of `box`, where x counts along a row.
+template <class T, class IsBad>
+void refuse(const Patch<T>& patch, const Box& box, IsBad is_bad) {
   using V = Lanes<T>;
-  if (box.size.product() == 0) return;
   const T* const corner = patch.layer() + patch.offset(box.begin);
-  const Index length = box.size.back();
-  V largest{};
-  for_each_run(box.size, patch.stride, patch.stride, [&](Index row, Index) {
+  const Index length = box.size.back(), whole = length - length % lane_count<T>;
+  const V one = broadcast(T(1));
+  V found{};
+  for_each_run(box.size, patch.stride, patch.stride, [&](Index row, Index) BESOVFIT_INLINE_LAMBDA {
     V own{};
-    for (Index x = 0; x < length; x += lane_count<T>) {
-      const V value = load(corner + row + x);
-      const V zero = lane_numbers<T>() < T(length - x) ? value * 0 : 0;  // or NaN
-      own = (zero != 0) & (allow_nan ? value == value : zero != 0) ? broadcast(T(1)) : own;
+    for (Index x = 0; x < whole; x += lane_count<T>)
+      own = is_bad(x, load(corner + row + x)) ? one : own;
+    if (whole < length) {
+      const V last = is_bad(whole, load(corner + row + whole)) ? one : own;
+      own = lane_numbers<T>() < T(length - whole) ? last : own;
     }
-    largest = larger(largest, own);
+    found = larger(found, own);
   });
-  if (lane_sum(largest) != 0) throw NotFinite();
+  if (lane_sum(found) != 0) throw NotFinite();
 }
 
-// Loads a box with the layers of a coarse level. Level 0 has no offsets, and with `offsets`
-// gets zeros for them.
+// Gives the samples of level 0 in `patch` their precision, and zero for gaps and wild samples.
 template <class T>
-void load_weighted(const Job& job, int level, const Window& samples, const Box& box, bool offsets,
-                   bool check, Patch<T>& patch, Patch<T>& sigma) {
-  if (level > 0) return patch.load(samples, box);
-  patch.reshape(box, offsets ? sample_layers(job, 1) : 2);
-  convert(samples[box], patch.window().layer(0)[box]);
-  if (check) require_finite(patch, box, true);
-  if (job.sigma_map.view.data) sigma.load(job.sigma_map, box);
-  const T scale = T(1 / job.laws[0].unit);
+void weigh(const Job& job, Patch<T>& patch, Patch<T>& sigma) {
+  if (job.sigma_map.view.data) sigma.load(job.sigma_map, patch.box);
+  const NoiseLaw& law = job.laws[0];
+  const T scale = T(1 / law.unit), low = law.tame<T>(0), high = law.tame<T>(1);
   for (Index i = 0; i < patch.layer_stride; i += lane_count<T>) {
     Lanes<T> value = load(patch.layer(0) + i), precision = broadcast(T(1));
     if (job.sigma_map.view.data) {
       const Lanes<T> relative = load(sigma.layer() + i) * scale;
-      precision = smaller(1 / (relative * relative), broadcast(T(most_precision)));
+      precision = larger(smaller(1 / (relative * relative), broadcast(T(most_precision))),
+                         broadcast(T(least_precision)));
     }
-    store(patch.layer(0) + i, value == value ? value : 0);
-    store(patch.layer(1) + i, value == value ? precision : 0);
+    const auto observed = (value >= low) & (value <= high);
+    store(patch.layer(0) + i, observed ? value : 0);
+    store(patch.layer(1) + i, observed ? precision : 0);
   }
   std::fill(patch.layer(2), patch.layer(patch.layers), T(0));
 }
@@ -61,27 +58,74 @@ void load_weighted(const Job& job, int level, const Window& samples, const Box& 
 }  // namespace
 
 template <class T>
+void load_weighted(const Job& job, int level, const Window& samples, const Box& box, bool offsets,
+                   Patch<T>& patch, Patch<T>& sigma, bool check) {
+  if (level > 0) return patch.load(samples, box);
+  patch.reshape(box, offsets ? sample_layers(job, 1) : 2);
+  convert(samples[box], patch.window().layer(0)[box]);
+  if (check)
+    refuse(patch, box, [](Index, Lanes<T> value) BESOVFIT_INLINE_LAMBDA {
+      return (value == T(INFINITY)) | (value == T(-INFINITY));
+    });
+  weigh(job, patch, sigma);
+}
+
+// The samples left over at the array's ends belong to no cell. They may be all that was observed
+// there, or anywhere, so an empty cell at the border takes those beside it. Both patches hold sums.
+template <class T>
+void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
+  const Box cells = reach(rung.means, coarse.box);
+  if (cells.size == fine_.box.size) return;
+  const int axes = cells.rank();
+  const T share = 1 / T(rung.factors.product());
+  spare_.load(coarse.window().layer(1), coarse.box);  // the precisions before any is adopted
+  const auto adopt = [&](const Extents& position, Index from) {
+    Extents cell(axes), beyond(axes);
+    for (int a = 0; a < axes; ++a) {
+      const Index own = (position[a] - rung.skips[a]) >> (rung.factors[a] / 2);
+      cell[a] = std::clamp<Index>(own, 0, rung.coarse_shape[a] - 1), beyond[a] = own - cell[a];
+    }
+    const Index to = coarse.offset(cell);
+    if (spare_.layer()[to] > 0) return;
+    for (int k = 0; k < 2 + axes; ++k) {
+      const T moved = k < 2 ? 0 : T(beyond[k - 2]) * fine_.layer(1)[from];
+      coarse.layer(k)[to] += share * (fine_.layer(k)[from] + moved);
+    }
+  };
+  Box rest = fine_.box;
+  for (int a = 0; a < axes; rest.set(a, cells[a]), ++a) {
+    for (const Range end : {Range{rest.begin[a], cells.begin[a]}, {cells.end(a), rest.end(a)}}) {
+      const Box slab = rest.with(a, end);
+      if (slab.size.product() == 0) continue;
+      for_each_row(slab, [&](Extents position) {
+        for (Index from = fine_.offset(position); position.back() < slab.end(axes - 1);
+             ++position.back(), ++from)
+          if (fine_.layer(1)[from] > 0) adopt(position, from);
+      });
+    }
+  }
+}
+
+template <class T>
 void Coarsener<T>::run(const Job& job, int level, const Window& samples, const Box& box,
                        Patch<T>& coarse, bool check) {
   using V = Lanes<T>;
   const Rung& rung = job.plan.ladder()[level];
   const int axes = job.plan.axes();
-  const Box region = check ? rung.covered_by(box) : reach(rung.means, box);
+  const Box region = rung.covered_by(box);
   if (!job.weighted) {
     if (!fine_.borrow(samples, region, 4 * lane_count<T>)) fine_.load(samples, region);
     apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
     if (!check) return;
-    // A mean shows what is not finite in its cell, which leaves the samples outside the cells.
-    require_finite(coarse, box, false);
-    const Box cells = reach(rung.means, box);
-    for (int a = 0; a < axes; ++a) {
-      require_finite(fine_, region.with(a, {region.begin[a], cells.begin[a]}), false);
-      require_finite(fine_, region.with(a, {cells.end(a), region.end(a)}), false);
-    }
-    return;
+    for (int which = 0; which < 2; ++which)
+      tame_[which].assign(job, [&](Index item) { return job.laws[item].tame<T>(which); });
+    const auto low = tame_[0].row(), high = tame_[1].row();
+    return refuse(fine_, region, [=](Index x, V value) BESOVFIT_INLINE_LAMBDA {
+      return ~((value >= low.template at<V>(x)) & (value <= high.template at<V>(x)));
+    });
   }
 
-  load_weighted(job, level, samples, region, true, check, fine_, sigma_);
+  load_weighted(job, level, samples, region, true, fine_, sigma_, check);
   // The offset of a sample's centre from its cell's, in cells.
   const auto within = [&](int a, Index i) {
     return (T((i - rung.skips[a]) & (rung.factors[a] - 1)) + T(0.5)) / T(rung.factors[a]) - T(0.5);
@@ -101,6 +145,7 @@ void Coarsener<T>::run(const Job& job, int level, const Window& samples, const B
     }
   });
   apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
+  adopt_leftovers(rung, coarse);
   for (Index i = 0; i < coarse.layer_stride; i += lane_count<T>) {
     const V precision = load(coarse.layer(1) + i);
     for (int k = 0; k < 2 + axes; k += k == 0 ? 2 : 1)
@@ -115,7 +160,7 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
   using V = Lanes<T>;
   const Rung& rung = job.plan.ladder()[level];
   const int axes = job.plan.axes();
-  load_weighted(job, level, samples, box, false, false, fine_, sigma_);
+  load_weighted(job, level, samples, box, false, fine_, sigma_);
   const Index size = fine_.layer_stride;
   for (int a = 0; level > 0 && a < axes; ++a) {
     if (rung.shape[a] == 1) continue;
@@ -145,78 +190,72 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
   return prepared_;
 }
 
+// Replaces each vector of the result by mend(its offset in a patch of the box, samples, result).
 template <class T>
-void Weights<T>::restore(const Job& job, const Box& box, const Window& samples,
-                         const Patch<T>& result, bool is_estimate) {
-  using V = Lanes<T>;
-  const bool bounded = is_estimate && job.sigma_map.view.data && job.laws[0].gain == 0;
+template <class Mend>
+void Weights<T>::restore(const Box& box, const Window& samples, const Patch<T>& result,
+                         Mend&& mend) {
   around_.load(samples, box);
-  if (bounded) sigma_.load(job.sigma_map, box);
   for_each_row(box, [&](const Extents& position) {
     const Index row = around_.offset(position), length = box.size.back();
     T* const out = result.layer() + result.offset(position);
     for (Index x = 0; x < length; x += lane_count<T>) {
-      const V data = load(around_.layer() + row + x), before = load(out + x);
-      V value = before;
-      if (bounded) {
-        const V move = load(sigma_.layer() + row + x) * T(farthest_move);
-        value = larger(data - move, smaller(data + move, value));
-      }
-      if (is_estimate && job.noiseless) value = data == data ? data : value;
-      for (int which = 0; which < 2; ++which)
-        value = data == T(job.flat(0, 0, which)) ? data : value;
-      if (!job.finishing.fill) value = data == data ? value : data;
+      const Lanes<T> before = load(out + x);
+      const Lanes<T> value = mend(row + x, load(around_.layer() + row + x), before);
       store(out + x, lane_numbers<T>() < T(length - x) ? value : before);
     }
   });
 }
 
+// Whether a sigma map says that samples, however unusual, may be ordinary ones with their noise.
 template <class T>
-double fit_plane(const Patch<T>& samples, Patch<T>& plane) {
-  using Vector = Eigen::Matrix<double, max_axes + 1, 1>;
-  const int axes = samples.box.rank();
-  // Each point is its position, and then its value.
-  const auto for_each_point = [&](auto&& visit) {
-    for_each_index(samples.box.size, [&](const Extents& position) {
-      const Index at = samples.offset(position);
-      Vector point = Vector::Zero();
-      for (int a = 0; a < axes; ++a) point[a] = double(position[a]) + samples.layer(2 + a)[at];
-      point[max_axes] = samples.layer(0)[at];
-      visit(point, double(samples.layer(1)[at]));
-    });
-  };
-  double total = 0;
-  Vector mean = Vector::Zero();
-  for_each_point(
-      [&](const Vector& point, double weight) { total += weight, mean += weight * point; });
-  mean /= total;
-  Eigen::Matrix<double, max_axes, max_axes + 1> moments;
-  moments.setZero();
-  for_each_point([&](const Vector& point, double weight) {
-    moments += weight / total * (point - mean).head<max_axes>() * (point - mean).transpose();
-  });
-  // No slope along a direction in which the points do not spread.
-  Eigen::Matrix<double, max_axes, max_axes> spread = moments.leftCols<max_axes>();
-  spread.diagonal().array() += 1e-6;
-  const auto solver = spread.llt();
-  Eigen::Matrix<double, max_axes, 1> slope = solver.solve(moments.col(max_axes));
-  for (int round = 0; round < 2; ++round)
-    slope = solver.solve(moments.col(max_axes) + 1e-6 * slope);
+auto Weights<T>::are_noise(const Job& job, Index at, Lanes<T> data) const {
+  const Lanes<T> off = data - T(job.laws[0].usual[0] / 2 + job.laws[0].usual[1] / 2);
+  const Lanes<T> sigma = job.sigma_map.view.data ? load(sigma_.layer() + at) : Lanes<T>{};
+  return larger(off, -off) < sigma * T(farthest_move);
+}
 
-  plane.reshape(samples.box);
-  for_each_index(samples.box.size, [&](const Extents& position) {
-    double value = mean[max_axes];
-    for (int a = 0; a < axes; ++a) value += slope[a] * (double(position[a]) - mean[a]);
-    plane.layer()[plane.offset(position)] = T(value);
+template <class T>
+void Weights<T>::restore_estimate(const Job& job, const Box& box, const Window& samples,
+                                  const Patch<T>& estimate) {
+  using V = Lanes<T>;
+  const bool has_map = job.sigma_map.view.data;
+  if (has_map) sigma_.load(job.sigma_map, box);
+  kept_.assign(job);
+  restore(box, samples, estimate, [&, choose = kept_.chooser()](Index at, V data, V value) {
+    const V filled = job.finishing.fill ? value : data;
+    // Next to the largest number of the type, a prediction may have overflowed.
+    value = job.noiseless ? data : value * 0 == 0 ? value : data;
+    if (!has_map) return data == data ? choose(0, data, value) : filled;
+    const V move = load(sigma_.layer() + at) * T(farthest_move);
+    value = larger(data - move, smaller(data + move, value));
+    return data != data ? filled : are_noise(job, at, data) ? value : choose(0, data, value);
   });
-  return mean[max_axes];
+}
+
+template <class T>
+void Weights<T>::restore_wild(const Job& job, const Box& box, const Window& samples,
+                              const Patch<T>& estimate) {
+  const T low = job.laws[0].tame<T>(0), high = job.laws[0].tame<T>(1);
+  if (job.sigma_map.view.data) sigma_.load(job.sigma_map, box);
+  restore(box, samples, estimate, [&](Index at, Lanes<T> data, Lanes<T> value) {
+    return ((data < low) | (data > high)) & ~are_noise(job, at, data) ? data : value;
+  });
+}
+
+template <class T>
+void Weights<T>::restore_gaps(const Box& box, const Window& samples, const Patch<T>& result) {
+  restore(box, samples, result,
+          [](Index, Lanes<T> data, Lanes<T> value) { return data == data ? value : data; });
 }
 
 template class Coarsener<float>;
 template class Coarsener<double>;
 template class Weights<float>;
 template class Weights<double>;
-template double fit_plane(const Patch<float>&, Patch<float>&);
-template double fit_plane(const Patch<double>&, Patch<double>&);
+template void load_weighted(const Job&, int, const Window&, const Box&, bool, Patch<float>&,
+                            Patch<float>&, bool);
+template void load_weighted(const Job&, int, const Window&, const Box&, bool, Patch<double>&,
+                            Patch<double>&, bool);
 
 }  // namespace besovfit

@@ -9,20 +9,32 @@
 
 namespace besovfit {
 
+// Under a sigma map, no sample is moved by more than this many of its standard deviations.
+inline constexpr double farthest_move = 6;
+
 inline Index sample_layers(const Job& job, int level) {
   return job.weighted && level > 0 ? 2 + job.plan.axes() : 1;
 }
+
+// Loads a box with the layers of a coarse level. Level 0 has no offsets, and with `offsets` gets
+// zeros for them. Its wild samples count as gaps, and with `check` infinity throws NotFinite.
+template <class T>
+void load_weighted(const Job& job, int level, const Window& samples, const Box& box, bool offsets,
+                   Patch<T>& patch, Patch<T>& sigma, bool check = false);
 
 // Makes each level's samples from those of the one before.
 template <class T>
 class Coarsener {
  public:
-  // Fills `box` of level + 1. With `check`, reads the samples left over at the array's ends as
-  // well, and throws NotFinite for infinity, or for NaN unless the job is weighted.
+  // Fills `box` of level + 1. With `check`, throws NotFinite for infinity, and unless the job is
+  // weighted for NaN and wild samples too.
   void run(const Job& job, int level, const Window& samples, const Box& box, Patch<T>& coarse,
            bool check);
 
  private:
+  void adopt_leftovers(const Rung& rung, Patch<T>& coarse);
+
+  PerItem<T> tame_[2];
   Patch<T> fine_, sigma_, spare_;
 };
 
@@ -34,18 +46,22 @@ class Weights {
   const Patch<T>& prepare(const Job& job, int level, const Box& box, const Window& samples,
                           const Window& coarse_samples, const Patch<T>& parent);
 
-  // Puts back the gaps of level 0, unless they are to be filled. In an estimate, a sample is also
-  // kept within reach of its own noise, which may be less than that of its leaf.
-  void restore(const Job& job, const Box& box, const Window& samples, const Patch<T>& result,
-               bool is_estimate);
+  // These mend `box` of a result of level 0 from its samples. An estimate gets back its gaps,
+  // unless they are to be filled, and the samples that stay. Each other sample is kept within reach
+  // of its own noise, which may be less than that of its leaf.
+  void restore_estimate(const Job& job, const Box& box, const Window& samples,
+                        const Patch<T>& estimate);
+  void restore_wild(const Job& job, const Box& box, const Window& samples,
+                    const Patch<T>& estimate);
+  void restore_gaps(const Box& box, const Window& samples, const Patch<T>& result);
 
  private:
+  template <class Mend>
+  void restore(const Box& box, const Window& samples, const Patch<T>& result, Mend&& mend);
+  auto are_noise(const Job& job, Index at, Lanes<T> data) const;
+
+  KeptSamples<T> kept_;
   Patch<T> fine_, sigma_, prepared_, around_, gradient_, spare_;
 };
-
-// Replaces the values of the top level by their least-squares plane, and returns their mean, or
-// NaN if nothing was observed.
-template <class T>
-double fit_plane(const Patch<T>& samples, Patch<T>& plane);
 
 }  // namespace besovfit

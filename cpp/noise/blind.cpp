@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "noise/strips.hpp"
+#include "noise/usual.hpp"
 
 namespace besovfit {
 namespace {
@@ -10,8 +10,6 @@ namespace {
 // Noise alone has a probe as large as its measure. Beyond the first ratio correlation is looked
 // for; beyond the second, what was measured is taken for texture unless correlation explains it.
 constexpr double coloured_ratio = 1.3, textured_ratio = 2.5;
-// An extreme this many times further from the other values than they spread is a fill value.
-constexpr double fill_distance = 100;
 // Below this share of the range, a level is the rounding of a stretch without noise.
 constexpr double rounding_share = 1e-5;
 // With this many levels, rounding is noise that can be removed without harm to a clean drawing.
@@ -51,20 +49,17 @@ bool is_sub_count_noise(const Tally& tally, const QuietLevel& level, double erro
 }
 
 template <class T>
-BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves) {
+BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool range_only) {
   BlindNoise noise;
-  auto [low, high] = strips.extremes(T(-INFINITY), T(INFINITY));
-  if (high < low) noise.doubt = double(Doubt::gaps);
+  const auto [least, largest] = strips.extremes(T(-INFINITY), T(INFINITY), &noise.observed);
+  noise.observed /= leaves * bands.terms;
+  const auto [low, high] = usual_extremes(strips, least, largest);
+  if (const double reach = unusual_distance * (double(high) - double(low)); reach > 0)
+    noise.usual[0] = low - reach, noise.usual[1] = high + reach;
+  if (range_only) return noise;
+  if (!(high > low) && noise.observed < 1) noise.doubt = double(Doubt::gaps);
   // Fewer coefficients than this cannot tell noise from a feature.
   if (!(high > low) || leaves * bands.counts[1] < 12) return noise;
-  if (fill_distance * strips.some_spread(low, high) < double(high) - double(low)) {
-    const auto [inner_low, inner_high] = strips.extremes(low, high);
-    const double far = fill_distance * (double(inner_high) - double(inner_low));
-    if (far > 0 && double(inner_low) - double(low) > far)
-      noise.flat[0] = std::exchange(low, inner_low);
-    if (far > 0 && double(high) - double(inner_high) > far)
-      noise.flat[1] = std::exchange(high, inner_high);
-  }
 
   constexpr double range = Strips<T>::scaled_range;
   const Tally tally = strips.measure(bands, low, high);
@@ -76,9 +71,9 @@ BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves) {
   const double error = std::sqrt(2 / (level.leaves * bands.counts[1]));
   const bool stepped = tally.repeats > 0.5 * tally.varying;
   if (stepped && !is_sub_count_noise(tally, level, error, range)) {
-    const auto [least, mean] = strips.steps();
-    if (mean < 1.5 * least && double(high) - double(low) >= many_levels * least)
-      noise.sigma = noise.typical = least / std::sqrt(12.0);
+    const auto [step, mean] = strips.steps();
+    if (mean < 1.5 * step && double(high) - double(low) >= many_levels * step)
+      noise.sigma = noise.typical = step / std::sqrt(12.0);
     return noise;
   }
   // A few leaves that vary in a constant array are its features.
@@ -106,15 +101,14 @@ BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves) {
   noise.doubt = double(coloured ? Doubt::coloured : Doubt::none);
   // Solid areas, as opposed to noise that often happens to reach the extreme.
   for (int k = 0; k < 2 && !stepped; ++k)
-    if (std::isnan(noise.flat[k]) &&
-        tally.stuck[k] > std::max(0.01 * tally.complete, 0.7 * tally.touching[k]))
+    if (tally.stuck[k] > std::max(0.01 * tally.complete, 0.7 * tally.touching[k]))
       noise.flat[k] = k ? high : low;
   return noise;
 }
 
 template <class T>
-void estimate_all(const View& items, const Extents& shape, bool stacked, BlindNoise* results,
-                  Workers& workers) {
+void estimate_all(const View& items, const Extents& shape, bool stacked, bool range_only,
+                  BlindNoise* results, Workers& workers) {
   const Bands bands(shape);
   const std::vector<Box> strips = noise_strips(shape);
   constexpr Index group = 16;
@@ -135,18 +129,20 @@ void estimate_all(const View& items, const Extents& shape, bool stacked, BlindNo
     }
     for (Index i = range.low; i < range.high; ++i) {
       sampled.load(strips, some.layer(i - range.low), stacked);
-      results[i] = judge(sampled, bands,
-                         double(strips.size()) * double(strips[0].size.product() / bands.terms));
+      results[i] =
+          judge(sampled, bands,
+                double(strips.size()) * double(strips[0].size.product() / bands.terms), range_only);
     }
   });
 }
 
 }  // namespace
 
-void estimate_noise(const View& items, const Extents& shape, bool stacked, BlindNoise* results,
-                    Workers& workers) {
+void estimate_noise(const View& items, const Extents& shape, bool stacked, bool range_only,
+                    BlindNoise* results, Workers& workers) {
   (items.type == Scalar::f32 ? estimate_all<float> : estimate_all<double>)(items, shape, stacked,
-                                                                           results, workers);
+                                                                           range_only, results,
+                                                                           workers);
 }
 
 }  // namespace besovfit

@@ -19,13 +19,15 @@ struct BlindNoise {
   double sigma = 0, gain = 0, offset = 0;
   double typical = 0;           // the standard deviation at a typical signal
   double doubt = 0;             // a Doubt
-  double flat[2] = {NAN, NAN};  // the least and the largest value, if it is a fill value or whole
-                                // areas are stuck at it
+  double flat[2] = {NAN, NAN};  // the least and the largest value, if whole areas are stuck at it
+  double usual[2] = {-INFINITY, INFINITY};  // samples beyond these are unusual: see usual.hpp
+  double observed = 0;                      // the share of the strips' samples that are not NaN
 };
 
 // For each item along the first axis of `items`. With `stacked`, an item is not the array but
-// its strips, one after another along its own first axis.
-void estimate_noise(const View& items, const Extents& shape, bool stacked, BlindNoise* results,
-                    Workers& workers);
+// its strips, one after another along its own first axis. With `range_only`, only the last two
+// fields are found.
+void estimate_noise(const View& items, const Extents& shape, bool stacked, bool range_only,
+                    BlindNoise* results, Workers& workers);
 
 }  // namespace besovfit

@@ -75,46 +75,37 @@ void Strips<T>::load(const std::vector<Box>& boxes, const Window& item, bool sta
 }
 
 template <class T>
-std::pair<T, T> Strips<T>::extremes(T above, T below) const {
-  Lanes<T> lows = broadcast(T(INFINITY)), highs = -lows;
-  for (const Patch<T>& strip : strips_) {
-    const Index length = strip.box.size.back();
-    for_each_run(strip.box.size, strip.stride, strip.stride,
-                 [&](Index row, Index) BESOVFIT_INLINE_LAMBDA {
-                   for (Index x = 0; x < length; x += lane_count<T>) {
-                     Lanes<T> value = besovfit::load(strip.layer() + row + x);
-                     if (x + lane_count<T> > length)
-                       value = lane_numbers<T>() < T(length - x) ? value : above;
-                     lows = (value > above) & (value < lows) ? value : lows;
-                     highs = (value < below) & (value > highs) ? value : highs;
-                   }
-                 });
-  }
+T Strips<T>::pick(Index k, Index picks) const {
+  const Patch<T>& strip = strips_[k * count() / picks];
+  const Extents position = strip.box.size.unravel(strip.box.size.product() * k / picks);
+  return strip.layer()[position.dot(strip.stride)];
+}
+
+template <class T>
+std::pair<T, T> Strips<T>::extremes(T above, T below, double* observed) const {
+  Lanes<T> lows = broadcast(T(INFINITY)), highs = -lows, counts{};
+  for_each_row([&](const T* values, Index length) BESOVFIT_INLINE_LAMBDA {
+    for (Index x = 0; x < length; x += lane_count<T>) {
+      Lanes<T> value = besovfit::load(values + x);
+      if (x + lane_count<T> > length) value = lane_numbers<T>() < T(length - x) ? value : T(NAN);
+      lows = (value > above) & (value < lows) ? value : lows;
+      highs = (value < below) & (value > highs) ? value : highs;
+      counts = value == value ? counts + 1 : counts;
+    }
+  });
+  if (observed) *observed = lane_sum(counts);
   return {-lane_max(-lows), lane_max(highs)};
 }
 
 template <class T>
-double Strips<T>::some_spread(T above, T below) const {
-  const Index length = strips_[0].box.size.back();
-  T low = below, high = above;
-  for (Index x = 0; x < length; x += length / 8 + 1)
-    if (const T value = strips_[0].layer()[x]; value > above && value < below)
-      low = std::min(low, value), high = std::max(high, value);
-  return double(high) - double(low);
-}
-
-template <class T>
 std::pair<double, double> Strips<T>::steps() const {
-  double least = INFINITY, sum = 0, count = 0;
-  for (const Patch<T>& strip : strips_) {
-    for_each_run(strip.box.size, strip.stride, strip.stride, [&](Index row, Index) {
-      const T* values = strip.layer() + row;
-      for (Index x = 1; x < strip.box.size.back(); ++x)
-        if (const double step = std::abs(double(values[x]) - double(values[x - 1])); step > 0)
-          least = std::min(least, step), sum += step, ++count;
-    });
-  }
-  return {least, sum / count};
+  double least = INFINITY, sum = 0, changes = 0;
+  for_each_row([&](const T* values, Index length) {
+    for (Index x = 1; x < length; ++x)
+      if (const double step = std::abs(double(values[x]) - double(values[x - 1])); step > 0)
+        least = std::min(least, step), sum += step, ++changes;
+  });
+  return {least, sum / changes};
 }
 
 template <class T>

@@ -36,10 +36,20 @@ class Strips {
 
   // With `stacked`, the item is not the array but its strips, one after another.
   void load(const std::vector<Box>& boxes, const Window& item, bool stacked);
-  // The least and the largest sample strictly between two values.
-  std::pair<T, T> extremes(T above, T below) const;
-  // The spread of a few samples strictly between two values: a quick bound on that of all.
-  double some_spread(T above, T below) const;
+  Index count() const { return Index(strips_.size()); }
+  // Calls visit(values, length) for each row of each strip.
+  template <class Visit>
+  BESOVFIT_INLINE void for_each_row(Visit&& visit) const {
+    for (const Patch<T>& strip : strips_)
+      for_each_run(strip.box.size, strip.stride, strip.stride,
+                   [&](Index row, Index) BESOVFIT_INLINE_LAMBDA {
+                     visit(strip.layer() + row, strip.box.size.back());
+                   });
+  }
+  // Sample k of `picks` evenly spread ones.
+  T pick(Index k, Index picks) const;
+  // The least and the largest sample strictly between two values, and how many are not NaN.
+  std::pair<T, T> extremes(T above, T below, double* observed = nullptr) const;
   // The least and the mean difference between neighbours in a row that differ.
   std::pair<double, double> steps() const;
 

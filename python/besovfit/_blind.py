@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from besovfit import _core, _correlation
+from besovfit import _core, _correlation, _search
 from besovfit._checks import Array
 from besovfit._levels import Shape
 from besovfit._noise import Noise
-from besovfit._sample import Sample
+from besovfit._sample import DOUBT, FLAT, GAIN, SIGMA, TYPICAL, USUAL, Sample, usual_only
+from besovfit._search import Found
 
-# The columns of `_core.blind_noise`, and the values of the last: see cpp/noise/blind.hpp.
-SIGMA, GAIN, OFFSET, TYPICAL, DOUBT = range(5)
-FLAT = slice(5, 7)
+# The values of the column DOUBT: see cpp/noise/blind.hpp.
 COLOURED, GAPS = 1, 2
+# Between gaps: the samples in a run, the fewest that leave terms for the noise, and the runs used.
+RUN, SHORTEST_RUN, MOST_RUNS = 8, 4, 8192
 
 
 @dataclass
@@ -37,13 +38,10 @@ class Findings:
 
     def noise(self) -> Noise:
         sigma, gain, offset = np.moveaxis(self.table[..., :TYPICAL], -1, 0)
+        typical = self.table[..., TYPICAL]
+        rise = (typical - sigma) * ((typical + sigma) / np.where(gain, gain, math.inf))
         return Noise(
-            sigma,
-            gain,
-            offset,
-            self.lags(),
-            _flat=self.table[..., FLAT],
-            _typical=self.table[..., TYPICAL],
+            sigma, gain, offset, self.lags(), _flat=self.table[..., FLAT], _signal=offset + rise
         )
 
 
@@ -55,13 +53,19 @@ def estimate(
 
 
 def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> Findings:
-    findings = Findings(sample.white_noise(threads))
+    findings = Findings(sample.findings(threads))
     doubts = findings.table[..., DOUBT]
     if not doubts.any():
         return findings
 
     def without_flat(values: Array, index: Shape) -> Array:
-        return np.where(np.isin(values, findings.table[index][FLAT]), math.nan, values)
+        row = findings.table[index]
+        return usual_only(np.where(np.isin(values, row[FLAT]), math.nan, values), row[USUAL])
+
+    def observed(index: Shape) -> Found:
+        own = sample[index]
+        found = own.search() if sparse[index] else _search.everything(own.strips())
+        return found.only(np.isfinite(without_flat(found.values, index)))
 
     def look_for_correlation(index: Shape, expected: bool) -> None:
         found = _correlation.estimate(
@@ -71,12 +75,11 @@ def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> 
             findings.table[index][:DOUBT] = found.sigma, found.gain, found.offset, found.typical
             findings.correlations[index] = found.correlation
 
+    sparse = sample.sparse(findings.table)
     doubtful = [tuple(index) for index in np.argwhere(doubts).tolist()]
     for index in doubtful:
         if doubts[index] == GAPS:
-            findings.table[index][:DOUBT] = _between_gaps(
-                without_flat(sample[index].strips(), index)
-            )
+            findings.table[index][:DOUBT] = _between_gaps(observed(index), not sparse[index])
         elif not white:
             look_for_correlation(index, expected=False)
     # What correlates one channel's noise is in the instrument, and so is in the others too.
@@ -91,22 +94,37 @@ def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> 
     return findings
 
 
-def _between_gaps(strips: Array) -> tuple[float, float, float, float]:
+def _runs(found: Found, axis: int) -> Array:
+    """Successive observed samples on lines along an axis, as (run, index into `found`)."""
+    step = math.prod(found.shape[axis + 1 :])
+    line = found.places - found.places // step % found.shape[axis] * step
+    order = line.argsort(kind="stable")
+    line = line[order]
+    starts = np.flatnonzero(np.diff(line, prepend=-1))
+    lengths = np.diff(starts, append=len(line))
+    side = min(RUN, int(lengths.max()))
+    if side < SHORTEST_RUN:
+        return np.empty((0, 1), np.intp)
+    whole = np.arange(len(line)) < np.repeat(starts + lengths // side * side, lengths)
+    return np.reshape(order[whole], (-1, side))
+
+
+def _between_gaps(found: Found, in_strips: bool) -> tuple[float, float, float, float]:
     """The law of white noise where few leaves are complete.
 
-    Leaves are then runs of eight observed samples along a row, with the polynomials that are
-    orthogonal on their true positions.
+    Leaves are then runs of observed samples along a line, with the polynomials that are orthogonal
+    on their true positions. With `in_strips`, the first axis counts the strips and has no lines.
     """
-    side, most = 8, 8192
-    rows = strips.reshape(-1, strips.shape[-1])
-    line, position = np.nonzero(np.isfinite(rows))
-    side = min(side, int(np.bincount(line, minlength=1).max()))
-    if side < 4:
+    runs, along = np.empty((0, 1), np.intp), 0
+    for axis in reversed(range(in_strips, len(found.shape))):
+        # Rows serve, unless most samples lie too few to a row, as in a single column.
+        if 2 * runs.size < found.places.size and (own := _runs(found, axis)).size > runs.size:
+            runs, along = own, axis
+    if not runs.size:
         return 0.0, 0.0, 0.0, 0.0
-    runs = np.arange(0, len(line) - side + 1, side)[:, None] + np.arange(side)
-    runs = runs[line[runs[:, 0]] == line[runs[:, -1]]]
-    runs = runs[:: max(1, math.ceil(len(runs) / most))]
-    values, x = rows[line[runs], position[runs]].astype(np.float64), position[runs]
+    runs, side = runs[:: math.ceil(len(runs) / MOST_RUNS)], runs.shape[1]
+    values = found.values[runs].astype(np.float64)
+    x = found.places[runs] // math.prod(found.shape[along + 1 :])
     varying = np.ptp(values, axis=1) > 0
     if not varying.any():
         return 0.0, 0.0, 0.0, 0.0
@@ -125,7 +143,7 @@ def _between_gaps(strips: Array) -> tuple[float, float, float, float]:
     mean, probe, measure = (band.astype(np.float32) for band in bands)
     base, gain, offset = _core.variance_law(mean, probe, measure, side - half)
     textured = np.median(probe) > 2.5 * np.median(measure)
-    if side == 8 and (textured or not gain):
+    if side == RUN and (textured or not gain):
         # Signal that reaches the measure shows less in its top, as in the core's estimate.
         quiet = squares[probe <= np.median(probe)]
         fall = min(1.0, float(quiet[:, 6:].mean() / quiet[:, 4:].mean()))
@@ -139,7 +157,7 @@ def _pooled(parts: list[Findings]) -> Findings:
     if len(parts) == 1:
         return parts[0]
     table = np.zeros_like(parts[0].table)
-    table[..., FLAT] = math.nan
+    table[..., FLAT] = table[..., USUAL] = math.nan
     level = np.hypot(*(part.table[..., TYPICAL] for part in parts)) / math.sqrt(2)
     table[..., SIGMA] = table[..., TYPICAL] = level
     first, second = (part.correlations for part in parts)

@@ -21,10 +21,8 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 from dask.utils import key_split
 
-from besovfit import _sample
 from besovfit._checks import Array
 from besovfit._levels import Shape
-from besovfit._sample import Sample
 
 Spans = Sequence[tuple[int, int]]
 Edges = tuple[tuple[int, ...], ...]  # along each axis, from 0 to its length
@@ -39,10 +37,20 @@ def boxes(edges: Edges) -> Iterator[tuple[Shape, Spans]]:
         yield index, [(along[i], along[i + 1]) for along, i in zip(edges, index, strict=True)]
 
 
-def slices(spans: Spans, within: Spans) -> tuple[Any, ...]:
+def batches(array: Any, d: int) -> list[tuple[Shape, tuple[slice, ...]]]:
+    """The index and the items of each block of a Dask array's axes before its last `d`."""
+    edges = edges_of(array.chunks[:-d])
+    return [(index, tuple(slice(*span) for span in spans)) for index, spans in boxes(edges)]
+
+
+def within(read: Callable[[Shape], TaskRef], batch: Shape) -> Callable[[Shape], TaskRef]:
+    return lambda index: read((*batch, *index))
+
+
+def slices(spans: Spans, whole: Spans) -> tuple[Any, ...]:
     return (
         ...,
-        *(slice(a - start, b - start) for (a, b), (start, _) in zip(spans, within, strict=True)),
+        *(slice(a - start, b - start) for (a, b), (start, _) in zip(spans, whole, strict=True)),
     )
 
 
@@ -198,45 +206,3 @@ class Blocked:
 
 def _volume(spans: Spans) -> int:
     return math.prod(b - a for a, b in spans)
-
-
-def _select(chunk: Array, selections: list[_sample.Selection]) -> list[Array]:
-    return [_sample.select(chunk, selection).copy() for selection in selections]
-
-
-def _collect(
-    shape: Shape, places: list[list[tuple[str, int, Any]]], pieces: list[list[Array]]
-) -> Sample:
-    first = pieces[0][0]
-    parts = {}
-    for name in _sample.NAMES:
-        own = _sample.selections(shape, name)
-        parts[name] = np.empty(
-            (*first.shape[: -len(shape)], len(own), *map(len, own[0])), first.dtype
-        )
-    for own_places, own_pieces in zip(places, pieces, strict=True):
-        for (name, number, where), piece in zip(own_places, own_pieces, strict=True):
-            np.moveaxis(parts[name], -len(shape) - 1, 0)[number][(..., *np.ix_(*where))] = piece
-    return Sample(shape, None, parts)
-
-
-def sample(graph: Graph, edges: Edges, chunk: Callable[[Shape], TaskRef]) -> TaskRef:
-    """The task for the `Sample` of a chunked array. It reads only the chunks that it touches."""
-    shape = tuple(along[-1] for along in edges)
-    wanted: dict[Shape, list[tuple[str, int, Any, Any]]] = {}
-    for name in _sample.NAMES:
-        for number, selection in enumerate(_sample.selections(shape, name)):
-            per_axis = []
-            for along, indices in zip(edges, selection, strict=True):
-                block = np.searchsorted(along, indices, "right") - 1
-                found = ((int(b), np.flatnonzero(block == b)) for b in np.unique(block))
-                per_axis.append([(b, where, indices[where] - along[b]) for b, where in found])
-            for choice in itertools.product(*per_axis):
-                index, where, local = zip(*choice, strict=True)
-                wanted.setdefault(index, []).append((name, number, where, local))
-    pieces = [
-        graph.add("sample", _select, chunk(index), [entry[3] for entry in entries])
-        for index, entries in wanted.items()
-    ]
-    places = [[entry[:3] for entry in entries] for entries in wanted.values()]
-    return graph.add("sample", _collect, shape, places, List(*pieces))

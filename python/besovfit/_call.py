@@ -98,7 +98,9 @@ def samplings(request: Request, layout: Layout, shape: tuple[int, ...]) -> list[
 
 def arrange(request: Request) -> tuple[Array, Layout, list[Sampling], Array]:
     """The data, and the same on its regular grid with the smoothed axes last."""
-    data = _checks.with_gaps_as_nan(request.y)
+    data = _checks.samples(request.y)
+    if not _checks.is_lazy(data) and not _checks.is_observed(data):
+        raise _checks.all_missing()
     layout = _layout.resolve(data.shape, request.axes, request.channel_axis, request.dims)
     along = samplings(request, layout, data.shape)
     return data, layout, along, _coordinates.spread(layout.arrange(data), along)
@@ -107,9 +109,9 @@ def arrange(request: Request) -> tuple[Array, Layout, list[Sampling], Array]:
 def sample_of(array: Array, d: int) -> Sample:
     if not _checks.is_lazy(array):
         return Sample.of(array, d)
-    from besovfit import _lazy
+    from besovfit import _lazy_sample
 
-    return _lazy.sample_of(array, d)
+    return _lazy_sample.sample_of(array, d)
 
 
 def _stated(request: Request, data: Array, layout: Layout, along: list[Sampling]) -> Stated:
@@ -117,12 +119,14 @@ def _stated(request: Request, data: Array, layout: Layout, along: list[Sampling]
         return None if request.sigma is None else _checks.noise_level(request.sigma)
     sigma = request.sigma
     if _checks.is_lazy(sigma) and not _checks.is_lazy(data):
-        sigma = np.asarray(sigma)
+        sigma = cast(Any, sigma).compute()
     noise = _sigma.interpret(sigma, data.shape, layout)
     return noise if isinstance(noise, Noise) else _coordinates.spread(noise, along)
 
 
 def _stored(values: Array, dtype: np.dtype[Any], output: Output) -> Array:
+    if output.fill and dtype.kind in "iu" and np.isnan(values).any():
+        raise _output.empty_item(dtype)
     result = np.empty(values.shape, dtype)
     for part, target in zip(_checks.components(values), _checks.components(result), strict=True):
         _engine.store(part.copy(), target, output)
@@ -145,9 +149,11 @@ def run(request: Request, options: Options) -> Any:
     if _output.may_lose_gaps(data, dtype):
         if lazy and not options.fill:
             checked = request.y.map_blocks(_output.require_no_gaps, dtype, meta=request.y._meta)
-            on_grid = _coordinates.spread(layout.arrange(_checks.with_gaps_as_nan(checked)), along)
+            on_grid = _coordinates.spread(layout.arrange(_checks.samples(checked)), along)
         elif not lazy and options.fill and np.isnan(on_grid).all(tuple(range(-d, 0))).any():
-            raise ValueError(f"an item of y is all NaN, which {dtype} cannot hold")
+            raise _output.empty_item(dtype)
+    # Whether an item of a Dask array is empty shows only in its result, while that is a float.
+    checked_last = lazy and options.fill and _output.may_lose_gaps(data, dtype)
     limits = _output.clip_limits(options.clip, data)
 
     def smooth(method: Method, output: Output, dtype: np.dtype[Any], out: Any = None) -> Array:
@@ -167,15 +173,14 @@ def run(request: Request, options: Options) -> Any:
                 )
             )
         like = layout.restore(on_grid) if along else data
-        result = _output.target(out, like, dtype, bool(layout.items) or data.dtype.kind == "c")
+        several = bool(layout.items) or data.dtype.kind == "c"
+        result = _output.target(out, like, noise, dtype, several)
         try:
-            observed = _smoothing.run(
+            _smoothing.run(
                 on_grid, d, layout.has_channels, layout.arrange(result), noise, method, output
             )
         except _core.NotFinite:
             raise _checks.not_finite(data) from None
-        if not observed:
-            raise _checks.all_missing()
         return result
 
     # Against uneven coordinates a derivative is a sum of derivatives along the grid.
@@ -185,7 +190,8 @@ def run(request: Request, options: Options) -> Any:
         options.progress, len(terms) * on_grid.size * (1 + (data.dtype.kind == "c"))
     ) as advance:
         plain = Output(thread_count(options.threads), bool(options.fill), progress=advance)
-        if all(s.places is None and (s.curve is None or not rules) for s in along):
+        is_even = all(s.places is None and (s.curve is None or not rules) for s in along)
+        if is_even and not checked_last:
             scale = float(math.prod(factor for _, factor in terms[0]))
             result = smooth(
                 method,
@@ -206,7 +212,9 @@ def run(request: Request, options: Options) -> Any:
                     )
                 total = total + part
             native, total = _output.writable_type(dtype), layout.restore(total)
-            store = functools.partial(_stored, dtype=native, output=Output(1, clip=limits))
+            store = functools.partial(
+                _stored, dtype=native, output=Output(1, plain.fill, clip=limits)
+            )
             result = (
                 total.rechunk(request.y.chunks).map_blocks(store, meta=total._meta.astype(native))
                 if lazy

@@ -9,16 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from besovfit import _blind, _correlation
+from besovfit import _blind, _checks, _correlation
 from besovfit._checks import Array
 from besovfit._noise import Noise
-from besovfit._sample import Sample
+from besovfit._sample import TYPICAL, Sample
 
 # Channels are rotated if some pair's local differences are correlated by this much beyond chance.
 # Below it the rotation gains nothing, and would carry one channel's features into the others.
 LEAST_CORRELATION = 0.05
 # A sample with a gap in any channel is a gap in every component, so most must have none.
 LEAST_COMPLETE = 0.7
+# A rotation spreads the rounding of the largest channel over all: at most this share of the noise.
+MOST_ROUNDING = 0.05
 ROOT = math.sqrt(3 / 8)
 
 
@@ -47,10 +49,11 @@ class Stabiliser:
     def of(cls, noise: Noise | None, channels: int) -> "Stabiliser":
         if noise is None:
             return cls(np.zeros(channels), np.zeros(channels))
-        return cls(noise.gain, noise.offset - noise.sigma**2 / np.where(noise.gain, noise.gain, 1))
+        per_gain = noise.sigma / np.where(noise.gain, noise.gain, math.inf)
+        return cls(noise.gain, noise.offset - noise.sigma * per_gain)
 
-    def forward(self, samples: Array, dtype: type) -> Array:
-        values: Array = samples.astype(dtype, order="C")
+    def forward(self, values: Array) -> Array:
+        """In place, as `backward` is."""
         for c in np.flatnonzero(self.gains):
             counts = (values[c] - float(self.zeros[c])) / float(self.gains[c])
             # Below no counts at all it goes on as a line, so that nothing is lost there.
@@ -71,18 +74,32 @@ def _few(leaves: Array) -> Array:
     return leaves[:, :: max(1, leaves[0].size // 2**15)]
 
 
-def mixing(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None:
+def whitening(rotation: Array, stabiliser: Stabiliser, levels: Array) -> Array:
     """The matrix from stabilised channels to components, whose noise is 1 if theirs is independent.
 
-    A channel without noise is left out. None if the channels do not vary together.
+    A channel without noise is its own component.
+    """
+    silent = levels == 0
+    units = np.where(silent | (stabiliser.gains != 0), 1, levels)
+    return np.asarray(rotation / units + np.diag(silent))
+
+
+def rotation(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None:
+    """From the noisy channels, in units of their noise, to their principal components.
+
+    None if the channels do not vary together.
     """
     noisy = np.flatnonzero(levels > 0)
     if len(noisy) < 2:
         return None
     levels = np.where(stabiliser.gains, 1, levels)[noisy]
-    few = stabiliser.forward(_few(leaves), np.float64)
+    few = stabiliser.forward(_few(leaves).astype(np.float64))
     observed = np.isfinite(few)
     if observed.all(axis=0).sum() <= LEAST_COMPLETE * observed.any(axis=0).sum():
+        return None
+    rounding = np.finfo(_checks.result_type(leaves)).eps
+    largest = np.fmax.reduce(np.abs(few[noisy]).reshape(len(noisy), -1), axis=1)
+    if (largest * rounding > MOST_ROUNDING * levels).any():
         return None
     # Half a leaf apart, samples differ by signal even where their noise is correlated.
     parts = [np.empty((len(noisy), 0))]
@@ -102,24 +119,24 @@ def mixing(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None
     correlation = np.triu(moments / spread / spread[:, None], 1)
     if np.abs(correlation).max() < LEAST_CORRELATION + 5 / math.sqrt(count):
         return None
-    matrix = np.eye(len(leaves))
-    matrix[np.ix_(noisy, noisy)] = np.linalg.eigh(moments)[1][:, ::-1].T / levels
+    matrix = np.zeros((len(leaves), len(leaves)))
+    matrix[np.ix_(noisy, noisy)] = np.linalg.eigh(moments)[1][:, ::-1].T
     return matrix
 
 
 def component_noise(leaves: Array, stabiliser: Stabiliser, matrix: Array, stated: Noise) -> Noise:
     """Blind, since channels may share their noise, and a camera's is coarser in chroma."""
     if stated.correlation is None:
-        rotated = multiply(matrix, stabiliser.forward(_few(leaves), np.float64))
+        rotated = multiply(matrix, stabiliser.forward(_few(leaves).astype(np.float64)))
         end_to_end = rotated.reshape(len(rotated), -1, *rotated.shape[3:])
         measured = _blind.estimate(Sample.of(end_to_end, end_to_end.ndim - 1), 1, white=True).table[
-            :, _blind.TYPICAL
+            :, TYPICAL
         ]
         # The channels' own levels rest on more samples, and stand unless clearly contradicted.
         contradicted = np.abs(measured - 1) > 0.2
         return Noise(np.where(contradicted, measured, 1) * stated.sigma)
     sigma, lags = np.array(stated.sigma), np.array(stated.correlation)
-    for k, own in enumerate(multiply(matrix, stabiliser.forward(leaves, np.float64))):
+    for k, own in enumerate(multiply(matrix, stabiliser.forward(leaves.astype(np.float64)))):
         found = _correlation.estimate(own, expected=True) if sigma[k] else None
         if found:
             sigma[k], lags[k] = found.typical, found.correlation

@@ -87,6 +87,11 @@ def is_lazy(y: object) -> bool:
 
 def numeric(y: ArrayLike, name: str) -> Array:
     """An array of numbers in a type that the core reads, copied only if it is not in one."""
+    if is_lazy(y) and hasattr(y, "expr"):
+        raise TypeError(
+            f"{name} was made under Dask's experimental array.query-planning, which besovfit does "
+            "not support: turn that setting off before dask.array is imported"
+        )
     try:
         array: Any = y if is_lazy(y) else np.asarray(y)
     except ValueError as error:
@@ -102,9 +107,39 @@ def numeric(y: ArrayLike, name: str) -> Array:
     return cast(Array, array if usable else array.astype(f"={kind}{size}"))
 
 
+def is_masked(y: Any) -> bool:
+    return isinstance(y._meta if is_lazy(y) else y, np.ma.MaskedArray)
+
+
+def _holds_masks(y: Any) -> bool:
+    """Whether these are nested lists of arrays, some of them masked."""
+    nested = isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray)
+    return any(map(_holds_masks, y)) if nested else isinstance(y, np.ma.MaskedArray)
+
+
+def masked_as_nan(y: Any, name: str) -> Array:
+    """As `numeric`, with NaN for what a mask hides, and in both parts of a complex gap."""
+    if isinstance(y, list | tuple) and _holds_masks(y):
+        y = [masked_as_nan(each, name) for each in y]
+    array = numeric(y, name)
+    if is_lazy(array) and (is_masked(y) or array.dtype.kind == "c"):
+        meta = np.empty((0,) * array.ndim, result_type(array))
+        return cast(
+            Array,
+            y.map_blocks(
+                lambda block: masked_as_nan(block, name).astype(meta.dtype, copy=False), meta=meta
+            ),
+        )
+    hidden = y.mask if is_masked(y) and np.ma.is_masked(y) else None
+    is_complex = array.dtype.kind == "c" and array.size
+    if is_complex and any(np.isnan(part.min()) for part in components(array)):
+        hidden = np.isnan(array) | (False if hidden is None else hidden)
+    return array if hidden is None else np.where(hidden, gap(array), array)
+
+
 def samples(y: ArrayLike) -> Array:
-    """The data `y`: a numeric array with at least one axis and one sample."""
-    array = numeric(y, "y")
+    """The data `y`, with NaN in its gaps: an array with at least one axis and one sample."""
+    array = masked_as_nan(y, "y")
     if array.ndim == 0:
         raise ValueError("y must be an array of samples, not a scalar")
     if math.isnan(array.size):
@@ -114,34 +149,6 @@ def samples(y: ArrayLike) -> Array:
     return array
 
 
-def is_masked(y: Any) -> bool:
-    return isinstance(y._meta if is_lazy(y) else y, np.ma.MaskedArray)
-
-
-def with_gaps_as_nan(y: Any) -> Array:
-    """As `samples`, with NaN for what a mask hides, and in both parts of a complex gap."""
-    if (
-        isinstance(y, list | tuple)
-        and y
-        and isinstance(y[0], np.ndarray)
-        and any(map(is_masked, y))
-    ):
-        y = np.ma.stack(y)
-    array = samples(y)
-    if is_lazy(array) and (is_masked(y) or array.dtype.kind == "c"):
-        meta = np.empty((0,) * array.ndim, result_type(array))
-        return cast(
-            Array,
-            y.map_blocks(
-                lambda block: with_gaps_as_nan(block).astype(meta.dtype, copy=False), meta=meta
-            ),
-        )
-    hidden = y.mask if is_masked(y) and np.ma.is_masked(y) else None
-    if array.dtype.kind == "c" and any(np.isnan(part.min()) for part in components(array)):
-        hidden = np.isnan(array) | (False if hidden is None else hidden)
-    return array if hidden is None else np.where(hidden, gap(array), array)
-
-
 def gap(array: Array) -> Array:
     """What marks a gap in an array of this type."""
     return np.full((), math.nan * (1j if array.dtype.kind == "c" else 1), result_type(array))
@@ -149,6 +156,20 @@ def gap(array: Array) -> Array:
 
 def all_missing() -> ValueError:
     return ValueError("y has no observed sample: it is all NaN or masked")
+
+
+def is_observed(array: Array) -> bool:
+    """Whether any sample of an array in memory is no gap."""
+    if array.dtype.kind not in "fc" or (first := array.item(0)) == first:
+        return True
+    return not np.isnan(np.fmax.reduce(array.real, None))
+
+
+def require_finite(array: Array) -> None:
+    """Of an array in memory, whose gaps pass."""
+    for part in components(array) if array.dtype.kind in "fc" else ():
+        if np.isinf([np.fmin.reduce(part, None), np.fmax.reduce(part, None)]).any():
+            raise not_finite(array)
 
 
 def result_type(array: Array) -> np.dtype[Any]:

@@ -16,6 +16,8 @@ Settings: TypeAlias = tuple[
 
 available: list[str]
 instruction_set: str
+farthest_move: float
+unusual_distance: float
 
 def available_threads() -> int: ...
 
@@ -75,7 +77,7 @@ class Function:
 
 def convert(source: NDArray[Any], target: NDArray[Any], /) -> None: ...
 def blind_noise(
-    items: NDArray[Any], shape: Sequence[int], stacked: bool, threads: int, /
+    items: NDArray[Any], shape: Sequence[int], stacked: bool, range_only: bool, threads: int, /
 ) -> _Values: ...
 def noise_strips(shape: Sequence[int], /) -> list[list[tuple[int, int]]]: ...
 def variance_law(
@@ -112,7 +114,7 @@ class Plan:
         threads: int,
         progress: Callable[[int], None] | None,
         /,
-    ) -> int: ...
+    ) -> None: ...
     def step(
         self,
         kind: int,

@@ -151,12 +151,9 @@ def estimate_noise(
     """
     request = _labels.bare(Request(y, None, axes, channel_axis))
     data, layout, _, on_grid = _call.arrange(request)
-    if data.dtype.kind in "fc" and not _checks.is_lazy(data):
-        if np.isinf(data).any():
-            raise _checks.not_finite(data)
-        if np.isnan(data.flat[0]) and np.isnan(data).all():
-            raise _checks.all_missing()
+    if not _checks.is_lazy(data):
+        _checks.require_finite(data)
     sample = _call.sample_of(on_grid, len(layout.smoothed))
-    if _checks.is_lazy(data) and np.isnan(sample.scattered()).all() and np.isnan(data).all():
+    if _checks.is_lazy(data) and np.isnan(sample.components()[0].scattered()).all():
         raise _checks.all_missing()
     return _smoothing.estimate(sample, layout.has_channels, thread_count(threads))

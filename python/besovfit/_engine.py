@@ -13,7 +13,9 @@ from besovfit._checks import Array
 from besovfit._levels import Shape
 
 Item = TypeVar("Item")
-FLAT = slice(4, 6)  # of a law
+# The columns of a law: see NoiseLaw in cpp/denoise/job.hpp.
+UNIT, ANCHOR, GAIN, LEAST = range(4)
+FLAT, USUAL, COLUMNS = slice(4, 6), slice(6, 8), 8
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Method:
 class ItemNoise:
     """The noise of each item, as the core takes it."""
 
-    laws: Array  # (items..., 6): a NoiseLaw of cpp/denoise/job.hpp
+    laws: Array  # (items..., column)
     correlations: Array | None = None  # (items..., lags...)
     sigma_map: Array | None = None  # (items..., smoothed...)
 
@@ -154,12 +156,12 @@ def settings(
     )
 
 
-def run(samples: Array, result: Array, noise: ItemNoise, method: Method, output: Output) -> int:
-    """Fills `result`. Returns how many items had no observed sample."""
+def run(samples: Array, result: Array, noise: ItemNoise, method: Method, output: Output) -> None:
+    """Fills `result`, with NaN for an item that has no observed sample."""
     items = noise.laws.shape[:-1]
     shape = samples.shape[len(items) :]
     own, core, dtype = grid(shape), plan(shape, method), working_type(samples, result)
-    empty = reported = 0
+    reported = 0
 
     def report(finished: int) -> None:
         nonlocal reported
@@ -169,7 +171,7 @@ def run(samples: Array, result: Array, noise: ItemNoise, method: Method, output:
 
     for row in rows_of_items(items):
         source, reported = own.view(samples[row]), 0
-        empty += core.denoise(
+        core.denoise(
             source,
             own.view(result[row]),
             settings(own, noise, row, dtype, output),
@@ -177,4 +179,3 @@ def run(samples: Array, result: Array, noise: ItemNoise, method: Method, output:
             report,
         )
         report(source.size)
-    return empty

@@ -16,12 +16,14 @@ from besovfit import (
     _gaps,
     _labels,
     _schedule,
+    _sigma,
 )
 from besovfit._checks import Array
 from besovfit._estimate import Estimate
 from besovfit._labels import Request
 from besovfit._model import Besov, check_parameters, norm_index
 from besovfit._noise import Noise
+from besovfit._sample import SIGMA, USUAL
 from besovfit._seminorm import Resolution, seminorm
 from besovfit._sigma import Sigma
 from besovfit._storage import Record
@@ -38,7 +40,7 @@ def fit(
     beta: float | None = None,
     order: int | None = None,
     spacing: ArrayLike | None = None,
-    origin: ArrayLike = 0,
+    origin: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Estimate:
     """Fit a piecewise polynomial on an adaptive dyadic partition to noisy samples.
@@ -81,8 +83,8 @@ def fit(
         y = request.y
         if spacing is None:
             y, spacing, first = _on_coordinates(request)
-            origin = origin if np.any(origin) else first
-    data = _checks.with_gaps_as_nan(y)
+            origin = first if origin is None else origin
+    data = _checks.samples(y)
     d = data.ndim
     if d > _checks.MAX_AXES:
         raise ValueError(f"y has {d} axes, and at most {_checks.MAX_AXES} can be fitted")
@@ -92,7 +94,7 @@ def fit(
             "its own, use denoise with channel_axis or axes, or state spacing to fit across it"
         )
     steps = tuple(1 / n for n in data.shape) if spacing is None else _checks.spacings(spacing, d)
-    corner = _checks.finite_per_axis(origin, d, "origin")
+    corner = _checks.finite_per_axis(0 if origin is None else origin, d, "origin")
     workers = thread_count(threads)
     if model is None:
         q = norm_index(q)
@@ -159,8 +161,9 @@ def _white_level(y: Array, sigma: Sigma, threads: int) -> float:
         sample = _call.sample_of(y, y.ndim)
         found = _blind.estimate(sample, threads, white=True)
         if found.is_white():
-            return float(found.table[_blind.SIGMA])
-        return math.sqrt(np.nanmean(found.noise().std(sample.scattered()) ** 2))
+            return float(found.table[SIGMA])
+        levels = _sigma.levels_at_samples(found.noise(), sample, found.table[USUAL])
+        return float(_sigma.root_mean_square(levels))
     if isinstance(sigma, Noise):
         return _equivalent_level(sigma, y)
     if not np.isscalar(sigma) and np.ndim(sigma) > 0:
@@ -175,11 +178,11 @@ def _equivalent_level(noise: Noise, y: Array) -> float:
     """The white level whose thresholds hold back a richer noise everywhere and on every level."""
     if noise.shape:
         raise ValueError(f"sigma describes {noise.shape} items, and fit takes one array: index it")
-    level = float(
-        np.nanmax(noise.std(_call.sample_of(y.real, y.ndim).scattered()))
-        if noise.gain
-        else noise.sigma
-    )
+    level = float(noise.sigma)
+    if noise.gain:
+        sample = _call.sample_of(y.real, y.ndim)
+        levels = _sigma.levels_at_samples(noise, sample, sample.usual())
+        level = float(np.fmax.reduce(levels, initial=level))
     lags = noise.lags((), y.ndim)
     if lags is None:
         return level

@@ -13,15 +13,14 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import Alias, List, Task, TaskRef
+from dask.task_spec import Alias, List, TaskRef
 
-from besovfit import _blocks, _engine, _smoothing
+from besovfit import _blocks, _checks, _engine, _lazy_sample, _sample, _smoothing
 from besovfit._blocks import Blocked, Edges, Graph, Spans
 from besovfit._engine import Method, Output
 from besovfit._levels import Shape
 from besovfit._noise import Noise
-from besovfit._sample import Sample
-from besovfit._sweeps import Sweeps, whole_items, with_all_layers
+from besovfit._sweeps import Sweeps, any_observed, unless_empty, whole_items, with_all_layers
 
 # A block is at least this thick, which keeps its margins thinner than itself, and has at least
 # this many samples, which keeps Dask's cost for each task small next to the work.
@@ -59,34 +58,6 @@ def _even_chunks(shape: Shape, sizes: list[int], most: int) -> list[Shape]:
     ]
 
 
-def _batches(array: Any, d: int) -> list[tuple[Shape, tuple[slice, ...]]]:
-    edges = _blocks.edges_of(array.chunks[:-d])
-    return [(index, tuple(slice(*span) for span in spans)) for index, spans in _blocks.boxes(edges)]
-
-
-def _within(read: Callable[[Shape], TaskRef], batch: Shape) -> Callable[[Shape], TaskRef]:
-    return lambda index: read((*batch, *index))
-
-
-def _sample_tasks(graph: Graph, array: Any, d: int) -> list[TaskRef]:
-    read, edges = graph.reading(array), _blocks.edges_of(array.chunks[-d:])
-    return [_blocks.sample(graph, edges, _within(read, batch)) for batch, _ in _batches(array, d)]
-
-
-def sample_of(array: Any, d: int) -> Sample:
-    """Computes the `Sample` of a Dask array."""
-    graph, lead = Graph(array, d, "sample"), array.ndim - d
-    found = graph.compute(_sample_tasks(graph, array, d))
-    parts = {
-        name: np.empty(array.shape[:lead] + part.shape[lead:], part.dtype)
-        for name, part in found[0].parts.items()
-    }
-    for (_, items), own in zip(_batches(array, d), found, strict=True):
-        for name, part in own.parts.items():
-            parts[name][items] = part
-    return Sample(array.shape[-d:], None, parts)
-
-
 def _finest_level(
     graph: Graph, sources: list[Any], d: int, after: list[TaskRef]
 ) -> Callable[[Shape], list[Blocked]]:
@@ -97,7 +68,9 @@ def _finest_level(
         [graph.reading(source, on) for on in (gate, None, None, None)] for source in sources
     ]
     return lambda batch: [
-        Blocked(edges, _within(own, batch), [_within(read, batch) for read in margins])
+        Blocked(
+            edges, _blocks.within(own, batch), [_blocks.within(read, batch) for read in margins]
+        )
         for own, *margins in readings
     ]
 
@@ -193,7 +166,6 @@ def smooth(
         dataclasses.replace(output, threads=1),
         dtype,
         _engine.working_type(*real),
-        math.prod(array.numblocks[: array.ndim - d - has_channels]) == 1,
     )
     chunks = _working_chunks(array, d, has_channels)
     data = array.rechunk(
@@ -202,26 +174,30 @@ def smooth(
     is_map = not isinstance(noise, Noise | float | None)
     sources = [data, da.asarray(noise).rechunk(data.chunks)] if is_map else [data]
     graph = Graph(*sources, None if is_map else noise, has_channels, sweeps)
-    name, batches = graph.name("denoise"), _batches(data, d)
+    name, batches = graph.name("denoise"), _blocks.batches(data, d)
     stated = [noise] * len(batches)
     if isinstance(noise, Noise) and data.ndim - d > has_channels:
         full = noise.broadcast(data.shape[:-d], d)
         stated = [full[items[: len(items) - has_channels]] for _, items in batches]
 
+    blocks: dict[Shape, TaskRef] = {}
     if math.prod(data.numblocks[-d:]) == 1:
         graph.collections += sources
+        observed = []
         for (batch, _), own in zip(batches, stated, strict=True):
-            chunk, *sigma = (TaskRef((source.name, *batch, *[0] * d)) for source in sources)
-            key = (name, *batch, *[0] * d)
-            graph.tasks[key] = Task(
-                key, whole_items, chunk, sigma[0] if is_map else own, d, has_channels, sweeps
+            index = (*batch, *[0] * d)
+            chunk, *sigma = (TaskRef((source.name, *index)) for source in sources)
+            blocks[index] = graph.add(
+                "items", whole_items, chunk, sigma[0] if is_map else own, d, has_channels, sweeps
             )
+            if data.dtype.kind in "fc":
+                observed.append(graph.add("observed", _checks.is_observed, chunk))
     else:
-        stated = _sample_tasks(graph, sources[1], d) if is_map else stated
-        samples = _sample_tasks(graph, data, d)
+        if is_map:
+            stated = _lazy_sample.tasks(graph, _sample.usable_sigma(sources[1], data), d)
         groups = [
             graph.add("noise", _smoothing.groups, *pair, has_channels, method, 1)
-            for pair in zip(samples, stated, strict=True)
+            for pair in zip(_lazy_sample.tasks(graph, data, d), stated, strict=True)
         ]
         finest = _finest_level(graph, sources, d, groups)
         levels = [
@@ -229,10 +205,17 @@ def smooth(
             for own, (batch, _) in zip(groups, batches, strict=True)
         ]
         solved = [_solve(graph, sweeps, *pair) for pair in zip(groups, levels, strict=True)]
+        observed = [graph.add("observed", any_observed, states) for _, states in solved]
         finest = _finest_level(graph, sources, d, [states for _, states in solved])
         for i, (batch, _) in enumerate(batches):
-            blocks = _descend(graph, sweeps, groups[i], levels[i], solved[i], finest(batch))
-            for index, block in blocks.items():
-                graph.tasks[name, *batch, *index] = Alias((name, *batch, *index), block.key)
+            finished = _descend(graph, sweeps, groups[i], levels[i], solved[i], finest(batch))
+            blocks |= {(*batch, *index): block for index, block in finished.items()}
+    # Only the last block waits to hear if anything was observed, so that a look at any other item
+    # reads nothing but that item.
+    if observed:
+        last = max(blocks)
+        blocks[last] = graph.add("last", unless_empty, blocks[last], List(*observed))
+    for index, block in blocks.items():
+        graph.tasks[name, *index] = Alias((name, *index), block.key)
     result = da.Array(graph.layers(name), name, data.chunks, meta=np.empty((0,) * data.ndim, dtype))
     return result.rechunk(array.chunks)

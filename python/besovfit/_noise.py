@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,23 @@ def _finite(value: ArrayLike, name: str) -> Array:
     if array.dtype.kind == "c" or not np.isfinite(array).all():
         raise ValueError(f"{name} must be real and finite, not {value!r}")
     return array.astype(np.float64)
+
+
+def _of_items(array: Array, index: Any, lead: int) -> Array:
+    """Indexes the first `lead` axes, also where the index has an ellipsis."""
+    own = index if isinstance(index, tuple) else (index,)
+    return np.asarray(array[(*own, *[slice(None)] * (array.ndim - lead))])
+
+
+class Components(NamedTuple):
+    """What was found blind for channels that vary together. None of it has the data's units, so it
+    follows when the channels' own levels are edited."""
+
+    # From channels in units of their noise to components. NaN where the channels do not vary
+    # together, and zeros for a channel without noise.
+    rotation: Array
+    noise: "Noise"
+    correlation: Array | None  # the channels' own, under which this was found
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,15 +68,13 @@ class Noise:
     gain: Any = 0.0
     offset: Any = 0.0
     correlation: Any = None
-    # Found blind for channels that vary together: the matrix that takes them to components (NaN
-    # where they do not), and the noise of those.
-    _joint: "tuple[Array, Noise] | None" = dataclasses.field(default=None, kw_only=True)
+    _components: Components | None = dataclasses.field(default=None, kw_only=True)
 
     # Found blind: the least and the largest value where whole areas are stuck at it, or NaN.
     _flat: Array | None = dataclasses.field(default=None, kw_only=True)
 
-    # Found blind: the standard deviation at a typical signal.
-    _typical: Array | None = dataclasses.field(default=None, kw_only=True)
+    # Found blind: a typical signal.
+    _signal: Array | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         names = "sigma", "gain", "offset"
@@ -77,6 +92,10 @@ class Noise:
             object.__setattr__(self, "correlation", lags)
             if not lags.ndim or not lags.size or lags.flat[0] != 1 or np.abs(lags).max() > 1:
                 raise ValueError("correlation must start with 1, at distance 0, and stay within 1")
+        if self._components and not np.array_equal(
+            np.asarray(self._components.correlation), np.asarray(self.correlation)
+        ):
+            object.__setattr__(self, "_components", None)
 
     @property
     def shape(self) -> Shape:
@@ -85,8 +104,9 @@ class Noise:
 
     def std(self, signal: ArrayLike) -> Any:
         """The standard deviation of samples whose mean is `signal`."""
-        growth = np.maximum(self.gain * (np.asarray(signal) - self.offset), 0)
-        return np.hypot(self.sigma, np.sqrt(growth))
+        # The variance itself may be too large or too small for a float.
+        above = np.maximum(np.sign(self.gain) * (np.asarray(signal) - self.offset), 0)
+        return np.hypot(self.sigma, np.sqrt(np.abs(self.gain)) * np.sqrt(above))
 
     def __float__(self) -> float:
         if self.shape or self.gain or self.correlation is not None:
@@ -97,21 +117,29 @@ class Noise:
         """The noise of some of the items."""
         if not self.shape:
             raise TypeError("this Noise describes one array, and has no items")
-        lags, joint = self.correlation, None
+        sigma, lags, components = self.sigma[index], self.correlation, None
+
+        def part(array: Array) -> Array:
+            return _of_items(array, index, len(self.shape))
+
         if lags is not None and self._has_own_lags():
-            lags = lags[index]
-            lags = None if np.count_nonzero(lags) == np.size(self.sigma[index]) else lags
-        # The components stay with their channels, as long as only the batch is indexed.
-        if self._joint and len(index if isinstance(index, tuple) else (index,)) < len(self.shape):
-            joint = self._joint[0][index], self._joint[1][index]
+            lags = part(lags)
+            lags = None if np.count_nonzero(lags) == np.size(sigma) else lags
+        if self._components:
+            # The components stay with their channels, as long as those are all there, in order.
+            channels = np.arange(self.shape[-1])
+            left = np.broadcast_to(channels, self.shape)[index]
+            if left.shape[-1:] == channels.shape and (left == channels).all():
+                rotation, noise, _ = self._components
+                components = Components(part(rotation), noise[index], lags)
         return Noise(
-            self.sigma[index],
+            sigma,
             self.gain[index],
             self.offset[index],
             lags,
-            _joint=joint,
-            _flat=None if self._flat is None else self._flat[index],
-            _typical=None if self._typical is None else self._typical[index],
+            _components=components,
+            _flat=None if self._flat is None else part(self._flat),
+            _signal=None if self._signal is None else part(self._signal),
         )
 
     def _has_own_lags(self) -> bool:
@@ -125,20 +153,19 @@ class Noise:
         sigma, gain, offset = (
             np.broadcast_to(v, items) for v in (self.sigma, self.gain, self.offset)
         )
-        joint = None
-        if self._joint and self.shape[-1:] == items[-1:]:
-            joint = (
-                np.broadcast_to(self._joint[0], items + items[-1:]),
-                self._joint[1].broadcast(items, d),
-            )
+        lags, components = self.lags(items, d), None
+        if self._components and self.shape[-1:] == items[-1:]:
+            rotation, noise, _ = self._components
+            rotation = np.broadcast_to(rotation, items + items[-1:])
+            components = Components(rotation, noise.broadcast(items, d), lags)
         return Noise(
             sigma,
             gain,
             offset,
-            self.lags(items, d),
-            _joint=joint,
+            lags,
+            _components=components,
             _flat=None if self._flat is None else np.broadcast_to(self._flat, (*items, 2)),
-            _typical=None if self._typical is None else np.broadcast_to(self._typical, items),
+            _signal=None if self._signal is None else np.broadcast_to(self._signal, items),
         )
 
     def lags(self, items: Shape, d: int) -> Array | None:
@@ -164,7 +191,7 @@ class Noise:
             lines.append(_wrapped(f"  {list(index)} {self[index]._describe()}", "      "))
         if self.sigma.size > 6:
             lines.append(f"  ... sigma runs from {self.sigma.min():.3g} to {self.sigma.max():.3g}.")
-        if self._joint is not None and not np.isnan(self._joint[0]).all():
+        if self._components and not np.isnan(self._components.rotation).all():
             lines.append("The channels vary together, and are denoised jointly.")
         return "\n".join(lines)
 

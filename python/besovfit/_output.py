@@ -37,10 +37,19 @@ def may_lose_gaps(data: Array, dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "iu" and data.dtype.kind == "f"
 
 
-def require_no_gaps(given: Any, dtype: np.dtype[Any]) -> Any:
-    if np.isnan(np.ma.filled(given, 0)).any():
-        raise ValueError(f"y has NaN, which {dtype} cannot hold: pass fill=True or a float dtype")
-    return given
+def require_no_gaps(values: Any, dtype: np.dtype[Any]) -> Any:
+    """Those under a mask pass."""
+    if np.isnan(np.ma.filled(values, 0)).any():
+        raise ValueError(f"y has gaps, which {dtype} cannot hold: pass fill=True or a float dtype")
+    return values
+
+
+def empty_item(dtype: np.dtype[Any]) -> ValueError:
+    return ValueError(f"an item of y is all NaN, which {dtype} cannot hold")
+
+
+def returns_mask(given: Any, out: Any) -> bool:
+    return _checks.is_masked(given) and (out is None or _checks.is_masked(out))
 
 
 def result_type(
@@ -60,34 +69,30 @@ def result_type(
         wanted = "complex" if data.dtype.kind == "c" else "an integer or real floating-point type"
         raise TypeError(f"dtype and out must be {wanted} for this y, not {dtype}")
     if may_lose_gaps(data, dtype) and not fill and not _checks.is_lazy(data):
-        require_no_gaps(given, dtype)
+        require_no_gaps(given if returns_mask(given, out) else data, dtype)
     return dtype
 
 
-def target(out: Any, data: Array, dtype: np.dtype[Any], several: bool) -> Array:
+def target(out: Any, data: Array, sigma: Any, dtype: np.dtype[Any], several: bool) -> Array:
     """Where the core writes: `out` itself, unless that is unsafe or of a type it cannot write."""
     native = writable_type(dtype)
     if out is None or native != dtype or isinstance(out, np.ma.MaskedArray):
         return np.empty(data.shape, native)
-    if np.may_share_memory(out, data):
-        if (out.ctypes.data, out.strides, out.dtype) != (
-            data.ctypes.data,
-            data.strides,
-            data.dtype,
-        ):
-            return np.empty(data.shape, native)
-        # The core checks an item before it writes to it, but by then may have written to others.
-        for part in _checks.components(data) if several and data.dtype.kind in "fc" else ():
-            if np.isinf([np.fmin.reduce(part, None), np.fmax.reduce(part, None)]).any():
-                raise _checks.not_finite(data)
+    layouts = [(each.ctypes.data, each.strides, each.dtype) for each in (out, data)]
+    overlaps = np.may_share_memory(out, data) and layouts[0] != layouts[1]
+    if overlaps or (isinstance(sigma, np.ndarray) and np.may_share_memory(out, sigma)):
+        return np.empty(data.shape, native)
+    # The core checks an item before it writes to it, but by then may have written to others.
+    if several:
+        _checks.require_finite(data)
     return np.asarray(out)
 
 
 def deliver(
     result: Array, given: Any, dtype: np.dtype[Any], fill: bool, is_estimate: bool, out: Any = None
 ) -> Any:
-    """The result in the type that was asked for, with the input's mask."""
-    if isinstance(given, np.ma.MaskedArray):
+    """The result in the type that was asked for, with the input's mask if it can hold one."""
+    if returns_mask(given, out):
         mask = np.isnan(result) & given.mask if fill else np.ma.getmask(given).copy()
         if is_estimate and mask.any():
             with np.errstate(invalid="ignore", over="ignore"):

@@ -5,15 +5,17 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _checks
+from besovfit import _checks, _core
 from besovfit._checks import Array
-from besovfit._engine import FLAT, ItemNoise
+from besovfit._engine import ANCHOR, COLUMNS, FLAT, GAIN, LEAST, UNIT, USUAL, ItemNoise
 from besovfit._layout import Layout
 from besovfit._levels import Shape
 from besovfit._noise import Noise
-from besovfit._sample import Sample
+from besovfit._sample import Sample, usual_only
 
 Sigma = ArrayLike | Noise | None
+
+_WIDENING = np.array([-1, 1]) * _core.unusual_distance
 
 
 def interpret(sigma: ArrayLike | Noise, shape: Shape, layout: Layout) -> Noise | Array:
@@ -26,10 +28,7 @@ def interpret(sigma: ArrayLike | Noise, shape: Shape, layout: Layout) -> Noise |
                 "pass the axes and channel_axis that it was estimated with"
             )
         return sigma
-    levels = _checks.numeric(
-        np.ma.filled(np.ma.asarray(sigma, float), math.nan) if np.ma.is_masked(sigma) else sigma,
-        "sigma",
-    )
+    levels = _checks.masked_as_nan(sigma, "sigma")
     if levels.dtype.kind == "c":
         raise TypeError("sigma must be real: for complex data it is that of each component")
     if layout.has_channels and levels.shape == items[-1:]:
@@ -59,20 +58,31 @@ def _check_levels(levels: Array) -> None:
             _checks.noise_level(extreme)
 
 
-def checked_map(sigma_map: Array, samples: Array) -> Array:
+def check_map(sigma_map: Array, samples: Array) -> None:
     _check_levels(sigma_map)
     if np.isnan(sigma_map.min()) and (np.isnan(sigma_map) & ~np.isnan(samples)).any():
         raise ValueError("sigma is NaN or masked at samples where y is not")
-    return sigma_map
 
 
-def _negligible(sample: Sample) -> Array:
+def negligible(sample: Sample, usual: Array) -> Array:
     """For each item, a standard deviation near the rounding of single precision."""
-    size = np.abs(np.nan_to_num(sample.scattered(), posinf=0, neginf=0)).max(axis=-1)
-    return 1e-6 * np.where(size > 0, size, 1)
+    size = np.abs(np.nan_to_num(usual_only(sample.scattered(), usual), posinf=0, neginf=0))
+    return 1e-6 * np.where(size.any(axis=-1), size.max(axis=-1), 1)
 
 
-def typical_level(noise: Noise | Sample, sample: Sample) -> Array:
+def levels_at_samples(noise: Noise, sample: Sample, usual: Array) -> Array:
+    """The standard deviation at a few usual samples, as (sample, items...), or NaN."""
+    values = usual_only(sample.scattered(), usual)
+    return np.asarray(noise.std(np.moveaxis(np.where(np.isinf(values), math.nan, values), -1, 0)))
+
+
+def root_mean_square(levels: Array) -> Array:
+    """Along the first axis, without NaN, and without squares that might not fit."""
+    count = np.count_nonzero(~np.isnan(levels), axis=0)
+    return np.asarray(np.hypot.reduce(np.nan_to_num(levels)) / np.sqrt(np.maximum(count, 1)))
+
+
+def typical_level(noise: Noise | Sample, sample: Sample, usual: Array) -> Array:
     """A standard deviation for each item, from a Noise or from a sample of a sigma map."""
     if isinstance(noise, Sample):
         some = noise.scattered()
@@ -80,33 +90,39 @@ def typical_level(noise: Noise | Sample, sample: Sample) -> Array:
         ascending = np.sort(np.where(some > 0, some, math.inf))
         # Samples are trusted less above this level. The core spans 10^5 on either side of it.
         low, high = (np.take_along_axis(ascending, positive * k // 10, -1)[..., 0] for k in (3, 9))
-        return np.where(positive[..., 0] > 0, np.maximum(low, 1e-5 * high), _negligible(sample))
+        least = negligible(sample, usual)
+        return np.where(positive[..., 0] > 0, np.maximum(low, 1e-5 * high), least)
     level: Array = np.broadcast_to(noise.sigma, sample.items)
     if not np.any(noise.gain):
         return level
-    if noise._typical is not None:
-        return np.where(noise.gain, noise._typical, level)
-    variances = noise.std(np.moveaxis(sample.scattered(), -1, 0)) ** 2
-    observed = np.isfinite(variances)
-    found = np.sqrt(np.where(observed, variances, 0).sum(axis=0) / observed.sum(axis=0).clip(1))
+    if noise._signal is None:
+        found = root_mean_square(levels_at_samples(noise, sample, usual))
+    else:
+        found = noise.std(noise._signal)
     found = np.where(noise.gain, found, level)
     return np.asarray(np.where(found > 0, found, np.maximum(level, np.abs(noise.gain))))
 
 
 def for_core(
-    noise: Noise | Sample | Array | float, sample: Sample, flat: Array | None = None
+    noise: Noise | Sample | Array | float, sample: Sample, usual: Array, flat: Array | None = None
 ) -> ItemNoise:
     """`noise` may also be one white level, or one for each item. A sigma map is not attached."""
-    unit = typical_level(noise, sample) if isinstance(noise, Noise | Sample) else noise
-    laws = np.zeros((*sample.items, 6))
+    unit = typical_level(noise, sample, usual) if isinstance(noise, Noise | Sample) else noise
+    laws = np.zeros((*sample.items, COLUMNS))
     flat = noise._flat if isinstance(noise, Noise) else flat
-    laws[..., 0], laws[..., FLAT] = unit, math.nan if flat is None else flat
-    if not laws[..., 0].all():
-        laws[..., 3] = _negligible(sample)
+    laws[..., UNIT], laws[..., FLAT] = unit, math.nan if flat is None else flat
+    # The samples that were looked at may spread less than the noise that was stated.
+    laws[..., USUAL] = usual + laws[..., UNIT, None] * _WIDENING
+    if not laws[..., UNIT].all():
+        laws[..., LEAST] = negligible(sample, usual)
     if not isinstance(noise, Noise):
         return ItemNoise(laws)
     if np.any(noise.gain):
-        varying = unit, noise.sigma**2 - noise.gain * noise.offset, noise.gain, noise.sigma**2
-        rows = np.stack(np.broadcast_arrays(*varying), axis=-1)
-        laws[..., :4] = np.where(rows[..., 2:3] != 0, rows, laws[..., :4])
+        varies = np.broadcast_to(noise.gain, sample.items) != 0
+        unit, sigma, gain, offset = (
+            np.broadcast_to(value, sample.items)[varies]
+            for value in (unit, noise.sigma, noise.gain, noise.offset)
+        )
+        laws[varies, ANCHOR] = offset + (unit - sigma) * ((unit + sigma) / gain)
+        laws[varies, GAIN], laws[varies, LEAST] = gain / unit, (sigma / unit) ** 2
     return ItemNoise(laws, noise.lags(sample.items, len(sample.shape)))

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from besovfit import _blind, _channels, _checks, _engine, _sigma
+from besovfit import _blind, _channels, _checks, _core, _engine, _sigma
 from besovfit._channels import Stabiliser
 from besovfit._checks import Array
 from besovfit._engine import ItemNoise, Method, Output
 from besovfit._levels import Shape
-from besovfit._noise import Noise
-from besovfit._sample import Sample
+from besovfit._noise import Components, Noise
+from besovfit._sample import FLAT, SIGMA, USUAL, Sample, usual_only
 
 # None is to be estimated, and an array is a sigma map.
 Stated = Noise | float | Array | None
-# Runs the engine on input k of a Group: (k, samples, result, noise, output) -> items left empty.
-Runner = Callable[[int, Array, Array, ItemNoise, Output], int]
+# Runs the engine on input k of a Group: (k, samples, result, noise, output).
+Runner = Callable[[int, Array, Array, ItemNoise, Output], None]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,24 @@ class Joint:
     stabiliser: Stabiliser
     matrix: Array
     noise: ItemNoise  # of the components
-    flat: list[Array]  # values, one for each channel, that samples keep
+    is_estimate: bool  # and no derivative
+
+    def rotated(self, samples: Array, usual: Array, dtype: type) -> tuple[Array, Array | None]:
+        """The components, and where some channel is unusual. There they are gaps: a rotation and
+        its inverse would leave the rounding of a huge sample in the other channels."""
+        result: Array = np.empty(samples.shape, dtype)
+        unusual, each = None, tuple(range(1, samples.ndim))
+        for piece in _channels.pieces(samples):
+            values: Array = samples[piece].astype(dtype, order="C")
+            extremes = np.stack([np.fmin.reduce(values, each), np.fmax.reduce(values, each)], -1)
+            if np.isinf(extremes).any():
+                raise _core.NotFinite
+            if usual_only(extremes, usual) is not extremes:
+                unusual = np.zeros(samples.shape[1:], bool) if unusual is None else unusual
+                beyond = np.isnan(usual_only(values, usual)) & ~np.isnan(values)
+                unusual[piece[1:]], values[beyond] = beyond.any(axis=0), math.nan
+            result[piece] = _channels.multiply(self.matrix, self.stabiliser.forward(values))
+        return result, unusual
 
 
 @dataclass(frozen=True)
@@ -48,28 +65,25 @@ class Group:
 
     def inputs(
         self, data: Array, sigma_map: Array | None, dtype: type
-    ) -> list[tuple[Array, ItemNoise]]:
-        """The items as they are, and then their principal components if they are joint."""
+    ) -> tuple[list[tuple[Array, ItemNoise]], Array | None]:
+        """The items as they are, and then their principal components if they are joint, with where
+        those leave out an unusual sample."""
         samples, noise = self.of(data), self.noise
         if sigma_map is not None:
-            noise = dataclasses.replace(
-                noise, sigma_map=_sigma.checked_map(sigma_map[self.index], samples)
-            )
+            noise = dataclasses.replace(noise, sigma_map=sigma_map[self.index])
         if self.joint is None:
-            return [(samples, noise)]
-        rotated: Array = np.empty(samples.shape, dtype)
+            return [(samples, noise)], None
+        rotated, unusual = self.joint.rotated(samples, noise.laws[..., _engine.USUAL], dtype)
         own = self.joint.noise
-        for piece in _channels.pieces(samples):
-            stable = self.joint.stabiliser.forward(samples[piece], dtype)
-            if samples.dtype.kind == "f" and np.isinf(stable).any():
-                raise _checks.not_finite(samples, is_whole=False)
-            rotated[piece] = _channels.multiply(self.joint.matrix, stable)
         if noise.sigma_map is not None:
-            variances = np.nan_to_num(noise.sigma_map.astype(np.float64)) ** 2
-            own = dataclasses.replace(
-                own, sigma_map=np.sqrt(_channels.multiply(self.joint.matrix**2, variances))
+            # In units of each channel's noise, whose square fits whatever the data's units are.
+            units = noise.laws[..., _engine.UNIT]
+            relative = np.nan_to_num(noise.sigma_map) / units.reshape(-1, *[1] * (samples.ndim - 1))
+            variances = _channels.multiply(
+                (self.joint.matrix * units) ** 2, relative.clip(0, 1e100) ** 2
             )
-        return [(samples, noise), (rotated, own)]
+            own = dataclasses.replace(own, sigma_map=np.sqrt(variances))
+        return [(samples, noise), (rotated, own)], unusual
 
     def finish(
         self,
@@ -79,38 +93,48 @@ class Group:
         output: Output,
         run: Runner,
         inner: Any = ...,
-    ) -> int:
+    ) -> None:
         """Fills its part of `result`, which lies over ``data[inner]``."""
         target = self.of(result)
         dtype = _engine.working_type(self.of(data), target)
-        (samples, noise), *rest = self.inputs(data, sigma_map, dtype)
+        ((samples, noise), *rest), unusual = self.inputs(data, sigma_map, dtype)
         if self.joint is None:
-            return run(0, samples, target, noise, output)
+            run(0, samples, target, noise, output)
+            return
 
         (rotated, own), given = rest[0], samples[inner]
         gaps = np.isnan(given) if given.dtype.kind == "f" and np.isnan(given.min()) else None
+        # Where only some channels are missing, or one is unusual, each is taken on its own.
+        apart = np.zeros((), bool) if unusual is None else unusual[inner]
+        apart = apart if gaps is None else apart | (gaps != gaps[0]).any(axis=0)
         filling, alone = Output(output.threads, fill=True), None
-        if gaps is not None and (gaps != gaps[0]).any():
-            # Where only some channels are missing, each is taken on its own.
+        if apart.any():
             alone = np.empty(target.shape, dtype)
             run(0, samples, alone, noise, filling)
         smooth = rotated if inner is ... else np.empty(target.shape, dtype)
-        empty = run(1, rotated, smooth, own, dataclasses.replace(filling, progress=output.progress))
+        run(1, rotated, smooth, own, dataclasses.replace(filling, progress=output.progress))
         inverse = np.linalg.inv(self.joint.matrix)
         for piece in _channels.pieces(smooth):
             values = self.joint.stabiliser.backward(_channels.multiply(inverse, smooth[piece]))
-            if gaps is not None and alone is not None:
-                np.copyto(values, alone[piece], where=(gaps[piece] != gaps[piece][0]).any(axis=0))
-            for flat in self.joint.flat:
-                np.copyto(
-                    values,
-                    given[piece],
-                    where=given[piece] == flat.reshape(-1, *[1] * (given.ndim - 1)),
-                )
+            if self.joint.is_estimate:
+                sigma = None if noise.sigma_map is None else noise.sigma_map[inner][piece]
+                _hold(values, given[piece], noise.laws[..., _engine.FLAT], sigma)
+            if alone is not None:
+                np.copyto(values, alone[piece], where=apart[piece[1:]])
             if gaps is not None and not output.fill:
                 values[gaps[piece]] = math.nan
             _engine.store(values, target[piece], output)
-        return empty
+
+
+def _hold(values: Array, given: Array, flat: Array, sigma_map: Array | None) -> None:
+    """What the core does for a lone item: samples at a flat value stay, and under a sigma map each
+    stays within reach of its own noise."""
+    for each in flat.T:
+        if not np.isnan(each).all():
+            np.copyto(values, given, where=given == each.reshape(-1, *[1] * (given.ndim - 1)))
+    if sigma_map is not None:
+        move = _core.farthest_move * sigma_map.astype(np.float64)
+        np.fmin(np.fmax(values, given - move), given + move, out=values)
 
 
 def estimate(sample: Sample, has_channels: bool, threads: int) -> Noise:
@@ -118,20 +142,22 @@ def estimate(sample: Sample, has_channels: bool, threads: int) -> Noise:
     if not has_channels:
         return noise
     # Channels may share their noise too, so that of their components is measured afresh.
-    matrices, sigma = np.full(noise.shape + noise.shape[-1:], math.nan), np.zeros(noise.shape)
+    rotations, sigma = np.full(noise.shape + noise.shape[-1:], math.nan), np.zeros(noise.shape)
     lags = None if noise.correlation is None else np.array(noise.correlation)
     for index in np.ndindex(noise.shape[:-1]):
         own, item = noise[index], sample[index].components()[0]
-        leaves, stabiliser = item.leaves(), Stabiliser.of(own, noise.shape[-1])
-        levels = _sigma.typical_level(own, item)
-        matrix = _channels.mixing(leaves, stabiliser, levels)
-        if matrix is not None:
+        usual, stabiliser = item.usual(), Stabiliser.of(own, noise.shape[-1])
+        leaves, levels = usual_only(item.leaves(), usual), _sigma.typical_level(own, item, usual)
+        rotation = _channels.rotation(leaves, stabiliser, levels)
+        if rotation is not None:
+            matrix = _channels.whitening(rotation, stabiliser, levels)
             implied = _channels.implied_noise(matrix, levels, own.correlation)
             found = _channels.component_noise(leaves, stabiliser, matrix, implied)
-            matrices[index], sigma[index] = matrix, found.sigma
+            rotations[index], sigma[index] = rotation, found.sigma
             if lags is not None and found.correlation is not None:
                 lags[index] = found.correlation
-    return dataclasses.replace(noise, _joint=(matrices, Noise(sigma, correlation=lags)))
+    components = Components(rotations, Noise(sigma, correlation=lags), noise.correlation)
+    return dataclasses.replace(noise, _components=components)
 
 
 def groups(
@@ -142,57 +168,62 @@ def groups(
     threads: int,
 ) -> list[Group]:
     """`noise` is None if it is to be estimated, and a Sample if it is a sigma map."""
-    real, *imaginary = sample.components()
-    parts = range(1 + len(imaginary))
+    parts = sample.components()
     if not has_channels:
+        stated: Noise | Sample | Array | float
         if noise is None:
             # Plain white noise skips the making of a Noise, which is much of a small call.
             found = _blind.estimate(sample, threads)
-            own = _sigma.for_core(
-                found.table[..., _blind.SIGMA] if found.is_white() else found.noise(),
-                real,
-                found.table[..., _blind.FLAT],
-            )
+            stated = found.table[..., SIGMA] if found.is_white() else found.noise()
+            if len(parts) == 1:
+                usual, flat = found.table[..., USUAL], found.table[..., FLAT]
+                return [Group((), 0, _sigma.for_core(stated, sample, usual, flat))]
         else:
-            own = _sigma.for_core(noise, real)
-        return [Group((), part, own) for part in parts]
+            stated = noise
+        return [
+            Group((), k, _sigma.for_core(stated, part, part.usual(threads)))
+            for k, part in enumerate(parts)
+        ]
 
     noise = estimate(sample, True, threads) if noise is None else noise
     if not isinstance(noise, Sample):
         noise = (noise if isinstance(noise, Noise) else Noise(noise)).broadcast(
             sample.items, len(sample.shape)
         )
-    result = []
+    ranges, result = [part.usual(threads) for part in parts], []
     for index in np.ndindex(sample.items[:-1]):
-        joint = _joint(real[index], noise[index], method)
+        own = noise[index]
+        joint = _joint(parts[0][index], ranges[0][index], own, method)
         result += [
-            Group(index, part, _sigma.for_core(noise[index], real[index]), joint) for part in parts
+            Group(index, k, _sigma.for_core(own, part[index], ranges[k][index]), joint)
+            for k, part in enumerate(parts)
         ]
     return result
 
 
-def _joint(sample: Sample, noise: Noise | Sample, method: Method) -> Joint | None:
+def _joint(sample: Sample, usual: Array, noise: Noise | Sample, method: Method) -> Joint | None:
     law = noise if isinstance(noise, Noise) else None
     stabiliser = Stabiliser.of(law, sample.items[0])
     if method.nu and stabiliser.gains.any():
         return None  # the square root does not commute with a derivative
-    if law is not None and law._joint is not None:
-        matrix, own = law._joint
-        if np.isnan(matrix).any():
-            return None
+    levels = _sigma.typical_level(noise, sample, usual)
+    if np.isinf(usual[levels > 0]).any():
+        return None  # a channel that looks constant has nothing to share, and may hide anything
+    known = None if law is None else law._components
+    if known and np.isnan(known.rotation).any():
+        return None
+    if known and np.array_equal(known.rotation.any(axis=0), levels > 0):
+        matrix, own = _channels.whitening(known.rotation, stabiliser, levels), known.noise
     else:
-        levels = _sigma.typical_level(noise, sample)
-        found = _channels.mixing(sample.leaves(), stabiliser, levels)
-        if found is None:
+        rotation = _channels.rotation(usual_only(sample.leaves(), usual), stabiliser, levels)
+        if rotation is None:
             return None
-        matrix, own = (
-            found,
-            _channels.implied_noise(found, levels, None if law is None else law.correlation),
-        )
-    flat: Any = [] if law is None or law._flat is None or method.nu else law._flat.T
-    return Joint(
-        stabiliser, matrix, _sigma.for_core(own, sample), [v for v in flat if not np.isnan(v).all()]
-    )
+        matrix = _channels.whitening(rotation, stabiliser, levels)
+        own = _channels.implied_noise(matrix, levels, None if law is None else law.correlation)
+    # Components have no unusual samples left, and their noise is 1 or none.
+    noises = _sigma.for_core(own, sample, np.broadcast_to([-math.inf, math.inf], usual.shape))
+    noises.laws[..., _engine.LEAST] = np.where(levels > 0, 1e-6, _sigma.negligible(sample, usual))
+    return Joint(stabiliser, matrix, noises, not method.nu)
 
 
 def run(
@@ -203,17 +234,15 @@ def run(
     noise: Stated,
     method: Method,
     output: Output,
-) -> bool:
-    """Fills `result`, which is arranged as the data are. False if nothing at all was observed."""
+) -> None:
+    """Fills `result`, which is arranged as the data are. An empty item gives NaN."""
     sigma_map = noise if isinstance(noise, np.ndarray) else None
-    stated = Sample.of(noise, d) if isinstance(noise, np.ndarray) else noise
+    if sigma_map is not None:
+        _sigma.check_map(sigma_map, data)
+    stated = Sample.of_map(noise, data, d) if isinstance(noise, np.ndarray) else noise
 
-    def engine(_: int, samples: Array, target: Array, own: ItemNoise, settings: Output) -> int:
-        return _engine.run(samples, target, own, method, settings)
+    def engine(_: int, samples: Array, target: Array, own: ItemNoise, settings: Output) -> None:
+        _engine.run(samples, target, own, method, settings)
 
-    observed = False
     for group in groups(Sample.of(data, d), stated, has_channels, method, output.threads):
-        observed |= (
-            group.finish(data, sigma_map, result, output, engine) < group.noise.laws[..., 0].size
-        )
-    return observed
+        group.finish(data, sigma_map, result, output, engine)

@@ -1,4 +1,4 @@
-"""What an `Estimate` consists of, and its file. `docs/format.md` describes the format."""
+"""What an `Estimate` consists of, and its file. `docs/fit.md` describes the format."""
 
 import dataclasses
 import json
@@ -71,8 +71,9 @@ def unpack(arrays: dict[str, Array]) -> Record:
     d = _checks.integer(len(shape), "its number of axes", 1, _checks.MAX_AXES)
     _require(math.prod(shape) <= MAX_SAMPLES, "its grid has more than 2^48 samples")
     axes = tuple(_checks.integer(a, "its axes", 0) for a in header["axes"])
-    _require(sorted(axes) == list(range(d)), "its axes are not a permutation")
-    tree = Tree(shape, _checks.integer(header["order"], "its order", 1, _checks.MAX_ORDER), axes)
+    tree = Tree.over(shape, _checks.integer(header["order"], "its order", 1, _checks.MAX_ORDER))
+    # In this version the shape decides the order of the axes, and the keys mean nothing in another.
+    _require(axes == tree.axes, f"its axes are {axes}, and its shape calls for {tree.axes}")
 
     _require(header["dtype"] in ("float32", "float64", "complex64", "complex128"), "bad dtype")
     dtype = np.dtype(header["dtype"])
@@ -85,6 +86,10 @@ def unpack(arrays: dict[str, Array]) -> Record:
         "its keys are out of order or out of range",
     )
     _require(np.isfinite(values).all(), "its coefficients are not finite")
+    _require(
+        1 <= len(header["thresholds"]) <= len(levels(shape)),
+        "its thresholds do not match its levels",
+    )
     return Record(
         tree=tree,
         kept=Kept(keys, values),

@@ -1,5 +1,6 @@
 """The work of the tasks in `_lazy.py`: one sweep of the engine on one block."""
 
+import contextlib
 import functools
 import math
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from besovfit import _blocks, _checks, _core, _engine, _smoothing
+from besovfit import _blocks, _checks, _core, _engine, _sigma, _smoothing
 from besovfit._blocks import Spans
 from besovfit._checks import Array
 from besovfit._engine import ItemNoise, Method, Output
@@ -38,7 +39,6 @@ class Sweeps:
     output: Output
     dtype: np.dtype[Any]  # of the result
     working: type
-    alone: bool  # a block holds every item, so it can tell if nothing at all was observed
 
     @property
     def plan(self) -> _core.Plan:
@@ -80,7 +80,9 @@ class Sweeps:
         return [
             (samples[index][None], own)
             for group in groups
-            for samples, noise in group.inputs(window[0], sigma[0] if sigma else None, self.working)
+            for samples, noise in group.inputs(
+                window[0], sigma[0] if sigma else None, self.working
+            )[0]
             for index, own in zip(np.ndindex(noise.laws.shape[:-1]), noise.each(), strict=True)
         ]
 
@@ -93,18 +95,26 @@ class Sweeps:
         sigma: list[Array] | None,
         box: Spans,
     ) -> list[Array]:
-        result = []
-        for samples, noise in self._streams(level, groups, window, sigma):
-            for weighted in (True,) if len(samples) > 1 or sigma else (False, True):
-                target = self._empty(2 + len(self.inward(box)) if weighted else 1, box)
-                try:
-                    self._step(COARSEN, level, [(samples, spans), (target, box)], noise, weighted)
-                    break
-                except _core.NotFinite:
-                    if weighted:
-                        raise _checks.not_finite(samples[0], is_whole=False) from None
-            result.append(target)
-        return result
+        if sigma:
+            _sigma.check_map(sigma[0], window[0])
+        try:
+            streams = self._streams(level, groups, window, sigma)
+            return [self._coarsened(level, *each, spans, box) for each in streams]
+        except _core.NotFinite:
+            raise _checks.not_finite(window[0], is_whole=False) from None
+
+    def _coarsened(
+        self, level: int, samples: Array, noise: ItemNoise, spans: Spans, box: Spans
+    ) -> Array:
+        def step(weighted: bool) -> Array:
+            target = self._empty(2 + len(self.inward(box)) if weighted else 1, box)
+            self._step(COARSEN, level, [(samples, spans), (target, box)], noise, weighted)
+            return target
+
+        if len(samples) == 1 and noise.sigma_map is None:
+            with contextlib.suppress(_core.NotFinite):  # which gaps and wild samples raise too
+                return step(weighted=False)
+        return step(weighted=True)
 
     def solve(
         self, level: int, groups: list[Group], spans: Spans, window: list[Array]
@@ -117,8 +127,6 @@ class Sweeps:
                 SOLVE, level, [(samples, spans), (results[-1], spans)], noise, len(samples) > 1
             )
             states.append((len(samples) > 1, reference))
-        if self.alone and all(math.isnan(reference) for _, reference in states):
-            raise _checks.all_missing()
         return results, states
 
     def finish(
@@ -157,7 +165,7 @@ class Sweeps:
 
         def run(
             first: int, k: int, samples: Array, target: Array, noise: ItemNoise, output: Output
-        ) -> int:
+        ) -> None:
             items = noise.each()
             for i, index in enumerate(np.ndindex(noise.laws.shape[:-1])):
                 stream(
@@ -167,7 +175,6 @@ class Sweeps:
                     items[i],
                     output,
                 )
-            return 0
 
         data, first = window[0], 0
         result = np.empty(data.shape[: -len(box)] + tuple(b - a for a, b in box), self.dtype)
@@ -187,11 +194,17 @@ class Sweeps:
 def whole_items(data: Array, noise: Any, d: int, has_channels: bool, sweeps: Sweeps) -> Array:
     result = np.empty(data.shape, sweeps.dtype)
     try:
-        observed = _smoothing.run(
-            data, d, has_channels, result, noise, sweeps.method, sweeps.output
-        )
+        _smoothing.run(data, d, has_channels, result, noise, sweeps.method, sweeps.output)
     except _core.NotFinite:
         raise _checks.not_finite(data, is_whole=False) from None
-    if sweeps.alone and not observed:
-        raise _checks.all_missing()
     return result
+
+
+def any_observed(states: list[tuple[bool, float]]) -> bool:
+    return not all(math.isnan(reference) for _, reference in states)
+
+
+def unless_empty(block: Array, observed: list[bool]) -> Array:
+    if not any(observed):
+        raise _checks.all_missing()
+    return block

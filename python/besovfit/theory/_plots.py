@@ -32,7 +32,7 @@ def _axes(ax: "Axes | None") -> "Axes":
 
 
 def _samples(f: Estimate, y: ArrayLike) -> Array:
-    data = _checks.with_gaps_as_nan(y)
+    data = _checks.samples(y)
     if data.shape != f.shape:
         raise ValueError(f"y has shape {data.shape}, but f was fitted to shape {f.shape}")
     return data

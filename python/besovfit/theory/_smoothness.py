@@ -37,7 +37,7 @@ class Smoothness:
 def _analysed(
     y: ArrayLike, sigma: Sigma, order: int, threads: int | None
 ) -> Iterator[tuple[Differences, Resolution]]:
-    data, workers = _checks.with_gaps_as_nan(y), thread_count(threads)
+    data, workers = _checks.samples(y), thread_count(threads)
     if data.ndim > _checks.MAX_AXES:
         raise ValueError(f"y has {data.ndim} axes, and at most {_checks.MAX_AXES} are possible")
     if np.isnan(data).any():

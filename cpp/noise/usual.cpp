@@ -1,0 +1,69 @@
+#include "noise/usual.hpp"
+
+#include <cmath>
+
+namespace besovfit {
+namespace {
+
+// Far samples are signal if this many in a row each differ from the last: a plateau with noise on
+// it, or a tall peak. Fill values repeat, and wild readings come alone.
+constexpr int varying_run = 8;
+
+// The quartiles of the distinct values among a few samples. A fill value counts once in them,
+// however much of the array it covers.
+template <class T>
+std::pair<T, T> quartiles_of_a_few(const Strips<T>& strips) {
+  constexpr Index fewest = 9, most = 41;
+  std::array<T, most> values;
+  const Index wanted = std::min(fewest + strips.count() - 1, most);
+  Index count = 0;
+  for (Index k = 0; k < wanted; ++k)
+    if (const T value = strips.pick(k, wanted); std::isfinite(value)) values[count++] = value;
+  std::sort(values.begin(), values.begin() + count);
+  count = std::unique(values.begin(), values.begin() + count) - values.begin();
+  if (count < 4) return {0, 0};
+  return {values[count / 4], values[count - 1 - count / 4]};
+}
+
+// The range, widened to the samples of varying runs that lie beyond two limits.
+template <class T>
+std::pair<T, T> with_far_signal(const Strips<T>& strips, std::pair<T, T> range, T below, T above) {
+  strips.for_each_row([&](const T* values, Index length) {
+    T last = NAN;
+    for (Index x = 0, run = 0; x < length; ++x) {
+      const T value = values[x];
+      if (!std::isfinite(value)) continue;
+      run = value >= below && value <= above ? 0 : value == last ? 1 : run + 1;
+      if (run >= varying_run) range = {std::min(range.first, value), std::max(range.second, value)};
+      last = value;
+    }
+  });
+  return range;
+}
+
+}  // namespace
+
+// The range grows from the middle of the data, for as long as further samples are within reach.
+template <class T>
+std::pair<T, T> usual_extremes(const Strips<T>& strips, T low, T high) {
+  if (!(high > low)) return {low, high};
+  std::pair<T, T> range = quartiles_of_a_few(strips);
+  if (!(range.second > range.first)) range = strips.extremes(low, high);
+  for (int round = 0; range.second > range.first; ++round) {
+    const T reach = T(unusual_distance) * (range.second - range.first);
+    const T below = std::nextafter(range.first - reach, T(-INFINITY));
+    const T above = std::nextafter(range.second + reach, T(INFINITY));
+    if (below < low && above > high) break;
+    std::pair<T, T> grown = strips.extremes(below, above);
+    // Runs are dearer to look for, but cross many decades at once.
+    if (grown == range || round > 1) grown = with_far_signal(strips, grown, below, above);
+    if (grown == range) return range;
+    range = grown;
+  }
+  return {low, high};
+}
+
+template std::pair<float, float> usual_extremes(const Strips<float>&, float, float);
+template std::pair<double, double> usual_extremes(const Strips<double>&, double, double);
+
+}  // namespace besovfit
