@@ -1,4 +1,7 @@
 import os
+import re
+import subprocess
+import sys
 import time
 
 import dask
@@ -120,3 +123,30 @@ def test_on_a_cluster_that_loses_a_worker(tmp_path):
         assert_same(bf.denoise(source.persist()), bf.denoise(HOLED))
         assert_same(bf.denoise(source.map_blocks(read, meta=source._meta)), bf.denoise(HOLED))
     assert (tmp_path / "ended").exists()
+
+
+def test_query_planning_is_refused_by_name():
+    code = "import besovfit, dask.array; besovfit.denoise(dask.array.ones(99))"
+    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+    assert re.search(rb"TypeError: .*array.query-planning", done.stderr)
+
+
+def test_a_masked_sigma_is_masked_in_chunks_too():
+    sigma = da.from_array(np.ma.masked_greater(1 + np.abs(IMAGE), 13), 300)
+    with pytest.raises(ValueError, match="sigma is NaN or masked"):
+        bf.denoise(da.from_array(IMAGE, 300), sigma).compute()
+
+
+def test_one_item_is_computed_without_the_others():
+    read = set()
+
+    def note(block, block_id):
+        read.add(block_id[0])
+        return block
+
+    for chunks in (1, -1, -1), (1, 300, 300):
+        source = da.from_array(np.stack([IMAGE] * 3), chunks)
+        lazy = bf.denoise(source.map_blocks(note, meta=source._meta), axes=(1, 2))
+        lazy[0].compute(scheduler="synchronous")
+        assert read == {0}

@@ -91,6 +91,14 @@ def test_survives_saving_and_pickling(tmp_path, model, dtype):
     assert [path.name for path in tmp_path.iterdir()] == ["estimate"]
 
 
+def test_edited_axes_are_refused(tmp_path):
+    state = bf.fit(scene((20, 21, 40))).__getstate__()
+    state["header"] = str(state["header"]).replace("[0, 1, 2]", "[1, 0, 2]")
+    np.savez(tmp_path / "f.npz", **state)
+    with pytest.raises(ValueError, match="its axes"):
+        bf.load(tmp_path / "f.npz")
+
+
 def test_reads_format_version_1(tmp_path):
     header = {"format": "besovfit.Estimate", "version": 1, "shape": [4], "order": 2, "axes": [0]}
     header |= {"dtype": "float64", "model": None, "origin": [0], "spacing": [1], "sigma": 0}
@@ -109,6 +117,7 @@ def test_reads_format_version_1(tmp_path):
     [
         (lambda a: {"keys": a["keys"][::-1]}, "out of order"),
         (lambda a: {"keys": a["keys"] + 10**9}, "out of range"),
+        (lambda a: {"header": str(a["header"]).replace("[0]", "[1]")}, "its axes"),
         (lambda a: {"values": a["values"].astype(object)}, "pickle"),
         (lambda a: {"header": str(a["header"]).replace('"version": 1', '"version": 9')}, "upgrade"),
     ],

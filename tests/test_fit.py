@@ -1,7 +1,10 @@
 import math
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from support import STEP, T, grid_points, polynomial, rms, scene, shapes
@@ -126,3 +129,31 @@ def test_gaps_fall_back_on_the_parent(shape, normal):
     hidden = (normal(*shape) > 0) | (grid_points(shape)[..., 0] < 0.3)
     y = np.ma.array(np.where(hidden, 1e30, clean), mask=hidden)
     np.testing.assert_allclose(bf.fit(y, 0.1, order=3).grid(), clean, atol=1e-8)
+
+
+def test_a_stated_origin_overrules_coordinates():
+    series = pd.Series(STEP, 50 + np.arange(1000))
+    assert bf.fit(series).bounds.tolist() == [[50, 1050]]
+    assert bf.fit(series, origin=0).bounds.tolist() == [[0, 1000]]
+
+
+def test_a_table_is_not_fitted_across_its_columns():
+    frame = pd.DataFrame(scene((100, 20)))
+    with pytest.raises(ValueError, match="20 columns"):
+        bf.fit(frame)
+    np.testing.assert_array_equal(bf.fit(frame[[3]]).grid(), bf.fit(frame[3]).grid())
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        xr.DataArray(np.ones((64, 64, 3))),
+        xr.DataArray(np.ones((2,) * 7)),
+        pd.Series(STEP, np.cos(9 * T)),
+        pd.Series(STEP, np.sort(np.cos(999 * T))),
+    ],
+)
+def test_errors_advise_no_argument_that_fit_lacks(y):
+    with pytest.raises(ValueError, match=r"spacing|at most|coordinates") as error:
+        bf.fit(y)
+    assert not re.search(r"channel_axis|axes=|(of|with) axes", str(error.value))

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 import pywt.data
@@ -38,6 +39,81 @@ def test_a_plane_is_filled_exactly(shape, sigma, normal):
     plane = np.tensordot([3, -2, 0.5][: len(shape)], np.indices(shape), 1)
     y = np.where(normal(*shape) > 0, np.nan, plane)
     np.testing.assert_allclose(bf.denoise(y, sigma, fill=True), plane, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "seen"),
+    [
+        ((10_000,), np.s_[-150:]),
+        ((10_000,), np.s_[:3]),
+        ((300_001,), np.s_[-500:]),
+        ((150, 170), np.s_[:3, -4:]),
+        ((700, 900), np.s_[-20:, :15]),
+        ((700, 900), np.s_[330:345, 500:520]),
+        ((50, 60, 70), np.s_[-9:, :9, -10:]),
+    ],
+)
+def test_a_plane_is_filled_from_wherever_it_was_observed(shape, seen):
+    plane = np.tensordot([3, -2, 0.5][: len(shape)], np.indices(shape), 1)
+    y = np.full(shape, np.nan)
+    y[seen] = plane[seen]
+    np.testing.assert_allclose(bf.denoise(y, 1, fill=True), plane, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("shape", "seen"),
+    [
+        ((10_000,), np.s_[-200:]),
+        ((1_000_000,), np.s_[600_100:600_700]),
+        ((1_000_000,), np.s_[::250]),
+        ((1500, 1500), np.s_[700:760, 100:150]),
+        ((1500, 1500), np.s_[-25:, -30:]),
+        ((1500, 1500), np.s_[:, 777]),
+        ((1500, 1500), np.s_[1001]),
+        ((512, 512), np.s_[1::2]),
+        ((130, 140, 150), np.s_[-12:, 60:75, :11]),
+    ],
+)
+def test_the_noise_is_found_and_removed_wherever_the_samples_are(shape, seen, normal):
+    y = np.full(shape, np.nan, np.float32)
+    y[seen] = 20 + normal(*y[seen].shape)
+    noise = bf.estimate_noise(y)
+    assert noise.std(20) == pytest.approx(1, rel=0.15)
+    assert bf.estimate_noise(da.from_array(y, [n // 3 for n in shape])).sigma == noise.sigma
+    assert bf.fit(y).sigma == pytest.approx(1, rel=0.15)
+    for sigma in None, np.where(np.isnan(y), 1e20, 1):
+        filled = bf.denoise(y, sigma, fill=True)
+        # A sample with no neighbour in its leaf is taken for signal more often.
+        assert rms(filled[seen] - 20) < (0.6 if seen == np.s_[::250] else 0.3)
+        assert np.abs(filled - 20).max() < 5  # no slope of the noise is carried far
+
+
+@pytest.mark.parametrize("shape", [(5000,), (200, 300), (40, 50, 60)])
+def test_large_holes_do_not_magnify_rounding(shape, normal):
+    land = ndimage.gaussian_filter(normal(*shape), shape[0] / 15)
+    y = np.where(land > np.quantile(land, 0.6), np.nan, scene(shape))
+    expected = bf.denoise(y, 1, fill=True)
+    np.testing.assert_allclose(bf.denoise(y + 1e6, 1, fill=True) - 1e6, expected, atol=2e-4)
+    np.testing.assert_allclose(bf.denoise(y.astype("f4"), 1, fill=True), expected, atol=2e-4)
+
+
+def test_a_masked_sample_is_no_number_where_there_is_no_mask():
+    y = np.ma.masked_greater(np.r_[STEP, 1e30], 9)
+    assert np.isnan(bf.denoise(y, out=np.zeros(1001))[-1])
+    assert np.isnan(bf.denoise([[y, y]] * 2, axes=2)[..., -1]).all()
+    for given, options in (y, {"out": np.zeros(1001, "i2")}), ([y], {"axes": 1, "dtype": "i2"}):
+        with pytest.raises(ValueError, match="cannot hold"):
+            bf.denoise(given, **options)
+
+
+def test_an_empty_item_may_have_no_sigma():
+    y = scene((3, 200))
+    y[1] = np.nan
+    np.testing.assert_array_equal(
+        np.isnan(bf.denoise(y, [[1], [np.nan], [2]], axes=1)), np.isnan(y)
+    )
+    with pytest.raises(ValueError, match="sigma is NaN"):
+        bf.denoise(y, [[np.nan], [1], [2]], axes=1)
 
 
 def test_an_empty_item_stays_empty():

@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 
 import numpy as np
@@ -143,3 +144,59 @@ def test_channels_that_vary_together_gain_from_it(counts, normal):
 def test_bad_descriptions_name_the_cause(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.fixture
+def colours(normal):
+    """Two images whose channels vary together, with noise that grows and is correlated in one."""
+    clean = 50 + 40 * np.sin(np.add.outer(np.arange(96), np.arange(96)) / 9)[..., None] * [
+        1,
+        0.9,
+        0.7,
+    ]
+    noise = normal(2, 96, 96, 3)
+    noise[1] = 3 * ndimage.uniform_filter(noise[1], (3, 3, 1))
+    return clean + np.sqrt(clean) * noise
+
+
+@pytest.mark.parametrize(
+    "index",
+    [np.s_[..., 0], np.s_[:, 0], np.s_[1, ...], np.s_[..., ::-1], np.s_[:, [2, 0]], np.s_[::-1]],
+)
+def test_any_index_of_a_noise_describes_those_items(index, colours):
+    noise = bf.estimate_noise(colours, axes=(1, 2), channel_axis=3)
+    part, items = noise[index], np.moveaxis(colours, 3, 1)
+    places = np.arange(6).reshape(2, 3)[index]
+    together = bf.denoise(items.reshape(6, 96, 96)[places], part, axes=(-2, -1))
+    for at in np.ndindex(places.shape):
+        own = divmod(places[at], 3)
+        assert str(part[at]) == str(noise[own])
+        np.testing.assert_allclose(together[at], bf.denoise(items[own], noise[own]), atol=1e-4)
+
+
+def test_reordered_channels_are_not_given_the_old_components(colours):
+    y, noise = colours[0], bf.estimate_noise(colours[0], channel_axis=2)
+    turned = bf.denoise(y[..., ::-1], noise[::-1], channel_axis=2)[..., ::-1]
+    assert rms(turned - bf.denoise(y, noise, channel_axis=2)) < 0.2
+
+
+@pytest.mark.parametrize("factor", [0, 0.2, [1, 0, 1]])
+def test_an_edited_noise_is_what_it_says(factor, colours):
+    y, noise = colours[0], bf.estimate_noise(colours[0], channel_axis=2)
+    edits = {"sigma": noise.sigma * factor, "gain": noise.gain * np.square(factor)}
+    found = bf.denoise(y, dataclasses.replace(noise, **edits), channel_axis=2)
+    stated = bf.denoise(y, bf.Noise(offset=noise.offset, **edits), channel_axis=2)
+    assert rms(found - y) == pytest.approx(rms(stated - y), rel=0.1)
+    np.testing.assert_array_equal((found == y).all(axis=(0, 1)), np.equal(factor, 0))
+
+
+def test_a_sigma_of_zero_holds_a_sample_of_joint_channels(colours):
+    y, sigma = colours[0], np.full((96, 96, 3), 7.0)
+    sigma[::5, ::5, 0], sigma[1::5, ::5, 1] = 0, 1e-6
+    assert (np.abs(bf.denoise(y, sigma, channel_axis=2) - y) <= 6.01 * sigma).all()
+
+
+def test_out_may_be_the_sigma_map(colours):
+    y, sigma = np.tile(colours[0, ..., 0], (8, 8)), np.full((768, 768), 7.0)
+    expected = bf.denoise(y, sigma)
+    np.testing.assert_array_equal(bf.denoise(y, sigma, out=sigma), expected)

@@ -1,6 +1,7 @@
 // Bindings for denoising.
 #include "binding/arguments.hpp"
 #include "denoise/batch.hpp"
+#include "denoise/sweeps.hpp"
 
 namespace besovfit {
 namespace {
@@ -112,6 +113,7 @@ std::pair<Spans, Spans> reach_of(const Plan& plan, int fine, const Spans& spans,
 
 void bind_denoise(py::module_& module) {
   module.attr("farthest_move") = farthest_move;
+  module.attr("largest_whole_level") = largest_whole_level;
   py::class_<Plan>(module, "Plan", py::module_local())
       .def(py::init(&make_plan))
       .def("denoise", denoise_batch)

@@ -106,9 +106,16 @@ template <class T>
 class KeptSamples {
  public:
   void assign(const Job& job) {
+    using Limits = std::numeric_limits<T>;
     for (int which = 0; which < 2; ++which) {
       flat_[which].assign(job, [&](Index item) { return job.laws[item].flat[which]; });
-      usual_[which].assign(job, [&](Index item) { return job.laws[item].usual[which]; });
+      // Without noise every sample stays, even one so small that arithmetic would flush it. So does
+      // one so large that it might overflow.
+      usual_[which].assign(job, [&](Index item) -> double {
+        const NoiseLaw& law = job.laws[item];
+        if (job.noiseless || T(law.unit) < Limits::min()) return which ? -INFINITY : INFINITY;
+        return std::clamp<double>(law.usual[which], Limits::lowest() / 2, Limits::max() / 2);
+      });
     }
   }
   // A function of the position in a row, the samples there, and their estimates.

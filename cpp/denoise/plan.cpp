@@ -62,8 +62,9 @@ Plan::Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages)
 const Plan& Plan::weighted() const {
   std::call_once(weighted_made_, [&] {
     std::vector<std::vector<ShrinkStage>> stages = stages_;
+    const ShrinkStage finest = imputation_stage(leaf(), 0), coarse = imputation_stage(leaf(), 1);
     for (int level = 0; level < ladder_.top(); ++level)
-      stages[level].insert(stages[level].begin(), imputation_stage(leaf(), level));
+      stages[level].insert(stages[level].begin(), level ? coarse : finest);
     weighted_ = std::make_unique<Plan>(ladder_, std::move(stages));
   });
   return *weighted_;

@@ -169,24 +169,32 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
 }
 
 // A few observed samples may share one cell of the top level, which then shows no slope. The plane
-// comes from the coarsest level that tells them apart, among those that the sweep holds whole.
+// comes from the coarsest level that tells them apart.
 template <class T>
-Plane Sweeper<T>::plane_of(const Job& job, const Sweep& sweep) const {
+Plane Sweeper<T>::plane_of(const Job& job, const Sweep& sweep, Levels levels) const {
   const Ladder& ladder = job.plan.ladder();
-  int level = ladder.top() - 1;
-  Plane plane(ladder, level, memory_.stored[ladder.top()].samples);
-  while (sweep.warm && level > sweep.fine && !plane.is_empty() && !plane.is_resolved()) {
-    Patch<T> finest, sigma;
-    if (--level == sweep.fine)
-      load_weighted(job, level, sweep.samples, Box::whole(job.shape(level)), true, finest, sigma);
-    plane = Plane(ladder, level,
-                  level == sweep.fine ? finest : memory_.tile_workers[0].coarsened(level));
+  for (int level = sweep.fine + 1; sweep.warm && level < ladder.top(); ++level)
+    levels.emplace_back(level, memory_.tile_workers[0].coarsened(level).window());
+  Plane plane(ladder, ladder.top() - 1, memory_.stored[ladder.top()].samples);
+  for (; !levels.empty() && !plane.is_empty() && !plane.is_resolved(); levels.pop_back()) {
+    const auto& [level, window] = levels.back();
+    if (level == ladder.top() - 1) continue;  // of which the top is a copy
+    Patch<T> samples, sigma;
+    load_weighted(job, level, window, Box::whole(job.shape(level)), true, samples, sigma);
+    plane = Plane(ladder, level, samples);
   }
   return plane;
 }
 
 template <class T>
 bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window& target) {
+  Levels finer;
+  return solve(job, level, samples, target, finer);
+}
+
+template <class T>
+bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window& target,
+                       Levels& finer) {
   const Ladder& ladder = job.plan.ladder();
   const Index size = job.shape(level).product();
   largest_job_ = std::max(largest_job_, size);
@@ -204,15 +212,17 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
     own.load(samples, Box::whole(job.shape(0)));
     sweep.samples = own.window();
   }
+  if (job.weighted && size <= (level > 0 ? largest_whole_level : small_level))
+    finer.emplace_back(level, sweep.samples);
   coarsen(job, sweep, whole, sweep.coarse_samples);
   if (coarse < ladder.top()) {
     next.result.reshape(whole, result_layers(job, coarse));
-    if (!solve(job, coarse, sweep.coarse_samples, next.result.window())) return false;
+    if (!solve(job, coarse, sweep.coarse_samples, next.result.window(), finer)) return false;
   } else if (job.weighted) {
-    const Plane plane = plane_of(job, sweep);
+    const Plane plane = plane_of(job, sweep, std::move(finer));
     if (plane.is_empty()) return false;
     plane.write(next.result);
-    job.references = {std::isfinite(plane.mean()) ? plane.mean() : 0};
+    job.references = {plane.typical()};
   } else {
     next.result.load(sweep.coarse_samples, whole);
     job.references = typical_values(job, next.result);

@@ -9,6 +9,9 @@
 
 namespace besovfit {
 
+// The most samples of a coarse level that is held whole even when the array is in chunks.
+inline constexpr Index largest_whole_level = 1 << 21;
+
 // Runs jobs one after another, and keeps its working memory between them.
 template <class T>
 class Sweeper {
@@ -33,7 +36,10 @@ class Sweeper {
     std::vector<Stored> stored;  // by level
   };
   static Memory& spare_memory();
-  Plane plane_of(const Job& job, const Sweep& sweep) const;
+  // The levels that `solve` has gone through and may look at again, from fine to coarse.
+  using Levels = std::vector<std::pair<int, Window>>;
+  bool solve(Job& job, int level, const Window& samples, const Window& target, Levels& finer);
+  Plane plane_of(const Job& job, const Sweep& sweep, Levels levels) const;
 
   Workers& workers_;
   std::atomic<Index>& finished_;

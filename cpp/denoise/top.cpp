@@ -11,8 +11,8 @@ using Square = Eigen::Matrix<double, max_axes, max_axes>;
 constexpr double resolved_spread = 0.5;
 // A slope is carried from the observed samples over the whole array. Samples with this spread, in
 // cells of the top level squared, keep half of it if they are nothing like a plane, and all of it
-// if they are one. It is the spread of a third of a cell, which hardly touches wider data.
-constexpr double doubtful_spread = 0.01;
+// if they are one. It is the spread of one full cell, which hardly touches wider data.
+constexpr double doubtful_spread = 1.0 / 12;
 // Positions that spread less than this, in cells of their level squared, differ by rounding.
 constexpr double least_spread = 1e-6;
 
@@ -65,11 +65,16 @@ Plane::Plane(const Ladder& ladder, int level, const Patch<T>& samples)
     });
   };
   double size = std::numeric_limits<double>::min();  // of the values, whose squares may not fit
+  std::vector<double> values;
   for_each_point([&](const Point& point, double weight) {
+    if (std::isfinite(point[max_axes])) values.push_back(point[max_axes]);
     total_ += weight, mean_ += weight / total_ * (point - mean_);
     size = std::max(size, std::abs(point[max_axes]));
   });
-  if (is_empty()) return;
+  if (values.empty()) return;
+  std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
+  typical_ = values[values.size() / 2];
+
   Eigen::Matrix<double, max_axes + 1, max_axes + 1> moments;
   moments.setZero();
   for_each_point([&](Point point, double weight) {
@@ -105,7 +110,7 @@ template <class T>
 void Plane::write(Patch<T>& top) const {
   top.reshape(Box::whole(top_shape_));
   for_each_index(top_shape_, [&](const Extents& position) {
-    double value = mean();
+    double value = mean_[max_axes];
     for (int a = 0; a < position.rank(); ++a) value += slope_[a] * (double(position[a]) - mean_[a]);
     top.layer()[top.offset(position)] = T(value);
   });

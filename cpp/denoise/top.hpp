@@ -21,7 +21,8 @@ class Plane {
   bool is_empty() const { return !(total_ > 0); }
   // Whether the samples spread so far in every direction that a finer level would add little.
   bool is_resolved() const { return resolved_; }
-  double mean() const { return mean_[max_axes]; }
+  // The median of the samples' values.
+  double typical() const { return typical_; }
   // Its values on the top level.
   template <class T>
   void write(Patch<T>& top) const;
@@ -31,7 +32,7 @@ class Plane {
   using Slope = Eigen::Matrix<double, max_axes, 1>;
 
   Extents top_shape_;
-  double total_ = 0;
+  double total_ = 0, typical_ = 0;
   bool resolved_ = false;
   Point mean_ = Point::Zero();
   Slope slope_ = Slope::Zero();

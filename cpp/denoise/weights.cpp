@@ -11,6 +11,8 @@ constexpr double most_precision = 1e10;
 constexpr double least_precision = 1e-10;
 // A sample is trusted less once its variance is this many times its surroundings'.
 constexpr double tolerated_variance = 3;
+// A parent that misses a cell by this many standard deviations may be ringing.
+constexpr double ringing_miss = 100;
 // An imputed sample has about this share of its neighbours' variance.
 constexpr double imputed_variance = 0.35;
 
@@ -153,6 +155,38 @@ void Coarsener<T>::run(const Job& job, int level, const Window& samples, const B
   }
 }
 
+// Moves each cell's mean from its weighted centre to the cell's own, along the parent's slope.
+//
+// Near a feature far above the noise the parent rings, and its slope would carry that ringing down
+// through every level. So where the parent misses a cell by much more than both the noise and the
+// move, the move is not made: it would mend little even if it were right.
+template <class T>
+void Weights<T>::centre(const Job& job, int level, const Patch<T>& parent) {
+  using V = Lanes<T>;
+  const Rung& rung = job.plan.ladder()[level];
+  const int axes = job.plan.axes();
+  const Index size = fine_.layer_stride;
+  T* const moves = fine_.layer(2);  // in place of the first offsets
+  for (int a = 0; a < axes; ++a) {
+    const bool slopes = rung.shape[a] > 1;
+    if (slopes)
+      apply(rung.gradient[a], prediction_axes(axes), parent, fine_.box, gradient_, spare_, 1);
+    for (Index i = 0; i < size; i += lane_count<T>) {
+      const V own = slopes ? load(fine_.layer(2 + a) + i) * load(gradient_.layer() + i) : V{};
+      store(moves + i, a > 0 ? load(moves + i) + own : own);
+    }
+  }
+  apply(rung.prediction, prediction_axes(axes), parent, fine_.box, around_, spare_, 1);
+  const T noise = T(ringing_miss * job.unit(level, 0));
+  for (Index i = 0; i < size; i += lane_count<T>) {
+    const V value = load(fine_.layer(0) + i), move = load(moves + i);
+    const V miss = value - load(around_.layer() + i);
+    const V excess = larger(miss, -miss) / (larger(move, -move) + noise);
+    store(fine_.layer(0) + i,
+          excess < 3 ? value - move * smaller(3 - excess, broadcast(T(1))) : value);
+  }
+}
+
 template <class T>
 const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
                                     const Window& samples, const Window& coarse_samples,
@@ -162,13 +196,7 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
   const int axes = job.plan.axes();
   load_weighted(job, level, samples, box, false, fine_, sigma_);
   const Index size = fine_.layer_stride;
-  for (int a = 0; level > 0 && a < axes; ++a) {
-    if (rung.shape[a] == 1) continue;
-    apply(rung.gradient[a], prediction_axes(axes), parent, box, gradient_, spare_, 1);
-    for (Index i = 0; i < size; i += lane_count<T>)
-      store(fine_.layer(0) + i,
-            load(fine_.layer(0) + i) - load(fine_.layer(2 + a) + i) * load(gradient_.layer() + i));
-  }
+  if (level > 0) centre(job, level, parent);
   // With gaps alone, every observed sample of level 0 is fully trusted.
   const bool uneven = level > 0 || job.sigma_map.view.data;
   if (uneven) {
@@ -223,9 +251,9 @@ void Weights<T>::restore_estimate(const Job& job, const Box& box, const Window& 
   if (has_map) sigma_.load(job.sigma_map, box);
   kept_.assign(job);
   restore(box, samples, estimate, [&, choose = kept_.chooser()](Index at, V data, V value) {
-    const V filled = job.finishing.fill ? value : data;
     // Next to the largest number of the type, a prediction may have overflowed.
-    value = job.noiseless ? data : value * 0 == 0 ? value : data;
+    value = value * 0 == 0 ? value : data == data ? data : T(job.references[0]);
+    const V filled = job.finishing.fill ? value : data;
     if (!has_map) return data == data ? choose(0, data, value) : filled;
     const V move = load(sigma_.layer() + at) * T(farthest_move);
     value = larger(data - move, smaller(data + move, value));

@@ -56,6 +56,7 @@ class Weights {
   void restore_gaps(const Box& box, const Window& samples, const Patch<T>& result);
 
  private:
+  void centre(const Job& job, int level, const Patch<T>& parent);
   template <class Mend>
   void restore(const Box& box, const Window& samples, const Patch<T>& result, Mend&& mend);
   auto are_noise(const Job& job, Index at, Lanes<T> data) const;

@@ -109,8 +109,8 @@ def _runs(found: Found, axis: int) -> Array:
     return np.reshape(order[whole], (-1, side))
 
 
-def _between_gaps(found: Found, in_strips: bool) -> tuple[float, float, float, float]:
-    """The law of white noise where few leaves are complete.
+def _between_gaps(found: Found, in_strips: bool) -> list[float]:
+    """The law of white noise where few leaves are complete: the columns before DOUBT.
 
     Leaves are then runs of observed samples along a line, with the polynomials that are orthogonal
     on their true positions. With `in_strips`, the first axis counts the strips and has no lines.
@@ -121,13 +121,16 @@ def _between_gaps(found: Found, in_strips: bool) -> tuple[float, float, float, f
         if 2 * runs.size < found.places.size and (own := _runs(found, axis)).size > runs.size:
             runs, along = own, axis
     if not runs.size:
-        return 0.0, 0.0, 0.0, 0.0
+        return [0.0] * DOUBT
     runs, side = runs[:: math.ceil(len(runs) / MOST_RUNS)], runs.shape[1]
     values = found.values[runs].astype(np.float64)
+    # In units of a power of two, which rounds nothing and lets every sum fit.
+    size = 2.0 ** (math.frexp(np.abs(values).max())[1] - 1)
+    values /= size
     x = found.places[runs] // math.prod(found.shape[along + 1 :])
     varying = np.ptp(values, axis=1) > 0
     if not varying.any():
-        return 0.0, 0.0, 0.0, 0.0
+        return [0.0] * DOUBT
     values, x = values[varying], x[varying]
     x = (x - x[:, :1]) / (x[:, -1:] - x[:, :1]) * 2 - 1
     basis = np.linalg.qr(np.polynomial.legendre.legvander(x, side - 1))[0]
@@ -146,10 +149,12 @@ def _between_gaps(found: Found, in_strips: bool) -> tuple[float, float, float, f
     if side == RUN and (textured or not gain):
         # Signal that reaches the measure shows less in its top, as in the core's estimate.
         quiet = squares[probe <= np.median(probe)]
-        fall = min(1.0, float(quiet[:, 6:].mean() / quiet[:, 4:].mean()))
+        top, upper = quiet[:, 6:].mean(), quiet[:, 4:].mean()
+        fall = float(top / upper) if top < upper else 1.0
         base, gain = base * (fall**3 if textured else fall if len(quiet) > 100 else 1), 0.0
-    typical = math.sqrt(base + max(gain * (float(np.median(mean)) - offset), 0)) * scale
-    return math.sqrt(base) * scale, gain * scale, centre + offset * scale if gain else 0.0, typical
+    typical = math.sqrt(base + max(gain * (float(np.median(mean)) - offset), 0))
+    law = math.sqrt(base) * scale, gain * scale, centre + offset * scale if gain else 0.0
+    return [float(value) * size for value in (*law, typical * scale)]
 
 
 def _pooled(parts: list[Findings]) -> Findings:

@@ -17,6 +17,7 @@ Settings: TypeAlias = tuple[
 available: list[str]
 instruction_set: str
 farthest_move: float
+largest_whole_level: int
 unusual_distance: float
 
 def available_threads() -> int: ...

@@ -111,9 +111,12 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
         probe = (energies[0] + energies[1]) / 2
         base, gain, offset = _core.variance_law(means, probe, energies[2].copy(), bands[2].sum())
         variances = base + np.maximum(gain * (means - offset), 0)
-        relative = energies[:2] / variances
+        with np.errstate(over="ignore"):  # such a leaf is not quiet
+            relative = energies[:2] / variances
         floor = np.quantile(relative, 0.08, axis=1, keepdims=True)
         quiet = relative < 1.15 * floor * np.exp(2.6 * np.sqrt(2 / bands[:2].sum(axis=1)))[:, None]
+        if not quiet.any(axis=1).all():  # the leaves span more than single precision does
+            return None
         by_choice = (quiet / variances / quiet.sum(axis=1)[:, None]).astype(np.float32) @ squares
         spectrum = np.where(even, by_choice[1], by_choice[0]) + 1e-12
 

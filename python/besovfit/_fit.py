@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +21,7 @@ from besovfit import (
 )
 from besovfit._checks import Array
 from besovfit._estimate import Estimate
-from besovfit._labels import Request
+from besovfit._labels.request import Request, is_a
 from besovfit._model import Besov, check_parameters, norm_index
 from besovfit._noise import Noise
 from besovfit._sample import SIGMA, USUAL
@@ -29,6 +30,9 @@ from besovfit._sigma import Sigma
 from besovfit._storage import Record
 from besovfit._threads import thread_count
 from besovfit._tree import Differences, Kept
+
+# At this many times the noise, a few roundings in double precision come to a tenth of it.
+SWAMPING = 1e14
 
 
 def fit(
@@ -78,21 +82,19 @@ def fit(
     >>> bool(abs(f(0.3) - np.sin(1.8)) < 0.02)
     True
     """
-    if _labels.is_labelled(y):
-        request = _labels.bare(Request(y, None, None, None))
-        y = request.y
-        if spacing is None:
-            y, spacing, first = _on_coordinates(request)
-            origin = first if origin is None else origin
-    data = _checks.samples(y)
+    request = _labels.bare(Request(_one_column(y), None, None, None))
+    data = _checks.samples(request.y)
     d = data.ndim
     if d > _checks.MAX_AXES:
         raise ValueError(f"y has {d} axes, and at most {_checks.MAX_AXES} can be fitted")
     if spacing is None and _checks.looks_like_channels(data.shape):
         raise ValueError(
-            f"the last axis of y, shape {data.shape}, looks like colours or columns. Fit each on "
-            "its own, use denoise with channel_axis or axes, or state spacing to fit across it"
+            f"the last axis of y, shape {data.shape}, looks like colours or columns: fit each on "
+            "its own, or state spacing to fit across it"
         )
+    if spacing is None and request.dims:
+        data, spacing, first = _on_coordinates(request)
+        origin = first if origin is None else origin
     steps = tuple(1 / n for n in data.shape) if spacing is None else _checks.spacings(spacing, d)
     corner = _checks.finite_per_axis(0 if origin is None else origin, d, "origin")
     workers = thread_count(threads)
@@ -123,6 +125,7 @@ def fit(
     except _core.NotFinite:
         complete = _gaps.completed(data, order, model is not None, level, workers)
         differences, model, thresholds, kept = steps_1_and_2(complete)
+    _refuse_swamping(data, kept, level)
     record = Record(
         tree=differences.tree,
         kept=kept,
@@ -138,9 +141,22 @@ def fit(
     return Estimate(record, threads)
 
 
-def _on_coordinates(request: Request) -> tuple[Array, list[float] | None, list[float]]:
+def _one_column(y: Any) -> Any:
+    """A table's columns are separate measurements, and one function cannot stand for several."""
+    if not is_a(y, "pandas", "DataFrame"):
+        return y
+    if y.shape[1] != 1:
+        raise ValueError(
+            f"y is a DataFrame of {y.shape[1]} columns, and fit gives one function: pass one "
+            "column, or y.to_numpy() if the table is a field to be fitted across its columns"
+        )
+    return y.iloc[:, 0]
+
+
+def _on_coordinates(request: Request) -> tuple[Array, list[float], list[float]]:
     """A labelled object's values on their regular grid, its spacing and its origin."""
-    data, _, along, on_grid = _call.arrange(dataclasses.replace(request, axes=None))
+    every = range(len(request.dims))
+    data, _, along, on_grid = _call.arrange(dataclasses.replace(request, axes=every))
     spacing, origin = [], []
     for name, own, labels, n in zip(
         request.dims, along, request.coordinates, data.shape, strict=True
@@ -189,6 +205,26 @@ def _equivalent_level(noise: Noise, y: Array) -> float:
     # No frequency has more than the sum of the correlation's size over all lags, of both signs.
     both_signs = math.prod(np.ix_(*(np.minimum(np.arange(n), 1) + 1 for n in lags.shape)))
     return level * math.sqrt(np.sum(np.abs(lags) * both_signs))
+
+
+def _refuse_swamping(y: Array, kept: Kept, sigma: float) -> None:
+    """An estimate is a sum over all levels, so the rounding of a huge sample reaches every other."""
+    # A sample leaves a coefficient of about its own size, so these rule most data out unread.
+    largest = float(np.abs(kept.values).max(initial=0))
+    if largest <= SWAMPING * sigma:
+        return
+    for part, sample in zip(
+        _checks.components(y), _call.sample_of(y, y.ndim).components(), strict=True
+    ):
+        low, high = sample.usual().tolist()
+        # Without noise, the others should keep the digits of single precision.
+        spread = (high - low) / (2 * _core.unusual_distance)
+        limit = max(abs(low), abs(high), SWAMPING * max(sigma, 1e-7 * spread))
+        if largest > limit and (size := float(np.nanmax(np.abs(part)))) > limit:
+            raise ValueError(
+                f"y has a sample of size {size:.3g}, whose rounding would swamp the others in a "
+                "fit: if it is a fill value, mask it or replace it by NaN"
+            )
 
 
 def _with_radius(model: Besov, y: Array, sigma: float, differences: Differences) -> Besov:

@@ -15,7 +15,7 @@ import dask.array as da
 import numpy as np
 from dask.task_spec import Alias, List, TaskRef
 
-from besovfit import _blocks, _checks, _engine, _lazy_sample, _sample, _smoothing
+from besovfit import _blocks, _checks, _core, _engine, _lazy_sample, _sample, _smoothing
 from besovfit._blocks import Blocked, Edges, Graph, Spans
 from besovfit._engine import Method, Output
 from besovfit._levels import Shape
@@ -28,7 +28,7 @@ THINNEST, SMALLEST = 32, 2**16
 # A block has at most this many samples, unless the chunks are fit for use as they are.
 LARGEST = 2**24
 # The most samples in a block of a coarse level, and so in the level that one task solves.
-COARSE_BLOCK = 2**21
+COARSE_BLOCK = _core.largest_whole_level
 
 
 def _working_chunks(array: Any, d: int, has_channels: bool) -> tuple[Any, ...]:

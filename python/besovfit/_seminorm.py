@@ -30,11 +30,16 @@ class Resolution:
     @classmethod
     def of(cls, y: Array, sigma: float) -> "Resolution":
         # Only the order of magnitude matters, which a few thousand samples give.
-        size = _magnitude(_checks.subsample(y, y.ndim)) or _magnitude(y) or 1.0
+        few = np.asarray(_checks.subsample(y, y.ndim))
+        size = _magnitude(few) or _magnitude(y) or 1.0
         if not math.isfinite(size):
             raise _core.NotFinite
         precision = float(np.finfo(_checks.result_type(y)).eps)
-        return cls(max(sigma, precision * size, 1e-300), 4 * math.ulp(1.0) * size)
+        # A few huge samples do not make the rounding of the others any coarser.
+        usual = size
+        if precision * size > sigma > 0:
+            usual = min(size, _core.unusual_distance * float(np.median(np.abs(few))))
+        return cls(max(sigma, precision * usual, 1e-300), 4 * math.ulp(1.0) * size)
 
     def floor(self, level: Level) -> float:
         """The core's rounding on a level, in the units of a survey."""

@@ -42,7 +42,9 @@ def interpret(sigma: ArrayLike | Noise, shape: Shape, layout: Layout) -> Noise |
         _check_levels(levels)
     arranged = layout.arrange(levels.reshape((1,) * (len(shape) - levels.ndim) + levels.shape))
     if math.prod(arranged.shape[len(items) :]) == 1:
-        return Noise(np.asarray(arranged).reshape(arranged.shape[: len(items)]))
+        each = np.asarray(arranged).reshape(arranged.shape[: len(items)])
+        if not np.isnan(each).any():  # which only a map can tell from a mistake, by y's gaps
+            return Noise(each)
     return np.broadcast_to(arranged, items + tuple(shape[a] for a in layout.smoothed))
 
 
@@ -112,7 +114,8 @@ def for_core(
     flat = noise._flat if isinstance(noise, Noise) else flat
     laws[..., UNIT], laws[..., FLAT] = unit, math.nan if flat is None else flat
     # The samples that were looked at may spread less than the noise that was stated.
-    laws[..., USUAL] = usual + laws[..., UNIT, None] * _WIDENING
+    with np.errstate(over="ignore"):
+        laws[..., USUAL] = usual + laws[..., UNIT, None] * _WIDENING
     if not laws[..., UNIT].all():
         laws[..., LEAST] = negligible(sample, usual)
     if not isinstance(noise, Noise):
