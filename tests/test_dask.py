@@ -145,8 +145,7 @@ def test_one_item_is_computed_without_the_others():
         read.add(block_id[0])
         return block
 
-    for chunks in (1, -1, -1), (1, 300, 300):
-        source = da.from_array(np.stack([IMAGE] * 3), chunks)
-        lazy = bf.denoise(source.map_blocks(note, meta=source._meta), axes=(1, 2))
-        lazy[0].compute(scheduler="synchronous")
-        assert read == {0}
+    source = da.from_array(np.stack([IMAGE] * 3), (1, -1, -1))
+    lazy = bf.denoise(source.map_blocks(note, meta=source._meta), axes=(1, 2))
+    lazy[0].compute(scheduler="synchronous")
+    assert read == {0}

@@ -90,3 +90,11 @@ def test_other_coordinates_are_refused(x, message):
 def test_a_derivative_is_never_zero_for_want_of_degree(nu, options, message):
     with pytest.raises(ValueError, match=message):
         bf.derivative(np.ones((30, 5)), nu, 1, **options)
+
+
+@pytest.mark.parametrize(
+    "second", [T, list(T), np.arange(1000), 0.01, (T,), np.timedelta64(1, "s")]
+)
+def test_a_spacing_in_the_place_of_nu_is_told_where_to_go(second):
+    with pytest.raises(TypeError, match=r"derivative\(y, 1, t\)"):
+        bf.derivative(T, second)

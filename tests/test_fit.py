@@ -156,4 +156,4 @@ def test_a_table_is_not_fitted_across_its_columns():
 def test_errors_advise_no_argument_that_fit_lacks(y):
     with pytest.raises(ValueError, match=r"spacing|at most|coordinates") as error:
         bf.fit(y)
-    assert not re.search(r"channel_axis|axes=|(of|with) axes", str(error.value))
+    assert not re.search(r"channel_axis=|axes=|(of|them with) axes", str(error.value))

@@ -99,3 +99,15 @@ def test_python_datetimes_count_through_summer_time():
 def test_one_series_of_a_multiindex_follows_its_times():
     index = pd.MultiIndex.from_product([["Oslo"], HOURS])
     np.testing.assert_allclose(bf.derivative(pd.Series(2.0 * SECONDS, index)), 2)
+
+
+def test_out_gets_every_numeric_column_or_nothing(normal):
+    frame = pd.DataFrame({"a": normal(300), "note": "x", "b": normal(300), "on": normal(300) > 0})
+    frame["on"], out = frame.on.astype(int), np.zeros((300, 3))
+    with pytest.warns(UserWarning, match="on"), pytest.raises(ValueError, match="infinite"):
+        bf.denoise(frame.assign(b=frame.b.where(frame.index < 299, np.inf)), {"a": 1}, out=out)
+    assert not out.any()
+    with pytest.warns(UserWarning, match="on"):
+        result = bf.denoise(frame, {"a": 1}, out=out)
+    np.testing.assert_array_equal(out, result[["a", "b", "on"]])
+    np.testing.assert_array_equal(out[:, 0], bf.denoise(frame.a, 1))

@@ -8,7 +8,7 @@ import numpy as np
 from besovfit import _core, _correlation, _search
 from besovfit._checks import Array
 from besovfit._levels import Shape
-from besovfit._noise import Noise
+from besovfit._noise import Noise, signal_at
 from besovfit._sample import DOUBT, FLAT, GAIN, SIGMA, TYPICAL, USUAL, Sample, usual_only
 from besovfit._search import Found
 
@@ -38,11 +38,8 @@ class Findings:
 
     def noise(self) -> Noise:
         sigma, gain, offset = np.moveaxis(self.table[..., :TYPICAL], -1, 0)
-        typical = self.table[..., TYPICAL]
-        rise = (typical - sigma) * ((typical + sigma) / np.where(gain, gain, math.inf))
-        return Noise(
-            sigma, gain, offset, self.lags(), _flat=self.table[..., FLAT], _signal=offset + rise
-        )
+        signal = signal_at(self.table[..., TYPICAL], sigma, gain, offset)
+        return Noise(sigma, gain, offset, self.lags(), _flat=self.table[..., FLAT], _signal=signal)
 
 
 def estimate(

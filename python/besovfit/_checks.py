@@ -12,6 +12,8 @@ Array: TypeAlias = NDArray[Any]
 
 MAX_AXES = 6
 MAX_ORDER = 8
+# More integers than this are coordinates, and no entry for each axis.
+MOST_ENTRIES = 16
 
 
 def number(value: object, name: str) -> float:
@@ -68,6 +70,17 @@ def spacings(value: object, axes: int) -> tuple[float, ...]:
     if 0 in steps:
         raise ValueError("spacing must not be zero")
     return steps
+
+
+def refuse_spacing_as_nu(nu: Any) -> None:
+    """NumPy's gradient takes the spacing second, where `derivative` takes the order."""
+    for entry in nu if isinstance(nu, list | tuple) and len(nu) <= MOST_ENTRIES else [nu]:
+        given = np.asarray(entry)
+        if given.dtype.kind in "fmM" or given.size > MOST_ENTRIES:
+            raise TypeError(
+                "nu, the second argument, is the derivative's order and must be an integer. A step "
+                "or coordinates come third: derivative(y, 1, t), or derivative(y, spacing=t)"
+            )
 
 
 def derivative_orders(nu: object, axes: int) -> tuple[int, ...]:

@@ -152,7 +152,7 @@ def sampling(spacing: Any, n: int, where: str) -> Sampling:
         i = int(np.argmax(steps <= 0))
         raise ValueError(
             f"the coordinates of {where} must rise or fall steadily, but entries {i} and {i + 1} "
-            "repeat or turn back: sort them and merge repeats, or leave that axis out of axes"
+            "repeat or turn back: sort them and merge repeats, or pass the bare values"
         )
 
     shortest = float(np.median(steps[steps < 1.5 * steps.min()]))

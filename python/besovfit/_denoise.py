@@ -1,14 +1,16 @@
 """`denoise`, `derivative` and `estimate_noise`: arrays in, arrays out."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from besovfit import _call, _checks, _labels, _smoothing
+from besovfit import _call, _checks, _labels, _output, _smoothing
 from besovfit._call import Options
 from besovfit._checks import Array
-from besovfit._labels import Request
+from besovfit._labels import frames
+from besovfit._labels.request import Request, is_a
 from besovfit._layout import Axes, Axis
 from besovfit._noise import Noise
 from besovfit._progress import Progress
@@ -38,10 +40,12 @@ def denoise(
     Parameters
     ----------
     y : array_like, or a Dask, xarray or pandas object
-        Samples on a grid, real or complex. NaN and masked samples count as unobserved.
+        Samples on a grid, real or complex. NaN and masked samples count as unobserved. Of a
+        Dataset or DataFrame, what is no measurement passes through, and a warning names it.
     sigma : float, array_like or Noise, optional
         The standard deviation of the noise in the units of `y`, for all samples or for each.
-        If left out, `estimate_noise` finds it.
+        For a Dataset or DataFrame it may be a dictionary by name. If left out, `estimate_noise`
+        finds it.
     effort : {"balanced", "fast", "best"}
         Fast takes half the time of balanced; best takes five times as long, for a little more.
     order : int, optional
@@ -60,7 +64,7 @@ def denoise(
         Of the result. By default float32 for float32 and float16, complex for complex, and
         float64 otherwise. Integers are rounded and saturated. Units are never rescaled.
     out : ndarray, optional
-        Where to put the result. It may be `y`.
+        Where to put the result. It may be `y`, and an error leaves it untouched.
     threads : int, optional
         By default, as many as there are processors. The result does not depend on it.
     progress : bool or callable
@@ -123,6 +127,7 @@ def derivative(
     """
     if nu is None:
         raise TypeError("nu must be an integer, or one for each axis, not None")
+    _checks.refuse_spacing_as_nu(nu)
     options = Options(effort, order, fill, clip, dtype, out, threads, progress)
     return _run(Request(y, sigma, axes, channel_axis, nu, spacing), options)
 
@@ -130,7 +135,19 @@ def derivative(
 def _run(request: Request, options: Options) -> Any:
     if options.out is not None and hasattr(request.y, "data_vars"):
         raise ValueError("out holds one array, and y is a Dataset: pass one of its variables")
+    if options.out is not None and is_a(request.y, "pandas", "DataFrame"):
+        return _run_frame_into(options.out, request, options)
     return _labels.apply(request, lambda bare: _call.run(bare, options))
+
+
+def _run_frame_into(out: Array, request: Request, options: Options) -> Any:
+    """`out` gets every numeric column, those that pass through too, once all are done."""
+    numeric = frames.numeric_columns(request.y)
+    dtype = _output.type_of_out(out, (len(request.y), len(numeric)), options.dtype)
+    result = _run(request, dataclasses.replace(options, out=None, dtype=dtype))
+    values = frames.values(result.iloc[:, numeric])
+    out[...] = _output.require_no_gaps(values, dtype) if dtype.kind in "iu" else values
+    return result
 
 
 def estimate_noise(

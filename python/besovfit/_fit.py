@@ -26,7 +26,6 @@ from besovfit._model import Besov, check_parameters, norm_index
 from besovfit._noise import Noise
 from besovfit._sample import SIGMA, USUAL
 from besovfit._seminorm import Resolution, seminorm
-from besovfit._sigma import Sigma
 from besovfit._storage import Record
 from besovfit._threads import thread_count
 from besovfit._tree import Differences, Kept
@@ -37,7 +36,7 @@ SWAMPING = 1e14
 
 def fit(
     y: ArrayLike,
-    sigma: Sigma = None,
+    sigma: ArrayLike | Noise | None = None,
     *,
     model: Besov | None = None,
     q: float = 2,
@@ -89,8 +88,8 @@ def fit(
         raise ValueError(f"y has {d} axes, and at most {_checks.MAX_AXES} can be fitted")
     if spacing is None and _checks.looks_like_channels(data.shape):
         raise ValueError(
-            f"the last axis of y, shape {data.shape}, looks like colours or columns: fit each on "
-            "its own, or state spacing to fit across it"
+            f"the last axis of y, shape {data.shape}, looks like colours or columns. Fit each on "
+            "its own, use denoise with channel_axis or axes, or state spacing to fit across it"
         )
     if spacing is None and request.dims:
         data, spacing, first = _on_coordinates(request)
@@ -172,7 +171,7 @@ def _on_coordinates(request: Request) -> tuple[Array, list[float], list[float]]:
     return on_grid, spacing, origin
 
 
-def _white_level(y: Array, sigma: Sigma, threads: int) -> float:
+def _white_level(y: Array, sigma: ArrayLike | Noise | None, threads: int) -> float:
     if sigma is None:
         sample = _call.sample_of(y, y.ndim)
         found = _blind.estimate(sample, threads, white=True)
@@ -208,7 +207,7 @@ def _equivalent_level(noise: Noise, y: Array) -> float:
 
 
 def _refuse_swamping(y: Array, kept: Kept, sigma: float) -> None:
-    """An estimate is a sum over all levels, so the rounding of a huge sample reaches every other."""
+    """An estimate is a sum over all levels, so a huge sample's rounding reaches every other."""
     # A sample leaves a coefficient of about its own size, so these rule most data out unread.
     largest = float(np.abs(kept.values).max(initial=0))
     if largest <= SWAMPING * sigma:

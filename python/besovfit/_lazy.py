@@ -210,8 +210,8 @@ def smooth(
         for i, (batch, _) in enumerate(batches):
             finished = _descend(graph, sweeps, groups[i], levels[i], solved[i], finest(batch))
             blocks |= {(*batch, *index): block for index, block in finished.items()}
-    # Only the last block waits to hear if anything was observed, so that a look at any other item
-    # reads nothing but that item.
+    # Only the last block waits to hear if anything was observed, so that a look at any other block
+    # of whole items reads nothing else.
     if observed:
         last = max(blocks)
         blocks[last] = graph.add("last", unless_empty, blocks[last], List(*observed))

@@ -23,6 +23,14 @@ def _finite(value: ArrayLike, name: str) -> Array:
     return array.astype(np.float64)
 
 
+def signal_at(level: Array, sigma: Array, gain: Array, offset: Array) -> Array:
+    """The signal whose noise has this standard deviation; without a gain, the offset."""
+    largest = np.finfo(np.float64).max
+    with np.errstate(over="ignore"):
+        per_gain = (level / 2 + sigma / 2) / np.where(gain, gain, math.inf)
+        return np.asarray(np.clip(offset + (level - sigma) * per_gain * 2, -largest, largest))
+
+
 def _of_items(array: Array, index: Any, lead: int) -> Array:
     """Indexes the first `lead` axes, also where the index has an ellipsis."""
     own = index if isinstance(index, tuple) else (index,)

@@ -52,19 +52,20 @@ def returns_mask(given: Any, out: Any) -> bool:
     return _checks.is_masked(given) and (out is None or _checks.is_masked(out))
 
 
+def type_of_out(out: Any, shape: tuple[int, ...], dtype: DTypeLike | None) -> np.dtype[Any]:
+    if not isinstance(out, np.ndarray) or out.shape != shape or not out.flags.writeable:
+        raise ValueError(f"out must be a writeable NumPy array with the shape of y, {shape}")
+    if dtype is not None and np.dtype(dtype) != out.dtype:
+        raise ValueError(f"dtype is {np.dtype(dtype)}, but out holds {out.dtype}")
+    return np.dtype(out.dtype)
+
+
 def result_type(
     out: Any, dtype: DTypeLike | None, fill: bool, data: Array, given: Any
 ) -> np.dtype[Any]:
     if out is None and dtype is None:
         return _checks.result_type(data)
-    if out is not None:
-        if not isinstance(out, np.ndarray) or out.shape != data.shape or not out.flags.writeable:
-            raise ValueError(
-                f"out must be a writeable NumPy array with the shape of y, {data.shape}"
-            )
-        if dtype is not None and np.dtype(dtype) != out.dtype:
-            raise ValueError(f"dtype is {np.dtype(dtype)}, but out holds {out.dtype}")
-    dtype = np.dtype(dtype) if out is None else out.dtype
+    dtype = np.dtype(dtype) if out is None else type_of_out(out, data.shape, dtype)
     if dtype.kind not in ("c" if data.dtype.kind == "c" else "iuf"):
         wanted = "complex" if data.dtype.kind == "c" else "an integer or real floating-point type"
         raise TypeError(f"dtype and out must be {wanted} for this y, not {dtype}")

@@ -1,6 +1,8 @@
 """From whatever `sigma=` was given, to the noise of each item as the core takes it."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +12,10 @@ from besovfit._checks import Array
 from besovfit._engine import ANCHOR, COLUMNS, FLAT, GAIN, LEAST, UNIT, USUAL, ItemNoise
 from besovfit._layout import Layout
 from besovfit._levels import Shape
-from besovfit._noise import Noise
+from besovfit._noise import Noise, signal_at
 from besovfit._sample import Sample, usual_only
 
-Sigma = ArrayLike | Noise | None
+Sigma = ArrayLike | Noise | Mapping[Any, Any] | None
 
 _WIDENING = np.array([-1, 1]) * _core.unusual_distance
 
@@ -126,6 +128,6 @@ def for_core(
             np.broadcast_to(value, sample.items)[varies]
             for value in (unit, noise.sigma, noise.gain, noise.offset)
         )
-        laws[varies, ANCHOR] = offset + (unit - sigma) * ((unit + sigma) / gain)
+        laws[varies, ANCHOR] = signal_at(unit, sigma, gain, offset)
         laws[varies, GAIN], laws[varies, LEAST] = gain / unit, (sigma / unit) ** 2
     return ItemNoise(laws, noise.lags(sample.items, len(sample.shape)))
