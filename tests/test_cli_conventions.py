@@ -1,5 +1,7 @@
 """The CF conventions in the command: packing, and which variables are smoothed along what."""
 
+from pathlib import Path
+
 import netCDF4
 import numpy as np
 import pytest
@@ -137,6 +139,21 @@ def test_each_station_of_a_ragged_array_is_alone(layout, how):
     for station in 0, 2, 3:
         check(found[owners == station], dataset.heat.values[owners == station])
     np.testing.assert_array_equal(found.mask, owners == 4)
+
+
+def test_a_ragged_array_is_reported_on_and_keeps_its_format():
+    ragged("contiguous")[0].to_netcdf("in.nc")
+    run("denoise in.nc out.nc --chunks 100 --variables heat --report report.png")
+    assert Path("report.png").stat().st_size > 10_000
+    assert "write NetCDF again" in refused("denoise in.nc out.npy")
+
+
+def test_clip_never_takes_a_result_out_of_the_valid_range():
+    y = np.where(np.arange(400) % 100 < 50, 0.0, 100.0)
+    xarray.Dataset({"v": ("time", y, {"valid_range": [0.0, 100.0]})}).to_netcdf("in.nc")
+    run("denoise in.nc out.nc --sigma 20 --clip 10 none")
+    found = read(name="v")[0]
+    assert (found.count(), found.min(), found.max()) == (400, 10, 100)
 
 
 def test_a_ragged_array_in_zarr():

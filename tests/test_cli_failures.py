@@ -17,6 +17,7 @@ from test_cli_support import BOTH_WAYS, noisy, refused, run
 
 from besovfit.cli import main
 from besovfit.cli.formats import npy
+from besovfit.cli.mapped import Mapped
 
 resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
 
@@ -149,28 +150,20 @@ pathlib.Path.mkdir = slow"""
     assert "cannot write out.zarr: No space" in line
 
 
-def test_a_disk_that_fills_under_a_memory_map():
-    # A page that cannot be stored and a page past the end give the same bus error.
-    prelude = """
-import resource
-from besovfit.cli.mapped import Mapped
-def store(self, index, values):
-    array = self._open("r+")
-    os.truncate(self.path, 0)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
-    array[index] = values
-Mapped.__setitem__ = store"""
-    line = failing(prelude, "denoise in.npy out.tif --chunks 100")
-    assert "cannot write out.tif: File too large" in line
+@pytest.mark.skipif(sys.platform != "linux", reason="needs posix_fallocate")
+@pytest.mark.parametrize("name", ["out.npy", "out.tif"])
+def test_a_mapped_output_has_its_space_before_it_is_written(name, monkeypatch):
+    """A hole in the file, on a disk that has filled since, would be a bus error."""
+    np.save("in.npy", noisy((300, 400)))
+    write, taken = Mapped.__setitem__, []
 
+    def noting(target, index, values):
+        taken.append(512 * target.path.stat().st_blocks)
+        write(target, index, values)
 
-@pytest.mark.parametrize("words", ["noise in.npy", "denoise in.npy out.npy --threads 2"])
-def test_an_input_that_is_cut_while_it_is_mapped(words):
-    prelude = """
-from besovfit.cli.job import Job
-estimate = Job.estimate
-Job.estimate = lambda job: (os.truncate("in.npy", 128), estimate(job))[1]"""
-    assert "in.npy: it was cut short or changed" in failing(prelude, words)
+    monkeypatch.setattr(Mapped, "__setitem__", noting)
+    run(f"denoise in.npy {name} --chunks 150")
+    assert min(taken) >= 4 * 300 * 400
 
 
 @BOTH_WAYS

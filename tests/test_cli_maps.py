@@ -102,7 +102,7 @@ def test_an_output_is_not_scaled_again_by_a_file_beside_it():
 
 
 @pytest.mark.parametrize("internal", [True, False])
-@pytest.mark.parametrize("how", ["", "--chunks 24", "--dtype uint16"])
+@pytest.mark.parametrize("how", ["", "--chunks 24", "--dtype uint16", "--dtype uint16 --chunks 24"])
 def test_masked_pixels_are_gaps(internal, how):
     y = noisy((2, 30, 40), np.uint16)
     with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=internal):
@@ -116,7 +116,7 @@ def test_masked_pixels_are_gaps(internal, how):
     assert np.abs(values("filled.tif") - 100).max() < 60
 
 
-@pytest.mark.parametrize("how", ["", "--chunks 24", "--dtype uint8"])
+@pytest.mark.parametrize("how", ["", "--chunks 24", "--dtype uint8", "--dtype uint8 --chunks 24"])
 def test_transparent_pixels_are_gaps(how):
     y = noisy((3, 30, 40), np.uint8)
     write(np.uint8([*np.where(SEEN, y, 7), 255 * SEEN]), photometric="RGB", alpha="YES")
@@ -146,7 +146,7 @@ def test_gaps_stay_gaps_in_any_type(dtype, nodata, how):
     np.testing.assert_allclose(values("out.tif"), wanted, atol=0.51 if "int" in how else 0.01)
 
 
-@pytest.mark.parametrize("how", ["", "--chunks 24", "--dtype uint8"])
+@pytest.mark.parametrize("how", ["", "--chunks 24", "--dtype uint8", "--dtype uint8 --chunks 24"])
 @pytest.mark.parametrize("nodata", [0, 255])
 def test_no_result_is_taken_for_the_no_data_value(how, nodata):
     write(np.where(SEEN, 100, nodata).astype(np.uint8), nodata=nodata)

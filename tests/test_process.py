@@ -15,6 +15,7 @@ from besovfit import _core, reference
 from besovfit._threads import thread_count
 
 HERE = Path(__file__).parent
+PAGES = "denoise", "noise", "fit", "fields", "tables"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
 
 
@@ -31,7 +32,8 @@ def run(*arguments, **environment):
 
 @pytest.mark.parametrize("name", [n for n in _core.available if n != _core.instruction_set])
 def test_other_instruction_sets(name):
-    files = [HERE / f"test_{part}.py" for part in ("fit", "estimate", "denoise", "noise", "gaps")]
+    parts = "fit", "estimate", "denoise", "noise", "gaps", "magnitudes", "released"
+    files = [HERE / f"test_{part}.py" for part in parts]
     run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *files, BESOVFIT_INSTRUCTION_SET=name)
 
 
@@ -98,7 +100,7 @@ def test_examples_in_docstrings(documented):
         assert runner.run(example).failed == 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/denoise.md", "docs/noise.md", "docs/fit.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
 def test_examples_in_the_manual(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(

@@ -121,8 +121,7 @@ def _between_gaps(found: Found, in_strips: bool) -> list[float]:
         return [0.0] * DOUBT
     runs, side = runs[:: math.ceil(len(runs) / MOST_RUNS)], runs.shape[1]
     values = found.values[runs].astype(np.float64)
-    # In units of a power of two, which rounds nothing and lets every sum fit.
-    size = 2.0 ** (math.frexp(np.abs(values).max())[1] - 1)
+    size = _correlation.power_of_two_near(values)
     values /= size
     x = found.places[runs] // math.prod(found.shape[along + 1 :])
     varying = np.ptp(values, axis=1) > 0

@@ -224,6 +224,6 @@ def run(request: Request, options: Options) -> Any:
     how = dtype, options.fill, request.nu is None
     if lazy and _checks.is_masked(request.y):
         return cast(Any, result).map_blocks(
-            _output.deliver, request.y, *how, meta=request.y._meta.astype(dtype)
+            _output.deliver, request.y, *how, meta=np.ma.empty((0,) * data.ndim, dtype)
         )
     return _output.deliver(result, request.y, *how, options.out)

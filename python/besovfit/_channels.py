@@ -66,7 +66,8 @@ class Stabiliser:
             u = 1 / np.maximum(values[c], 2 * ROOT)
             counts = 1 / (4 * u * u) - 1 / 8 + u * (ROOT / 2 + u * (-11 / 8 + u * 5 / 4 * ROOT))
             counts += np.minimum(values[c] - 2 * ROOT, 0) * ROOT
-            values[c] = counts * float(self.gains[c]) + float(self.zeros[c])
+            with np.errstate(over="ignore"):  # only a fill that is carried far can be so large
+                values[c] = counts * float(self.gains[c]) + float(self.zeros[c])
         return values
 
 

@@ -27,6 +27,11 @@ class Correlated:
     correlation: Array  # at each lag from 0, along each axis
 
 
+def power_of_two_near(values: Array) -> float:
+    """A unit in which the sums of these values fit, and which rounds none of them."""
+    return 2.0 ** (math.frexp(np.abs(values).max())[1] - 1)
+
+
 def _along_each(array: Array, matrices: list[Array]) -> Array:
     """Multiplies each of the last axes by its matrix, from the right."""
     lead = array.ndim - len(matrices)
@@ -87,6 +92,8 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
     flat = flat[(extreme.mean(axis=1) < 0.25) & (flat[:, 1:] != flat[:, :1]).any(axis=1)]
     if len(flat) < FEWEST_LEAVES or flat.shape[1] < 32:
         return None
+    size = power_of_two_near(flat)
+    flat /= size
     means = flat.mean(axis=1)
     flat -= means[:, None]
     centre, scale = means.mean(), np.abs(flat).mean()
@@ -149,11 +156,12 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
     usual = np.median(fine) / np.median(fine[quiet.any(axis=0)])
     covariance /= variance
     variance *= float(np.clip(usual**1.5, 1, MOST_UNEVEN))
+    unit = float(scale) * size
     return Correlated(
-        math.sqrt(base * variance) * scale,
-        gain * variance * scale,
-        centre + offset * scale if gain else 0.0,
-        math.sqrt(np.median(variances) * variance) * scale,
+        math.sqrt(base * variance) * unit,
+        gain * variance * unit,
+        float(centre) * size + offset * unit if gain else 0.0,
+        math.sqrt(np.median(variances) * variance) * unit,
         np.expand_dims(covariance, [a for a, n in enumerate(full_sides) if n == 1]),
     )
 

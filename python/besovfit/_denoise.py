@@ -1,6 +1,7 @@
 """`denoise`, `derivative` and `estimate_noise`: arrays in, arrays out."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ Clip = tuple[float | None, float | None] | None
 
 def denoise(
     y: Any,
-    sigma: Sigma = None,
+    sigma: Sigma | Mapping[Any, Any] = None,
     *,
     effort: str = "balanced",
     order: int | None = None,
@@ -90,7 +91,7 @@ def derivative(
     y: Any,
     nu: Any = 1,
     spacing: Any = None,
-    sigma: Sigma = None,
+    sigma: Sigma | Mapping[Any, Any] = None,
     *,
     effort: str = "balanced",
     order: int | None = None,

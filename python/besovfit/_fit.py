@@ -26,6 +26,7 @@ from besovfit._model import Besov, check_parameters, norm_index
 from besovfit._noise import Noise
 from besovfit._sample import SIGMA, USUAL
 from besovfit._seminorm import Resolution, seminorm
+from besovfit._sigma import Sigma
 from besovfit._storage import Record
 from besovfit._threads import thread_count
 from besovfit._tree import Differences, Kept
@@ -36,7 +37,7 @@ SWAMPING = 1e14
 
 def fit(
     y: ArrayLike,
-    sigma: ArrayLike | Noise | None = None,
+    sigma: Sigma = None,
     *,
     model: Besov | None = None,
     q: float = 2,
@@ -171,7 +172,7 @@ def _on_coordinates(request: Request) -> tuple[Array, list[float], list[float]]:
     return on_grid, spacing, origin
 
 
-def _white_level(y: Array, sigma: ArrayLike | Noise | None, threads: int) -> float:
+def _white_level(y: Array, sigma: Sigma, threads: int) -> float:
     if sigma is None:
         sample = _call.sample_of(y, y.ndim)
         found = _blind.estimate(sample, threads, white=True)

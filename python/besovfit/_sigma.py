@@ -1,8 +1,6 @@
 """From whatever `sigma=` was given, to the noise of each item as the core takes it."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +13,7 @@ from besovfit._levels import Shape
 from besovfit._noise import Noise, signal_at
 from besovfit._sample import Sample, usual_only
 
-Sigma = ArrayLike | Noise | Mapping[Any, Any] | None
+Sigma = ArrayLike | Noise | None
 
 _WIDENING = np.array([-1, 1]) * _core.unusual_distance
 

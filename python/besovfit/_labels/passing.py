@@ -2,18 +2,17 @@
 
 import inspect
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 
 # Each name, with what it was taken for in a word or two: "flags", "error bars".
 Passed = Mapping[Hashable, str]
 
 
-def in_words(passed: Passed) -> str:
+def in_words(passed: Passed, listed: Callable[[list[str]], str] = ", ".join) -> str:
     by_reason: dict[str, list[str]] = {}
     for name, reason in passed.items():
         by_reason.setdefault(reason, []).append(str(name))
-    listed = (f"{', '.join(names)} ({reason})" for reason, names in by_reason.items())
-    return f"passed through {', '.join(listed)}"
+    return ", ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
 
 
 def warn(passed: Passed, advice: str) -> None:
@@ -23,4 +22,4 @@ def warn(passed: Passed, advice: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("besovfit."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(f"besovfit {in_words(passed)}. {advice}", UserWarning, level)
+    warnings.warn(f"besovfit passed through {in_words(passed)}. {advice}", UserWarning, level)

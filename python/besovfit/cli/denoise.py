@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from besovfit import Noise
+from besovfit._labels.cf.packing import floating
 from besovfit.cli import errors, faults, formats, inputs, outputs, selection
 from besovfit.cli.errors import Refusal
 from besovfit.cli.job import Job
-from besovfit.cli.packing import floating
 from besovfit.cli.source import Reading, Result, Source
 
 # The summary is one line, so it names this many fields at most.
@@ -59,7 +59,8 @@ def _describe(job: Job, noise: Noise, result: Result) -> str:
     parts += [f"each {', '.join(apart)} on its own"] if apart else []
     parts += [f"channels {field.dims[channel]}"] if channel is not None else []
     parts += ["alpha kept"] if field.alpha is not None else []
-    parts += [f"derivative {k} in {field.dims[a]}" for a, k in result.nu.items()]
+    stated = " by --spacing" if job.options.spacing and not field.labels else ""
+    parts += [f"derivative {k} in {field.dims[a]}{stated}" for a, k in result.nu.items()]
     return ", ".join([*parts, _brief(noise, job)])
 
 
@@ -71,6 +72,14 @@ def _remarks(source: Source, own: formats.Format, kind: formats.Format) -> list[
     return remarks + ([] if kind is own else [f"the {own.title} metadata is not carried over"])
 
 
+def _too_many(jobs: list[Job], own: formats.Format) -> Refusal:
+    again = f"write {own.title} again"
+    if any(job.field.is_part for job in jobs):
+        return Refusal(f"another format cannot tell the stations of a ragged array apart: {again}")
+    names = selection.listed(job.field.name for job in jobs)
+    return Refusal(f"choose one of {names} with --variables, or {again}")
+
+
 def _one(path: Path, target: Path, report: Path | None, options: Namespace) -> None:
     start = time.perf_counter()
     own, kind = formats.of_input(path), formats.of_output(target, path)
@@ -79,12 +88,11 @@ def _one(path: Path, target: Path, report: Path | None, options: Namespace) -> N
     # The input is closed before the draft takes the target's place, as they may be one file.
     with (
         faults.drafting(target) as draft,
-        faults.watching(path, target, draft),
+        faults.watching(path),
         inputs.opened(path, options, draft, progress) as (source, jobs, streamed),
     ):
         if kind is not own and len(jobs) > 1:
-            names = selection.listed(job.field.name for job in jobs)
-            raise Refusal(f"choose one of {names} with --variables, or write {own.title} again")
+            raise _too_many(jobs, own)
         dtypes = [_dtype(job, kind) for job in jobs]
         noises = [job.noise() for job in jobs]
         results = [j.run(n, t, progress) for j, n, t in zip(jobs, noises, dtypes, strict=True)]
@@ -97,7 +105,10 @@ def _one(path: Path, target: Path, report: Path | None, options: Namespace) -> N
                 if streamed:  # reading a slice back is far less work than computing it again
                     saved = kind.read(draft, Reading(options, stack, draft.parent)).fields
                     by_name = {field.name: field for field in saved}
-                    afters = [by_name.get(job.field.name, saved[0]) for job in jobs]
+                    afters = [
+                        after if job.field.is_part else by_name.get(job.field.name, saved[0])
+                        for job, after in zip(jobs, afters, strict=True)
+                    ]
                 draw(report, path.name, jobs, noises, afters)
     if not options.quiet:
         found = [_describe(*each) for each in zip(jobs, noises, results, strict=True)]

@@ -33,7 +33,6 @@ _WORDING = (
     (r"^nu\b", "--derivative"),
     (r"fill=True", "--fill"),
     (r"pass the bare values", "pass --even"),
-    (r"or leave that axis out of axes", "or pass --even to take them in the file's order"),
 )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from besovfit import _files
-from besovfit.cli import errors, formats, signals
+from besovfit.cli import errors, formats
 from besovfit.cli.errors import Refusal
 
 # More than a failed write leaves free: file systems refuse a request whole, or hold blocks back.
@@ -15,7 +15,7 @@ CHANGED = "it was cut short or changed while it was being read"
 
 
 def _disk_fault(draft: Path) -> str | None:
-    """Why the draft cannot grow, if so. NumPy, HDF5 and memory maps do not pass that on."""
+    """Why the draft cannot grow, if so. NumPy and HDF5 do not pass that on."""
     try:
         with (draft / "probe" if draft.is_dir() else draft).open("ab") as file:
             file.write(os.urandom(PROBE_BYTES))  # zeros take no room where disks compress
@@ -53,7 +53,7 @@ def _state(path: Path) -> tuple[int, int] | None:
 
 
 @contextlib.contextmanager
-def watching(path: Path, target: Path | None = None, draft: Path | None = None) -> Iterator[None]:
+def watching(path: Path) -> Iterator[None]:
     """Refuses the work on an input that has changed, as its pieces may not belong together."""
     # Tables are read at once, so a log may grow meanwhile. A store's folder shows no such change.
     is_watched = formats.of_input(path) not in (formats.TABLE, formats.ZARR)
@@ -62,17 +62,8 @@ def watching(path: Path, target: Path | None = None, draft: Path | None = None) 
     def has_changed() -> bool:
         return is_watched and _state(path) != before
 
-    def bus_error() -> str:
-        if has_changed():
-            return errors.line(CHANGED, path)
-        if draft and (cause := _disk_fault(draft)):
-            return errors.line(f"cannot write {target}: {cause}", path)
-        failed = f"cannot write {target}: " if target else ""
-        return errors.line(f"{failed}a disk is full or has failed (bus error)", path)
-
     try:
-        with signals.ending_on_bus_error(bus_error, *([draft.parent] if draft else [])):
-            yield
+        yield
     except Exception:
         if not has_changed():
             raise

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import besovfit as bf
-from besovfit import _coordinates
+from besovfit import _checks, _coordinates
 from besovfit.cli import axes, streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.source import Field, Result, Role
@@ -58,7 +58,7 @@ class Job:
         if data.dtype.kind not in "fc":
             return False
         if isinstance(data, np.ndarray):
-            return bool(np.isnan(data.flat[0]) and np.isnan(data).all())
+            return not _checks.is_observed(data)
         return all(bool(np.isnan(block).all()) for block in data.blocks.ravel())
 
     def estimate(self) -> bf.Noise:
@@ -102,17 +102,22 @@ class Job:
                 spacing.append(1.0)
         return spacing
 
+    def _clip(self) -> list[float] | None:
+        """Also to a stated valid range, outside which readers would take the result for a gap."""
+        widest = [-math.inf, math.inf]
+        valid = widest if self.options.derivative else self.field.packing.limits
+        asked = zip(self.options.clip or widest, widest, strict=True)
+        limits = [min(max(edge if own is None else own, valid[0]), valid[1]) for own, edge in asked]
+        return None if limits == widest else limits
+
     def run(self, noise: bf.Noise, dtype: np.dtype[Any], progress: bool) -> Result:
         options, field = self.options, self.field
-        low, high = (-math.inf, math.inf) if options.derivative else field.packing.limits
-        # Outside a stated valid range, readers would take the result for a gap.
-        clip = options.clip or ((low, high) if math.isfinite(min(-low, high)) else None)
         keywords: dict[str, Any] = self._keywords | {
             "sigma": noise,
             "effort": options.effort,
             "order": options.order,
             "fill": options.fill,
-            "clip": clip,
+            "clip": self._clip(),
             "dtype": dtype,
             "progress": progress and isinstance(self._samples, np.ndarray),
         }

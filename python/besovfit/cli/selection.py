@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Hashable, Iterable
 
+from besovfit._labels import passing
 from besovfit.cli import axes
 from besovfit.cli.errors import Refusal
 from besovfit.cli.job import Job
@@ -19,10 +20,7 @@ def listed(names: Iterable[Hashable]) -> str:
 
 
 def passed_in_words(source: Source) -> str:
-    by_reason: dict[str, list[Hashable]] = {}
-    for name, reason in source.passed.items():
-        by_reason.setdefault(reason, []).append(name)
-    return ", ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+    return passing.in_words(source.passed, listed)
 
 
 def _nothing_left(source: Source) -> Refusal:

@@ -6,13 +6,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from besovfit import _checks
 from besovfit._checks import Array
+from besovfit._labels.cf.packing import Packing
 from besovfit.cli.errors import Refusal, blaming
-from besovfit.cli.packing import Packing
 
 
 class Role(Enum):
@@ -27,6 +28,7 @@ class Role(Enum):
 class Field:
     """One array to denoise. Nothing is read until `stored` is sliced."""
 
+    is_part: ClassVar[bool] = False  # of a variable, as a station is of a ragged array
     name: str
     stored: Any  # has a shape and a dtype, and can be sliced
     dims: tuple[str, ...]
@@ -37,7 +39,7 @@ class Field:
     alpha: int | None = None  # the channel that is left alone
     labels: Sequence[str] = ()  # of a table's columns
     blocks: tuple[int, ...] | None = None  # the pieces that it is stored in
-    masked: bool = False  # whether `stored` gives masked arrays, which are never streamed
+    masked: bool = False  # whether `stored` gives masked arrays
 
     def __post_init__(self) -> None:
         dtype = self.stored.dtype
@@ -84,6 +86,13 @@ class Reading:
     scratch: Path | None = None  # where large temporary files go
 
 
+def blockwise(function: Callable[[Any], Array], values: Any) -> Any:
+    """Applies a function of each sample to a NumPy array, or lazily to a Dask array."""
+    if not _checks.is_lazy(values):
+        return function(values)
+    return values.map_blocks(function, meta=function(values._meta))
+
+
 @dataclass(frozen=True)
 class Result:
     field: Field
@@ -92,8 +101,8 @@ class Result:
 
     def __post_init__(self) -> None:
         # Under a mask lie the input's own values, which the output hides by its own means.
-        if isinstance(self.values, np.ma.MaskedArray):
-            object.__setattr__(self, "values", self.values.data)
+        if _checks.is_masked(self.values):
+            object.__setattr__(self, "values", blockwise(np.ma.getdata, self.values))
 
     @property
     def mark(self) -> float | None:

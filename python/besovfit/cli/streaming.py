@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 
 from besovfit import _cgroups
+from besovfit._labels.cf.packing import floating
 from besovfit._threads import thread_count
 from besovfit.cli.axes import Choice
 from besovfit.cli.errors import Refusal, require
-from besovfit.cli.packing import floating
 from besovfit.cli.source import Field
 
 # 256^3 samples: halos are a small share of that, and a thread's arrays a few hundred megabytes.
@@ -97,8 +97,8 @@ def chunk_shape(field: Field, choice: Choice, stated: list[int] | None) -> tuple
 def lazy(field: Field, chunks: tuple[int, ...]) -> Any:
     import dask.array
 
-    meta = np.empty((0,) * field.ndim, field.dtype)
-    return dask.array.from_array(field, chunks, name=False, fancy=False, meta=meta)
+    meta = (np.ma.empty if field.masked else np.empty)((0,) * field.ndim, field.dtype)
+    return dask.array.from_array(field, chunks, name=False, asarray=False, fancy=False, meta=meta)
 
 
 def store(values: Any, target: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from besovfit.cli.packing import Packing, floating
+from besovfit._labels.cf.packing import Packing, floating
 
 
 class Gaps(Flag):
@@ -73,6 +73,6 @@ class Bands:
 
 
 def behind_alpha(stored: Any, axis: int, alpha: int) -> Bands:
-    """For an image that is never streamed: fully transparent pixels keep their colours."""
+    """Fully transparent pixels keep their colours."""
     packings = dict.fromkeys(range(stored.shape[axis]), Packing())
     return Bands(stored, axis, packings, alpha, masked=Gaps.ALPHA)

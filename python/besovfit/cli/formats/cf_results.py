@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Variable(Field):
 class Feature(Field):
     """One station, profile or trajectory of a ragged array."""
 
+    is_part: ClassVar[bool] = True
     whole: Variable
     axis: int
     samples: Array

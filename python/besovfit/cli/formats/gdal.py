@@ -5,8 +5,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from besovfit._labels.cf.packing import Packing
 from besovfit.cli.errors import Refusal, blaming
-from besovfit.cli.packing import Packing
 
 # The children of a band in .aux.xml that the TIFF tag holds as items with a role.
 ROLES = "Scale", "Offset", "UnitType", "Description"

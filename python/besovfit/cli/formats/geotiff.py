@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from besovfit._labels.cf.packing import Packing
 from besovfit.cli import streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats import georeference
 from besovfit.cli.formats.bands import Bands, Gaps
 from besovfit.cli.formats.rasters import Raster
-from besovfit.cli.packing import Packing
-from besovfit.cli.source import Field, Result, unnamed
+from besovfit.cli.source import Field, Result, blockwise, unnamed
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
 # GDAL takes a float within 2^-21 of the no-data value for it; this is twice as far.
@@ -43,11 +43,13 @@ def _aside(values: Any, mark: float) -> tuple[Any, float]:
     return abs(values / 2 - mark / 2) < abs(mark) * CLEARANCE / 2, mark * (1 - CLEARANCE)
 
 
+def _beside(values: Any, field: Field) -> Any:
+    """A field's samples, in memory or in chunks as the values are."""
+    return field[...] if isinstance(values, np.ndarray) else streaming.lazy(field, values.chunksize)
+
+
 def _like(values: Any, bands: Bands) -> Any:
-    """The bands, in memory or in chunks as the values are, and of their type."""
-    field = unnamed(bands)
-    read = field[...] if isinstance(values, np.ndarray) else streaming.lazy(field, values.chunksize)
-    return read.astype(values.dtype)
+    return _beside(values, unnamed(bands)).astype(values.dtype)
 
 
 def _with_hidden(values: Any, field: Field) -> Any:
@@ -65,7 +67,8 @@ def _with_hidden(values: Any, field: Field) -> Any:
 def _marked(values: Any, field: Field, mark: float, axis: int, is_filled: bool) -> Any:
     number = values.dtype.type
     if values.dtype.kind in "iu":
-        gaps = np.ma.getmaskarray(field[...]) if field.masked and not is_filled else False
+        has_gaps = field.masked and not is_filled
+        gaps = blockwise(np.ma.getmaskarray, _beside(values, field)) if has_gaps else False
     else:
         gaps = np.isnan(values)
     clashes, aside = _aside(values, mark)

@@ -23,4 +23,6 @@ def write(path: Path, results: list[Result], native: None) -> None:
             np.save(file, values)
     else:
         offset = open_memmap(path, "w+", values.dtype, values.shape).offset
-        streaming.store(values, Mapped(path, offset, values.dtype, values.shape))
+        target = Mapped(path, offset, values.dtype, values.shape)
+        target.reserve()
+        streaming.store(values, target)

@@ -164,7 +164,7 @@ def read(path: Path, reading: Reading) -> Source:
 
     names = [f"series{index}" if len(images) > 1 else "" for index in range(len(images))]
     fields = list(map(_field, names, images, steps))
-    if target.is_rounded and not large and streaming.fits(fields):
+    if target.is_rounded:
         fields = list(map(_field, names, images, steps, [_maskable(i, target) for i in images]))
     source = Source([], Original(contents, images, fields, reading.options), notes)
     for field, image in zip(fields, images, strict=True):

@@ -10,11 +10,11 @@ import numpy as np
 from tifffile import PHOTOMETRIC
 
 from besovfit._checks import Array
+from besovfit._labels.cf.packing import floating
 from besovfit.cli import streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats.appearance import Appearance
 from besovfit.cli.mapped import Mapped
-from besovfit.cli.packing import floating
 from besovfit.cli.source import Reading
 
 ASSOCIATED_ALPHA = 1
@@ -80,8 +80,11 @@ def stored(series: Any, reading: Reading, large: bool) -> Any:
     scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=reading.scratch)
     path = Path(reading.stack.enter_context(scratch), "samples").absolute()
     streaming.check_room(series.nbytes, path.parent)
-    series.asarray(out=np.memmap(path, series.dtype, "w+", shape=series.shape))
-    return Mapped(path, 0, series.dtype, series.shape)
+    path.touch()
+    decoded = Mapped(path, 0, series.dtype, series.shape)
+    decoded.reserve()
+    series.asarray(out=decoded.opened("r+"))
+    return decoded
 
 
 def photometric(page: Any) -> Any:

@@ -126,6 +126,7 @@ def _store(path: Path, pages: list[Pages], byteorder: str, bigtiff: bool, is_ome
             offset, _ = writer.write(shape=values.shape, dtype=dtype, returnoffset=True, **keywords)
             pending.append((values, Mapped(path, offset, dtype, values.shape)))
     for values, target in pending:
+        target.reserve()
         streaming.store(values, target)
 
 
@@ -158,10 +159,10 @@ def _rewrite(path: Path, results: list[Result], native: Original) -> None:
 
 
 def write(path: Path, results: list[Result], native: Original | None) -> None:
+    if any(result.values.ndim < 2 for result in results):
+        raise Refusal("TIFF holds images, and this is a signal: write .npy")
     if native:
         _rewrite(path, results, native)
         return
-    if results[0].values.ndim < 2:
-        raise Refusal("TIFF holds images, and this is a signal: write .npy")
     pages = [(results[0].values, _layout(results[0].field))]
     _store(path, pages, "<", _is_large(pages), is_ome=".ome." in path.name.lower())
