@@ -97,6 +97,7 @@ double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Wo
   Job& job = setting.job;
   if (batch.sigma_map.data) job.sigma_map.origin = step.sweep.samples.origin;
   job.references = {step.reference};
+  job.has_unusual = true;  // another task went up
   switch (step.kind) {
     case BlockStep::Kind::coarsen:
       sweeper.coarsen(job, step.sweep, step.box, step.target);

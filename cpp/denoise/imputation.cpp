@@ -184,12 +184,13 @@ Eigen::MatrixXd covariances(const Extents& leaf, const Eigen::VectorXd& variance
 
 // On level 0 gaps are typically scattered among fine detail, and cost matters. Above it they are
 // coasts, where the difference from the parent is smooth. The numbers are the best round ones on
-// generated scenes with both kinds of gap.
+// generated scenes with both kinds of gap. Further trees gain nothing on level 1, where they cost
+// most.
 ShrinkStage imputation_stage(const Extents& leaf, int level) {
   const bool coarse = level > 0;
   const double decay = coarse ? 0.2 : 0.6, floor = coarse ? 1e-4 : 0;
   ShrinkStage stage{RuleKind::imputation, {}, {1, coarse ? 0.f : 3.f}, {}};
-  const int trees = coarse && leaf.product() > 8 ? 4 : 2;
+  const int trees = level > 1 && leaf.product() > 8 ? 4 : 2;
   for (int t = 0; t < trees; ++t) {
     Extents& shift = stage.shifts.emplace_back(leaf);
     for (int a = 0; a < leaf.rank(); ++a)

@@ -1,6 +1,7 @@
 // One array, or a group of a batch's items, with all that is known of its noise.
 #pragma once
 
+#include <atomic>
 #include <limits>
 
 #include "denoise/plan.hpp"
@@ -45,9 +46,17 @@ struct Job {
   Window sigma_map{};  // of level 0; no data if there is none
   Finishing finishing{};
   bool noiseless = false;  // observed samples come back exactly
+  // False only while the way up has seen no unusual sample, which spares the way down the look.
+  mutable std::atomic<bool> has_unusual = false;
 
-  // Whether flat and unusual samples of a level come back as they are.
-  bool keeps_samples(int level) const { return level == 0 && !plan.ladder().differentiates(); }
+  // Whether a level may have flat or unusual samples, which come back as they are.
+  bool keeps_samples(int level) const {
+    const auto has_flat = [](const NoiseLaw& law) {
+      return !std::isnan(law.flat[0]) || !std::isnan(law.flat[1]);
+    };
+    return level == 0 && !plan.ladder().differentiates() &&
+           (has_unusual || std::any_of(laws.begin(), laws.end(), has_flat));
+  }
   // What is taken off a prediction before it is rounded to single precision.
   double reference(Index item) const {
     return laws[item].gain != 0 ? laws[item].anchor : references[item];
@@ -118,14 +127,21 @@ class KeptSamples {
       });
     }
   }
+  // A function of the position in a row and the samples there: whether they are not usual, or NaN.
+  auto outside() const {
+    return [low = usual_[0].row(), high = usual_[1].row()](Index x, Lanes<T> sample)
+               BESOVFIT_INLINE_LAMBDA {
+                 return ~((sample >= low.template at<Lanes<T>>(x)) &
+                          (sample <= high.template at<Lanes<T>>(x)));
+               };
+  }
   // A function of the position in a row, the samples there, and their estimates.
   auto chooser() const {
-    return [zeroed = flat_[0].row(), saturated = flat_[1].row(), low = usual_[0].row(),
-            high = usual_[1].row()]<class V>(Index x, V sample, V estimate) BESOVFIT_INLINE_LAMBDA {
-      const auto is_flat =
-          (sample == zeroed.template at<V>(x)) | (sample == saturated.template at<V>(x));
-      const auto is_far = (sample < low.template at<V>(x)) | (sample > high.template at<V>(x));
-      return is_flat | is_far ? sample : estimate;
+    return [zeroed = flat_[0].row(), saturated = flat_[1].row(), is_outside = outside()](
+               Index x, Lanes<T> sample, Lanes<T> estimate) BESOVFIT_INLINE_LAMBDA {
+      const auto is_flat = (sample == zeroed.template at<Lanes<T>>(x)) |
+                           (sample == saturated.template at<Lanes<T>>(x));
+      return is_flat | is_outside(x, sample) ? sample : estimate;
     };
   }
 

@@ -62,9 +62,10 @@ Plan::Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages)
 const Plan& Plan::weighted() const {
   std::call_once(weighted_made_, [&] {
     std::vector<std::vector<ShrinkStage>> stages = stages_;
-    const ShrinkStage finest = imputation_stage(leaf(), 0), coarse = imputation_stage(leaf(), 1);
+    const ShrinkStage kinds[] = {imputation_stage(leaf(), 0), imputation_stage(leaf(), 1),
+                                 imputation_stage(leaf(), 2)};
     for (int level = 0; level < ladder_.top(); ++level)
-      stages[level].insert(stages[level].begin(), level ? coarse : finest);
+      stages[level].insert(stages[level].begin(), kinds[std::min(level, 2)]);
     weighted_ = std::make_unique<Plan>(ladder_, std::move(stages));
   });
   return *weighted_;

@@ -77,8 +77,18 @@ void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index l
       store_between(out + row.second + x, choose(x, sample, estimate), -x, length - x);
     });
   };
-  if (keeps_) return give(kept_.chooser());
-  give([](Index, const Wide&, const Wide& estimate) BESOVFIT_INLINE_LAMBDA { return estimate; });
+  if (!keeps_)
+    return give([](Index, const Wide&, const Wide& value) BESOVFIT_INLINE_LAMBDA { return value; });
+  // One register at a time: GCC compares wider vectors element by element.
+  give([choose = kept_.chooser()](Index x, const Wide& samples, Wide values)
+           BESOVFIT_INLINE_LAMBDA {
+             for (Index k = 0; k < lane_count<float>; k += lane_count<T>) {
+               const T* const sample = reinterpret_cast<const T*>(&samples) + k;
+               T* const value = reinterpret_cast<T*>(&values) + k;
+               store(value, choose(x + k, load(sample), load(value)));
+             }
+             return values;
+           });
 }
 
 template <class T>

@@ -30,10 +30,11 @@ std::vector<double> typical_values(const Job& job, const Patch<T>& top) {
   }
   std::vector<double> medians(job.laws.size());
   for (std::size_t item = 0; item < medians.size(); ++item) {
-    std::array<T, count> values;
-    for (int k = 0; k < count; ++k) values[k] = rows[k][item];
-    std::sort(values.begin(), values.end());
-    medians[item] = values[count / 2];
+    // The least and the largest of the first four cannot be the median of five.
+    const T a = rows[0][item], b = rows[1][item], c = rows[2][item], d = rows[3][item];
+    const T lower = larger(smaller(a, b), smaller(c, d)),
+            upper = smaller(larger(a, b), larger(c, d));
+    medians[item] = larger(smaller(lower, upper), smaller(larger(lower, upper), rows[4][item]));
   }
   return medians;
 }

@@ -16,11 +16,11 @@ constexpr double ringing_miss = 100;
 // An imputed sample has about this share of its neighbours' variance.
 constexpr double imputed_variance = 0.35;
 
-// Throws unless is_bad(x, values) is false for all of `box`, where x counts along a row.
+// Whether is_bad(x, values) is true anywhere in `box`, where x counts along a row.
 template <class T, class IsBad>
-void refuse(const Patch<T>& patch, const Box& box, IsBad is_bad) {
+bool anywhere(const Patch<T>& patch, const Box& box, IsBad is_bad, Index layer = 0) {
   using V = Lanes<T>;
-  const T* const corner = patch.layer() + patch.offset(box.begin);
+  const T* const corner = patch.layer(layer) + patch.offset(box.begin);
   const Index length = box.size.back(), whole = length - length % lane_count<T>;
   const V one = broadcast(T(1));
   V found{};
@@ -34,7 +34,7 @@ void refuse(const Patch<T>& patch, const Box& box, IsBad is_bad) {
     }
     found = larger(found, own);
   });
-  if (lane_sum(found) != 0) throw NotFinite();
+  return lane_sum(found) != 0;
 }
 
 // Gives the samples of level 0 in `patch` their precision, and zero for gaps and wild samples.
@@ -65,11 +65,26 @@ void load_weighted(const Job& job, int level, const Window& samples, const Box& 
   if (level > 0) return patch.load(samples, box);
   patch.reshape(box, offsets ? sample_layers(job, 1) : 2);
   convert(samples[box], patch.window().layer(0)[box]);
-  if (check)
-    refuse(patch, box, [](Index, Lanes<T> value) BESOVFIT_INLINE_LAMBDA {
-      return (value == T(INFINITY)) | (value == T(-INFINITY));
-    });
+  const auto is_infinite = [](Index, Lanes<T> value) BESOVFIT_INLINE_LAMBDA {
+    return (value == T(INFINITY)) | (value == T(-INFINITY));
+  };
+  if (check && anywhere(patch, box, is_infinite)) throw NotFinite();
   weigh(job, patch, sigma);
+}
+
+// For a job that is not weighted, which can keep unusual samples but cannot leave any out.
+template <class T>
+void Coarsener<T>::look_over(const Job& job, const Box& box) {
+  using V = Lanes<T>;
+  kept_.assign(job);
+  if (!anywhere(fine_, box, kept_.outside())) return;
+  job.has_unusual = true;
+  for (int which = 0; which < 2; ++which)
+    tame_[which].assign(job, [&](Index item) { return job.laws[item].tame<T>(which); });
+  const auto is_wild = [low = tame_[0].row(), high = tame_[1].row()](Index x, V value) {
+    return ~((value >= low.template at<V>(x)) & (value <= high.template at<V>(x)));
+  };
+  if (anywhere(fine_, box, is_wild)) throw NotFinite();
 }
 
 // The samples left over at the array's ends belong to no cell. They may be all that was observed
@@ -77,7 +92,8 @@ void load_weighted(const Job& job, int level, const Window& samples, const Box& 
 template <class T>
 void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
   const Box cells = reach(rung.means, coarse.box);
-  if (cells.size == fine_.box.size) return;
+  const auto is_empty = [](Index, Lanes<T> precision) { return precision == 0; };
+  if (cells.size == fine_.box.size || !anywhere(coarse, coarse.box, is_empty, 1)) return;
   const int axes = cells.rank();
   const T share = 1 / T(rung.factors.product());
   spare_.load(coarse.window().layer(1), coarse.box);  // the precisions before any is adopted
@@ -118,13 +134,8 @@ void Coarsener<T>::run(const Job& job, int level, const Window& samples, const B
   if (!job.weighted) {
     if (!fine_.borrow(samples, region, 4 * lane_count<T>)) fine_.load(samples, region);
     apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
-    if (!check) return;
-    for (int which = 0; which < 2; ++which)
-      tame_[which].assign(job, [&](Index item) { return job.laws[item].tame<T>(which); });
-    const auto low = tame_[0].row(), high = tame_[1].row();
-    return refuse(fine_, region, [=](Index x, V value) BESOVFIT_INLINE_LAMBDA {
-      return ~((value >= low.template at<V>(x)) & (value <= high.template at<V>(x)));
-    });
+    if (check) look_over(job, region);
+    return;
   }
 
   load_weighted(job, level, samples, region, true, fine_, sigma_, check);

@@ -32,8 +32,10 @@ class Coarsener {
            bool check);
 
  private:
+  void look_over(const Job& job, const Box& box);
   void adopt_leftovers(const Rung& rung, Patch<T>& coarse);
 
+  KeptSamples<T> kept_;
   PerItem<T> tame_[2];
   Patch<T> fine_, sigma_, spare_;
 };

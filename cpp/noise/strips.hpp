@@ -1,6 +1,8 @@
 // The leaves that the noise is judged on: where they lie, and what is measured in them.
 #pragma once
 
+#include <span>
+
 #include "base/patch.hpp"
 #include "noise/law.hpp"
 
@@ -45,6 +47,9 @@ class Strips {
                    [&](Index row, Index) BESOVFIT_INLINE_LAMBDA {
                      visit(strip.layer() + row, strip.box.size.back());
                    });
+  }
+  std::span<const T> first_row() const {
+    return {strips_[0].layer(), std::size_t(strips_[0].box.size.back())};
   }
   // Sample k of `picks` evenly spread ones.
   T pick(Index k, Index picks) const;

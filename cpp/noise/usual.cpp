@@ -9,6 +9,22 @@ namespace {
 // it, or a tall peak. Fill values repeat, and wild readings come alone.
 constexpr int varying_run = 8;
 
+// Whether most of eight steps along a row are so large that all samples are within reach. This
+// settles most short items, which cannot afford more.
+template <class T>
+bool steps_span_all(std::span<const T> row, T low, T high) {
+  constexpr std::size_t steps = 8;
+  const std::size_t stride = (row.size() - 1) / steps;
+  const T least = (high - low) / T(unusual_distance);
+  std::size_t large = 0;
+  for (std::size_t k = 0; k < steps; ++k) {
+    const T a = smaller(row[k * stride], row[(k + 1) * stride]);
+    const T b = larger(row[(k + 1) * stride], row[k * stride]);
+    large += (b - a > least) & (a > low) & (b < high);
+  }
+  return 2 * large > steps;
+}
+
 // The quartiles of the distinct values among a few samples. A fill value counts once in them,
 // however much of the array it covers.
 template <class T>
@@ -46,7 +62,7 @@ std::pair<T, T> with_far_signal(const Strips<T>& strips, std::pair<T, T> range, 
 // The range grows from the middle of the data, for as long as further samples are within reach.
 template <class T>
 std::pair<T, T> usual_extremes(const Strips<T>& strips, T low, T high) {
-  if (!(high > low)) return {low, high};
+  if (!(high > low) || steps_span_all(strips.first_row(), low, high)) return {low, high};
   std::pair<T, T> range = quartiles_of_a_few(strips);
   if (!(range.second > range.first)) range = strips.extremes(low, high);
   for (int round = 0; range.second > range.first; ++round) {

@@ -59,10 +59,9 @@ def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> 
         row = findings.table[index]
         return usual_only(np.where(np.isin(values, row[FLAT]), math.nan, values), row[USUAL])
 
-    def observed(index: Shape) -> Found:
-        own = sample[index]
-        found = own.search() if sparse[index] else _search.everything(own.strips())
-        return found.only(np.isfinite(without_flat(found.values, index)))
+    def look_between_gaps(index: Shape, found: Found, in_strips: bool) -> None:
+        found = found.only(np.isfinite(without_flat(found.values, index)))
+        findings.table[index][:DOUBT] = _between_gaps(found, in_strips)
 
     def look_for_correlation(index: Shape, expected: bool) -> None:
         found = _correlation.estimate(
@@ -72,11 +71,13 @@ def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> 
             findings.table[index][:DOUBT] = found.sigma, found.gain, found.offset, found.typical
             findings.correlations[index] = found.correlation
 
-    sparse = sample.sparse(findings.table)
-    doubtful = [tuple(index) for index in np.argwhere(doubts).tolist()]
+    sparse = sample.sparse(findings.table) & (doubts == GAPS)
+    for index, found in sample.searches(sparse).items() if sparse.any() else ():
+        look_between_gaps(index, found, in_strips=False)
+    doubtful = [tuple(index) for index in np.argwhere(doubts * ~sparse).tolist()]
     for index in doubtful:
         if doubts[index] == GAPS:
-            findings.table[index][:DOUBT] = _between_gaps(observed(index), not sparse[index])
+            look_between_gaps(index, _search.everything(sample[index].strips()), in_strips=True)
         elif not white:
             look_for_correlation(index, expected=False)
     # What correlates one channel's noise is in the instrument, and so is in the others too.

@@ -146,7 +146,7 @@ class Sample:
         is_complex = some.dtype.kind == "c"
         return [self._component(np.real), self._component(np.imag)] if is_complex else [self]
 
-    def _searches(self, wanted: Array) -> dict[Shape, Found]:
+    def searches(self, wanted: Array) -> dict[Shape, Found]:
         """For those of the wanted items that have an observed sample."""
         if self.whole is not None and math.prod(self.shape) <= _search.MOST:
             # A land mask leaves many small items empty, and they are ruled out together.
@@ -179,7 +179,7 @@ class Sample:
         """A few samples of each real item, as (items..., sample). Some are observed if any is."""
         values = self._scattered().astype(np.float64)
         if np.isnan(values).any():
-            for index, found in self._searches(self.missed()).items():
+            for index, found in self.searches(self.missed()).items():
                 values[index] = found.values[
                     np.arange(values.shape[-1]) * found.values.size // values.shape[-1]
                 ]
@@ -212,7 +212,7 @@ class Sample:
         """The same, with the usual range of a sparse item from a search."""
         table = self.core_findings(threads, range_only)
         if (table[OBSERVED] if table.ndim == 1 else table[..., OBSERVED].min()) < LEAST_SHARE:
-            for index, found in self._searches(self.sparse(table)).items():
+            for index, found in self.searches(self.sparse(table)).items():
                 table[index][USUAL] = Sample.of(found.values, 1).core_findings(1, True)[USUAL]
         return table
 

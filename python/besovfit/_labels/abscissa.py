@@ -49,6 +49,8 @@ MOST_SETTINGS = 4
 
 
 def kind(name: str) -> Kind | None:
+    if not names.has_letters(name):
+        return None
     if _TEMPERATURE.match(name):
         return Kind.GENERAL
     text = " ".join(names.words(name))

@@ -24,6 +24,8 @@ def is_whole(values: Array) -> bool:
     """Whatever the type: one gap turns a column of integers into floats."""
     if values.dtype.kind != "f":
         return values.dtype.kind in "iu"
+    if values.size and values.item(0) % 1 > 0:  # as for nearly every column of measurements
+        return False
     return not any(
         ((part != np.rint(part)) & ~np.isnan(part)).any() for part in (values[:16], values)
     )

@@ -12,7 +12,7 @@ _BY_VALUES = {"codes", "counter", "constant"}
 
 
 def _by_name(name: str, values: Array, others: list[str]) -> str | None:
-    if values.dtype.kind == "c":
+    if values.dtype.kind == "c" or not names.has_letters(name):
         return None
     if abscissa.is_coordinate(name, values):
         return COORDINATES

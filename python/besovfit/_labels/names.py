@@ -47,6 +47,11 @@ _WHOLE_NAME = {
 }
 
 
+def has_letters(name: str) -> bool:
+    """Wide tables are mostly headed by numbers, which say nothing."""
+    return name.strip("0123456789.-") != ""
+
+
 @functools.lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """In lower case and without the unit: "FluxErr (mJy)" has flux and err."""
