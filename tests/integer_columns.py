@@ -36,6 +36,7 @@ MEASURED = {
     "a noisy step": lambda g, i: g.normal(100 + 400 * (i > i.size / 2), 1),
     "a random walk": lambda g, i: 50 + np.cumsum(g.normal(0, 1, i.size)),
     "an encoder": lambda g, i: g.normal(2.5 * i, 0.5),
+    "a sensor slower than its logger": lambda g, i: g.normal(900, 4, i.size)[i // 2],
     "counts with a fill value": lambda g, i: np.where(i % 29 == 7, -9999, g.poisson(9, i.size)),
 }
 
@@ -47,6 +48,9 @@ CODED = {
     "QARTOD flags": lambda g, i: g.choice([1, 2, 3, 4, 9], i.size, p=[0.7, 0.05, 0.1, 0.1, 0.05]),
     "classes": lambda g, i: g.integers(1, g.integers(4, 9), i.size),
     "uneven classes": lambda g, i: 1 + g.choice(6, i.size, p=g.dirichlet([1] * 6)),
+    "ratings with a code for no answer": lambda g, i: g.choice(
+        [1, 2, 3, 4, 5, -99], i.size, p=[0.08, 0.2, 0.4, 0.2, 0.08, 0.04]
+    ),
     "stations": lambda g, i: g.choice([101, 205, 999], i.size, p=g.dirichlet([5] * 3)),
     "stations in blocks": lambda g, i: np.sort(g.choice(900, 5, False))[5 * i // i.size],
     "many stations": lambda g, i: g.choice(g.choice(90_000, 2 + i.size // 20, False), i.size),

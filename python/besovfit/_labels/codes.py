@@ -9,6 +9,8 @@ import numpy as np
 
 from besovfit._checks import Array
 
+# So many rows are tried before a test that reads them all.
+FIRST_LOOK = 16
 # A long column whose middle rows show a measurement is not read further.
 ROWS_JUDGED_FIRST = 10_000
 # Codes recur: on average, each is in at least this many rows.
@@ -18,6 +20,15 @@ MOST_CODES = 24
 # A histogram of no more values than this may have a hump by chance.
 FEW = 8
 NEARLY_ALL = 0.9
+# So few values from -1, 0 or 1 are codes in any order. Counts as sparse as this look the same.
+MOST_SMALL_CODES = 4
+# A column holds its values if no more than this share of them last for a single row.
+MOST_BRIEF = 0.2
+# A slow signal creeps: it changes at least this often, and this share of its changes are by one.
+FEWEST_CREEPS = 6
+CREEPING_SHARE = 0.95
+# Noise has this share of its rows in humps.
+HUMPED_SHARE = 0.6
 
 
 def is_whole(values: Array) -> bool:
@@ -27,7 +38,7 @@ def is_whole(values: Array) -> bool:
     if values.size and values.item(0) % 1 > 0:  # as for nearly every column of measurements
         return False
     return not any(
-        ((part != np.rint(part)) & ~np.isnan(part)).any() for part in (values[:16], values)
+        ((part != np.rint(part)) & ~np.isnan(part)).any() for part in (values[:FIRST_LOOK], values)
     )
 
 
@@ -65,18 +76,40 @@ def _thins_out(counts: Array) -> bool:
     return bool(size > 2 and not has_valley and counts[0] <= lowest and counts[-1] <= rare)
 
 
+def _are_classes(levels: Array) -> bool:
+    """Classes and ratings are numbered from 1, and counts from 0."""
+    return bool(levels[0] == 1 and levels[-1] <= FEW)
+
+
 def _scatters(levels: Array, counts: Array) -> bool:
     """Whether the values fill a scale as noise does, about one level or several."""
-    if levels[0] == 1 and levels[-1] <= FEW:  # classes are numbered from 1, and counts from 0
-        return False
     if levels[0] == 0 and levels.size > FEW and _scatters(levels[1:], counts[1:]):
         return True  # besides the zeros of a dry day or an idle machine
     gaps = np.diff(levels)
     apart = gaps > 2 * np.sort(gaps)[gaps.size // 4]
     if levels.size > MOST_CODES and (apart.mean() < 0.25 or (counts == 1).mean() > 0.1):
         return True
-    humps = np.split(counts, np.flatnonzero(apart) + 1)
-    return bool(sum(hump.sum() for hump in humps if _thins_out(hump)) > 0.6 * counts.sum())
+    # Each cluster is judged alone, so that a 99 for "no answer" does not hide a rating.
+    cuts = np.flatnonzero(apart) + 1
+    clusters = zip(np.split(levels, cuts), np.split(counts, cuts), strict=True)
+    humps = [rows for values, rows in clusters if _thins_out(rows) and not _are_classes(values)]
+    return bool(sum(map(np.sum, humps)) > HUMPED_SHARE * counts.sum())
+
+
+def _has_noise(seen: Array, levels: Array, counts: Array, is_held: bool) -> bool:
+    """For values that recur, and follow no fixed order."""
+    changes = np.flatnonzero(np.diff(seen))
+    by_one = np.abs(np.diff(seen)[changes]) == 1
+    if changes.size >= FEWEST_CREEPS and by_one.mean() > CREEPING_SHARE:
+        return True
+    before, after = np.searchsorted(levels, (seen[changes], seen[changes + 1]))
+    if not is_held:
+        return _moves_nearby(before, after, counts) or _scatters(levels, counts)
+    # States are held, but so are the readings of a sensor that is slower than its logger.
+    if MOST_CODES < levels.size < changes.size and _moves_nearby(before, after, counts):
+        return True
+    readings = np.bincount(after, minlength=levels.size)
+    return bool(FEW < levels.size < changes.size / 2 and _thins_out(readings))
 
 
 def _judge(values: Array) -> str | None:
@@ -88,7 +121,7 @@ def _judge(values: Array) -> str | None:
     if levels.size == 2 and (recur or levels.tolist() == [0, 1]):
         return "codes"
     changes = np.flatnonzero(np.diff(seen))
-    is_held = (np.diff(changes) == 1).sum() <= 0.2 * changes.size
+    is_held = bool((np.diff(changes) == 1).sum() <= MOST_BRIEF * changes.size)
     # A counter or a cycle goes on through a gap, so there only adjacent rows are compared.
     steps = np.flatnonzero(np.abs(np.diff(values)) > 0)
     if steps.size > 1 and (is_held or changes.size >= NEARLY_ALL * (seen.size - 1)):
@@ -100,15 +133,9 @@ def _judge(values: Array) -> str | None:
             return "codes"
     if not recur:
         return None
-    if levels.size <= 4 and abs(levels[0]) <= 1:  # counts as sparse as this look the same
+    if levels.size <= MOST_SMALL_CODES and abs(levels[0]) <= 1:
         return "codes"
-    before, after = np.searchsorted(levels, (seen[changes], seen[changes + 1]))
-    creeps = changes.size > 5 and (np.abs(seen[changes + 1] - seen[changes]) == 1).mean() > 0.95
-    if is_held:
-        wanders = MOST_CODES < levels.size < changes.size and _moves_nearby(before, after, counts)
-        return None if creeps or wanders else "codes"
-    is_measured = creeps or _moves_nearby(before, after, counts) or _scatters(levels, counts)
-    return None if is_measured else "codes"
+    return None if _has_noise(seen, levels, counts, is_held) else "codes"
 
 
 def reason(values: Array) -> str | None:

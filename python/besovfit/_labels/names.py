@@ -27,7 +27,8 @@ _QUALIFIER = _set(
 _QUANTITIES = {("d", "t"), ("d", "p"), ("sigma", "t"), ("sigma", "theta")}
 _CONTROL = _set("setpoint sp target command cmd demand desired")
 _CLOCK = _set("time date datetime timestamp")
-_GLUED = re.compile(r"(.+?)(error|err|std|sd)|(err|sigma|sig|d)(.+)")  # yerr, sigy, dy
+# As in yerr, sigy, sigmag, dy and emag, but not in psd or ET.
+_GLUED = re.compile(r"(.+?)(error|err|std)|(.{3,})(sd)|(err|sigma(?!g)|sig|d|e(?=...))(.+)")
 
 # The last word says what a name is: a "cloud mask" is a mask, and a "state of charge" no state.
 _LAST_WORD = {
@@ -59,11 +60,8 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def _refers_to(stem: list[str], sibling: tuple[str, ...]) -> bool:
-    """Whether the sibling's name has each of these words, whole or cut short as in temp."""
-    return all(
-        any(word == other or (len(word) > 2 and other.startswith(word)) for other in sibling)
-        for word in stem
-    )
+    """Whether the sibling's name has each of these words, whole or cut short as in ferr."""
+    return all(any(other.startswith(word) for other in sibling) for word in stem)
 
 
 def _is_error_bar(own: tuple[str, ...], others: Collection[str]) -> bool:
@@ -71,7 +69,7 @@ def _is_error_bar(own: tuple[str, ...], others: Collection[str]) -> bool:
         return any(words(other) != own for other in others)
     if len(own) == 1 and own[0] not in _ERROR and (glued := _GLUED.fullmatch(own[0])):
         own = tuple(filter(None, glued.groups()))
-    is_error = bool(_ERROR.intersection(own))
+    is_error = bool(_ERROR.intersection(own)) or own == ("se",)  # wind_se is from the southeast
     has_affix = len(own) > 1 and (own[0] in _AFFIX or own[-1] in _AFFIX - {"d", "e", "u"})
     if not (is_error or has_affix) or own in _QUANTITIES:
         return False
@@ -80,7 +78,7 @@ def _is_error_bar(own: tuple[str, ...], others: Collection[str]) -> bool:
         return own[1:] in siblings if own[0] in _AFFIX else own[:-1] in siblings
     if "error" in own and any(_CONTROL.intersection(sibling) for sibling in siblings):
         return False
-    stem = [word for word in own if word not in _ERROR | _QUALIFIER]
+    stem = [word for word in own if word not in _ERROR | _QUALIFIER | {"se"}]
     if not stem:
         return any(not _CLOCK.intersection(sibling) for sibling in siblings)
     return any(_refers_to(stem, sibling) for sibling in siblings)
