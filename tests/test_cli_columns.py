@@ -42,6 +42,19 @@ def test_a_track_without_times_is_differentiated_against_its_frames():
     np.testing.assert_allclose(found.x, 0.3, rtol=0.01)
 
 
+@pytest.mark.parametrize(
+    ("x", "columns"),
+    [
+        ("2theta", {"2theta": 10 + ROW / 50, "time": 2 * ROW}),
+        ("sample", {"sample": ROW, "distance": 2 * ROW + 0.2 * NOISE[1]}),
+        ("frame_id", {"frame_id": ROW, "x": 2 * ROW + 0.2 * NOISE[1]}),
+        ("freq", {"point": ROW, "freq": np.geomspace(1, 20, 120)}),
+    ],
+)
+def test_the_choice_of_x(x, columns):
+    assert f"along {x}," in through({**columns, "y": NOISE[0]}, "")[1]
+
+
 def test_a_derivative_names_x_only_if_it_used_it():
     found, summary = through({"energy": ENERGY, "mu": 2.5 * ROW}, "--even --derivative")
     np.testing.assert_allclose(found.mu, 2.5)

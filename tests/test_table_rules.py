@@ -1,5 +1,7 @@
 """Files and DataFrames agree on which columns are measurements, and on what a long table is."""
 
+import itertools
+
 import integer_columns
 import numpy as np
 import pandas as pd
@@ -85,9 +87,11 @@ ARRANGED = {"blocks": ROW // 100, "in turn": ROW % 3, "shuffled": PICK}
 LABELS = {"station": [101, 205, 999], "firm": ["Acme", "Bolt", "Cog"], "k": ["p", "q", "r"]}
 
 
-@pytest.mark.parametrize("name", LABELS)
-@pytest.mark.parametrize("arranged", ARRANGED)
-@pytest.mark.parametrize("x", ["own", "running on", "absent"])
+LONG = set(itertools.product(LABELS, ARRANGED, ["own", "running on", "absent"]))
+LONG.remove(("k", "blocks", "running on"))  # these are the stages of one run
+
+
+@pytest.mark.parametrize(("name", "arranged", "x"), sorted(LONG))
 def test_a_long_table_is_refused_by_the_column_that_groups_it(name, arranged, x):
     group = ARRANGED[arranged]
     frame = pd.DataFrame({name: np.array(LABELS[name])[group], "v": 3 * group + NOISE})
@@ -130,5 +134,44 @@ STEP = WAVE + 5 * (ROW >= 150)
 )
 def test_remarks_and_states_are_no_groups(name, labels, y):
     frame = pd.DataFrame({name: labels, "v": y})
+    for found in bf.denoise(frame), through_file(frame)[0]:
+        np.testing.assert_allclose(found.v, bf.denoise(y), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("key", "columns"),
+    [
+        ("station", {"station": ROW // 100, "year": ROW % 100 // 12, "month": ROW % 100 % 12}),
+        ("state", {"state": [f"s{k}" for k in ROW % 150], "year": 1985 + ROW // 150 * 10}),
+        ("lat", {"t": ROW % 100, "lat": 50.1 + ROW // 100}),
+        ("lat", {"t": ROW // 3, "lat": 50.1 + ROW % 3}),
+        ("chick", {"t": ROW % 10, "chick": ROW // 10, "diet": 1 + ROW // 100}),
+        ("dosed", {"t": ROW % 50, "dosed": ROW // 150, "repeat": ROW // 50 % 3}),
+        ("gvkey", {"gvkey": 1000 + ROW // 5 * 7, "fyear": 2000 + ROW % 5}),
+        ("Subject", {"Subject": ROW // 10, "visit": ROW % 10}),
+    ],
+)
+def test_the_refusal_names_the_column_that_tells_the_series_apart(key, columns):
+    frame = pd.DataFrame(columns)
+    frame["v"] = 3 * frame[key].factorize()[0] * (key != "station") + NOISE
+    with pytest.raises(ValueError, match=f"one for each '{key}'"):
+        bf.denoise(frame)
+    frame.to_csv("in.csv", index=False)
+    assert f"one for each '{key}'" in refused("denoise in.csv out.csv")
+
+
+@pytest.mark.filterwarnings("ignore:besovfit passed through")
+@pytest.mark.parametrize(
+    ("columns", "y"),
+    [
+        ({"valve": ROW // 100}, 5 * (ROW // 100) + NOISE),
+        ({"heater": np.where(ROW < 150, "idle", "heating")}, STEP),
+        ({"wday": ROW % 7}, 5 * (ROW % 7 > 4) + NOISE),
+        ({"hour": ROW % 24, "open": ROW // 24 % 7 // 5}, WAVE),
+        ({"hour": ROW % 24, "sunrise": 6 + ROW // 24 / 32}, WAVE),
+    ],
+)
+def test_stages_and_days_of_one_run_are_no_groups(columns, y):
+    frame = pd.DataFrame({"time": ROW, **columns, "v": y})
     for found in bf.denoise(frame), through_file(frame)[0]:
         np.testing.assert_allclose(found.v, bf.denoise(y), atol=1e-6)

@@ -6,31 +6,29 @@ from enum import IntEnum
 
 import numpy as np
 
+from besovfit import _coordinates
 from besovfit._checks import Array
-from besovfit._labels import names
+from besovfit._labels import codes, names
 
 
 class Kind(IntEnum):
     """Of coordinate, in the order in which they are preferred as x."""
 
-    TIME = 0
-    SPECTRAL = 1
-    FRAME = 2
+    TIME_OR_SPECTRAL = 0
+    FRAME = 1
     # These are as often measured: the x of a track, the energy in a simulation, T for temperature.
-    GENERAL = 3
+    GENERAL = 2
 
 
 _UNITS = r"[nuµμm]?s|m?secs?|(milli|micro|nano)?seconds|mins?|minutes|h|hrs?|hours|days|years"
 _PATTERNS = {
-    Kind.TIME: re.compile(
+    Kind.TIME_OR_SPECTRAL: re.compile(
         r"((elapsed|rel|relative|abs|unix|utc|local|gps|sample|frame|retention) )?"
         rf"(time|date|datetime|timestamp)( .+)?|(t|elapsed)( ({_UNITS}))?|position t"
         r"|m?jd|[bh]jd|m?secs?|ms|(milli|micro|nano)?seconds"
+        r"|(wave ?(length|number)|raman shift|(2|two) ?(theta|θ)|m z)( \w{1,4}){0,2}"
     ),
-    Kind.SPECTRAL: re.compile(
-        r"(wave ?(length|number)|raman shift|(2|two) ?(theta|θ)|m z)( \w{1,4}){0,2}"
-    ),
-    Kind.FRAME: re.compile(r"(frame|slice)( (no|nr|num|number))?"),
+    Kind.FRAME: re.compile(r"(frame|slice)( (no|nr|num|number|id|idx|index))?"),
     Kind.GENERAL: re.compile(
         r"(x|q|wave|energy|freq|frequency|angle|depth|distance)( \w{1,4}){0,2}"
     ),
@@ -46,6 +44,9 @@ STEADY_SHARE = 0.95
 CLOCK_SHARE = 0.75
 # A column that never falls, and rises more often than this, is a coarse clock and not a setting.
 MOST_SETTINGS = 4
+# On an even grid, this share of the steps are within this fraction of the usual one.
+EVEN_SHARE = 0.75
+EVEN_TOLERANCE = 0.01
 
 
 def kind(name: str) -> Kind | None:
@@ -55,6 +56,10 @@ def kind(name: str) -> Kind | None:
         return Kind.GENERAL
     text = " ".join(names.words(name))
     return next((each for each, pattern in _PATTERNS.items() if pattern.fullmatch(text)), None)
+
+
+def _is_only_x(name: str) -> bool:
+    return bool(_ONLY_X.fullmatch(" ".join(names.words(name)))) and not _TEMPERATURE.match(name)
 
 
 def steps(values: Array) -> Array:
@@ -71,8 +76,14 @@ def is_steady(values: Array, share: float = 1.0) -> bool:
 
 def _is_even(values: Array) -> bool:
     """Whether the steps are equal, apart from a few missing rows."""
+    if not is_steady(values):
+        return False
     moves = steps(values)
-    return is_steady(values) and np.isclose(moves, np.median(moves), 0.01, 0).mean() > 0.75
+    return bool(np.isclose(moves, np.median(moves), EVEN_TOLERANCE, 0).mean() > EVEN_SHARE)
+
+
+def _is_smooth(values: Array) -> bool:
+    return is_steady(values) and _coordinates.is_gapless(values[~np.isnan(values)].astype(float))
 
 
 def _advances(values: Array) -> bool:
@@ -81,8 +92,8 @@ def _advances(values: Array) -> bool:
     return bool(only_rises) or _one_way(moves) >= STEADY_SHARE
 
 
-def _counts_rows(values: Array) -> bool:
-    return all((steps(part) == 1).all() for part in (values[:16], values))
+def counts_rows(values: Array) -> bool:
+    return all((steps(part) == 1).all() for part in (values[: codes.FIRST_LOOK], values))
 
 
 def is_coordinate(name: str, values: Array) -> bool:
@@ -102,18 +113,24 @@ def by_name(headers: Sequence[str], numbers: Mapping[int, Array]) -> int | None:
     """The column that is named like a coordinate and advances like one."""
     named = [c for c in _named(headers, numbers) if _advances(numbers[c])]
     best = kind(headers[named[0]]) if named else None
-    if best in (Kind.TIME, Kind.SPECTRAL):
+    if best is Kind.TIME_OR_SPECTRAL:
         return named[0]
-    first = next((c for c in numbers if not _counts_rows(numbers[c])), None)
+    first = next((c for c in numbers if not counts_rows(numbers[c])), None)
+    has_counter = first != next(iter(numbers), None)
     # Beside a mere count of frames or rows, any mention of time will do.
-    if best is Kind.FRAME or first != next(iter(numbers), None):
+    if best is Kind.FRAME or has_counter:
         timed = (c for c in numbers if _MENTIONS_TIME.search(headers[c]))
         if (time := next((c for c in timed if _advances(numbers[c])), None)) is not None:
             return time
     if best is Kind.FRAME:
         return named[0]
-    # The other names decide only in the first column after a row counter, or on an even grid.
-    return next((c for c in named if c == first or _is_even(numbers[c])), None)
+    # The other names decide only in the first column, or on an even grid. After a row counter,
+    # a distance or an energy with noisy steps was measured.
+    if first in named and (
+        not has_counter or _is_only_x(headers[first]) or _is_smooth(numbers[first])
+    ):
+        return first
+    return next((c for c in named if _is_even(numbers[c])), None)
 
 
 def find(headers: Sequence[str], numbers: Mapping[int, Array], free: list[int]) -> int | None:
@@ -129,9 +146,7 @@ def find(headers: Sequence[str], numbers: Mapping[int, Array], free: list[int]) 
     disordered = [
         c
         for c in named
-        if _ONLY_X.fullmatch(" ".join(names.words(headers[c])))
-        and not (has_z and kind(headers[c]) is Kind.GENERAL)
-        and not _TEMPERATURE.match(headers[c])
+        if _is_only_x(headers[c]) and not (has_z and kind(headers[c]) is Kind.GENERAL)
     ]
     likely = (
         [c for c in free[:1] if c == min(numbers) and _advances(numbers[c])]

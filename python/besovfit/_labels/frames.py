@@ -83,6 +83,12 @@ def _clock(column: Any) -> Array | None:
     return numbers
 
 
+def _numbers_the_rows(index: Any) -> bool:
+    """As pandas' own index does, also when rows were dropped. After `concat` it starts again."""
+    is_plain = index.name is None and index.dtype.kind == "i"
+    return bool(is_plain and index.is_monotonic_increasing and index.is_unique)
+
+
 def _keys_and_clocks(frame: Any, unmeasured: list[int]) -> tuple[list[groups.Key], list[Array]]:
     """From the columns that are no measurements, and from the levels of the index."""
     index, headers = frame.index, _headers(frame)
@@ -92,13 +98,13 @@ def _keys_and_clocks(frame: Any, unmeasured: list[int]) -> tuple[list[groups.Key
         candidates += [(str(level.name or f"level {k}"), level) for k, level in enumerate(levels)]
     elif not is_numeric(index.dtype) or groups.is_entity(str(index.name)):
         candidates.append((str(index.name or "index"), index))
-    keys, timed = [], levels
+    keys, timed = [], [] if _numbers_the_rows(index) else levels
     for name, column in candidates:
         if _is_time(column) or groups.is_clock(name):
             timed.append(column)
         else:
             keys.append(groups.Key.of(name, column))
-    clocks = map(_clock, timed if keys else ())
+    clocks = map(_clock, timed if keys or frame.shape[1] > 1 else ())
     return keys, [clock for clock in clocks if clock is not None]
 
 
@@ -107,7 +113,11 @@ def check_one_series(frame: Any, measured: list[int], reasons: Mapping[int, str]
     others = sorted(set(range(frame.shape[1])).difference(measured))
     unmeasured = [c for c in others if reasons.get(c) != "error bars"]
     keys, clocks = _keys_and_clocks(frame, unmeasured)
-    if keys and (key := groups.find(keys, clocks, list(_numbers(frame, measured).values()))):
+    if not keys and all(map(abscissa.is_steady, clocks)):
+        return
+    headers = _headers(frame)
+    numbers = [(headers[c], column) for c, column in _numbers(frame, measured).items()]
+    if key := groups.find(keys, clocks, numbers):
         raise ValueError(
             f"y holds {groups.in_words(key)}, which must not be smoothed into each other: take "
             "each alone with groupby, or give each a column with pivot or unstack. If the rows "

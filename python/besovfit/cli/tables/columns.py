@@ -92,8 +92,16 @@ def _is_matrix(options: Namespace) -> bool:
     return any(axis.lower() in ("column", "1", "-1") for axis in options.axes or ())
 
 
+def _is_clock(x: Positions) -> bool:
+    """A first column that rises is taken for x, but may only number the rows or the subjects."""
+    only_numbers = abscissa.counts_rows(x.values) or groups.is_entity(x.name)
+    return groups.is_clock(x.name) or not only_numbers
+
+
 def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]) -> None:
-    keys, clocks = [], [] if x is None else [x.values]
+    keys, clocks = [], []
+    if x is not None and _is_clock(x):
+        clocks.append(x.values)
     for c, reason in reasons.items():
         name = table.names[c]
         if groups.is_clock(name):
@@ -104,7 +112,7 @@ def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]
         if not groups.is_clock(table.names[c]):
             labels = pandas.Series([cell or None for cell in cells], dtype=object)
             keys.append(groups.Key.of(table.names[c], labels))
-    measured = [values for c, values in table.numbers.items() if c not in reasons]
+    measured = [(table.names[c], values) for c, values in table.numbers.items() if c not in reasons]
     if key := groups.find(keys, clocks, measured):
         raise Refusal(
             f"it holds {groups.in_words(key)}, which must not be smoothed into each other: give "
