@@ -189,19 +189,27 @@ def test_counts_that_exceed_the_samples_are_refused():
         (
             Role.UNKNOWN,
             "density dimension_0 latent level_of_x lifetime yeast sensor composite longwave "
-            "elevation_angle noise_level intensity allocation northern_species wavelength",
+            "elevation_angle noise_level intensity allocation northern_species wavelength "
+            "position nx_cell",
         ),
         (Role.TIME, "t Time time1 valid_time time_counter leadtime ocean_time"),
         (
             Role.SPACE,
             "x nx lat latitude rlon lat_0 grid_longitude xt_ocean eta_rho lev plev deptht "
-            "nVertLevels model_level_number south_north west_east_stag height_above_ground1",
+            "nVertLevels model_level_number south_north west_east_stag height_above_ground1 "
+            "x_face y_node",
         ),
         (Role.OTHER, "station nstations station_id ens ensemble_member realization nCells bnds"),
     ],
 )
 def test_whole_names_of_dimensions_are_matched(role, names):
     assert {name for name in names.split() if cf.role(name, {}) is not role} == set()
+
+
+def test_a_derivative_keeps_units_that_are_in_latin_1():
+    write(noisy((30, 40)), units="°C".encode("latin-1"))
+    run("denoise in.nc out.nc --derivative 0,1")
+    assert read()[1]["long_name"].endswith("[°C]")
 
 
 def test_degrees_of_temperature_are_no_angle():

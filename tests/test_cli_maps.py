@@ -162,6 +162,17 @@ def test_gaps_that_integers_cannot_mark_are_refused():
     assert "int16" in refused("denoise in.tif out.npy --dtype int16")
 
 
+@pytest.mark.parametrize("compress", ["lerc", "lerc_zstd"])
+def test_gaps_in_lerc_are_not_read_as_zeros(compress):
+    y = noisy((60, 80), np.float32)
+    write(y, compress=compress)
+    run("denoise in.tif whole.tif")
+    check(values("whole.tif"), y)
+    y[40:45, :5] = np.nan
+    write(y, compress=compress)
+    assert "LERC" in refused("denoise in.tif out.tif")
+
+
 def test_maps_of_classes_are_refused():
     classes = noisy((30, 40), np.uint8) // 20
     write(classes, tags={1: {"LAYER_TYPE": "thematic"}})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray
 from conventions import GRID, described, mesh, ragged, read, write
-from test_cli_support import check, noisy
+from test_cli_support import check, noisy, run
 
 import besovfit as bf
 
@@ -108,12 +108,53 @@ def test_a_sigma_by_name_includes_a_variable():
         {"u": (float, {"ancillary_variables": "v"}), "v": (float, {"ancillary_variables": "u"})},
         {"area": (float, {}), "rain": (float, {"cell_measures": "area: elsewhere"})},
         {"heat": (float, {"units": "K"}), "sigma": (float, {"units": "S/m"})},
+        {"sf": (float, {"units": "m"}), "sd": (float, {"units": "m", "long_name": "Snow depth"})},
+        {"wind": (float, {}), "u_wind": (float, {"long_name": "eastward wind"})},
     ],
 )
 def test_measurements_that_resemble_others(variables):
     dataset = xarray.Dataset({k: ("t", noisy((200,), t), a) for k, (t, a) in variables.items()})
     for name, result in bf.denoise(dataset).items():
         check(result, dataset[name].values)
+
+
+@pytest.mark.parametrize(
+    ("name", "long_name"),
+    [("heat_sd", "Heat"), ("heat_sd", "heat_sd"), ("sigma", "1-sigma"), ("heat_err", "Fehler")],
+)
+def test_error_bars_with_a_long_name_pass_through(name, long_name):
+    y = noisy((200,))
+    dataset = xarray.Dataset(
+        {"heat": ("t", y, {"long_name": "Heat"}), name: ("t", y, {"long_name": long_name})}
+    )
+    with pytest.warns(UserWarning, match=rf"{name} \(error bars\)"):
+        np.testing.assert_array_equal(bf.denoise(dataset)[name], y)
+
+
+@pytest.mark.parametrize(
+    ("dim", "labels"),
+    [
+        ("station", None),
+        ("station", [3, 72201, 72206, 91165, 91166, 99999]),
+        ("member", range(6)),
+        ("gauge", list("abcdef")),
+        ("gauge", np.array(list("abcdef"), object)),
+    ],
+)
+def test_python_and_the_command_take_the_same_dimensions_for_lists(dim, labels):
+    y = noisy((6, 200))
+    dataset = xarray.Dataset({"v": ((dim, "lag"), y)}, {} if labels is None else {dim: labels})
+    dataset.to_netcdf("in.nc")
+    run("denoise in.nc out.nc")
+    for result in read()[0], bf.denoise(dataset).v, bf.denoise(dataset.v):
+        check(result, y, axes=1)
+
+
+def test_positions_and_intervals_are_no_lists():
+    line = xarray.DataArray(noisy((400,)), {"position": np.arange(400)})
+    binned = line.groupby_bins("position", 200).mean()
+    for each in line, binned:
+        check(bf.denoise(each), each.values)
 
 
 def test_lone_flags_pass_through_unless_given_a_sigma():

@@ -22,8 +22,8 @@ _NAMES: dict[Kind, str] = {
     r"|(\w+_)?(n|x|ref|lead|valid|date)?times?(_?(counter|steps?|stamps?|index|centered))?",
     "channel": r"c|channels?|bands?|rgb|colou?r",
     "other": r"(\w+_)?(n|num)?(station|site|member|ens|ensemble|reali[sz]ation|location|bnd|bound)"
-    r"s?(_\w+)?|(n_?|stage_|xy_)?positions?|number"
-    r"|(\w+_)?n?(cell|node|face|edge|vertex|vertice)s?",
+    r"s?(_\w+)?|(n_?|stage_|xy_)positions?|number"
+    r"|(?!n?[xyz]_)(\w+_)?n?(cell|node|face|edge|vertex|vertice)s?",  # x_face is a grid's
     "space": r"n?[xyzijk]|[xyz][tuvch]?(_\w+)?|(eta|xi)_\w+|rows?|col(umn)?s?"
     r"|(\w+_)?[nrgx]?(lat|latitude|lon|longitude)s?(_?[tuvwcf]|_rho|_psi)?|long"
     r"|(\w+_)?[nz]?(depth|height|altitude)s?(_?[tuvw]|_(above|below)_\w+)?"

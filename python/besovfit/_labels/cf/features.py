@@ -26,6 +26,14 @@ def _kind(dim: Hashable, variables: Variables) -> dimensions.Kind:
     return dimensions.kind(dim, {} if coordinate is None else described(coordinate))
 
 
+def _is_list(dim: Hashable, variables: Variables) -> bool:
+    """By its name, such as "station", or by a coordinate of text where the name says nothing."""
+    kind, coordinate = _kind(dim, variables), variables.get(dim)
+    if kind != "unknown" or coordinate is None or coordinate.dtype.kind not in "OSTU":
+        return kind == "other"
+    return isinstance(next(np.asarray(coordinate.values).flat, None), str | bytes)
+
+
 def _along(dim: Hashable, variables: Variables, kind: str) -> Any:
     """The coordinate of "time" or "depth" that varies along this dimension alone, or None."""
     auxiliary = {w for v in variables.values() for w in text(described(v), "coordinates").split()}
@@ -55,8 +63,6 @@ def _of_meshes(variables: Variables) -> Iterator[Hashable]:
             # A variable need not come with its mesh, whose dimension is its last but for these.
             known = "time", "space"
             yield from [dim for dim in variable.dims if _kind(dim, variables) not in known][-1:]
-        if "compress" in attributes:
-            yield from variable.dims
 
 
 def _of_instances(variables: Variables, feature_type: str) -> Iterator[Hashable]:
@@ -138,6 +144,7 @@ def of(variables: Variables, attributes: Attributes) -> Features:
         coordinate = next((x for k in kinds if (x := _along(dim, variables, k)) is not None), None)
         ragged[dim] = Ragged(instances, {k: i for k, i in samples.items() if i.size}, coordinate)
     discrete = {*_of_meshes(variables), *_of_instances(variables, feature_type)}
+    discrete |= {dim for dim in sizes if _is_list(dim, variables)}
     return Features(discrete - {*ragged}, ragged)
 
 

@@ -51,6 +51,7 @@ _ERROR_BARS = re.compile(
     r"\b(uncertaint(y|ies)|standard error|error (standard deviation|variance|estimate|bars?))\b",
     re.I,
 )
+_SPREAD = re.compile(r"err|unc|std|dev|varian|spread|confidence|precision|\brms|\d.?sigma", re.I)
 _NO_UNITS = "", "-", "none", "n/a", "na"
 
 
@@ -127,23 +128,25 @@ def _by_names(name: Hashable, data: Variables, last_names: dict[Hashable, str]) 
     units, standard = _units(variable), text(variable.attrs, "standard_name")
     if not standard and _POSITION.fullmatch(own):
         return "coordinates"
-    reason = names.reason(own, _others(name, last_names))
     if _ERROR_BARS.search(text(variable.attrs, "long_name")) and len(data) > 1 and not standard:
         return "error bars"
-    if reason != "error bars":
-        return reason if not standard and (units in ("", "1") or reason == "dates") else None
-    # Error bars are in the units of their measurement, and often borrow its standard name.
-    fit = (
-        units in ("", "%", "percent", _units(other))
-        and standard in ("", text(other.attrs, "standard_name"))
-        for key, other in data.items()
-        if key != name
+    others = [key for key in data if key != name]
+    reason = names.reason(own, [last_names[key] for key in others])
+    if reason == "error bars":
+        return reason if any(_may_be_error(own, variable, data[key]) for key in others) else None
+    return reason if not standard and (units in ("", "1") or reason == "dates") else None
+
+
+def _may_be_error(name: str, variable: Any, measurement: Any) -> bool:
+    """Error bars are in the units of their measurement, and often borrow its other names. A long
+    name of its own can explain a short one away: ERA5's sd is "Snow depth"."""
+    standard, long = (text(variable.attrs, key) for key in ("standard_name", "long_name"))
+    is_borrowed = long in ("", name, text(measurement.attrs, "long_name"))
+    return (
+        _units(variable) in ("", "%", "percent", _units(measurement))
+        and standard in ("", text(measurement.attrs, "standard_name"))
+        and (is_borrowed or bool(_SPREAD.search(f"{name} {long}")))
     )
-    return reason if any(fit) else None
-
-
-def _others(name: Hashable, last_names: dict[Hashable, str]) -> list[str]:
-    return [last for key, last in last_names.items() if key != name]
 
 
 def _is_plain_integer(variable: Any) -> bool:

@@ -49,8 +49,7 @@ def _role_beside(dim: str, coordinate: Any, found: Features) -> Role:
     own = role(dim, {} if coordinate is None else coordinate.attrs)
     if dim in found.ragged:  # a path, whatever its name
         return Role.SPACE if own is Role.SPACE else Role.TIME
-    labelled = coordinate is not None and coordinate.dtype.kind not in "iuf"
-    return Role.OTHER if own is Role.UNKNOWN and labelled else own
+    return own
 
 
 def _field(name: str, variable: Any, visible: Mapping[Any, Any], found: Features) -> Variable:

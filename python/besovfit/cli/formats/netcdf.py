@@ -50,8 +50,14 @@ class Group(NamedTuple):
 
 
 def _attributes(holder: Any) -> dict[str, Any]:
+    def decoded(key: str) -> Any:
+        """Text that is not UTF-8, as °C in older files, is taken for Latin-1."""
+        value = holder.getncattr(key)
+        is_garbled = isinstance(value, str) and "\N{REPLACEMENT CHARACTER}" in value
+        return holder.getncattr(key, "latin-1") if is_garbled else value
+
     try:
-        return {key: holder.getncattr(key) for key in holder.ncattrs()}
+        return {key: decoded(key) for key in holder.ncattrs()}
     except KeyError as error:
         raise Refusal(f"netCDF4 cannot carry it over: {error.args[0]}") from None
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
-from tifffile import PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC
 
 from besovfit._checks import Array
 from besovfit._labels.cf.packing import floating
@@ -69,8 +70,19 @@ class Unfinished:
         return values
 
 
+def _check_lerc(series: Any) -> None:
+    """LERC keeps NaN as a mask within each strip or tile, and tifffile gives zeros for it."""
+    for page in filter(None, series):
+        for data, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+            valid = imagecodecs.lerc_decode(data, masks=True)[1] if data else None
+            if valid is not None and not valid.all():
+                raise Refusal("its gaps cannot be read from LERC: save it with another compression")
+
+
 def stored(series: Any, reading: Reading, large: bool) -> Any:
     page = series.keyframe
+    if page.compression == COMPRESSION.LERC:
+        _check_lerc(series)
     if series.dataoffset is not None and page.is_final and series.transform is None:
         dtype = series.dtype.newbyteorder(page.parent.byteorder)
         return Mapped(Path(page.parent.filehandle.path), series.dataoffset, dtype, series.shape)
