@@ -1,5 +1,7 @@
 """xarray objects under the CF conventions."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import xarray
@@ -31,7 +33,8 @@ def test_a_packed_variable_reads_back(opening):
     packing = {"scale_factor": 1e-4, "add_offset": 101325.0, "_FillValue": -999}
     write(stored, valid_range=np.int16([0, 20_000]), actual_range=[0.0, 1.0], **packing)
     y = read("in.nc")[0]
-    found, attributes = through_python(opening)
+    with nullcontext() if opening else pytest.warns(UserWarning, match="1 of the values of v"):
+        found, attributes = through_python(opening)
     np.testing.assert_array_equal(found.mask, y.mask)
     assert y.mask.sum() == 2
     np.testing.assert_allclose(found.filled(np.nan), bf.denoise(y).filled(np.nan), 0, 1e-5)
@@ -67,6 +70,14 @@ def test_a_result_that_leaves_the_valid_range_is_not_masked():
     found, _ = through_python({}, sigma=5)
     assert found.min() < 0
     check(found.filled(np.nan), y, sigma=5)
+
+
+def test_values_outside_the_valid_range_become_gaps_with_a_warning():
+    write(noisy((30, 40)), valid_range=np.float32([0, 200]))
+    y = xarray.load_dataset("in.nc").v
+    y += 100
+    with pytest.warns(UserWarning, match=f"took {(y.values > 200).sum()} of the values of v"):
+        np.testing.assert_array_equal(bf.denoise(y).isnull(), y > 200)
 
 
 def test_a_range_that_arithmetic_left_stale_hides_nothing():
@@ -148,6 +159,22 @@ def test_python_and_the_command_take_the_same_dimensions_for_lists(dim, labels):
     run("denoise in.nc out.nc")
     for result in read()[0], bf.denoise(dataset).v, bf.denoise(dataset.v):
         check(result, y, axes=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes"),
+    [
+        ("LANDMASK", {"units": ""}),
+        ("LU_INDEX", {"description": "LAND USE CATEGORY"}),
+        ("mask_rho", {"long_name": "mask on RHO-points"}),
+    ],
+)
+def test_a_models_masks_in_floats_pass_through(name, attributes):
+    y = noisy((200,))
+    green = "t", y, {"long_name": "vegetation index after the cloud mask"}
+    dataset = xarray.Dataset({"green": green, name: ("t", np.rint(y) % 2, attributes)})
+    with pytest.warns(UserWarning, match=rf"through {name} \(flags\)\."):
+        np.testing.assert_array_equal(bf.denoise(dataset)[name], dataset[name])
 
 
 def test_positions_and_intervals_are_no_lists():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -67,7 +68,21 @@ def samples(variable: Any) -> Any:
 
     if _checks.is_lazy(data):
         return data.map_blocks(unpack, meta=np.empty((0,) * data.ndim, dtype))
-    return unpack(np.asarray(data))
+    values = unpack(np.asarray(data))
+    if stated.valid != Packing.valid and not _is_raw(variable):
+        _warn_of_new_gaps(variable, values)
+    return values
+
+
+def _warn_of_new_gaps(variable: Any, values: Array) -> None:
+    """xarray shows invalid values as numbers, and `+=` or `copy(data=...)` can leave a range stale
+    with no sign of it."""
+    if count := np.count_nonzero(np.isnan(values)) - np.count_nonzero(np.isnan(variable.data)):
+        warnings.warn(
+            f"besovfit took {count:,} of the values of {variable.name or 'the array'} for gaps, "
+            "being outside its valid range. To keep them, delete that range from its attrs.",
+            stacklevel=1,
+        )
 
 
 def _true_ranges(variable: Any, span: Sequence[Any], dtype: np.dtype[Any]) -> dict[str, Any]:

@@ -51,6 +51,9 @@ _ERROR_BARS = re.compile(
     r"\b(uncertaint(y|ies)|standard error|error (standard deviation|variance|estimate|bars?))\b",
     re.I,
 )
+# Models keep these in floats, as WRF's "LAND USE CATEGORY" and ROMS's "mask on RHO-points".
+_CLASSES = re.compile(r"(\S+ ){0,2}(\S*mask|category)( (\(|on ).*)?", re.I)
+# Looser than _ERROR_BARS, as it only confirms what a variable's name suggests.
 _SPREAD = re.compile(r"err|unc|std|dev|varian|spread|confidence|precision|\brms|\d.?sigma", re.I)
 _NO_UNITS = "", "-", "none", "n/a", "na"
 
@@ -130,6 +133,9 @@ def _by_names(name: Hashable, data: Variables, last_names: dict[Hashable, str]) 
         return "coordinates"
     if _ERROR_BARS.search(text(variable.attrs, "long_name")) and len(data) > 1 and not standard:
         return "error bars"
+    titles = own, *(text(variable.attrs, key) for key in ("long_name", "description"))
+    if not standard and units in ("", "1") and any(map(_CLASSES.fullmatch, titles)):
+        return "flags"
     others = [key for key in data if key != name]
     reason = names.reason(own, [last_names[key] for key in others])
     if reason == "error bars":
