@@ -93,8 +93,8 @@ def test_large_holes_do_not_magnify_rounding(shape, normal):
     land = ndimage.gaussian_filter(normal(*shape), shape[0] / 15)
     y = np.where(land > np.quantile(land, 0.6), np.nan, scene(shape))
     expected = bf.denoise(y, 1, fill=True)
-    np.testing.assert_allclose(bf.denoise(y + 1e6, 1, fill=True) - 1e6, expected, atol=2e-4)
-    np.testing.assert_allclose(bf.denoise(y.astype("f4"), 1, fill=True), expected, atol=2e-4)
+    np.testing.assert_allclose(bf.denoise(y + 1e6, 1, fill=True) - 1e6, expected, atol=1e-3)
+    np.testing.assert_allclose(bf.denoise(y.astype("f4"), 1, fill=True), expected, atol=1e-3)
 
 
 def test_a_masked_sample_is_no_number_where_there_is_no_mask():

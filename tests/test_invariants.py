@@ -170,6 +170,9 @@ def test_dask_refuses_what_is_refused_in_memory(call, fault):
     for given_y in y, halved(y):
         with pytest.raises(ValueError, match=r"infinite|sigma|NaN|gaps"):
             np.asarray(bf.denoise(given_y, **options))
+        if fault in ("infinite", "empty"):
+            with pytest.raises(ValueError, match=r"infinite|NaN"):
+                bf.estimate_noise(given_y, axes=options["axes"])
 
 
 @settings(max_examples=60)

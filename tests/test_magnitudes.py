@@ -104,3 +104,45 @@ def test_fit_holds_a_huge_sample_or_refuses_it(model):
         bf.fit(y, model=model)
     decay = np.geomspace(1, 1e-40, 1000)
     np.testing.assert_allclose(bf.fit(decay, 0).grid(), decay, atol=1e-14)
+
+
+@pytest.mark.parametrize(("shape", "side"), [((250_000,), 100), ((1100, 1200), 24)])
+def test_a_bright_object_is_denoised_and_filled_wherever_it_lies(shape, side, normal):
+    noise = normal(*shape)
+    for corner in np.random.default_rng(0).integers(0, np.subtract(shape, side), (8, len(shape))):
+        clean, middle = np.zeros(shape), tuple(corner + side // 2)
+        clean[tuple(slice(a, a + side) for a in corner)] = 3000
+        y = clean + noise
+        assert rms((bf.denoise(y) - clean)[clean > 0]) < 0.9 * rms(noise[clean > 0])
+        y, y[middle] = y + 300 * clean, np.nan
+        assert bf.denoise(y, fill=True)[middle] == pytest.approx(301 * 3000, rel=0.01)
+
+
+def test_a_gap_in_a_saturated_stretch_has_no_slope_beside_it(normal):
+    y = normal(2000)
+    y[800:1000], y[900] = 1e6, np.nan
+    assert np.nanmax(np.abs(bf.derivative(y)[880:920])) < 1
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.3])
+@pytest.mark.parametrize("sigma", [None, 1])
+def test_scattered_fill_values_do_not_stop_the_denoising(share, sigma, normal):
+    filled = np.random.default_rng(0).random((300, 300)) < share
+    result = bf.denoise(np.where(filled, -9999, normal(300, 300)), sigma)
+    np.testing.assert_array_equal(result == -9999, filled)
+    assert rms(result[~filled]) < 0.05
+
+
+def test_a_lone_fill_value_stays_wherever_it_lies(normal):
+    y = normal(1500, 1500).astype("f4")
+    at = tuple(np.random.default_rng(0).integers(0, 1500, (2, 3)))
+    y[at] = -9999, -999, 32767
+    np.testing.assert_array_equal(bf.denoise(y, 1)[at], y[at])
+
+
+def test_fit_takes_no_clean_peak_for_a_fill_value():
+    peak = np.exp(-(((np.arange(10**6) - 609_569) / 100) ** 2) / 2)
+    pulse = np.fft.irfft(np.fft.rfft(np.arange(1000) == 500))
+    for y in peak, pulse:
+        np.testing.assert_allclose(bf.fit(y, 0).grid(), y, atol=1e-12)
+        assert bf.fit(y).grid().max() == pytest.approx(1)

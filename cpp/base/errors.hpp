@@ -5,6 +5,8 @@
 
 namespace besovfit {
 
+// A denoising job that is not weighted throws it for gaps and wild samples too, and is then run
+// again with weights.
 struct NotFinite : std::runtime_error {
   NotFinite() : std::runtime_error("the data are not all finite") {}
 };

@@ -46,7 +46,7 @@ using Common =
     std::tuple<Dense<double>, MaybeArray, MaybeArray, bool, bool, double, double, double>;
 
 Batch to_batch(const View& samples, const View& result, const Common& common) {
-  static_assert(sizeof(NoiseLaw) == 8 * sizeof(double));
+  static_assert(sizeof(NoiseLaw) == 11 * sizeof(double));
   const auto& [laws, sigma_map, correlations, single, fill, scale, low, high] = common;
   return {samples,
           result,

@@ -1,7 +1,7 @@
 // Bindings for estimating noise.
 #include "binding/arguments.hpp"
 #include "noise/blind.hpp"
-#include "noise/usual.hpp"
+#include "noise/strips.hpp"
 
 namespace besovfit {
 namespace {
@@ -15,6 +15,17 @@ Dense<double> blind_noise(const py::array& items, const std::vector<Index>& shap
                    workers);
   });
   return results;
+}
+
+// For ranges as (items..., field), and the noise of each: (items..., usual or tame, end).
+Dense<double> sample_limits(const Dense<double>& ranges, const Dense<double>& noises) {
+  std::vector<Index> shape(noises.shape(), noises.shape() + noises.ndim());
+  shape.insert(shape.end(), {2, 2});
+  Dense<double> limits(shape);
+  const auto* const from = reinterpret_cast<const SampleRange*>(ranges.data());
+  auto* const to = reinterpret_cast<SampleLimits*>(limits.mutable_data());
+  for (Index i = 0; i < noises.size(); ++i) to[i] = from[i].limits(noises.data()[i]);
+  return limits;
 }
 
 std::vector<Spans> strips(const std::vector<Index>& shape) {
@@ -41,6 +52,7 @@ py::tuple variance_law(const Dense<float>& mean, const Dense<float>& probe,
 
 void bind_noise(py::module_& module) {
   module.attr("unusual_distance") = unusual_distance;
+  module.def("sample_limits", sample_limits);
   module.def("blind_noise", blind_noise);
   module.def("noise_strips", strips);
   module.def("variance_law", variance_law);

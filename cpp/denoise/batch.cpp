@@ -54,6 +54,7 @@ class Setting {
             weighted,
             item_window(batch.sigma_map, items),
             batch.finishing} {
+    for (const NoiseLaw& law : job.laws) job.limits.push_back(law.range.limits(law.unit));
     if (!weighted || job.laws[0].unit > 0) return;
     // Gaps are filled in units of the noise, so lend it a negligible level.
     job.laws[0].unit = job.laws[0].least;

@@ -7,8 +7,10 @@ namespace {
 
 using V = Lanes<float>;
 
-// The prior follows. With no steps it is the covariance of each pair of samples, and otherwise the
-// variance of each term. Either way a sample has a variance of one on average.
+constexpr float solved_exactly = 0;  // in place of a number of steps
+
+// The prior follows. For an exact solution it is the covariance of each pair of samples, and
+// otherwise the variance of each term. Either way a sample has a variance of one on average.
 struct Numbers {
   float taper, steps;
 };
@@ -189,7 +191,7 @@ Eigen::MatrixXd covariances(const Extents& leaf, const Eigen::VectorXd& variance
 ShrinkStage imputation_stage(const Extents& leaf, int level) {
   const bool coarse = level > 0;
   const double decay = coarse ? 0.2 : 0.6, floor = coarse ? 1e-4 : 0;
-  ShrinkStage stage{RuleKind::imputation, {}, {1, coarse ? 0.f : 3.f}, {}};
+  ShrinkStage stage{RuleKind::imputation, {}, {1, coarse ? solved_exactly : 3.f}, {}};
   const int trees = level > 1 && leaf.product() > 8 ? 4 : 2;
   for (int t = 0; t < trees; ++t) {
     Extents& shift = stage.shifts.emplace_back(leaf);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <limits>
 
+#include "base/sample_range.hpp"
 #include "denoise/plan.hpp"
 
 namespace besovfit {
@@ -14,17 +15,8 @@ namespace besovfit {
 // standard deviation that is negligible next to the data.
 struct NoiseLaw {
   double unit, anchor, gain, least;
-  double flat[2];   // samples with exactly these values are zeroed or saturated, and stay; or NaN
-  double usual[2];  // samples beyond these are fill values or wild readings, and stay
-
-  // Samples beyond these are left out of the levels as gaps are, and put back last. Their share of
-  // a cell's mean would swamp that of all others. Leaving out costs as much time as gaps do, so it
-  // starts 10^4 spreads away, which hot pixels of 16 bits do not reach. Both limits are finite.
-  template <class T>
-  T tame(int which) const {
-    const double reach = 50 * (usual[1] - usual[0]), most = std::numeric_limits<T>::max();
-    return T(std::clamp(which ? usual[1] + reach : usual[0] - reach, -most, most));
-  }
+  double flat[2];  // samples with exactly these values are zeroed or saturated, and stay; or NaN
+  SampleRange range;
 };
 
 // What is done to the result last.
@@ -45,11 +37,12 @@ struct Job {
   bool weighted = false;
   Window sigma_map{};  // of level 0; no data if there is none
   Finishing finishing{};
-  bool noiseless = false;  // observed samples come back exactly
+  std::vector<SampleLimits> limits{};  // for each law
+  bool noiseless = false;              // observed samples come back exactly
   // False only while the way up has seen no unusual sample, which spares the way down the look.
   mutable std::atomic<bool> has_unusual = false;
 
-  // Whether a level may have flat or unusual samples, which come back as they are.
+  // Whether a level may have flat or unusual samples, which may come back as they are.
   bool keeps_samples(int level) const {
     const auto has_flat = [](const NoiseLaw& law) {
       return !std::isnan(law.flat[0]) || !std::isnan(law.flat[1]);
@@ -108,45 +101,6 @@ class PerItem {
  private:
   std::vector<T> values_;
   Index step_ = 0;
-};
-
-// The samples of level 0 that come back as they are.
-template <class T>
-class KeptSamples {
- public:
-  void assign(const Job& job) {
-    using Limits = std::numeric_limits<T>;
-    for (int which = 0; which < 2; ++which) {
-      flat_[which].assign(job, [&](Index item) { return job.laws[item].flat[which]; });
-      // Without noise every sample stays, even one so small that arithmetic would flush it. So does
-      // one so large that it might overflow.
-      usual_[which].assign(job, [&](Index item) -> double {
-        const NoiseLaw& law = job.laws[item];
-        if (job.noiseless || T(law.unit) < Limits::min()) return which ? -INFINITY : INFINITY;
-        return std::clamp<double>(law.usual[which], Limits::lowest() / 2, Limits::max() / 2);
-      });
-    }
-  }
-  // A function of the position in a row and the samples there: whether they are not usual, or NaN.
-  auto outside() const {
-    return [low = usual_[0].row(), high = usual_[1].row()](Index x, Lanes<T> sample)
-               BESOVFIT_INLINE_LAMBDA {
-                 return ~((sample >= low.template at<Lanes<T>>(x)) &
-                          (sample <= high.template at<Lanes<T>>(x)));
-               };
-  }
-  // A function of the position in a row, the samples there, and their estimates.
-  auto chooser() const {
-    return [zeroed = flat_[0].row(), saturated = flat_[1].row(), is_outside = outside()](
-               Index x, Lanes<T> sample, Lanes<T> estimate) BESOVFIT_INLINE_LAMBDA {
-      const auto is_flat = (sample == zeroed.template at<Lanes<T>>(x)) |
-                           (sample == saturated.template at<Lanes<T>>(x));
-      return is_flat | is_outside(x, sample) ? sample : estimate;
-    };
-  }
-
- private:
-  PerItem<T> flat_[2], usual_[2];
 };
 
 // Single precision in the noise's units. Larger values are all signal, and their squares fit.

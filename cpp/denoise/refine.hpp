@@ -2,6 +2,7 @@
 #pragma once
 
 #include "denoise/averaging.hpp"
+#include "denoise/kept.hpp"
 #include "denoise/parent.hpp"
 
 namespace besovfit {

@@ -41,8 +41,8 @@ bool anywhere(const Patch<T>& patch, const Box& box, IsBad is_bad, Index layer =
 template <class T>
 void weigh(const Job& job, Patch<T>& patch, Patch<T>& sigma) {
   if (job.sigma_map.view.data) sigma.load(job.sigma_map, patch.box);
-  const NoiseLaw& law = job.laws[0];
-  const T scale = T(1 / law.unit), low = law.tame<T>(0), high = law.tame<T>(1);
+  const T scale = T(1 / job.laws[0].unit), low = T(job.limits[0].tame[0]),
+          high = T(job.limits[0].tame[1]);
   for (Index i = 0; i < patch.layer_stride; i += lane_count<T>) {
     Lanes<T> value = load(patch.layer(0) + i), precision = broadcast(T(1));
     if (job.sigma_map.view.data) {
@@ -75,16 +75,11 @@ void load_weighted(const Job& job, int level, const Window& samples, const Box& 
 // For a job that is not weighted, which can keep unusual samples but cannot leave any out.
 template <class T>
 void Coarsener<T>::look_over(const Job& job, const Box& box) {
-  using V = Lanes<T>;
   kept_.assign(job);
-  if (!anywhere(fine_, box, kept_.outside())) return;
+  if (!anywhere(fine_, box, kept_.usual().outside())) return;
   job.has_unusual = true;
-  for (int which = 0; which < 2; ++which)
-    tame_[which].assign(job, [&](Index item) { return job.laws[item].tame<T>(which); });
-  const auto is_wild = [low = tame_[0].row(), high = tame_[1].row()](Index x, V value) {
-    return ~((value >= low.template at<V>(x)) & (value <= high.template at<V>(x)));
-  };
-  if (anywhere(fine_, box, is_wild)) throw NotFinite();
+  tame_.assign_tame(job);
+  if (anywhere(fine_, box, tame_.outside())) throw NotFinite();
 }
 
 // The samples left over at the array's ends belong to no cell. They may be all that was observed
@@ -247,9 +242,10 @@ void Weights<T>::restore(const Box& box, const Window& samples, const Patch<T>& 
 }
 
 // Whether a sigma map says that samples, however unusual, may be ordinary ones with their noise.
+// An unknown range has no middle, and gives false.
 template <class T>
 auto Weights<T>::are_noise(const Job& job, Index at, Lanes<T> data) const {
-  const Lanes<T> off = data - T(job.laws[0].usual[0] / 2 + job.laws[0].usual[1] / 2);
+  const Lanes<T> off = data - T(job.laws[0].range.low / 2 + job.laws[0].range.high / 2);
   const Lanes<T> sigma = job.sigma_map.view.data ? load(sigma_.layer() + at) : Lanes<T>{};
   return larger(off, -off) < sigma * T(farthest_move);
 }
@@ -275,7 +271,7 @@ void Weights<T>::restore_estimate(const Job& job, const Box& box, const Window& 
 template <class T>
 void Weights<T>::restore_wild(const Job& job, const Box& box, const Window& samples,
                               const Patch<T>& estimate) {
-  const T low = job.laws[0].tame<T>(0), high = job.laws[0].tame<T>(1);
+  const T low = T(job.limits[0].tame[0]), high = T(job.limits[0].tame[1]);
   if (job.sigma_map.view.data) sigma_.load(job.sigma_map, box);
   restore(box, samples, estimate, [&](Index at, Lanes<T> data, Lanes<T> value) {
     return ((data < low) | (data > high)) & ~are_noise(job, at, data) ? data : value;

@@ -5,7 +5,7 @@
 // centre from the cell's. The offset lets the parent's slope take out the bias of a partial cell.
 #pragma once
 
-#include "denoise/job.hpp"
+#include "denoise/kept.hpp"
 
 namespace besovfit {
 
@@ -36,7 +36,7 @@ class Coarsener {
   void adopt_leftovers(const Rung& rung, Patch<T>& coarse);
 
   KeptSamples<T> kept_;
-  PerItem<T> tame_[2];
+  Interval<T> tame_;
   Patch<T> fine_, sigma_, spare_;
 };
 

@@ -51,15 +51,13 @@ bool is_sub_count_noise(const Tally& tally, const QuietLevel& level, double erro
 template <class T>
 BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool range_only) {
   BlindNoise noise;
-  const auto [least, largest] = strips.extremes(T(-INFINITY), T(INFINITY), &noise.observed);
+  noise.range = sample_range(strips, noise.observed);
   noise.observed /= leaves * bands.terms;
-  const auto [low, high] = usual_extremes(strips, least, largest);
-  if (const double reach = unusual_distance * (double(high) - double(low)); reach > 0)
-    noise.usual[0] = low - reach, noise.usual[1] = high + reach;
+  const T low = T(noise.range.low), high = T(noise.range.high);
   if (range_only) return noise;
-  if (!(high > low) && noise.observed < 1) noise.doubt = double(Doubt::gaps);
+  if (noise.observed == 0 || (low == high && noise.observed < 1)) noise.doubt = double(Doubt::gaps);
   // Fewer coefficients than this cannot tell noise from a feature.
-  if (!(high > low) || leaves * bands.counts[1] < 12) return noise;
+  if (noise.observed == 0 || low == high || leaves * bands.counts[1] < 12) return noise;
 
   constexpr double range = Strips<T>::scaled_range;
   const Tally tally = strips.measure(bands, low, high);

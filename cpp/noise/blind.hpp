@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/parallel.hpp"
+#include "base/sample_range.hpp"
 #include "base/view.hpp"
 
 namespace besovfit {
@@ -20,8 +21,8 @@ struct BlindNoise {
   double typical = 0;           // the standard deviation at a typical signal
   double doubt = 0;             // a Doubt
   double flat[2] = {NAN, NAN};  // the least and the largest value, if whole areas are stuck at it
-  double usual[2] = {-INFINITY, INFINITY};  // samples beyond these are unusual: see usual.hpp
-  double observed = 0;                      // the share of the strips' samples that are not NaN
+  SampleRange range;
+  double observed = 0;  // the share of the strips' samples that are not NaN
 };
 
 // For each item along the first axis of `items`. With `stacked`, an item is not the array but

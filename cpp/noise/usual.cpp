@@ -8,6 +8,10 @@ namespace {
 // Far samples are signal if this many in a row each differ from the last: a plateau with noise on
 // it, or a tall peak. Fill values repeat, and wild readings come alone.
 constexpr int varying_run = 8;
+// An array is spiked from this share of lone unusual samples on, if there are this many. Each
+// spoils the denoising of a hundred neighbours or more, while leaving them out costs as much time
+// as gaps.
+constexpr double spiked_share = 1e-3, fewest_spikes = 8;
 
 // Whether most of eight steps along a row are so large that all samples are within reach. This
 // settles most short items, which cannot afford more.
@@ -29,6 +33,7 @@ bool steps_span_all(std::span<const T> row, T low, T high) {
 // however much of the array it covers.
 template <class T>
 std::pair<T, T> quartiles_of_a_few(const Strips<T>& strips) {
+  // Quartiles of nine stand two outliers at each end. Larger arrays can afford more.
   constexpr Index fewest = 9, most = 41;
   std::array<T, most> values;
   const Index wanted = std::min(fewest + strips.count() - 1, most);
@@ -37,7 +42,7 @@ std::pair<T, T> quartiles_of_a_few(const Strips<T>& strips) {
     if (const T value = strips.pick(k, wanted); std::isfinite(value)) values[count++] = value;
   std::sort(values.begin(), values.begin() + count);
   count = std::unique(values.begin(), values.begin() + count) - values.begin();
-  if (count < 4) return {0, 0};
+  if (count < 4) return {0, 0};  // the quartiles would be the extremes
   return {values[count / 4], values[count - 1 - count / 4]};
 }
 
@@ -57,21 +62,42 @@ std::pair<T, T> with_far_signal(const Strips<T>& strips, std::pair<T, T> range, 
   return range;
 }
 
-}  // namespace
+// Where a few samples do not tell: all but the extremes, or with three values the nearer two.
+template <class T>
+std::pair<T, T> inner_range(const Strips<T>& strips, T low, T high) {
+  const auto [least, largest] = strips.extremes(low, high);
+  if (least != largest) return {least, largest};
+  return least - low < high - largest ? std::pair{low, least} : std::pair{largest, high};
+}
+
+// Whether many samples beyond two limits have none beside them, and few lie in solid areas.
+template <class T>
+bool is_spiked(const Strips<T>& strips, const double* limits, double observed) {
+  double far = 0, lone = 0;
+  strips.for_each_row([&](const T* values, Index length) {
+    const auto is_far = [&](Index x) {
+      return x >= 0 && x < length && (values[x] < limits[0] || values[x] > limits[1]);
+    };
+    for (Index x = 0; x < length; ++x)
+      if (is_far(x)) ++far, lone += !is_far(x - 1) && !is_far(x + 1);
+  });
+  // A quarter are lone even where every other sample, at random, is far.
+  return lone >= std::max({spiked_share * observed, fewest_spikes, far / 4});
+}
 
 // The range grows from the middle of the data, for as long as further samples are within reach.
 template <class T>
 std::pair<T, T> usual_extremes(const Strips<T>& strips, T low, T high) {
   if (!(high > low) || steps_span_all(strips.first_row(), low, high)) return {low, high};
   std::pair<T, T> range = quartiles_of_a_few(strips);
-  if (!(range.second > range.first)) range = strips.extremes(low, high);
+  if (!(range.second > range.first)) range = inner_range(strips, low, high);
   for (int round = 0; range.second > range.first; ++round) {
     const T reach = T(unusual_distance) * (range.second - range.first);
     const T below = std::nextafter(range.first - reach, T(-INFINITY));
     const T above = std::nextafter(range.second + reach, T(INFINITY));
     if (below < low && above > high) break;
     std::pair<T, T> grown = strips.extremes(below, above);
-    // Runs are dearer to look for, but cross many decades at once.
+    // Runs are dearer to look for, so they wait for the third round, but cross many decades.
     if (grown == range || round > 1) grown = with_far_signal(strips, grown, below, above);
     if (grown == range) return range;
     range = grown;
@@ -79,7 +105,23 @@ std::pair<T, T> usual_extremes(const Strips<T>& strips, T low, T high) {
   return {low, high};
 }
 
-template std::pair<float, float> usual_extremes(const Strips<float>&, float, float);
-template std::pair<double, double> usual_extremes(const Strips<double>&, double, double);
+}  // namespace
+
+template <class T>
+SampleRange sample_range(const Strips<T>& strips, double& observed) {
+  SampleRange range;
+  const auto [least, largest] = strips.extremes(T(-INFINITY), T(INFINITY), &observed);
+  if (largest < least) observed = 0;
+  if (observed == 0) return range;
+  std::tie(range.low, range.high) = usual_extremes(strips, least, largest);
+  if (least == range.low && largest == range.high) return range;
+  range.fill[0] = least < range.low ? least : NAN;
+  range.fill[1] = largest > range.high ? largest : NAN;
+  range.is_spiked = is_spiked(strips, range.limits(0).usual, observed);
+  return range;
+}
+
+template SampleRange sample_range(const Strips<float>&, double&);
+template SampleRange sample_range(const Strips<double>&, double&);
 
 }  // namespace besovfit

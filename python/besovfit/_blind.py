@@ -9,7 +9,8 @@ from besovfit import _core, _correlation, _search
 from besovfit._checks import Array
 from besovfit._levels import Shape
 from besovfit._noise import Noise, signal_at
-from besovfit._sample import DOUBT, FLAT, GAIN, SIGMA, TYPICAL, USUAL, Sample, usual_only
+from besovfit._ranges import usual_only
+from besovfit._sample import DOUBT, FLAT, GAIN, RANGE, SIGMA, TYPICAL, Sample
 from besovfit._search import Found
 
 # The values of the column DOUBT: see cpp/noise/blind.hpp.
@@ -57,7 +58,7 @@ def _estimate(sample: Sample, threads: int, has_channels: bool, white: bool) -> 
 
     def without_flat(values: Array, index: Shape) -> Array:
         row = findings.table[index]
-        return usual_only(np.where(np.isin(values, row[FLAT]), math.nan, values), row[USUAL])
+        return usual_only(np.where(np.isin(values, row[FLAT]), math.nan, values), row[RANGE])
 
     def look_between_gaps(index: Shape, found: Found, in_strips: bool) -> None:
         found = found.only(np.isfinite(without_flat(found.values, index)))
@@ -159,7 +160,7 @@ def _pooled(parts: list[Findings]) -> Findings:
     if len(parts) == 1:
         return parts[0]
     table = np.zeros_like(parts[0].table)
-    table[..., FLAT] = table[..., USUAL] = math.nan
+    table[..., FLAT] = math.nan
     level = np.hypot(*(part.table[..., TYPICAL] for part in parts)) / math.sqrt(2)
     table[..., SIGMA] = table[..., TYPICAL] = level
     first, second = (part.correlations for part in parts)

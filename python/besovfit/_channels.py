@@ -21,6 +21,8 @@ LEAST_CORRELATION = 0.05
 LEAST_COMPLETE = 0.7
 # A rotation spreads the rounding of the largest channel over all: at most this share of the noise.
 MOST_ROUNDING = 0.05
+# In units of the noise: the farthest from zero that a rotated sample lies, well within float32.
+FARTHEST = 1e25
 ROOT = math.sqrt(3 / 8)
 
 

@@ -178,11 +178,11 @@ def is_observed(array: Array) -> bool:
     return not np.isnan(np.fmax.reduce(array.real, None))
 
 
-def require_finite(array: Array) -> None:
+def require_finite(array: Array, *, is_whole: bool = True) -> None:
     """Of an array in memory, whose gaps pass."""
     for part in components(array) if array.dtype.kind in "fc" else ():
         if np.isinf([np.fmin.reduce(part, None), np.fmax.reduce(part, None)]).any():
-            raise not_finite(array)
+            raise not_finite(array, is_whole=is_whole)
 
 
 def result_type(array: Array) -> np.dtype[Any]:

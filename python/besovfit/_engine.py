@@ -15,7 +15,7 @@ from besovfit._levels import Shape
 Item = TypeVar("Item")
 # The columns of a law: see NoiseLaw in cpp/denoise/job.hpp.
 UNIT, ANCHOR, GAIN, LEAST = range(4)
-FLAT, USUAL, COLUMNS = slice(4, 6), slice(6, 8), 8
+FLAT, RANGE, COLUMNS = slice(4, 6), slice(6, 11), 11
 
 
 @dataclass(frozen=True)

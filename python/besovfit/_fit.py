@@ -16,6 +16,7 @@ from besovfit import (
     _core,
     _gaps,
     _labels,
+    _ranges,
     _schedule,
     _sigma,
 )
@@ -24,7 +25,7 @@ from besovfit._estimate import Estimate
 from besovfit._labels.request import Request, is_a
 from besovfit._model import Besov, check_parameters, norm_index
 from besovfit._noise import Noise
-from besovfit._sample import SIGMA, USUAL
+from besovfit._sample import RANGE, SIGMA
 from besovfit._seminorm import Resolution, seminorm
 from besovfit._sigma import Sigma
 from besovfit._storage import Record
@@ -178,7 +179,7 @@ def _white_level(y: Array, sigma: Sigma, threads: int) -> float:
         found = _blind.estimate(sample, threads, white=True)
         if found.is_white():
             return float(found.table[SIGMA])
-        levels = _sigma.levels_at_samples(found.noise(), sample, found.table[USUAL])
+        levels = _sigma.levels_at_samples(found.noise(), sample, found.table[RANGE])
         return float(_sigma.root_mean_square(levels))
     if isinstance(sigma, Noise):
         return _equivalent_level(sigma, y)
@@ -197,7 +198,7 @@ def _equivalent_level(noise: Noise, y: Array) -> float:
     level = float(noise.sigma)
     if noise.gain:
         sample = _call.sample_of(y.real, y.ndim)
-        levels = _sigma.levels_at_samples(noise, sample, sample.usual())
+        levels = _sigma.levels_at_samples(noise, sample, sample.ranges())
         level = float(np.fmax.reduce(levels, initial=level))
     lags = noise.lags((), y.ndim)
     if lags is None:
@@ -216,10 +217,9 @@ def _refuse_swamping(y: Array, kept: Kept, sigma: float) -> None:
     for part, sample in zip(
         _checks.components(y), _call.sample_of(y, y.ndim).components(), strict=True
     ):
-        low, high = sample.usual().tolist()
-        # Without noise, the others should keep the digits of single precision.
-        spread = (high - low) / (2 * _core.unusual_distance)
-        limit = max(abs(low), abs(high), SWAMPING * max(sigma, 1e-7 * spread))
+        ranges = sample.ranges()
+        ranges[_ranges.IS_SPIKED] = 0  # a train of spikes may be clean data
+        limit = max(np.abs(_ranges.limits(ranges, sigma)[1]).max(), SWAMPING * sigma)
         if largest > limit and (size := float(np.nanmax(np.abs(part)))) > limit:
             raise ValueError(
                 f"y has a sample of size {size:.3g}, whose rounding would swamp the others in a "

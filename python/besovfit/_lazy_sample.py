@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from dask.task_spec import List, TaskRef
 
-from besovfit import _blocks, _sample, _search
+from besovfit import _blocks, _checks, _sample, _search
 from besovfit._blocks import Edges, Graph
 from besovfit._checks import Array
 from besovfit._levels import Shape
@@ -60,8 +60,11 @@ class _Gathering:
     origin: Shape
     pieces: list[tuple[Place, Selection]]
     searched: Array  # whether each item is
+    refuses_infinity: bool
 
     def __call__(self, chunk: Array) -> Gathered:
+        if self.refuses_infinity:
+            _checks.require_finite(chunk, is_whole=False)
         items = map(tuple, np.argwhere(self.searched).tolist())
         return Gathered(
             [(place, _sample.select(chunk, local).copy()) for place, local in self.pieces],
@@ -91,14 +94,15 @@ def _collected(shape: Shape, gathered: Gathered) -> Sample:
 
 
 def _task(
-    graph: Graph, edges: Edges, chunk: Callable[[Shape], TaskRef], searched: Array
+    graph: Graph, edges: Edges, chunk: Callable[[Shape], TaskRef], searched: Array, checked: bool
 ) -> TaskRef:
-    """Unless an item is searched, it reads only the chunks that hold some of the sample."""
+    """Without a search or a check, it reads only the chunks that hold some of the sample."""
     shape, wanted = _shape(edges), _wanted_pieces(edges)
     tasks = []
     for index, box in _blocks.boxes(edges):
-        if index in wanted or searched.any():
-            gathering = _Gathering(shape, tuple(a for a, _ in box), wanted.get(index, []), searched)
+        if index in wanted or checked or searched.any():
+            origin = tuple(a for a, _ in box)
+            gathering = _Gathering(shape, origin, wanted.get(index, []), searched, checked)
             tasks.append(graph.add("sample", gathering, chunk(index)))
     while len(tasks) > 1:
         tasks = [
@@ -108,20 +112,22 @@ def _task(
     return graph.add("sample", _collected, shape, tasks[0])
 
 
-def tasks(graph: Graph, array: Any, d: int, searched: Any = True) -> list[TaskRef]:
+def tasks(
+    graph: Graph, array: Any, d: int, searched: Any = True, checked: bool = False
+) -> list[TaskRef]:
     """For each block of the batch. A graph cannot tell beforehand which items need a search, so
     by default all that can have gaps get one."""
     read, edges = graph.reading(array), _blocks.edges_of(array.chunks[-d:])
     searched = np.broadcast_to(searched & (array.dtype.kind in "fc"), array.shape[:-d])
     return [
-        _task(graph, edges, _blocks.within(read, batch), searched[(*items, ...)])
+        _task(graph, edges, _blocks.within(read, batch), searched[(*items, ...)], checked)
         for batch, items in _blocks.batches(array, d)
     ]
 
 
-def _computed(array: Any, d: int, searched: Any) -> Sample:
-    graph, lead = Graph(array, d, searched, "sample"), array.ndim - d
-    blocks = graph.compute(tasks(graph, array, d, searched))
+def _computed(array: Any, d: int, searched: Any, checked: bool = False) -> Sample:
+    graph, lead = Graph(array, d, searched, checked, "sample"), array.ndim - d
+    blocks = graph.compute(tasks(graph, array, d, searched, checked))
     parts = {
         name: np.empty(array.shape[:lead] + part.shape[lead:], part.dtype)
         for name, part in blocks[0].parts.items()
@@ -135,8 +141,8 @@ def _computed(array: Any, d: int, searched: Any) -> Sample:
 
 
 def sample_of(array: Any, d: int) -> Sample:
-    """Computes it, and reads the whole array only if some item has to be searched."""
-    sample = _computed(array, d, False)
+    """Computes it and refuses infinity. A second pass searches the items that need it."""
+    sample = _computed(array, d, False, checked=array.dtype.kind in "fc")
     real = sample.components()[0]
     lacking = real.missed() | real.sparse(real.core_findings(1, range_only=True))
     return _computed(array, d, lacking) if lacking.any() else sample

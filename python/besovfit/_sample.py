@@ -27,7 +27,7 @@ LEAST_SHARE, ENOUGH = 1 / 8, 4096
 
 # The columns of `Sample.findings`: see cpp/noise/blind.hpp.
 SIGMA, GAIN, OFFSET, TYPICAL, DOUBT = range(5)
-FLAT, USUAL, OBSERVED = slice(5, 7), slice(7, 9), 9
+FLAT, RANGE, OBSERVED = slice(5, 7), slice(7, 12), 12
 
 Selection = tuple[Array, ...]  # ascending runs of indices along each axis
 
@@ -77,13 +77,6 @@ def select(array: Array, selection: Selection) -> Array:
         return array
     indices: Any = np.ix_(*(i - i[0] if run else i for i, run in zip(selection, runs, strict=True)))
     return np.asarray(array[(..., *indices)])
-
-
-def usual_only(values: Array, usual: Array) -> Array:
-    """With NaN beyond each item's usual range. Both arrays begin with the items' axes."""
-    low, high = (usual[..., k][(..., *[None] * (values.ndim - usual.ndim + 1))] for k in (0, 1))
-    beyond = (values < low) | (values > high)
-    return np.where(beyond, math.nan, values) if beyond.any() else values
 
 
 def usable_sigma(sigma_map: Array, data: Array) -> Array:
@@ -209,13 +202,13 @@ class Sample:
         return table
 
     def findings(self, threads: int, range_only: bool = False) -> Array:
-        """The same, with the usual range of a sparse item from a search."""
+        """The same, with the range of a sparse item from a search."""
         table = self.core_findings(threads, range_only)
         if (table[OBSERVED] if table.ndim == 1 else table[..., OBSERVED].min()) < LEAST_SHARE:
             for index, found in self.searches(self.sparse(table)).items():
-                table[index][USUAL] = Sample.of(found.values, 1).core_findings(1, True)[USUAL]
+                table[index][RANGE] = Sample.of(found.values, 1).core_findings(1, True)[RANGE]
         return table
 
-    def usual(self, threads: int = 1) -> Array:
-        """For each real item, the limits beyond which a sample is a fill value or a wild one."""
-        return self.findings(threads, range_only=True)[..., USUAL]
+    def ranges(self, threads: int = 1) -> Array:
+        """For each real item, where its samples lie: see `_ranges`."""
+        return self.findings(threads, range_only=True)[..., RANGE]

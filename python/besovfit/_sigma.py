@@ -5,17 +5,16 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _checks, _core
+from besovfit import _checks
 from besovfit._checks import Array
-from besovfit._engine import ANCHOR, COLUMNS, FLAT, GAIN, LEAST, UNIT, USUAL, ItemNoise
+from besovfit._engine import ANCHOR, COLUMNS, FLAT, GAIN, LEAST, RANGE, UNIT, ItemNoise
 from besovfit._layout import Layout
 from besovfit._levels import Shape
 from besovfit._noise import Noise, signal_at
-from besovfit._sample import Sample, usual_only
+from besovfit._ranges import usual_only
+from besovfit._sample import Sample
 
 Sigma = ArrayLike | Noise | None
-
-_WIDENING = np.array([-1, 1]) * _core.unusual_distance
 
 
 def interpret(sigma: ArrayLike | Noise, shape: Shape, layout: Layout) -> Noise | Array:
@@ -66,15 +65,15 @@ def check_map(sigma_map: Array, samples: Array) -> None:
         raise ValueError("sigma is NaN or masked at samples where y is not")
 
 
-def negligible(sample: Sample, usual: Array) -> Array:
+def negligible(sample: Sample, ranges: Array) -> Array:
     """For each item, a standard deviation near the rounding of single precision."""
-    size = np.abs(np.nan_to_num(usual_only(sample.scattered(), usual), posinf=0, neginf=0))
+    size = np.abs(np.nan_to_num(usual_only(sample.scattered(), ranges), posinf=0, neginf=0))
     return 1e-6 * np.where(size.any(axis=-1), size.max(axis=-1), 1)
 
 
-def levels_at_samples(noise: Noise, sample: Sample, usual: Array) -> Array:
+def levels_at_samples(noise: Noise, sample: Sample, ranges: Array) -> Array:
     """The standard deviation at a few usual samples, as (sample, items...), or NaN."""
-    values = usual_only(sample.scattered(), usual)
+    values = usual_only(sample.scattered(), ranges)
     return np.asarray(noise.std(np.moveaxis(np.where(np.isinf(values), math.nan, values), -1, 0)))
 
 
@@ -84,7 +83,7 @@ def root_mean_square(levels: Array) -> Array:
     return np.asarray(np.hypot.reduce(np.nan_to_num(levels)) / np.sqrt(np.maximum(count, 1)))
 
 
-def typical_level(noise: Noise | Sample, sample: Sample, usual: Array) -> Array:
+def typical_level(noise: Noise | Sample, sample: Sample, ranges: Array) -> Array:
     """A standard deviation for each item, from a Noise or from a sample of a sigma map."""
     if isinstance(noise, Sample):
         some = noise.scattered()
@@ -92,13 +91,13 @@ def typical_level(noise: Noise | Sample, sample: Sample, usual: Array) -> Array:
         ascending = np.sort(np.where(some > 0, some, math.inf))
         # Samples are trusted less above this level. The core spans 10^5 on either side of it.
         low, high = (np.take_along_axis(ascending, positive * k // 10, -1)[..., 0] for k in (3, 9))
-        least = negligible(sample, usual)
+        least = negligible(sample, ranges)
         return np.where(positive[..., 0] > 0, np.maximum(low, 1e-5 * high), least)
     level: Array = np.broadcast_to(noise.sigma, sample.items)
     if not np.any(noise.gain):
         return level
     if noise._signal is None:
-        found = root_mean_square(levels_at_samples(noise, sample, usual))
+        found = root_mean_square(levels_at_samples(noise, sample, ranges))
     else:
         found = noise.std(noise._signal)
     found = np.where(noise.gain, found, level)
@@ -106,18 +105,16 @@ def typical_level(noise: Noise | Sample, sample: Sample, usual: Array) -> Array:
 
 
 def for_core(
-    noise: Noise | Sample | Array | float, sample: Sample, usual: Array, flat: Array | None = None
+    noise: Noise | Sample | Array | float, sample: Sample, ranges: Array, flat: Array | None = None
 ) -> ItemNoise:
     """`noise` may also be one white level, or one for each item. A sigma map is not attached."""
-    unit = typical_level(noise, sample, usual) if isinstance(noise, Noise | Sample) else noise
+    unit = typical_level(noise, sample, ranges) if isinstance(noise, Noise | Sample) else noise
     laws = np.zeros((*sample.items, COLUMNS))
     flat = noise._flat if isinstance(noise, Noise) else flat
     laws[..., UNIT], laws[..., FLAT] = unit, math.nan if flat is None else flat
-    # The samples that were looked at may spread less than the noise that was stated.
-    with np.errstate(over="ignore"):
-        laws[..., USUAL] = usual + laws[..., UNIT, None] * _WIDENING
+    laws[..., RANGE] = ranges
     if not laws[..., UNIT].all():
-        laws[..., LEAST] = negligible(sample, usual)
+        laws[..., LEAST] = negligible(sample, ranges)
     if not isinstance(noise, Noise):
         return ItemNoise(laws)
     if np.any(noise.gain):

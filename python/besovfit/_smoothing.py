@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from besovfit import _blind, _channels, _checks, _core, _engine, _sigma
+from besovfit import _blind, _channels, _checks, _core, _engine, _ranges, _sigma
 from besovfit._channels import Stabiliser
 from besovfit._checks import Array
 from besovfit._engine import ItemNoise, Method, Output
 from besovfit._levels import Shape
 from besovfit._noise import Components, Noise
-from besovfit._sample import FLAT, SIGMA, USUAL, Sample, usual_only
+from besovfit._ranges import usual_only
+from besovfit._sample import FLAT, RANGE, SIGMA, Sample
 
 # None is to be estimated, and an array is a sigma map.
 Stated = Noise | float | Array | None
@@ -29,20 +30,24 @@ class Joint:
     noise: ItemNoise  # of the components
     is_estimate: bool  # and no derivative
 
-    def rotated(self, samples: Array, usual: Array, dtype: type) -> tuple[Array, Array | None]:
-        """The components, and where some channel is unusual. There they are gaps: a rotation and
-        its inverse would leave the rounding of a huge sample in the other channels."""
+    def rotated(self, samples: Array, laws: Array, dtype: type) -> tuple[Array, Array | None]:
+        """The components, and where some channel is unusual. There a rotation and its inverse would
+        leave a huge sample's rounding in the other channels. Wild samples become gaps."""
         result: Array = np.empty(samples.shape, dtype)
+        usual, tame = _ranges.limits(laws[..., _engine.RANGE], laws[..., _engine.UNIT])
+        # Nor may a sample overflow in units of the noise, however small the data's own units are.
+        reach = _channels.FARTHEST * laws[..., _engine.UNIT, None].clip(max=1e200) * [-1, 1]
+        tame = np.where(reach != 0, tame.clip(reach[..., :1], reach[..., 1:]), tame)
         unusual, each = None, tuple(range(1, samples.ndim))
         for piece in _channels.pieces(samples):
             values: Array = samples[piece].astype(dtype, order="C")
             extremes = np.stack([np.fmin.reduce(values, each), np.fmax.reduce(values, each)], -1)
             if np.isinf(extremes).any():
                 raise _core.NotFinite
-            if usual_only(extremes, usual) is not extremes:
+            if _ranges.beyond(extremes, usual).any():
                 unusual = np.zeros(samples.shape[1:], bool) if unusual is None else unusual
-                beyond = np.isnan(usual_only(values, usual)) & ~np.isnan(values)
-                unusual[piece[1:]], values[beyond] = beyond.any(axis=0), math.nan
+                unusual[piece[1:]] = _ranges.beyond(values, usual).any(axis=0)
+                values[_ranges.beyond(values, tame)] = math.nan
             result[piece] = _channels.multiply(self.matrix, self.stabiliser.forward(values))
         return result, unusual
 
@@ -67,13 +72,13 @@ class Group:
         self, data: Array, sigma_map: Array | None, dtype: type
     ) -> tuple[list[tuple[Array, ItemNoise]], Array | None]:
         """The items as they are, and then their principal components if they are joint, with where
-        those leave out an unusual sample."""
+        some channel is unusual."""
         samples, noise = self.of(data), self.noise
         if sigma_map is not None:
             noise = dataclasses.replace(noise, sigma_map=sigma_map[self.index])
         if self.joint is None:
             return [(samples, noise)], None
-        rotated, unusual = self.joint.rotated(samples, noise.laws[..., _engine.USUAL], dtype)
+        rotated, unusual = self.joint.rotated(samples, noise.laws, dtype)
         own = self.joint.noise
         if noise.sigma_map is not None:
             # In units of each channel's noise, whose square fits whatever the data's units are.
@@ -146,8 +151,8 @@ def estimate(sample: Sample, has_channels: bool, threads: int) -> Noise:
     lags = None if noise.correlation is None else np.array(noise.correlation)
     for index in np.ndindex(noise.shape[:-1]):
         own, item = noise[index], sample[index].components()[0]
-        usual, stabiliser = item.usual(), Stabiliser.of(own, noise.shape[-1])
-        leaves, levels = usual_only(item.leaves(), usual), _sigma.typical_level(own, item, usual)
+        ranges, stabiliser = item.ranges(), Stabiliser.of(own, noise.shape[-1])
+        leaves, levels = usual_only(item.leaves(), ranges), _sigma.typical_level(own, item, ranges)
         rotation = _channels.rotation(leaves, stabiliser, levels)
         if rotation is not None:
             matrix = _channels.whitening(rotation, stabiliser, levels)
@@ -176,12 +181,12 @@ def groups(
             found = _blind.estimate(sample, threads)
             stated = found.table[..., SIGMA] if found.is_white() else found.noise()
             if len(parts) == 1:
-                usual, flat = found.table[..., USUAL], found.table[..., FLAT]
-                return [Group((), 0, _sigma.for_core(stated, sample, usual, flat))]
+                ranges, flat = found.table[..., RANGE], found.table[..., FLAT]
+                return [Group((), 0, _sigma.for_core(stated, sample, ranges, flat))]
         else:
             stated = noise
         return [
-            Group((), k, _sigma.for_core(stated, part, part.usual(threads)))
+            Group((), k, _sigma.for_core(stated, part, part.ranges(threads)))
             for k, part in enumerate(parts)
         ]
 
@@ -190,39 +195,37 @@ def groups(
         noise = (noise if isinstance(noise, Noise) else Noise(noise)).broadcast(
             sample.items, len(sample.shape)
         )
-    ranges, result = [part.usual(threads) for part in parts], []
+    by_part, result = [part.ranges(threads) for part in parts], []
     for index in np.ndindex(sample.items[:-1]):
         own = noise[index]
-        joint = _joint(parts[0][index], ranges[0][index], own, method)
+        joint = _joint(parts[0][index], by_part[0][index], own, method)
         result += [
-            Group(index, k, _sigma.for_core(own, part[index], ranges[k][index]), joint)
+            Group(index, k, _sigma.for_core(own, part[index], by_part[k][index]), joint)
             for k, part in enumerate(parts)
         ]
     return result
 
 
-def _joint(sample: Sample, usual: Array, noise: Noise | Sample, method: Method) -> Joint | None:
+def _joint(sample: Sample, ranges: Array, noise: Noise | Sample, method: Method) -> Joint | None:
     law = noise if isinstance(noise, Noise) else None
     stabiliser = Stabiliser.of(law, sample.items[0])
     if method.nu and stabiliser.gains.any():
         return None  # the square root does not commute with a derivative
-    levels = _sigma.typical_level(noise, sample, usual)
-    if np.isinf(usual[levels > 0]).any():
-        return None  # a channel that looks constant has nothing to share, and may hide anything
+    levels = _sigma.typical_level(noise, sample, ranges)
     known = None if law is None else law._components
     if known and np.isnan(known.rotation).any():
         return None
     if known and np.array_equal(known.rotation.any(axis=0), levels > 0):
         matrix, own = _channels.whitening(known.rotation, stabiliser, levels), known.noise
     else:
-        rotation = _channels.rotation(usual_only(sample.leaves(), usual), stabiliser, levels)
+        rotation = _channels.rotation(usual_only(sample.leaves(), ranges), stabiliser, levels)
         if rotation is None:
             return None
         matrix = _channels.whitening(rotation, stabiliser, levels)
         own = _channels.implied_noise(matrix, levels, None if law is None else law.correlation)
-    # Components have no unusual samples left, and their noise is 1 or none.
-    noises = _sigma.for_core(own, sample, np.broadcast_to([-math.inf, math.inf], usual.shape))
-    noises.laws[..., _engine.LEAST] = np.where(levels > 0, 1e-6, _sigma.negligible(sample, usual))
+    # Components have no wild samples left, and their noise is 1 or none.
+    noises = _sigma.for_core(own, sample, np.broadcast_to(_ranges.UNKNOWN, ranges.shape))
+    noises.laws[..., _engine.LEAST] = np.where(levels > 0, 1e-6, _sigma.negligible(sample, ranges))
     return Joint(stabiliser, matrix, noises, not method.nu)
 
 
