@@ -137,6 +137,11 @@ def test_a_stated_origin_overrules_coordinates():
     assert bf.fit(series, origin=0).bounds.tolist() == [[0, 1000]]
 
 
+def test_stations_are_not_fitted_across():
+    with pytest.raises(ValueError, match="select one"):
+        bf.fit(xr.DataArray(scene((20, 100)), dims=("station", "time")))
+
+
 def test_a_table_is_not_fitted_across_its_columns():
     frame = pd.DataFrame(scene((100, 20)))
     with pytest.raises(ValueError, match="20 columns"):

@@ -55,3 +55,9 @@ from besovfit._labels import names
 )
 def test_reason(name, others, expected):
     assert names.reason(name, others) == expected
+
+
+def test_backscatter_and_a_vectors_components_are_no_error_bars():
+    assert names.reason("Sigma0_VV", ["Gamma0_VV"]) is None
+    assert names.reason("u_wind", ["wind", "v_wind"]) is None
+    assert names.reason("u_wind", ["wind"]) == "error bars"

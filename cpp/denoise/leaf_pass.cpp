@@ -9,7 +9,7 @@ namespace {
 using V = Lanes<float>;
 
 // A leaf's coefficients are off by about this share of its distance from the reference.
-constexpr float shape_rounding = 0x1p-20f;
+constexpr float shape_rounding = 0x1p-22f;
 
 template <class Outer, class Inner, class Rule>
 void run(const LeafPass& pass) {

@@ -57,7 +57,8 @@ class Stabiliser:
     def forward(self, values: Array) -> Array:
         """In place, as `backward` is."""
         for c in np.flatnonzero(self.gains):
-            counts = (values[c] - float(self.zeros[c])) / float(self.gains[c])
+            with np.errstate(over="ignore"):  # `rotation` declines such channels
+                counts = (values[c] - float(self.zeros[c])) / float(self.gains[c])
             # Below no counts at all it goes on as a line, so that nothing is lost there.
             values[c] = 2 * np.sqrt(np.maximum(counts, 0) + 3 / 8) + np.minimum(counts, 0) / ROOT
         return values

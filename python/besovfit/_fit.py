@@ -84,6 +84,11 @@ def fit(
     True
     """
     request = _labels.bare(Request(_one_column(y), None, None, None))
+    if request.axes is not None:  # the labels have left out a dimension
+        raise ValueError(
+            "y has a dimension that lists stations, members or the nodes of a mesh, and fit gives "
+            "one function: select one of them, or pass y.values to fit across them"
+        )
     data = _checks.samples(request.y)
     d = data.ndim
     if d > _checks.MAX_AXES:

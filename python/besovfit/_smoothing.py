@@ -23,6 +23,15 @@ Stated = Noise | float | Array | None
 Runner = Callable[[int, Array, Array, ItemNoise, Output], None]
 
 
+def _rotatable(laws: Array) -> list[Array]:
+    """The limits of each channel's usual and tame samples, narrowed so that none overflows in units
+    of the noise, however small the data's own units are."""
+    unit = laws[..., _engine.UNIT]
+    with np.errstate(over="ignore"):
+        reach = np.where(unit > 0, _channels.FARTHEST * unit, math.inf)[..., None]
+    return [each.clip(-reach, reach) for each in _ranges.limits(laws[..., _engine.RANGE], unit)]
+
+
 @dataclass(frozen=True)
 class Joint:
     stabiliser: Stabiliser
@@ -34,10 +43,7 @@ class Joint:
         """The components, and where some channel is unusual. There a rotation and its inverse would
         leave a huge sample's rounding in the other channels. Wild samples become gaps."""
         result: Array = np.empty(samples.shape, dtype)
-        usual, tame = _ranges.limits(laws[..., _engine.RANGE], laws[..., _engine.UNIT])
-        # Nor may a sample overflow in units of the noise, however small the data's own units are.
-        reach = _channels.FARTHEST * laws[..., _engine.UNIT, None].clip(max=1e200) * [-1, 1]
-        tame = np.where(reach != 0, tame.clip(reach[..., :1], reach[..., 1:]), tame)
+        usual, tame = _rotatable(laws)
         unusual, each = None, tuple(range(1, samples.ndim))
         for piece in _channels.pieces(samples):
             values: Array = samples[piece].astype(dtype, order="C")

@@ -28,7 +28,7 @@ def is_labelled(y: Any) -> bool:
 def bare(request: Request) -> Request:
     """The request for the values that `apply` would compute on."""
     handler = _handler(request.y)
-    return handler.unwrap(request)[0] if handler else request
+    return handler.unwrap(request) if handler else request
 
 
 def apply(request: Request, compute: Compute) -> Any:

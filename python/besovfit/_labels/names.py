@@ -73,7 +73,11 @@ def _is_error_bar(own: tuple[str, ...], others: Collection[str]) -> bool:
     has_affix = len(own) > 1 and (own[0] in _AFFIX or own[-1] in _AFFIX - {"d", "e", "u"})
     if not (is_error or has_affix) or own in _QUANTITIES:
         return False
+    if own[:2] == ("sigma", "0"):  # a radar's backscatter
+        return False
     siblings = [sibling for sibling in map(words, others) if not _ERROR.intersection(sibling)]
+    if own[0] == "u" and ("v", *own[1:]) in siblings:  # the components of a vector
+        return False
     if not is_error:
         return own[1:] in siblings if own[0] in _AFFIX else own[:-1] in siblings
     if "error" in own and any(_CONTROL.intersection(sibling) for sibling in siblings):

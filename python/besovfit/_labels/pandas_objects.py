@@ -9,7 +9,7 @@ import numpy as np
 from besovfit import _coordinates, _layout
 from besovfit._labels import frames, passing
 from besovfit._labels.columns import COORDINATES
-from besovfit._labels.request import Compute, Request, Unwrapped, is_a, is_numeric
+from besovfit._labels.request import Compute, Request, is_a, is_numeric
 from besovfit._noise import Noise
 
 # Columns, by position, that are computed together, and their sigma.
@@ -37,18 +37,17 @@ def _along(sigma: Any, index: Any) -> Any:
     return frames.values(sigma if sigma.index.equals(index) else sigma.reindex(index))
 
 
-def _unwrap_series(request: Request) -> Unwrapped:
+def _unwrap_series(request: Request) -> Request:
     y = request.y
     if is_numeric(y.dtype):
         frames.check_one_series(y.to_frame(), [0], {})
-    bare = dataclasses.replace(
+    return dataclasses.replace(
         request,
         y=frames.values(y),
         sigma=_along(request.sigma, y.index),
         dims=(y.index.name or "index",),
         coordinates=(_positions(y.index),),
     )
-    return bare, lambda values: _with_attrs(type(y)(values, y.index, name=y.name, copy=False), y)
 
 
 def _by_name(frame: Any, numeric: list[int], sigma: Any) -> dict[int, Any]:
@@ -136,22 +135,20 @@ def _warn(request: Request, passed: dict[int, str]) -> None:
     passing.warn({request.y.columns[c]: reason for c, reason in passed.items()}, advice)
 
 
-def unwrap(request: Request) -> Unwrapped:
+def unwrap(request: Request) -> Request:
     """For the calls that take no sigma. A DataFrame without measurements is taken whole."""
     if is_a(request.y, "pandas", "Series"):
         return _unwrap_series(request)
     parts, passed = _parts(request)
     _warn(request, passed if parts else {})
     part = parts[0] if parts else (frames.numeric_columns(request.y), None)
-    return _bare(request, part), lambda values: _relabel(request.y, [(part[0], values)])
+    return _bare(request, part)
 
 
 def apply(request: Request, compute: Compute) -> Any:
     if is_a(request.y, "pandas", "Series"):
-        bare, relabel = _unwrap_series(request)
-        return relabel(compute(bare))
+        y, values = request.y, compute(_unwrap_series(request))
+        return _with_attrs(type(y)(values, y.index, name=y.name, copy=False), y)
     parts, passed = _parts(request)
     _warn(request, passed)
-    # Parts of one shape may be handed the same `out`, so each is copied before the next.
-    keep: Any = np.array if len(parts) > 1 else np.asarray
-    return _relabel(request.y, [(part[0], keep(compute(_bare(request, part)))) for part in parts])
+    return _relabel(request.y, [(part[0], compute(_bare(request, part))) for part in parts])

@@ -21,8 +21,6 @@ class Request:
     coordinates: tuple[Any, ...] = ()  # for each axis, or None
 
 
-# The request for the bare values, and the function that labels their result.
-Unwrapped = tuple[Request, Callable[[Any], Any]]
 Compute = Callable[[Request], Any]
 
 

@@ -12,7 +12,7 @@ from besovfit._checks import Array
 from besovfit._labels.cf import decoded, dimensions, features
 from besovfit._labels.cf.attributes import Step
 from besovfit._labels.cf.features import Features, Ragged
-from besovfit._labels.request import Compute, Request, Unwrapped, is_a, positions
+from besovfit._labels.request import Compute, Request, is_a, positions
 from besovfit._noise import Noise
 
 
@@ -97,9 +97,8 @@ def _bare(request: Request) -> Request:
     )
 
 
-def unwrap(request: Request, found: Features) -> Unwrapped:
-    request = _on_continuous_axes(request, found)
-    return _bare(request), lambda values: _labelled(request.y, values, _steps(request))
+def unwrap(request: Request, found: Features) -> Request:
+    return _bare(_on_continuous_axes(request, found))
 
 
 def _with_coordinate(request: Request, dim: Hashable, ragged: Ragged) -> Request:

@@ -7,7 +7,7 @@ from typing import Any
 from besovfit._labels import passing, xarray_arrays
 from besovfit._labels.cf import features, measurements
 from besovfit._labels.cf.features import Features
-from besovfit._labels.request import Compute, Request, Unwrapped, is_a, is_numeric
+from besovfit._labels.request import Compute, Request, is_a, is_numeric
 
 _NO_GRID = "not on a grid"
 
@@ -16,7 +16,7 @@ def _features_of_array(y: Any) -> Features:
     return features.of({**y.coords.variables, None: y.variable}, y.attrs)
 
 
-def unwrap(request: Request) -> Unwrapped:
+def unwrap(request: Request) -> Request:
     y = request.y
     if is_a(y, "xarray", "Dataset"):
         raise TypeError(

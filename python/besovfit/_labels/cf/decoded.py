@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,17 +34,11 @@ def _packing(variable: Any) -> Packing:
     return packing.of(described(variable), stored_type(variable))
 
 
-def _with_gaps(values: Array, stated: Packing, stored: np.dtype[Any]) -> Array:
-    """Of values that xarray has rescaled. It ignores valid ranges, and the sign that they give."""
-    packed = (values.astype(np.float64) - stated.offset) / stated.scale
-    slack = 2 * float(np.finfo(values.dtype).eps) * np.abs(packed + stated.offset / stated.scale)
-    if stored.kind in "iu":  # the slack is the rounding of the values
-        slack = np.maximum(slack, 0.5)
-    if stated.signedness == "u":
-        turn = (packed < -0.5) * 256.0**stored.itemsize
-        packed, values = packed + turn, (values + turn * stated.scale).astype(values.dtype)
-    invalid = (packed + slack < stated.valid[0]) | (packed - slack > stated.valid[1])
-    return np.where(invalid, values.dtype.type(math.nan), values)
+def _as_unsigned(values: Array, stated: Packing, stored: np.dtype[Any]) -> Array:
+    """Of values that xarray has made floats. It ignores the sign that a valid range gives."""
+    is_negative = (values.astype(np.float64) - stated.offset) / stated.scale < -0.5
+    turn = is_negative * 256.0**stored.itemsize * stated.scale
+    return np.asarray(values + turn, values.dtype)
 
 
 def samples(variable: Any) -> Any:
@@ -54,47 +47,44 @@ def samples(variable: Any) -> Any:
     if variable.dtype.kind not in "iuf" or not (_is_raw(variable) or _is_as_read(variable)):
         return data
     stated, stored = _packing(variable), stored_type(variable)
-    if not _is_raw(variable):  # xarray has already masked the marks that are stated
+    if not _is_raw(variable) or stated.rescales:
+        # xarray has masked the marks that are stated. It does not apply a valid range, and nor can
+        # we: `-=` or `copy(data=...)` may have left that stale, with no sign of it.
         default = tuple(mark for mark in stated.missing if mark == packing.DEFAULT_FILL)
-        stated = dataclasses.replace(stated, missing=() if stated.rescales else default)
+        missing = () if stated.rescales else default
+        stated = dataclasses.replace(stated, missing=missing, valid=Packing.valid)
     if dataclasses.replace(stated, scale=1, offset=0) == Packing() or not stated.scale:
         return data
     dtype = _checks.result_type(np.empty(0, variable.dtype))
 
     def unpack(block: Array) -> Array:
-        if stated.rescales or (stated.signedness and block.dtype.kind == "f"):
-            return _with_gaps(block.astype(dtype, copy=False), stated, stored)
-        return stated.unpack(block).astype(dtype, copy=False)
+        if not (stated.rescales or (stated.signedness and block.dtype.kind == "f")):
+            return stated.unpack(block).astype(dtype, copy=False)
+        block = block.astype(dtype, copy=False)
+        return _as_unsigned(block, stated, stored) if stated.signedness == "u" else block
 
     if _checks.is_lazy(data):
         return data.map_blocks(unpack, meta=np.empty((0,) * data.ndim, dtype))
-    values = unpack(np.asarray(data))
-    if stated.valid != Packing.valid and not _is_raw(variable):
-        _warn_of_new_gaps(variable, values)
-    return values
+    return unpack(np.asarray(data))
 
 
-def _warn_of_new_gaps(variable: Any, values: Array) -> None:
-    """xarray shows invalid values as numbers, and `+=` or `copy(data=...)` can leave a range stale
-    with no sign of it."""
-    if count := np.count_nonzero(np.isnan(values)) - np.count_nonzero(np.isnan(variable.data)):
-        warnings.warn(
-            f"besovfit took {count:,} of the values of {variable.name or 'the array'} for gaps, "
-            "being outside its valid range. To keep them, delete that range from its attrs.",
-            stacklevel=1,
-        )
+def _hides_the_same(variable: Any, values: Array, low: float, high: float) -> bool:
+    """Whether a range that some of the data lie in holds the result exactly where it held them."""
+    before, after = ((each >= low) & (each <= high) for each in (variable.values, values))
+    return bool(before.any() and np.array_equal(before, after))
 
 
-def _true_ranges(variable: Any, span: Sequence[Any], dtype: np.dtype[Any]) -> dict[str, Any]:
-    """A valid range that the result leaves is dropped, as readers would mask what is outside."""
-    old, stated = variable.attrs, _packing(variable)
+def _true_ranges(variable: Any, span: Sequence[Any], values: Array) -> dict[str, Any]:
+    """A valid range is dropped if readers would mask by it what they did not mask before."""
+    old, stated, dtype = variable.attrs, _packing(variable), values.dtype
     actual = span
     if _SCALING & {*old}:  # 2.5.1: actual_range is unpacked even where the values are not
         scaling = packing.of(old, variable.dtype)
         actual = sorted(float(v) * scaling.scale + scaling.offset for v in span)
     found = attributes.ranges(old, ACTUAL, actual, dtype if actual is span else np.dtype(float))
     low, high = stated.limits
-    if dtype.kind == "f" and low <= float(span[0]) and float(span[1]) <= high:
+    holds = low <= float(span[0]) and float(span[1]) <= high
+    if dtype.kind == "f" and (holds or _hides_the_same(variable, values, low, high)):
         found |= attributes.ranges(old, VALID, stated.limits, dtype)
     return found
 
@@ -126,7 +116,7 @@ def labels(
         new |= {key: old[key] for key in ("scale_factor",) if key in old}
     else:
         new = attributes.unpacked(old) | {key: old[key] for key in old if key in _SCALING}
-        new |= _true_ranges(variable, span, values.dtype) if span else {}
+        new |= _true_ranges(variable, span, values) if span else {}
     if values.dtype.kind == "f":
         new |= {key: values.dtype.type(math.nan) for key in old if key in MARKS}
     return new, _encoding(variable, span, values.dtype)
