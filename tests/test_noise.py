@@ -200,3 +200,12 @@ def test_out_may_be_the_sigma_map(colours):
     y, sigma = np.tile(colours[0, ..., 0], (8, 8)), np.full((768, 768), 7.0)
     expected = bf.denoise(y, sigma)
     np.testing.assert_array_equal(bf.denoise(y, sigma, out=sigma), expected)
+
+
+def test_a_bright_region_is_not_imputed_for_being_noisier_than_its_surroundings():
+    clean = np.ones((200, 200))
+    clean[80:110, 80:110] = 5000
+    y = np.random.default_rng(0).poisson(clean)
+    error = (bf.denoise(y, np.sqrt(clean)) - clean) / np.sqrt(clean)
+    assert rms(error[clean > 1]) < 0.5
+    assert rms(error[clean == 1]) < 0.5

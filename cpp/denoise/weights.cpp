@@ -13,6 +13,10 @@ constexpr double least_precision = 1e-10;
 constexpr double tolerated_variance = 3;
 // A parent that misses a cell by this many standard deviations may be ringing.
 constexpr double ringing_miss = 100;
+// However noisy a sample is, a difference from its parent beyond this square, in units of its own
+// noise, is signal: noise reaches it once in 16,000 samples. At the farthest move it is all
+// trusted.
+constexpr double noisy_square = 16;
 // An imputed sample has about this share of its neighbours' variance.
 constexpr double imputed_variance = 0.35;
 
@@ -209,12 +213,21 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
     gradient_.load(coarse_samples.layer(1), reach(rung.nearest, box));
     apply(rung.nearest, prediction_axes(axes), gradient_, box, around_, spare_);
   }
+  const bool has_map = job.sigma_map.view.data;
+  if (has_map) apply(rung.prediction, prediction_axes(axes), parent, box, gradient_, spare_, 1);
+  const T per_unit = T(1 / job.unit(level, 0));
   prepared_.reshape(box, 3);
   for (Index i = 0; i < size; i += lane_count<T>) {
     const V one = broadcast(T(1)), precision = load(fine_.layer(1) + i);
     const V around = uneven ? load(around_.layer() + i) : one;
-    const V trust =
+    V trust =
         precision > 0 ? smaller(T(tolerated_variance) * precision / smaller(around, one), one) : 0;
+    if (has_map) {
+      const V miss = (load(fine_.layer(0) + i) - load(gradient_.layer() + i)) * per_unit;
+      const V sure = (miss * miss * precision - T(noisy_square)) /
+                     T(farthest_move * farthest_move - noisy_square);
+      trust = precision > 0 ? larger(smaller(sure, one), trust) : 0;
+    }
     store(prepared_.layer(0) + i, load(fine_.layer(0) + i));
     store(prepared_.layer(1) + i, trust);
     const V own = precision > 0 ? trust * trust / precision : 0;
