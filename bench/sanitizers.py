@@ -10,6 +10,7 @@ from besovfit import _core
 
 ROOT = Path(__file__).resolve().parent.parent
 TESTS = ("fit", "estimate", "inputs", "denoise", "derivative", "noise", "gaps", "dask")
+TESTS += ("invariants", "magnitudes")
 
 
 def main() -> None:

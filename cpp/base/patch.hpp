@@ -76,6 +76,27 @@ BESOVFIT_INLINE void for_each_run(const Extents& size, const Extents& in_stride,
   });
 }
 
+// Whether holds(x, values) is true anywhere in `box`, where x counts along a row.
+template <class T, class Holds>
+bool anywhere(const Patch<T>& patch, const Box& box, Holds holds, Index layer = 0) {
+  using V = Lanes<T>;
+  const T* const corner = patch.layer(layer) + patch.offset(box.begin);
+  const Index length = box.size.back(), whole = length - length % lane_count<T>;
+  const V one = broadcast(T(1));
+  V found{};
+  for_each_run(box.size, patch.stride, patch.stride, [&](Index row, Index) BESOVFIT_INLINE_LAMBDA {
+    V own{};
+    for (Index x = 0; x < whole; x += lane_count<T>)
+      own = holds(x, load(corner + row + x)) ? one : own;
+    if (whole < length) {
+      const V last = holds(whole, load(corner + row + whole)) ? one : own;
+      own = lane_numbers<T>() < T(length - whole) ? last : own;
+    }
+    found = larger(found, own);
+  });
+  return lane_sum(found) != 0;
+}
+
 // Calls visit(position) with the whole array's position of the start of each row of `box`.
 template <class Visit>
 void for_each_row(const Box& box, Visit&& visit) {

@@ -1,8 +1,8 @@
 // One thread's work on one tile, through a run of levels that exist only in its cache.
 #pragma once
 
+#include "denoise/coarsen.hpp"
 #include "denoise/refine.hpp"
-#include "denoise/weights.hpp"
 
 namespace besovfit {
 

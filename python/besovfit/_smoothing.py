@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from besovfit import _blind, _channels, _checks, _core, _engine, _ranges, _sigma
+from besovfit import _blind, _channels, _checks, _engine, _joint, _sigma
 from besovfit._channels import Stabiliser
 from besovfit._checks import Array
 from besovfit._engine import ItemNoise, Method, Output
+from besovfit._joint import Joint
 from besovfit._levels import Shape
 from besovfit._noise import Components, Noise
 from besovfit._ranges import usual_only
@@ -21,41 +22,6 @@ from besovfit._sample import FLAT, RANGE, SIGMA, Sample
 Stated = Noise | float | Array | None
 # Runs the engine on input k of a Group: (k, samples, result, noise, output).
 Runner = Callable[[int, Array, Array, ItemNoise, Output], None]
-
-
-def _rotatable(laws: Array) -> list[Array]:
-    """The limits of each channel's usual and tame samples, narrowed so that none overflows in units
-    of the noise, however small the data's own units are."""
-    unit = laws[..., _engine.UNIT]
-    with np.errstate(over="ignore"):
-        reach = np.where(unit > 0, _channels.FARTHEST * unit, math.inf)[..., None]
-    return [each.clip(-reach, reach) for each in _ranges.limits(laws[..., _engine.RANGE], unit)]
-
-
-@dataclass(frozen=True)
-class Joint:
-    stabiliser: Stabiliser
-    matrix: Array
-    noise: ItemNoise  # of the components
-    is_estimate: bool  # and no derivative
-
-    def rotated(self, samples: Array, laws: Array, dtype: type) -> tuple[Array, Array | None]:
-        """The components, and where some channel is unusual. There a rotation and its inverse would
-        leave a huge sample's rounding in the other channels. Wild samples become gaps."""
-        result: Array = np.empty(samples.shape, dtype)
-        usual, tame = _rotatable(laws)
-        unusual, each = None, tuple(range(1, samples.ndim))
-        for piece in _channels.pieces(samples):
-            values: Array = samples[piece].astype(dtype, order="C")
-            extremes = np.stack([np.fmin.reduce(values, each), np.fmax.reduce(values, each)], -1)
-            if np.isinf(extremes).any():
-                raise _core.NotFinite
-            if _ranges.beyond(extremes, usual).any():
-                unusual = np.zeros(samples.shape[1:], bool) if unusual is None else unusual
-                unusual[piece[1:]] = _ranges.beyond(values, usual).any(axis=0)
-                values[_ranges.beyond(values, tame)] = math.nan
-            result[piece] = _channels.multiply(self.matrix, self.stabiliser.forward(values))
-        return result, unusual
 
 
 @dataclass(frozen=True)
@@ -129,23 +95,12 @@ class Group:
             values = self.joint.stabiliser.backward(_channels.multiply(inverse, smooth[piece]))
             if self.joint.is_estimate:
                 sigma = None if noise.sigma_map is None else noise.sigma_map[inner][piece]
-                _hold(values, given[piece], noise.laws[..., _engine.FLAT], sigma)
+                _joint.hold(values, given[piece], noise.laws[..., _engine.FLAT], sigma)
             if alone is not None:
                 np.copyto(values, alone[piece], where=apart[piece[1:]])
             if gaps is not None and not output.fill:
                 values[gaps[piece]] = math.nan
             _engine.store(values, target[piece], output)
-
-
-def _hold(values: Array, given: Array, flat: Array, sigma_map: Array | None) -> None:
-    """What the core does for a lone item: samples at a flat value stay, and under a sigma map each
-    stays within reach of its own noise."""
-    for each in flat.T:
-        if not np.isnan(each).all():
-            np.copyto(values, given, where=given == each.reshape(-1, *[1] * (given.ndim - 1)))
-    if sigma_map is not None:
-        move = _core.farthest_move * sigma_map.astype(np.float64)
-        np.fmin(np.fmax(values, given - move), given + move, out=values)
 
 
 def estimate(sample: Sample, has_channels: bool, threads: int) -> Noise:
@@ -204,35 +159,12 @@ def groups(
     by_part, result = [part.ranges(threads) for part in parts], []
     for index in np.ndindex(sample.items[:-1]):
         own = noise[index]
-        joint = _joint(parts[0][index], by_part[0][index], own, method)
+        joint = _joint.of(parts[0][index], by_part[0][index], own, method)
         result += [
             Group(index, k, _sigma.for_core(own, part[index], by_part[k][index]), joint)
             for k, part in enumerate(parts)
         ]
     return result
-
-
-def _joint(sample: Sample, ranges: Array, noise: Noise | Sample, method: Method) -> Joint | None:
-    law = noise if isinstance(noise, Noise) else None
-    stabiliser = Stabiliser.of(law, sample.items[0])
-    if method.nu and stabiliser.gains.any():
-        return None  # the square root does not commute with a derivative
-    levels = _sigma.typical_level(noise, sample, ranges)
-    known = None if law is None else law._components
-    if known and np.isnan(known.rotation).any():
-        return None
-    if known and np.array_equal(known.rotation.any(axis=0), levels > 0):
-        matrix, own = _channels.whitening(known.rotation, stabiliser, levels), known.noise
-    else:
-        rotation = _channels.rotation(usual_only(sample.leaves(), ranges), stabiliser, levels)
-        if rotation is None:
-            return None
-        matrix = _channels.whitening(rotation, stabiliser, levels)
-        own = _channels.implied_noise(matrix, levels, None if law is None else law.correlation)
-    # Components have no wild samples left, and their noise is 1 or none.
-    noises = _sigma.for_core(own, sample, np.broadcast_to(_ranges.UNKNOWN, ranges.shape))
-    noises.laws[..., _engine.LEAST] = np.where(levels > 0, 1e-6, _sigma.negligible(sample, ranges))
-    return Joint(stabiliser, matrix, noises, not method.nu)
 
 
 def run(
