@@ -19,6 +19,8 @@ FROM_PYTHON = {
     ".npy": "import numpy as np; np.save(out, bf.denoise(np.load(path)))",
     ".tif": "import tifffile as t; t.imwrite(out, bf.denoise(t.imread(path)))",
 }
+# The command waits until its output is on the disk, so its peer does too.
+SYNC = "os.fsync(os.open(out, os.O_RDWR))"
 
 
 def compare(ours: list[str], theirs: list[str], repeats: int, out: Path) -> tuple[float, float]:
@@ -62,7 +64,7 @@ def main() -> None:
             path, out = Path(folder, f"in{suffix}"), Path(folder, f"out{suffix}")
             write_stack(path, options.gigabytes)
             files = [str(path), str(out)]
-            script = f"import sys, besovfit as bf; _, path, out = sys.argv; {script}"
+            script = f"import os, sys, besovfit as bf; _, path, out = sys.argv; {script}; {SYNC}"
             pair = [*COMMAND, "denoise", *files], ["-c", script, *files]
             what = f"{options.gigabytes:g} GB {suffix}, beside read, denoise, write"
             show(what, *compare(*pair, options.repeats, out), 1.3)

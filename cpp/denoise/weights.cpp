@@ -11,8 +11,9 @@ constexpr double most_precision = 1e10;
 constexpr double least_precision = 1e-10;
 // A sample is trusted less once its variance is this many times its surroundings'.
 constexpr double tolerated_variance = 3;
-// A parent that misses a cell by this many standard deviations may be ringing.
-constexpr double ringing_miss = 100;
+// A parent may be ringing if it misses a cell by more than this many standard deviations and the
+// move to the cell's centre. That move fades out until the miss is this many times their sum.
+constexpr double ringing_miss = 100, ringing_excess = 3;
 // However noisy a sample is, a difference from its parent beyond this square, in units of its own
 // noise, is signal: noise reaches it once in 16,000 samples. At the farthest move it is all
 // trusted.
@@ -82,8 +83,8 @@ void Weights<T>::centre(const Job& job, int level, const Patch<T>& parent) {
     const V value = load(fine_.layer(0) + i), move = load(moves + i);
     const V miss = value - load(around_.layer() + i);
     const V excess = larger(miss, -miss) / (larger(move, -move) + noise);
-    store(fine_.layer(0) + i,
-          excess < 3 ? value - move * smaller(3 - excess, broadcast(T(1))) : value);
+    const V share = smaller(T(ringing_excess) - excess, broadcast(T(1)));
+    store(fine_.layer(0) + i, excess < T(ringing_excess) ? value - move * share : value);
   }
 }
 
