@@ -29,7 +29,7 @@ def estimates():
         "turned-axes": bf.fit(noisy(24, 5).astype("f4"), spacing=(1, 2), origin=(3, 4)),
         "complex": bf.fit(noisy(50) + 1j * noisy(50)[::-1]),
         "gaps": bf.fit(holed, 0.1),
-        "volume": bf.fit(noisy(9, 4, 5), 0.1, order=2),
+        "volume": bf.fit(noisy(17, 9, 10), 0.1, model=bf.Besov(1.8, 2)),
     }
 
 
