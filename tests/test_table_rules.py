@@ -76,7 +76,9 @@ def test_sparse_counts_are_denoised_on_request():
     for words in "--columns n --sigma 0.5", "--sigma 0.1,0.5":
         np.testing.assert_allclose(through_file(frame, words)[0].n, wanted, atol=1e-6)
     np.testing.assert_allclose(through_file(frame[["n"]], "--sigma 0.5")[0].n, wanted, atol=1e-6)
-    assert "n (codes): name those that do with --columns" in refused("denoise in.csv new.csv")
+    said = refused("denoise in.csv new.csv")
+    assert "so all would pass through, " in said
+    assert "n (codes): name those that do with --columns" in said
 
     np.testing.assert_array_equal(through_file(frame, "--sigma 0.5")[0].n, sparse)
     with pytest.warns(UserWarning, match=r"n \(codes\)"):

@@ -145,7 +145,7 @@ def choose(table: Table, options: Namespace, ending: str) -> Selection:
         if table.numbers.keys() <= set(x_columns) or named:
             raise Refusal("it has no column of numbers besides x")
         raise Refusal(
-            "no column seems to hold measurements, so all would be "
+            "no column seems to hold measurements, so all would pass through, "
             f"{passing.in_words(skipped)}: name those that do with --columns"
         )
     return Selection(x, chosen, skipped)
