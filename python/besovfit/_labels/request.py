@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from besovfit._coordinates import positions as positions
 from besovfit._layout import Axes, Axis
 
 

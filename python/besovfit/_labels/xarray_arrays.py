@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from besovfit import _checks, _layout
+from besovfit import _checks, _coordinates, _layout
 from besovfit._checks import Array
 from besovfit._labels.cf import decoded, dimensions, features
 from besovfit._labels.cf.attributes import Step
 from besovfit._labels.cf.features import Features, Ragged
-from besovfit._labels.request import Compute, Request, is_a, positions
+from besovfit._labels.request import Compute, Request, is_a
 from besovfit._noise import Noise
 
 
@@ -22,7 +22,7 @@ def _positions(y: Any, dim: Hashable) -> Any:
     coordinate = y.coords[dim].variable
     if coordinate.dtype.kind in "iuf":
         return dimensions.positions(coordinate)
-    return positions(y.indexes[dim])
+    return _coordinates.positions(y.indexes[dim])
 
 
 def _layout_of(request: Request) -> _layout.Layout:

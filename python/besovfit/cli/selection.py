@@ -28,8 +28,15 @@ def _nothing_left(source: Source) -> Refusal:
     return Refusal(f"it holds no array of measurements along space or time{only}")
 
 
-def _pass(source: Source, names: list[str], reason: str) -> None:
-    passed: dict[Hashable, str] = dict.fromkeys(names, reason)
+def not_named(known: list[str], named: list[str], held: str) -> dict[Hashable, str]:
+    """What --variables leaves out. `held` tells a user who misspelt a name what the file has."""
+    for name in named:
+        if name not in known:
+            raise Refusal(f"there is no numeric variable {name!r}: {held}")
+    return {name: "not in --variables" for name in known if name not in named}
+
+
+def _pass(source: Source, passed: dict[Hashable, str]) -> None:
     source.passed |= passed
     source.fields = [field for field in source.fields if field.name not in passed]
 
@@ -41,17 +48,12 @@ def select(source: Source, options: Namespace) -> None:
         raise _nothing_left(source)
     if options.variables and not any(field.labels for field in fields):
         known = [field.name for field in fields]
-        for name in options.variables:
-            if name not in known:
-                held = f"it has {listed(known)}" if any(known) else "its array has no name"
-                raise Refusal(f"there is no numeric variable {name!r}: {held}")
-        _pass(
-            source, [name for name in known if name not in options.variables], "not in --variables"
-        )
+        held = f"it has {listed(known)}" if any(known) else "its array has no name"
+        _pass(source, not_named(known, options.variables, held))
     elif options.axes:
         lacking = [f.name for f in fields if any(axes.find(f, a) is None for a in options.axes)]
         if len(lacking) < len(fields):  # or else the job says which axes there are
-            _pass(source, lacking, f"not along {', '.join(options.axes)}")
+            _pass(source, dict.fromkeys(lacking, f"not along {', '.join(options.axes)}"))
 
 
 def observed(source: Source, jobs: list[Job]) -> list[Job]:

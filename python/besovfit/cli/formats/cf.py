@@ -16,7 +16,7 @@ from besovfit._labels.cf.features import Features, Ragged
 from besovfit._labels.cf.metadata import Attributes
 from besovfit._labels.cf.packing import Packing
 from besovfit._labels.cf.packing import of as packing
-from besovfit.cli import axes
+from besovfit.cli import axes, selection
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats.cf_results import Feature, Variable
 from besovfit.cli.source import Field, Role, Source
@@ -147,23 +147,18 @@ def _not_measured(
     return idle | measurements.reasons(every, [field.name for field in fields], idle)
 
 
-def _not_named(fields: list[Variable], named: list[str]) -> dict[Hashable, str]:
-    known = [field.name for field in fields]
-    for name in named:
-        if name not in known:
-            raise Refusal(f"there is no numeric variable {name!r}: it has {', '.join(known)}")
-    return {name: "not in --variables" for name in known if name not in named}
-
-
 def source(
     groups: Mapping[str, Any], named: list[str] | None, native: Any, options: Namespace
 ) -> Source:
     """The measurements, or the variables that are `named`. Names are paths."""
     numeric = list(_numeric(groups))
     fields = [field for field, _ in numeric]
-    stated = options.axes
     result = Source([], native)
-    result.passed = _not_named(fields, named) if named else _not_measured(groups, fields, stated)
+    if named:
+        known = [field.name for field in fields]
+        result.passed = selection.not_named(known, named, f"it has {', '.join(known)}")
+    else:
+        result.passed = _not_measured(groups, fields, options.axes)
     for field, found in numeric:
         if field.name in result.passed:
             continue
