@@ -10,7 +10,7 @@ from dask.utils import key_split
 from skimage.restoration import denoise_wavelet
 
 import besovfit as bf
-from besovfit import _engine
+from besovfit._denoise import engine as _engine
 
 SIDE = 256
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import besovfit as bf
-from besovfit import _adaptive
+from besovfit._fit import adaptive as _adaptive
 
 sys.path.append(str(Path(__file__).parents[1] / "training"))
 import scenes

@@ -2,7 +2,7 @@
 
 import numpy as np
 import xarray
-from test_cli_support import check, noisy
+from commands import check, noisy
 
 
 def climate():

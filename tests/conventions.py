@@ -3,7 +3,7 @@
 import netCDF4
 import numpy as np
 import xarray
-from test_cli_support import noisy
+from commands import noisy
 
 GRID = "lat", "lon"
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_cli_support import noisy, refused, run, scene
+from commands import noisy, refused, run, scene
 
 import besovfit as bf
-from besovfit._rules import EFFORTS
+from besovfit._denoise.rules import EFFORTS
 from besovfit.cli import main
 from besovfit.cli.formats import npy
 

@@ -6,7 +6,7 @@ import netCDF4
 import numpy as np
 import pandas
 import pytest
-from test_cli_support import refused, run
+from commands import refused, run
 
 import besovfit as bf
 

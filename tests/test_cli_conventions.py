@@ -6,8 +6,8 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray
+from commands import BOTH_WAYS, check, noisy, refused, run
 from conventions import described, mesh, ragged, read, write
-from test_cli_support import BOTH_WAYS, check, noisy, refused, run
 
 from besovfit.cli.formats import cf
 from besovfit.cli.source import Role

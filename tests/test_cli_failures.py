@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import zarr
-from test_cli_support import BOTH_WAYS, noisy, refused, run
+from commands import BOTH_WAYS, noisy, refused, run
 
 from besovfit.cli import main
 from besovfit.cli.formats import npy

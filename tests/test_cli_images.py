@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import tifffile
 import xarray
+from commands import BOTH_WAYS, check, noisy, refused, run
 from PIL import Image
-from test_cli_support import BOTH_WAYS, check, noisy, refused, run
 
 import besovfit as bf
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+from commands import BOTH_WAYS, check, noisy, refused, run
 from PIL import Image
 from rasterio.control import GroundControlPoint
 from rasterio.transform import Affine
-from test_cli_support import BOTH_WAYS, check, noisy, refused, run
 
 import besovfit as bf
 

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import tifffile
+from commands import BOTH_WAYS, check, noisy, refused, run
 from microscope import SCHEMA, acquire, name_of
 from PIL import Image, ImageSequence
-from test_cli_support import BOTH_WAYS, check, noisy, refused, run
 
 import besovfit as bf
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import xarray
 from climate import check_climate, climate
-from test_cli_support import BOTH_WAYS, check, noisy, refused, run
+from commands import BOTH_WAYS, check, noisy, refused, run
 
 import besovfit as bf
 from besovfit.cli.formats import netcdf_copying

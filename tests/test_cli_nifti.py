@@ -6,7 +6,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pytest
-from test_cli_support import check, noisy, refused, run
+from commands import check, noisy, refused, run
 
 import besovfit as bf
 

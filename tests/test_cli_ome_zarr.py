@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import zarr
+from commands import check, noisy, refused, run
 from ome_zarr_models import v04, v05
-from test_cli_support import check, noisy, refused, run
 
 MODELS = {"0.4": v04, "0.5": v05}
 VERSIONS = pytest.mark.parametrize("version", MODELS)

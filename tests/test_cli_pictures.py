@@ -7,8 +7,8 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
+from commands import noisy, refused, run
 from PIL import Image, ImageOps
-from test_cli_support import noisy, refused, run
 
 import besovfit as bf
 

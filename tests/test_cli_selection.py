@@ -9,7 +9,7 @@ import pytest
 import rasterio
 import xarray
 import zarr
-from test_cli_support import BOTH_WAYS, check, noisy, refused, run
+from commands import BOTH_WAYS, check, noisy, refused, run
 
 GRID = "lat", "lon"
 GAPS = np.full((30, 40), np.nan)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas
 import pytest
-from test_cli_support import noisy, refused, run
+from commands import noisy, refused, run
 
 import besovfit as bf
 

@@ -7,7 +7,7 @@ import pytest
 import xarray
 import zarr
 from climate import check_climate, climate
-from test_cli_support import check, noisy, refused, run
+from commands import check, noisy, refused, run
 
 from besovfit.cli import arguments, inputs, streaming
 

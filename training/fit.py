@@ -19,9 +19,9 @@ from parameters import Parameters
 from rules import KINDS, shipped
 from scenes import photograph, scene
 
-from besovfit._rules import GEOMETRY, geometry
+from besovfit._denoise.rules import GEOMETRY, geometry
 
-FOLDER = Path(__file__).parent.parent / "python" / "besovfit" / "rules"
+FOLDER = Path(__file__).parent.parent / "python" / "besovfit" / "_denoise" / "rules"
 # For each dimension: the shape of a scene, how many there are, and how many make a step.
 SCENES = {
     1: ((2048,), 1500, 32),

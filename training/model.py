@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from besovfit._rules import Geometry, orders, small_level
+from besovfit._denoise.rules import Geometry, orders, small_level
 from besovfit.reference import gram
 
 Tensor = Any

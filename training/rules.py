@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from model import Leaves, Tensor
 
-from besovfit import _rules
+from besovfit._denoise import rules as _rules
 
 Shapes = dict[str, tuple[int, ...]]
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "base/lanes.hpp"
+#include "simd/lanes.hpp"
 
 namespace besovfit {
 namespace {

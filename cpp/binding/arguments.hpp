@@ -72,7 +72,7 @@ auto without_gil(int threads, Work&& work, const std::function<void()>& report =
   return work(workers);
 }
 
-void bind_tree(py::module_& module);
+void bind_fit(py::module_& module);
 void bind_denoise(py::module_& module);
 void bind_noise(py::module_& module);
 

@@ -1,7 +1,7 @@
 // Bindings for denoising.
 #include "binding/arguments.hpp"
-#include "denoise/batch.hpp"
-#include "denoise/sweeps.hpp"
+#include "denoise/run/batch.hpp"
+#include "denoise/run/sweeps.hpp"
 
 namespace besovfit {
 namespace {

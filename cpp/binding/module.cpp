@@ -32,7 +32,7 @@ PYBIND11_MODULE(BESOVFIT_MODULE, module) {
   module.def("convert", [](const py::array& from, const py::array& to) {
     convert(to_view(from), to_view(to));
   });
-  bind_tree(module);
+  bind_fit(module);
   bind_denoise(module);
   bind_noise(module);
 }

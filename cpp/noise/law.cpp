@@ -3,7 +3,7 @@
 #include <Eigen/Core>
 #include <cmath>
 
-#include "base/lanes.hpp"
+#include "simd/lanes.hpp"
 
 namespace besovfit {
 namespace {

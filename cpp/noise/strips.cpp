@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/leaf_transform.hpp"
+#include "basis/leaf_transform.hpp"
 
 namespace besovfit {
 namespace {

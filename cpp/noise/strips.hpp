@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "base/patch.hpp"
 #include "noise/law.hpp"
+#include "simd/patch.hpp"
 
 namespace besovfit {
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from besovfit import reference as reference
     from besovfit import theory as theory
-    from besovfit._denoise import denoise, derivative, estimate_noise
+    from besovfit._api.denoise import denoise, derivative, estimate_noise
+    from besovfit._api.fit import fit
     from besovfit._estimate import Estimate, load
-    from besovfit._fit import fit
-    from besovfit._model import Besov
-    from besovfit._noise import Noise
-    from besovfit._rates import critical_sigma, minimax_rate, samples_needed
+    from besovfit._fit.model import Besov
+    from besovfit._fit.rates import critical_sigma, minimax_rate, samples_needed
+    from besovfit._noise.model import Noise
 
 __version__ = "0.1.0"
 
@@ -31,17 +31,17 @@ __all__ = [
 
 # Names are imported on first use, so that the command's help needs neither NumPy nor the core.
 _HOMES = {
-    "Besov": "_model",
+    "Besov": "_fit.model",
     "Estimate": "_estimate",
-    "Noise": "_noise",
-    "critical_sigma": "_rates",
-    "denoise": "_denoise",
-    "derivative": "_denoise",
-    "estimate_noise": "_denoise",
-    "fit": "_fit",
+    "Noise": "_noise.model",
+    "critical_sigma": "_fit.rates",
+    "denoise": "_api.denoise",
+    "derivative": "_api.denoise",
+    "estimate_noise": "_api.denoise",
+    "fit": "_api.fit",
     "load": "_estimate",
-    "minimax_rate": "_rates",
-    "samples_needed": "_rates",
+    "minimax_rate": "_fit.rates",
+    "samples_needed": "_fit.rates",
 }
 
 

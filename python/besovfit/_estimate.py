@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _checks, _core, _storage
-from besovfit._checks import Array
-from besovfit._levels import levels
-from besovfit._model import Besov
-from besovfit._threads import thread_count
+from besovfit import _core
+from besovfit._data import checks
+from besovfit._data.arrays import Array, as_numeric, real_parts
+from besovfit._data.threads import thread_count
+from besovfit._fit import storage as _storage
+from besovfit._fit.levels import levels
+from besovfit._fit.model import Besov
 
 
 class Estimate:
@@ -88,13 +90,13 @@ class Estimate:
         `points` has shape (..., d), or any shape in one dimension.
         """
         d = len(self.shape)
-        orders = _checks.derivative_orders(0 if nu is None else nu, d)
+        orders = checks.derivative_orders(0 if nu is None else nu, d)
         if sum(orders) >= self.order:
             raise ValueError(
                 f"this estimate has order {self.order}, too low for the derivative nu={nu}: "
                 f"fit with order={sum(orders) + 1} or more"
             )
-        where = _checks.numeric(points, "points")
+        where = as_numeric(points, "points")
         if where.dtype.kind == "c":
             raise TypeError("points must be real, not complex")
         if d > 1 and where.shape[-1:] != (d,):
@@ -105,7 +107,7 @@ class Estimate:
         frame = inward(self._record.origin), inward(self._record.spacing)
         values = np.empty(len(rows), self._record.dtype)
         threads = thread_count(self._threads)
-        for function, out in zip(self._functions, _checks.components(values), strict=True):
+        for function, out in zip(self._functions, real_parts(values), strict=True):
             outside = function.evaluate(permuted, *frame, inward(orders), out, threads)
             if outside >= 0:
                 raise ValueError(
@@ -120,8 +122,8 @@ class Estimate:
         """Values on the sample grid, or on a grid of another `shape` over the same box."""
         size = self.shape
         if shape is not None:
-            entries = _checks.per_axis(shape, len(size), "shape")
-            size = tuple(_checks.integer(n, "shape", 1) for n in entries)
+            entries = checks.per_axis(shape, len(size), "shape")
+            size = tuple(checks.integer(n, "shape", 1) for n in entries)
         values = np.empty(size, self._record.dtype)
         kept, threads = self._record.kept, thread_count(self._threads)
         if size == self.shape:
@@ -135,7 +137,7 @@ class Estimate:
     def integral(self, bounds: ArrayLike | None = None) -> float | complex:
         """The integral over the box, or over `bounds`: (from, to) for each axis."""
         box, d = self.bounds, len(self.shape)
-        limits = box if bounds is None else np.atleast_2d(_checks.numeric(bounds, "bounds"))
+        limits = box if bounds is None else np.atleast_2d(as_numeric(bounds, "bounds"))
         if limits.shape != (d, 2) or limits.dtype.kind == "c":
             raise ValueError(f"bounds must be a real (from, to) for each of {d} axes: {bounds!r}")
         slack = 4 * np.spacing(np.abs(box).sum(axis=1, keepdims=True))
@@ -152,7 +154,7 @@ class Estimate:
 
         The shape is the level's cells, then `terms`. The basis is orthonormal under (39).
         """
-        level = _checks.integer(level, "level", 0, len(self._record.thresholds) - 1)
+        level = checks.integer(level, "level", 0, len(self._record.thresholds) - 1)
         side, cells, _, _ = levels(self.shape)[level]
         kept, pyramid, terms = self._record.kept, self._tree.pyramid, self._core_terms()
         first = pyramid.first_key(level)

@@ -63,7 +63,7 @@ def limit(text: str) -> float | None:
 
 
 def effort(text: str) -> str:
-    from besovfit._rules import EFFORTS  # imports NumPy, which --help does without
+    from besovfit._denoise.rules import EFFORTS  # imports NumPy, which --help does without
 
     if text not in EFFORTS:
         raise argparse.ArgumentTypeError(f"must be one of {', '.join(EFFORTS)}")

@@ -3,7 +3,8 @@
 from argparse import Namespace
 from typing import NamedTuple
 
-from besovfit import _checks, _coordinates
+from besovfit._data import checks
+from besovfit._data import coordinates as _coordinates
 from besovfit.cli.errors import Refusal
 from besovfit.cli.source import Field, Role
 
@@ -56,7 +57,7 @@ def choose(field: Field, options: Namespace) -> Choice:
         return Choice(stated, channel)
 
     unsure = options.channel_axis is None and field.roles[-1] is Role.UNKNOWN
-    if unsure and channel is None and _checks.looks_like_channels(field.shape):
+    if unsure and channel is None and checks.looks_like_channels(field.shape):
         every = [str(a) for a in range(field.ndim)]
         raise Refusal(
             f"the last axis of the shape {field.shape} looks like colours or columns. Pass "

@@ -9,7 +9,7 @@ import numpy as np
 
 import besovfit as bf
 from besovfit import reference
-from besovfit._checks import Array
+from besovfit._data.arrays import Array
 from besovfit.cli import errors, outputs
 from besovfit.cli.arguments import DEMO_PICTURE
 

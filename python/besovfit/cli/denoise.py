@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from besovfit import Noise
-from besovfit._labels.cf.packing import floating
+from besovfit._data.labels.cf.packing import floating
 from besovfit.cli import errors, faults, formats, inputs, outputs, selection
 from besovfit.cli.errors import Refusal
 from besovfit.cli.job import Job

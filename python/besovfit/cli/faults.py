@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from besovfit import _files
+from besovfit._data import files as _files
 from besovfit.cli import errors, formats
 from besovfit.cli.errors import Refusal
 

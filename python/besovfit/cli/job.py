@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import besovfit as bf
-from besovfit import _checks, _coordinates
+from besovfit._data import coordinates as _coordinates
+from besovfit._data.arrays import is_observed
 from besovfit.cli import axes, streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.source import Field, Result, Role
@@ -58,7 +59,7 @@ class Job:
         if data.dtype.kind not in "fc":
             return False
         if isinstance(data, np.ndarray):
-            return not _checks.is_observed(data)
+            return not is_observed(data)
         return all(bool(np.isnan(block).all()) for block in data.blocks.ravel())
 
     def estimate(self) -> bf.Noise:

@@ -7,8 +7,9 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from besovfit import Noise, _files
-from besovfit._checks import Array
+from besovfit import Noise
+from besovfit._data import files as _files
+from besovfit._data.arrays import Array
 from besovfit.cli.errors import printable
 from besovfit.cli.job import Job
 from besovfit.cli.source import Field

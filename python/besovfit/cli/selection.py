@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Hashable, Iterable
 
-from besovfit._labels import passing
+from besovfit._data.labels import passing
 from besovfit.cli import axes
 from besovfit.cli.errors import Refusal
 from besovfit.cli.job import Job

@@ -10,9 +10,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from besovfit import _checks
-from besovfit._checks import Array
-from besovfit._labels.cf.packing import Packing
+from besovfit._data.arrays import Array, is_lazy, is_masked
+from besovfit._data.labels.cf.packing import Packing
 from besovfit.cli.errors import Refusal, blaming
 
 
@@ -88,7 +87,7 @@ class Reading:
 
 def blockwise(function: Callable[[Any], Array], values: Any) -> Any:
     """Applies a function of each sample to a NumPy array, or lazily to a Dask array."""
-    if not _checks.is_lazy(values):
+    if not is_lazy(values):
         return function(values)
     return values.map_blocks(function, meta=function(values._meta))
 
@@ -101,7 +100,7 @@ class Result:
 
     def __post_init__(self) -> None:
         # Under a mask lie the input's own values, which the output hides by its own means.
-        if _checks.is_masked(self.values):
+        if is_masked(self.values):
             object.__setattr__(self, "values", blockwise(np.ma.getdata, self.values))
 
     @property

@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from besovfit import _cgroups
-from besovfit._labels.cf.packing import floating
-from besovfit._threads import thread_count
+from besovfit._data import cgroups as _cgroups
+from besovfit._data.labels.cf.packing import floating
+from besovfit._data.threads import thread_count
 from besovfit.cli.axes import Choice
 from besovfit.cli.errors import Refusal, require
 from besovfit.cli.source import Field

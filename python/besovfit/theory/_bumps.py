@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _checks
-from besovfit._checks import Array
+from besovfit._data import checks
+from besovfit._data.arrays import Array, as_numeric
 
 Function = Callable[[Array], Any]
 
@@ -65,7 +65,7 @@ class Bumps:
     constant: float = 0.0
 
     def __call__(self, points: ArrayLike) -> Any:
-        where = np.asarray(_checks.numeric(points, "points"), np.float64)
+        where = np.asarray(as_numeric(points, "points"), np.float64)
         if self.d > 1 and where.shape[-1:] != (self.d,):
             raise ValueError(f"points must have shape (..., {self.d}), not {where.shape}")
         if not np.all((where >= 0) & (where <= 1)):
@@ -74,7 +74,7 @@ class Bumps:
 
     def grid(self, side: int) -> Array:
         """The values on the grid (14), with `side` samples along each axis."""
-        return on_grid(self, _checks.integer(side, "side", 1), self.d)
+        return on_grid(self, checks.integer(side, "side", 1), self.d)
 
     def on_axes(self, axes: Sequence[Array]) -> Array:
         """The values at coordinates that are given axis by axis, and broadcast together."""

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from besovfit import _checks
-from besovfit._checks import Array
+from besovfit._data import checks
+from besovfit._data.arrays import Array
 from besovfit._estimate import Estimate
-from besovfit._model import norm_index
+from besovfit._fit.model import norm_index
 from besovfit.theory._bumps import PIECES, Bumps, Function, evaluate
 
 # Points that are evaluated at once.
@@ -147,6 +147,6 @@ def lq_error(
         raise ValueError(
             f"test functions live on the unit cube, and the estimate on {estimate.bounds.tolist()}"
         )
-    nodes = None if nodes is None else _checks.integer(nodes, "nodes", 1)
-    budget = None if budget is None else _checks.integer(budget, "budget", 1)
+    nodes = None if nodes is None else checks.integer(nodes, "nodes", 1)
+    budget = None if budget is None else checks.integer(budget, "budget", 1)
     return distance(estimate, function, estimate.shape, norm_index(q), nodes, budget)

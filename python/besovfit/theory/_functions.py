@@ -5,8 +5,10 @@ import math
 
 import numpy as np
 
-from besovfit import _checks, _schedule
-from besovfit._model import Besov, check_parameters
+from besovfit._data import checks
+from besovfit._data.arrays import Array
+from besovfit._fit import schedule as _schedule
+from besovfit._fit.model import Besov, check_parameters
 from besovfit.theory._bumps import Bumps, Layer, bump
 from besovfit.theory._smoothness import seminorm
 
@@ -20,7 +22,7 @@ MEASURED = 21
 
 def grid_side(m: float, d: int) -> int:
     """The samples along each axis of the grid (14) that has m in all."""
-    count = _checks.number(m, "m")
+    count = checks.number(m, "m")
     side = round(count ** (1 / d)) if 1 <= count < math.inf else 0
     if side < 1 or side**d != count:
         raise ValueError(f"m counts the samples of a grid, so it must be side**{d}, not {m}")
@@ -102,7 +104,7 @@ def single_scale(model: Besov, count: int, *, d: int, spike: bool = False, seed:
     4.0
     """
     check_parameters(model, d, 1)
-    count = _checks.integer(count, "count", 1)
+    count = checks.integer(count, "count", 1)
     layer = _layer(model, d, count, spike, np.random.default_rng(seed))
     name = f"{'a spike' if spike else 'bumps'} of width 1/{count}"
     return Bumps(name, d, (layer,)) * _gamma(model, d)
@@ -123,8 +125,8 @@ def bump_family(
     [Bumps(name='member 0, of width 1/16', d=1, constant=0.0)]
     """
     check_parameters(model, d, 1)
-    side, size = grid_side(m, d), _checks.integer(size, "size", 1)
-    noise = _checks.noise_level(sigma) / (model.radius or 1.0)
+    side, size = grid_side(m, d), checks.integer(size, "size", 1)
+    noise = checks.noise_level(sigma) / (model.radius or 1.0)
     width = (noise**2 / m) ** (1 / (2 * model.s + d))
     if width * side < 1:
         raise ValueError(
@@ -133,7 +135,7 @@ def bump_family(
         )
     count = math.ceil((1 - 1e-12) / width)
     rng = np.random.default_rng(seed)
-    chosen: list[_checks.Array] = []
+    chosen: list[Array] = []
     for _ in range(20 * size):
         signs = rng.choice([-1.0, 1.0], (count,) * d)
         if len(chosen) < size and all(np.mean(signs != other) >= 0.25 for other in chosen):
@@ -173,7 +175,7 @@ def hard_cases(model: Besov, m: int, sigma: float, *, d: int, q: float = 2) -> l
     'a spike of width 1/1024'
     """
     q = check_parameters(model, d, q)
-    depth, sigma = (grid_side(m, d) - 1).bit_length(), _checks.noise_level(sigma)
+    depth, sigma = (grid_side(m, d) - 1).bit_length(), checks.noise_level(sigma)
     # The L_2 norm of the widest bump's samples, in units of the noise.
     strength = _gamma(model, d) * math.sqrt(m) * 0.6**d / sigma if sigma else math.inf
     # The paper's finest level is n - r, and a bump has features three levels below its own.

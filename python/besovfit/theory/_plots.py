@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _checks
-from besovfit._checks import Array
+from besovfit._api.fit import fit
+from besovfit._data.arrays import Array, as_samples
 from besovfit._estimate import Estimate
-from besovfit._fit import fit
-from besovfit._model import Besov
-from besovfit._rates import minimax_rate
+from besovfit._fit.model import Besov
+from besovfit._fit.rates import minimax_rate
 from besovfit.theory._risk import Study
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ def _axes(ax: "Axes | None") -> "Axes":
 
 
 def _samples(f: Estimate, y: ArrayLike) -> Array:
-    data = _checks.samples(y)
+    data = as_samples(y)
     if data.shape != f.shape:
         raise ValueError(f"y has shape {data.shape}, but f was fitted to shape {f.shape}")
     return data

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _checks
-from besovfit._checks import Array
-from besovfit._model import Besov, norm_index
-from besovfit._progress import Progress, counting
+from besovfit._data import checks
+from besovfit._data.arrays import Array, as_numeric
+from besovfit._data.progress import Progress, counting
+from besovfit._fit.model import Besov, norm_index
 from besovfit.theory._bumps import Function, on_grid
 from besovfit.theory._error import distance, weighted_norm
 from besovfit.theory._functions import grid_side, hard_cases
@@ -158,17 +158,17 @@ def risk(
     >>> round(study.exponent()[0], 1)  # s / (2s + d)
     0.3
     """
-    d, q = _checks.integer(d, "d", 1, _checks.MAX_AXES), norm_index(q)
-    repeats, seed = _checks.integer(repeats, "repeats", 2), _checks.integer(seed, "seed", 0)
-    budget = None if budget is None else _checks.integer(budget, "budget", 1)
+    d, q = checks.integer(d, "d", 1, checks.MAX_AXES), norm_index(q)
+    repeats, seed = checks.integer(repeats, "repeats", 2), checks.integer(seed, "seed", 0)
+    budget = None if budget is None else checks.integer(budget, "budget", 1)
     if not callable(estimator):
         raise TypeError(f"estimator must be callable as estimator(y, sigma), not {estimator!r}")
     if not callable(noise) and noise not in NOISES:
         raise ValueError(f"noise must be one of {', '.join(NOISES)} or a function, not {noise!r}")
     sampler = noise if callable(noise) else NOISES[noise]
-    counts, sigmas = np.broadcast_arrays(_checks.numeric(m, "m"), _checks.numeric(sigma, "sigma"))
+    counts, sigmas = np.broadcast_arrays(as_numeric(m, "m"), as_numeric(sigma, "sigma"))
     trials = [
-        _Trial(estimator, (grid_side(count, d),) * d, _checks.noise_level(level), q, budget)
+        _Trial(estimator, (grid_side(count, d),) * d, checks.noise_level(level), q, budget)
         for count, level in zip(counts.flat, sigmas.flat, strict=True)
     ]
     errors, worst = np.empty((len(trials), repeats)), np.empty(len(trials), object)

@@ -8,14 +8,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _checks, _core, _schedule, _seminorm
-from besovfit._checks import Array
-from besovfit._fit import _white_level
-from besovfit._model import Besov
-from besovfit._seminorm import Resolution
-from besovfit._sigma import Sigma
-from besovfit._threads import thread_count
-from besovfit._tree import Differences
+from besovfit import _core
+from besovfit._api.fit import _white_level
+from besovfit._data import checks
+from besovfit._data.arrays import Array, as_samples, not_finite
+from besovfit._data.threads import thread_count
+from besovfit._fit import schedule as _schedule
+from besovfit._fit import seminorm as _seminorm
+from besovfit._fit.model import Besov
+from besovfit._fit.seminorm import Resolution
+from besovfit._fit.tree import Differences
+from besovfit._noise.stated import Sigma
 
 # A level is clear of the noise if twice the noise would leave this share of its norm in sight.
 CLEAR = 0.8
@@ -37,16 +40,16 @@ class Smoothness:
 def _analysed(
     y: ArrayLike, sigma: Sigma, order: int, threads: int | None
 ) -> Iterator[tuple[Differences, Resolution]]:
-    data, workers = _checks.samples(y), thread_count(threads)
-    if data.ndim > _checks.MAX_AXES:
-        raise ValueError(f"y has {data.ndim} axes, and at most {_checks.MAX_AXES} are possible")
+    data, workers = as_samples(y), thread_count(threads)
+    if data.ndim > checks.MAX_AXES:
+        raise ValueError(f"y has {data.ndim} axes, and at most {checks.MAX_AXES} are possible")
     if np.isnan(data).any():
         raise ValueError("y has gaps (NaN or masked samples), and smoothness needs a full grid")
     try:
         resolution = Resolution.of(data, _white_level(data, sigma, workers))
         yield Differences(data, order, workers), resolution
     except _core.NotFinite:
-        raise _checks.not_finite(data) from None
+        raise not_finite(data) from None
 
 
 def seminorm(
@@ -113,7 +116,7 @@ def estimate_smoothness(
     >>> round(bf.theory.estimate_smoothness(walk, p=2).s, 1)
     0.5
     """
-    p, order = Besov(1, p).p, _checks.integer(order, "order", 1, _checks.MAX_ORDER)
+    p, order = Besov(1, p).p, checks.integer(order, "order", 1, checks.MAX_ORDER)
     with _analysed(y, sigma, order, threads) as (differences, resolution):
         noisier = replace(resolution, unit=2 * resolution.unit)
         norms = np.array(_seminorm.level_norms(differences, resolution, p))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from besovfit._labels.cf.packing import Packing, floating
+from besovfit._data.labels.cf.packing import Packing, floating
 
 
 class Gaps(Flag):

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from besovfit._labels.cf import dimensions, features, measurements
-from besovfit._labels.cf.features import Features, Ragged
-from besovfit._labels.cf.metadata import Attributes
-from besovfit._labels.cf.packing import Packing
-from besovfit._labels.cf.packing import of as packing
+from besovfit._data.labels.cf import dimensions, features, measurements
+from besovfit._data.labels.cf.features import Features, Ragged
+from besovfit._data.labels.cf.metadata import Attributes
+from besovfit._data.labels.cf.packing import Packing
+from besovfit._data.labels.cf.packing import of as packing
 from besovfit.cli import axes, selection
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats.cf_results import Feature, Variable

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from besovfit._checks import Array
-from besovfit._labels.cf import attributes, features
-from besovfit._labels.cf.attributes import ACTUAL, MARKS, VALID, Step
-from besovfit._labels.cf.metadata import Attributes
+from besovfit._data.arrays import Array
+from besovfit._data.labels.cf import attributes, features
+from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, Step
+from besovfit._data.labels.cf.metadata import Attributes
 from besovfit.cli.source import Field, Result
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from besovfit._labels.cf.packing import Packing
+from besovfit._data.labels.cf.packing import Packing
 from besovfit.cli.errors import Refusal, blaming
 
 # The children of a band in .aux.xml that the TIFF tag holds as items with a role.

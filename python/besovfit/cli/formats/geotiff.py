@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from besovfit._labels.cf.packing import Packing
+from besovfit._data.labels.cf.packing import Packing
 from besovfit.cli import streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats import georeference

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from besovfit._checks import Array
+from besovfit._data.arrays import Array
 from besovfit.cli.errors import Refusal
 
 COLORMAP = 320

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import netCDF4
 import numpy as np
 
-from besovfit._checks import Array
+from besovfit._data.arrays import Array
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats import cf
 from besovfit.cli.formats.netcdf_access import File, path_of, raw, walk

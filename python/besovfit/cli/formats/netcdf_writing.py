@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from besovfit._checks import Array
-from besovfit._labels.cf import attributes
-from besovfit._labels.cf.attributes import ACTUAL, MARKS
+from besovfit._data.arrays import Array
+from besovfit._data.labels.cf import attributes
+from besovfit._data.labels.cf.attributes import ACTUAL, MARKS
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats import cf_results
 from besovfit.cli.formats import netcdf_copying as copying

@@ -14,7 +14,7 @@ from nibabel import imageglobals
 from nibabel.arrayproxy import ArrayProxy
 from numpy.lib import recfunctions
 
-from besovfit._labels.cf.packing import Packing
+from besovfit._data.labels.cf.packing import Packing
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats import bands
 from besovfit.cli.source import Deferred, Field, Reading, Result, Role, Source

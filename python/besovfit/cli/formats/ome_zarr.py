@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import zarr
 
-from besovfit._checks import Array
+from besovfit._data.arrays import Array
 from besovfit.cli import streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats import cf, pyramid, zarr_arrays

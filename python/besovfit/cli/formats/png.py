@@ -11,7 +11,7 @@ from typing import NamedTuple
 import imagecodecs
 import numpy as np
 
-from besovfit._checks import Array
+from besovfit._data.arrays import Array
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats import appearance, destination, rasters
 from besovfit.cli.formats.bands import Gaps

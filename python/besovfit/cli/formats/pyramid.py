@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from besovfit._checks import Array
+from besovfit._data.arrays import Array
 from besovfit.cli.source import Field
 
 

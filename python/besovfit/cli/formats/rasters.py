@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from besovfit._labels import names
-from besovfit._labels.cf.packing import Packing
+from besovfit._data.labels import names
+from besovfit._data.labels.cf.packing import Packing
 from besovfit.cli.errors import Refusal, require
 from besovfit.cli.formats import gdal, georeference
 from besovfit.cli.formats.bands import Bands, Gaps

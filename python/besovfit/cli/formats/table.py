@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from besovfit import _coordinates
-from besovfit._checks import Array
+from besovfit._data import coordinates as _coordinates
+from besovfit._data.arrays import Array
 from besovfit.cli import streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.source import Field, Reading, Result, Role, Source

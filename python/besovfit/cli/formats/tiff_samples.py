@@ -10,8 +10,8 @@ import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC
 
-from besovfit._checks import Array
-from besovfit._labels.cf.packing import floating
+from besovfit._data.arrays import Array
+from besovfit._data.labels.cf.packing import floating
 from besovfit.cli import streaming
 from besovfit.cli.errors import Refusal
 from besovfit.cli.formats.appearance import Appearance

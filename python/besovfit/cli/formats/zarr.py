@@ -11,7 +11,7 @@ import numpy as np
 import xarray
 import zarr
 
-from besovfit._labels.cf import measurements
+from besovfit._data.labels.cf import measurements
 from besovfit.cli.formats import cf, is_store, ome_zarr, zarr_arrays
 from besovfit.cli.formats.ome_zarr import Image
 from besovfit.cli.formats.zarr_tasks import leaving_no_task

@@ -10,7 +10,7 @@ import numpy as np
 import zarr
 from xarray.backends.zarr import FillValueCoder
 
-from besovfit._labels.cf.attributes import ACTUAL, MARKS, VALID, extremes, ranges
+from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, extremes, ranges
 from besovfit.cli import streaming
 from besovfit.cli.formats import cf, cf_results
 from besovfit.cli.source import Field, Result, unnamed

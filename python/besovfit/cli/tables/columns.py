@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas
 
-from besovfit._checks import Array
-from besovfit._labels import abscissa, groups, passing
-from besovfit._labels.columns import COORDINATES, passed
+from besovfit._data.arrays import Array
+from besovfit._data.labels import abscissa, groups, passing
+from besovfit._data.labels.columns import COORDINATES, passed
 from besovfit.cli.errors import Refusal
 from besovfit.cli.tables import dates
 from besovfit.cli.tables.cells import CLOCK

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas
 
-from besovfit._checks import Array
+from besovfit._data.arrays import Array
 from besovfit.cli.errors import Refusal
 from besovfit.cli.tables.cells import CLOCK, is_missing
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from besovfit._checks import Array
+from besovfit._data.arrays import Array
 from besovfit.cli.errors import Refusal
 from besovfit.cli.tables import headers
 from besovfit.cli.tables.cells import bare, is_missing, is_moment, is_number, number

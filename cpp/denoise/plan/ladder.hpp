@@ -1,0 +1,70 @@
+// The levels that `denoise` works on, and the linear maps between them. No data.
+//
+// Each level holds the means of small cells of the one before: the tree's least squares of order
+// one, under which white noise stays white and a polynomial stays a polynomial. All shifted trees
+// share these levels, and a leaf's parent is the finished estimate of the next.
+#pragma once
+
+#include "denoise/plan/stencil.hpp"
+
+namespace besovfit {
+
+// `python/besovfit/_rules.py` gives these for each dimension.
+struct Geometry {
+  Extents leaf, factors;
+  int order;            // of the prediction
+  int roughness_order;  // of the differences that measure the parent's roughness
+  Extents top_orders;   // of the least squares on the last rung
+  int smoothing, blur, fewest_cells;
+};
+
+// From one level to the next coarser. The last rung leads to a copy of its own level, and
+// predicts by least squares over the whole of it.
+struct Rung {
+  Extents shape, coarse_shape;
+  Extents factors;
+  Extents skips;   // samples before the first whole cell
+  Extents widths;  // of a sample, in samples of level 0
+  Separable means, prediction, nearest;
+  std::vector<Separable> gradient;   // of the prediction, per sample, along each axis
+  Separable roughness, slope, blur;  // on the next level; the first two one axis at a time
+  Separable derivative;              // per sample of level 0
+  double derivative_gain = 1;        // its scale: that of one step per sample of this level
+
+  // The samples under a box of the next level, and any left over where it meets a border.
+  Box covered_by(const Box& cells) const;
+};
+
+class Ladder {
+ public:
+  // `derivative` gives an order for each axis, or has rank 0.
+  Ladder(const Extents& shape, const Geometry& geometry, const Extents& derivative);
+
+  int axes() const { return geometry_.leaf.rank(); }
+  const Geometry& geometry() const { return geometry_; }
+  bool differentiates() const { return differentiates_; }
+  // The level of the copy.
+  int top() const { return int(rungs_.size()); }
+  // The next level that is small enough to be held whole; those between exist tile by tile.
+  int next_stored(int level) const;
+  const Rung& operator[](int level) const { return rungs_[level]; }
+  const Extents& shape(int level) const { return rungs_[std::min(level, top() - 1)].shape; }
+
+ private:
+  Geometry geometry_;
+  bool differentiates_;
+  std::vector<Rung> rungs_;
+};
+
+// The array is continued past its borders by mirroring: ... 1 0 | 0 1 ... n-1 | n-1 n-2 ...
+constexpr Index mirrored(Index i, Index n) {
+  if (i >= 0 && i < n) return i;
+  i = modulo(i, 2 * n);
+  return i < n ? i : 2 * n - 1 - i;
+}
+constexpr Range mirrored(Range range, Index n) {
+  return {std::max<Index>(0, std::min(range.low, 2 * n - range.high)),
+          std::min(n, std::max(range.high, -range.low))};
+}
+
+}  // namespace besovfit

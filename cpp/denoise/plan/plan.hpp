@@ -1,0 +1,57 @@
+// What a call of `denoise` does, whatever the data: its levels, rules and reach.
+#pragma once
+
+#include <mutex>
+
+#include "denoise/plan/ladder.hpp"
+#include "denoise/rules/shrinkage.hpp"
+
+namespace besovfit {
+
+// Boxes have the ladder's axes, of which there are at least two, and may have one more: items of
+// a batch, which then share the vector lanes.
+class Plan {
+ public:
+  // `stages` has a list for each level; the last serves all further ones. Their windows are
+  // filled in here.
+  Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages);
+
+  // The same for weighted jobs: each level starts by imputing what was not observed.
+  const Plan& weighted() const;
+
+  const Ladder& ladder() const { return ladder_; }
+  int axes() const { return ladder_.axes(); }
+  const Extents& leaf() const { return ladder_.geometry().leaf; }
+  const std::vector<ShrinkStage>& stages(int level) const { return stages_[level]; }
+  // Each stage spoils all but one sample of a leaf at both ends of what it is given.
+  Index halo(int level, int axis) const {
+    return axis < axes() ? Index(stages(level).size()) * (leaf()[axis] - 1) : 0;
+  }
+
+  // For the estimate on `box` of a level, what is read of ...
+  Box own_samples(int level, Box box) const;    // ... the level itself,
+  Box leaf_centres(int level, Box box) const;   // ... the parent's roughness,
+  Box parent(int level, const Box& box) const;  // ... and the next level's estimate.
+  // The estimate that a result on `box` needs, which is more than the box for a derivative.
+  Box estimated(int level, const Box& box) const;
+  // For a result on `box`, the samples that are read when the levels before `coarse` are made
+  // from them, and the part of level `coarse` that is read.
+  std::pair<Box, Box> reach(int level, int coarse, const Box& box) const;
+
+  // `correlation` is the noise's at each lag from 0, or has no data for white noise.
+  std::vector<LevelNoise> level_noises(const View& correlation) const;
+  const std::vector<LevelNoise>& white_noises() const { return white_noises_; }
+  // The typical variance of the coefficients of a leaf that begins at `start` along an axis.
+  float overhang(int level, int axis, Index start) const;
+
+ private:
+  Ladder ladder_;
+  std::vector<std::vector<ShrinkStage>> stages_;
+  mutable std::once_flag weighted_made_;
+  mutable std::unique_ptr<Plan> weighted_;
+  std::vector<LevelNoise> white_noises_;
+  // [level][axis][start]
+  std::vector<std::array<std::vector<float>, max_axes>> overhangs_;
+};
+
+}  // namespace besovfit

@@ -1,0 +1,221 @@
+#include "denoise/rules/imputation.hpp"
+
+#include "basis/gram.hpp"
+
+namespace besovfit {
+namespace {
+
+using V = Lanes<float>;
+
+constexpr float solved_exactly = 0;  // in place of a number of steps
+
+// The prior follows. For an exact solution it is the covariance of each pair of samples, and
+// otherwise the variance of each term. Either way a sample has a variance of one on average.
+struct Numbers {
+  float taper, steps;
+};
+
+// With trusts W, prior K and noise N, a solves (W K W + N) a = W y, and the fit is K W a.
+template <int Size>
+struct System {
+  V trust[Size], noise[Size];
+  V left[Size];  // W y, which a solver may overwrite
+  V fit[Size];
+};
+
+// Multiplies by the prior covariance, whose eigenvectors are the leaf's basis.
+template <class Outer, class Inner>
+void apply_prior(V* values, const PerTerm& spectrum) {
+  constexpr int outer = Outer::size, inner = Inner::size;
+  const auto down_columns = [&](auto transform) BESOVFIT_INLINE_LAMBDA {
+    for (int i = 0; i < inner; ++i) {
+      V v[outer];
+      BESOVFIT_UNROLL
+      for (int o = 0; o < outer; ++o) v[o] = values[o * inner + i];
+      transform(v);
+      BESOVFIT_UNROLL
+      for (int o = 0; o < outer; ++o) values[o * inner + i] = v[o];
+    }
+  };
+  down_columns([](V* v) BESOVFIT_INLINE_LAMBDA { Outer::forward(v); });
+  for (int o = 0; o < outer; ++o) {
+    V v[inner];
+    std::copy_n(values + o * inner, inner, v);
+    Inner::forward(v);
+    BESOVFIT_UNROLL
+    for (int i = 0; i < inner; ++i) v[i] *= spectrum[o * inner + i];
+    Inner::backward(v);
+    std::copy_n(v, inner, values + o * inner);
+  }
+  down_columns([](V* v) BESOVFIT_INLINE_LAMBDA { Outer::backward(v); });
+}
+
+// A few steps of conjugate gradients. Every lane takes as many, so none depends on its neighbours.
+template <class Outer, class Inner, int Size>
+void solve_roughly(System<Size>& system, const PerTerm& spectrum, int steps) {
+  auto& [trust, noise, left, fit] = system;
+  V direction[Size], smooth[Size], norm{};
+  for (int j = 0; j < Size; ++j) {
+    direction[j] = left[j], fit[j] = V{};
+    smooth[j] = trust[j] * direction[j];
+    norm += left[j] * left[j];
+  }
+  for (int step = 1;; ++step) {
+    apply_prior<Outer, Inner>(smooth, spectrum);
+    V curvature[2] = {}, next[2] = {};
+    const auto image = [&](int j) {
+      return system.trust[j] * smooth[j] + system.noise[j] * direction[j];
+    };
+    for (int j = 0; j < Size; j += 2)
+      for (int k = 0; k < 2; ++k) curvature[k] += direction[j + k] * image(j + k);
+    const V length = norm / (curvature[0] + curvature[1] + 1e-20f);
+    for (int j = 0; j < Size; j += 2) {
+      for (int k = 0; k < 2; ++k) {
+        fit[j + k] += length * smooth[j + k], left[j + k] -= length * image(j + k);
+        next[k] += left[j + k] * left[j + k];
+      }
+    }
+    if (step == steps) return;
+    const V turn = (next[0] + next[1]) / (norm + 1e-20f);
+    norm = next[0] + next[1];
+    for (int j = 0; j < Size; ++j) {
+      direction[j] = left[j] + turn * direction[j];
+      smooth[j] = trust[j] * direction[j];
+    }
+  }
+}
+
+// By the factorisation L D L^T. Under a steep prior conjugate gradients need dozens of steps, and
+// those magnify the data's rounding until it moves the result by a good part of the noise.
+template <int Size>
+void solve_exactly(System<Size>& system, const float* prior) {
+  constexpr int block = 8;  // rows that are made together, from one reading of those above
+  auto& [trust, noise, left, fit] = system;
+  V lower[Size * (Size - 1) / 2], inverse[Size];  // L below its diagonal, and 1 / D
+  const auto row = [&](int i) { return lower + i * (i - 1) / 2; };
+  for (int first = 0; first < Size; first += block) {
+    V scaled[Size][block];  // these rows of L D, by column
+    for (int j = 0; j < first + block; ++j) {
+      V sums[block];
+      BESOVFIT_UNROLL
+      for (int b = 0; b < block; ++b)
+        sums[b] = trust[first + b] * trust[j] * prior[j * Size + first + b];
+      for (int k = 0; k < j; ++k) {
+        BESOVFIT_UNROLL
+        for (int b = 0; b < block; ++b) sums[b] -= scaled[k][b] * row(j)[k];
+      }
+      std::copy_n(sums, block, scaled[j]);
+      // A pivot is at least the noise, but for rounding.
+      if (j >= first) inverse[j] = 1 / (larger(scaled[j][j - first], V{}) + noise[j]);
+      for (int b = std::max(j + 1 - first, 0); b < block; ++b)
+        row(first + b)[j] = scaled[j][b] * inverse[j];
+    }
+  }
+  for (int i = 0; i < Size; ++i) {
+    V sum = left[i];
+    for (int k = 0; k < i; ++k) sum -= row(i)[k] * left[k];
+    left[i] = sum;
+  }
+  for (int i = 0; i < Size; ++i) left[i] *= inverse[i], fit[i] = V{};
+  for (int i = Size - 1; i >= 0; --i) {
+    const V solved = left[i], trusted = trust[i] * solved;
+    for (int k = 0; k < i; ++k) left[k] -= row(i)[k] * solved;
+    for (int j = 0; j < Size; ++j) fit[j] += prior[i * Size + j] * trusted;
+  }
+}
+
+template <class Outer, class Inner>
+void impute(const LeafPass& pass) {
+  constexpr int size = Outer::size * Inner::size;
+  const int steps = int(load_as<Numbers>(pass.stage->numbers.data()).steps);
+  const float* const prior = pass.stage->numbers.data() + sizeof(Numbers) / sizeof(float);
+  const PerTerm& window = pass.stage->window;
+  PerTerm spectrum;
+  for (int j = 0; steps && j < size; ++j) spectrum[j] = prior[j] * pass.noise->inverse_norm[j];
+
+  for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
+    const V observed = leaf_mean<size>(pass.trust, leaf), one = broadcast(1.f);
+    const V weight = (observed + 0.02f) * (observed + 0.02f);
+    store(pass.weight + leaf, weight);
+    if (!(exceeds(one, observed) & exceeds(observed, V{}))) continue;
+
+    System<size> system;
+    V energy{};
+    for (int j = 0; j < size; ++j) {
+      system.trust[j] = load(pass.trust[j] + leaf), system.left[j] = load(pass.residual[j] + leaf);
+      energy += system.left[j] * system.left[j];
+    }
+    // Everything is scaled to a prior variance of one.
+    const V law = law_variance<size>(pass, pass.residual, leaf);
+    const V signal = energy / (observed * float(size) + 1e-6f) + 1e-12f;
+    V scale;
+    for (int lane = 0; lane < lane_count<float>; ++lane) scale[lane] = std::sqrt(signal[lane]);
+    const V to_noise = law * pass.noise->mean_variance / signal, to_unit = 1 / scale;
+    for (int j = 0; j < size; ++j) {
+      system.noise[j] = smaller(load(pass.variance[j] + leaf) * to_noise, broadcast(1e6f)) + 1e-5f;
+      system.left[j] *= to_unit;
+    }
+    steps ? solve_roughly<Outer, Inner>(system, spectrum, steps) : solve_exactly(system, prior);
+    // A complete leaf changes nothing, as if its vector had been skipped.
+    const V share = observed < one ? weight : 0;
+    for (int j = 0; j < size; ++j) {
+      float* const at = pass.removed[j] + leaf;
+      const V misfit = load(pass.residual[j] + leaf) - system.fit[j] * scale;
+      store(at, load(at) + misfit * (share * window[j]));
+    }
+  }
+}
+
+// From the variances of a leaf's terms to the covariances of its samples.
+Eigen::MatrixXd covariances(const Extents& leaf, const Eigen::VectorXd& variances) {
+  const Index size = leaf.product();
+  Eigen::MatrixXd basis = Eigen::MatrixXd::Ones(size, size);  // (sample, term)
+  for (int a = 0; a < leaf.rank(); ++a) {
+    const Gram gram(leaf[a]);
+    const Index stride = leaf.strides()[a];
+    for (Index i = 0; i < size; ++i) {
+      Degrees values;
+      gram.evaluate(double(i / stride % leaf[a]), int(leaf[a]), 0, values.data());
+      for (Index j = 0; j < size; ++j) basis(i, j) *= values[j / stride % leaf[a]];
+    }
+  }
+  return basis * variances.asDiagonal() * basis.transpose();
+}
+
+}  // namespace
+
+// On level 0 gaps are typically scattered among fine detail, and cost matters. Above it they are
+// coasts, where the difference from the parent is smooth. The numbers are the best round ones on
+// generated scenes with both kinds of gap. Further trees gain nothing on level 1, where they cost
+// most.
+ShrinkStage imputation_stage(const Extents& leaf, int level) {
+  const bool coarse = level > 0;
+  const double decay = coarse ? 0.2 : 0.6, floor = coarse ? 1e-4 : 0;
+  ShrinkStage stage{RuleKind::imputation, {}, {1, coarse ? solved_exactly : 3.f}, {}};
+  const int trees = level > 1 && leaf.product() > 8 ? 4 : 2;
+  for (int t = 0; t < trees; ++t) {
+    Extents& shift = stage.shifts.emplace_back(leaf);
+    for (int a = 0; a < leaf.rank(); ++a)
+      shift[a] = t * (a % 2 ? 1 : trees - 1) % trees * leaf[a] / trees;
+  }
+  Eigen::VectorXd variances(leaf.product());
+  for (Index j = 0; j < variances.size(); ++j) {
+    const Extents term = leaf.unravel(j);
+    double degree = 0;
+    for (int a = 0; a < leaf.rank(); ++a)
+      degree += leaf[a] == 8 ? double(term[a]) : 6 * double(term[a]) / double(leaf[a]);
+    variances[j] = std::pow(decay, degree) + floor;
+  }
+  variances /= variances.mean();
+  const Eigen::MatrixXd prior = coarse ? covariances(leaf, variances) : Eigen::MatrixXd(variances);
+  for (const double number : prior.reshaped()) stage.numbers.push_back(float(number));
+  return stage;
+}
+
+LeafKernel imputation_kernel(const Extents& leaf) {
+  return with_leaf_transforms(leaf, []<class Outer, class Inner>(Outer, Inner) -> LeafKernel {
+    return impute<Outer, Inner>;
+  });
+}
+
+}  // namespace besovfit

@@ -1,0 +1,135 @@
+#include "denoise/rules/leaf_pass.hpp"
+
+#include "denoise/rules/imputation.hpp"
+#include "denoise/rules/network.hpp"
+
+namespace besovfit {
+namespace {
+
+using V = Lanes<float>;
+
+// A leaf's coefficients are off by about this share of its distance from the reference.
+constexpr float shape_rounding = 0x1p-22f;
+
+template <class Outer, class Inner, class Rule>
+void run(const LeafPass& pass) {
+  constexpr int outer = Outer::size, inner = Inner::size, size = outer * inner;
+  const float* const numbers = pass.stage->numbers.data();
+  const auto common = load_as<CommonNumbers>(numbers);
+  const LevelNoise& noise = *pass.noise;
+  const PerTerm& window = pass.stage->window;
+  Rule rule(numbers + sizeof common / sizeof(float), size, noise);
+
+  for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
+    V variance = law_variance<size>(pass, Rule::has_pilot ? pass.pilot : pass.residual, leaf);
+    if (pass.variance[0]) variance *= leaf_mean<size>(pass.variance, leaf);
+    variance = larger(variance, broadcast(least_variance));
+    const V overhang = load(pass.overhang + leaf) * pass.plane_overhang;
+    const V precision = 1 / (variance * overhang);
+
+    // Where the parent is rough for its slope, its prediction blurs or rings, and all but its mean
+    // is put back to be judged with the data. The order in use falls to one there, and only there.
+    const V roughness = load(pass.roughness + leaf), slope = load(pass.slope + leaf);
+    // That ends where the prediction's rounding would pass for signal.
+    const V rounding = load(pass.prediction[0] + leaf) * shape_rounding;
+    const V distrust = roughness / ((roughness + common.slope * slope + common.calm * variance) *
+                                    (1 + rounding * rounding * precision));
+
+    V data[size], pilot[Rule::has_pilot ? size : 1], energy[2] = {}, pilot_energy[2] = {},
+                                                     level[2] = {};
+    for (int i = 0; i < inner; ++i) {
+      V v[outer], p[outer];
+      BESOVFIT_UNROLL
+      for (int o = 0; o < outer; ++o) {
+        const int j = o * inner + i;
+        const V residual = load(pass.residual[j] + leaf), shape = load(pass.prediction[j] + leaf);
+        level[o % 2] += shape;
+        v[o] = residual + distrust * shape;
+        energy[o % 2] += residual * residual;
+        if constexpr (Rule::has_pilot) {
+          const V kept = load(pass.pilot[j] + leaf);
+          p[o] = kept + distrust * shape;
+          pilot_energy[o % 2] += kept * kept;
+        }
+      }
+      Outer::forward(v);
+      BESOVFIT_UNROLL
+      for (int o = 0; o < outer; ++o) data[o * inner + i] = v[o];
+      if constexpr (Rule::has_pilot) {
+        Outer::forward(p);
+        BESOVFIT_UNROLL
+        for (int o = 0; o < outer; ++o) pilot[o * inner + i] = p[o];
+      }
+    }
+    // A constant over the first row is a constant over the leaf, once Outer is transformed.
+    const V mean = (level[0] + level[1]) * distrust * (1.f / inner);
+    BESOVFIT_UNROLL
+    for (int i = 0; i < inner; ++i) {
+      data[i] -= mean;
+      if constexpr (Rule::has_pilot) pilot[i] -= mean;
+    }
+
+    // What a rule does not use of these is never computed.
+    const V to_mean = precision * (1 / (size * noise.mean_variance));
+    rule.look({precision, roughness * precision * overhang, slope * precision * overhang,
+               (energy[0] + energy[1]) * to_mean, (pilot_energy[0] + pilot_energy[1]) * to_mean});
+    if constexpr (Rule::sees_whole_leaf) {
+      for (int o = 0; o < outer; ++o)
+        Inner::forward(data + o * inner), Inner::forward(pilot + o * inner);
+      rule.look_at_coefficients(data, pilot);
+    }
+    V lost[2] = {};
+    for (int o = 0; o < outer; ++o) {
+      V v[inner], p[inner] = {};
+      BESOVFIT_UNROLL
+      for (int i = 0; i < inner; ++i) {
+        v[i] = data[o * inner + i];
+        if constexpr (Rule::has_pilot) p[i] = pilot[o * inner + i];
+      }
+      if constexpr (!Rule::sees_whole_leaf) Inner::forward(v), Inner::forward(p);
+      BESOVFIT_UNROLL
+      for (int i = 0; i < inner; ++i) v[i] = rule.removed(o * inner + i, v[i], p[i], lost[i % 2]);
+      Inner::backward(v);
+      BESOVFIT_UNROLL
+      for (int i = 0; i < inner; ++i) data[o * inner + i] = v[i];
+    }
+
+    // The fewer coefficients a leaf keeps, the less noise it has, and the more it counts.
+    const V kept = larger(float(size) - (lost[0] + lost[1]), V{}) + common.base;
+    V weight = kept;
+    for (int k = 1; k < int(common.power); ++k) weight *= kept;
+    weight = 1 / weight;
+    if constexpr (Rule::sees_whole_leaf) weight *= rule.trust();
+    store(pass.weight + leaf, weight);
+    for (int i = 0; i < inner; ++i) {
+      V v[outer];
+      BESOVFIT_UNROLL
+      for (int o = 0; o < outer; ++o) v[o] = data[o * inner + i];
+      Outer::backward(v);
+      BESOVFIT_UNROLL
+      for (int o = 0; o < outer; ++o) {
+        float* const at = pass.removed[o * inner + i] + leaf;
+        store(at, load(at) + v[o] * (weight * window[o * inner + i]));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+LeafKernel leaf_kernel(const Extents& leaf, RuleKind kind) {
+  return with_leaf_transforms(leaf, [&]<class Outer, class Inner>(Outer, Inner) -> LeafKernel {
+    switch (kind) {
+      case RuleKind::firm:
+        return run<Outer, Inner, Firm>;
+      case RuleKind::wiener:
+        return run<Outer, Inner, Wiener>;
+      case RuleKind::network:
+        return run<Outer, Inner, Network<Outer::size * Inner::size>>;
+      default:
+        return imputation_kernel(leaf);
+    }
+  });
+}
+
+}  // namespace besovfit

@@ -1,0 +1,190 @@
+#include "denoise/run/averaging.hpp"
+
+namespace besovfit {
+namespace {
+
+using V = Lanes<float>;
+constexpr Index width = lane_count<float>;
+constexpr int most_trees = 32;
+
+}  // namespace
+
+void Averaging::begin(const Job& job, int level, const Box& box) {
+  const Plan& plan = job.plan;
+  job_ = &job, level_ = level;
+  leaf_ = job.in_lanes() ? plan.leaf().inserted(plan.axes(), 1) : plan.leaf();
+  origin_ = box.begin, extent_ = leaves_ = box.size;
+  for (int a = 0; a < box.rank(); ++a) {
+    origin_[a] -= plan.halo(level, a), extent_[a] += 2 * plan.halo(level, a);
+    leaves_[a] = ceil_div(extent_[a], leaf_[a]);
+  }
+  phases_.reshape(origin_, leaf_, leaves_);
+
+  // Memory is handed out twice: first to count it.
+  const Index plane = phases_.plane_size(), row = phases_.position_stride(), lag = leaf_[0] - 1;
+  const int count = int(plan.stages(level).size());
+  const bool has_gain =
+      std::any_of(job.laws.begin(), job.laws.end(), [](auto& law) { return law.gain != 0; });
+  stages_.resize(count);
+  float* law_rows = nullptr;
+  Index used = 0;
+  for (const bool counting : {true, false}) {
+    float* const memory = counting ? nullptr : memory_.reserve(std::exchange(used, 0));
+    const auto take = [&](Index size) {
+      return used += size, counting ? nullptr : memory + used - size;
+    };
+    const auto ring = [&](Index planes) { return Ring{take(planes * plane), planes, plane}; };
+    residual_ = ring(plan.halo(level, 0) + 1), prediction_ = ring(plan.halo(level, 0) + 1);
+    if (job.weighted)
+      variance_ = ring(plan.halo(level, 0) + 1), trust_ = ring(plan.halo(level, 0) + 1),
+      filled_ = ring(plan.halo(level, 0) + 1);
+    for (int s = 0; s < count; ++s) {
+      stages_[s].result = ring(s + 1 < count ? 2 * lag + 1 : lag + 1);
+      stages_[s].trees.resize(plan.stages(level)[s].shifts.size());
+      // Weights are read from before their start, which is then the overhangs' memory.
+      for (Tree& tree : stages_[s].trees) tree.overhang = take(row), tree.weight = take(row);
+    }
+    law_rows = take(2 * row);
+  }
+
+  for (int s = 0; s < count; ++s) {
+    stages_[s].kernel = leaf_kernel(leaf_, plan.stages(level)[s].kind);
+    for (std::size_t t = 0; t < stages_[s].trees.size(); ++t)
+      place(stages_[s].trees[t], s, plan.stages(level)[s].shifts[t]);
+  }
+  pass_.noise = &job.level_noises[level];
+  pass_.variance[0] = nullptr;
+  pass_.gain = has_gain ? law_rows : nullptr, pass_.least = law_rows + row;
+  const Index items = Index(job.laws.size());
+  for (Index i = 0; has_gain && i < row; ++i) {
+    if (i >= items) {
+      for (int k = 0; k < 2; ++k) law_rows[k * row + i] = law_rows[k * row + i - items];
+      continue;
+    }
+    const NoiseLaw& law = job.laws[i];
+    const bool varies = law.gain != 0 && law.unit > 0;
+    law_rows[i] = varies ? float(law.gain * (job.unit(level, i) / law.unit)) : 0;
+    law_rows[row + i] = varies ? float(law.least) : 1;
+  }
+}
+
+void Averaging::place(Tree& tree, int stage, const Extents& shift) {
+  const int rank = leaf_.rank();
+  tree.first = Extents(rank);
+  for (int a = 0; a < shift.rank(); ++a) tree.first[a] = (shift[a] - origin_[a]) & (leaf_[a] - 1);
+  const Index spoilt = stage * (leaf_[1] - 1);
+  tree.leaves = {ceil_div(spoilt - tree.first[1], leaf_[1]) * phases_.leaf_stride(1),
+                 (extent_[1] - spoilt - tree.first[1]) / leaf_[1] * phases_.leaf_stride(1)};
+
+  // Tables over several axes are outer sums and products, built up from the last axis.
+  tree.offsets[0] = 0, tree.cover[0] = {0, 0};
+  tree.overhang[0] = 1;
+  Index positions = 1, count = 1;
+  for (int a = rank - 1; a > 0; positions *= leaf_[a], count *= leaves_[a--]) {
+    for (Index q = leaf_[a] - 1; q >= 0; --q) {
+      const Index offset = phases_.offset(a, tree.first[a] + q);
+      const int within = int(((q - tree.first[a]) & (leaf_[a] - 1)) * positions);
+      const Index back = q < tree.first[a] ? phases_.leaf_stride(a) : 0;
+      for (Index j = 0; j < positions; ++j) {
+        tree.offsets[q * positions + j] = tree.offsets[j] + offset;
+        tree.cover[q * positions + j] = {tree.cover[j].first + within, tree.cover[j].second + back};
+      }
+    }
+    const Index n = job_->shape(level_)[a], start = origin_[a] + tree.first[a];
+    if (count == 1) std::fill_n(tree.overhang, leaves_[a], tree.overhang[0]);
+    for (Index i = leaves_[a] - 1; i >= 0 && (count > 1 || a < shift.rank()); --i) {
+      const Index at = start + i * leaf_[a];
+      if (count == 1 && at >= 0 && at + leaf_[a] <= n) {
+        i = std::min(i, std::max<Index>(0, ceil_div(-start, leaf_[a])));
+        continue;
+      }
+      const float factor = job_->plan.overhang(level_, a, at);
+      for (Index j = 0; j < count; ++j) tree.overhang[i * count + j] = tree.overhang[j] * factor;
+    }
+  }
+}
+
+// Runs the trees that have a plane of leaves ending on plane z.
+void Averaging::shrink(int s, Index z, const FactsAt& facts_at) {
+  const Stage& stage = stages_[s];
+  const Index depth = leaf_[0], start = z - depth + 1, positions = phases_.positions();
+  if (start < s * (depth - 1)) return;
+  for (const Tree& tree : stage.trees) {
+    if ((start - tree.first[0]) & (depth - 1)) continue;
+    const auto point = [&](LeafPass::Table& table, const Ring& ring) {
+      for (Index i = 0; i < depth; ++i) {
+        float* const plane = ring[start + i];
+        for (Index j = 0; j < positions; ++j) table[i * positions + j] = plane + tree.offsets[j];
+      }
+    };
+    point(pass_.residual, job_->weighted && s > 0 ? filled_ : residual_);
+    point(pass_.prediction, prediction_);
+    point(pass_.removed, stage.result);
+    if (s > 0) point(pass_.pilot, stages_[s - 1].result);
+    if (job_->weighted) point(pass_.variance, variance_);
+    if (job_->weighted && s == 0) point(pass_.trust, trust_);
+    Extents corner = origin_.with(0, origin_[0] + start);
+    for (int a = 1; a < corner.rank(); ++a) corner[a] += tree.first[a];
+    std::tie(pass_.roughness, pass_.slope) = facts_at(corner);
+    pass_.weight = tree.weight, pass_.overhang = tree.overhang, pass_.leaves = tree.leaves;
+    pass_.plane_overhang = job_->plan.overhang(level_, 0, corner[0]);
+    pass_.stage = &job_->plan.stages(level_)[s];
+    stage.kernel(pass_);
+  }
+}
+
+// Divides plane z by its total weight. Each tree's latest plane of leaves is the one over it.
+void Averaging::finish(int s, Index z) {
+  const Stage& stage = stages_[s];
+  const PerTerm& window = job_->plan.stages(level_)[s].window;
+  const bool last = s + 1 == int(stages_.size()), weighted = job_->weighted;
+  const int trees = int(stage.trees.size());
+  const Index positions = phases_.positions(), count = phases_.leaf_count();
+  float* const result = stage.result[z];
+  const float *const residual = residual_[z], *const data =
+                                                  weighted && s > 0 ? filled_[z] : residual;
+  for (Index q = 0; q < positions; ++q) {
+    const float* weights[most_trees];
+    float tapers[most_trees];
+    for (int t = 0; t < trees; ++t) {
+      const Tree& tree = stage.trees[t];
+      weights[t] = tree.weight - tree.cover[q].second;
+      tapers[t] = window[((z - tree.first[0]) & (leaf_[0] - 1)) * positions + tree.cover[q].first];
+    }
+    const Index row = q * phases_.position_stride();
+    const auto divide = [&](auto tree_count) {
+      for (Index i = 0; i < count; i += width) {
+        V total{};
+        for (int t = 0; t < tree_count; ++t) total += tapers[t] * load(weights[t] + i);
+        const V removed = load(result + row + i) / total;
+        store(result + row + i, last ? removed : load(data + row + i) - removed);
+      }
+    };
+    trees > 4 ? divide(trees) : dispatch<1, 2, 3, 4>(trees, divide);
+    if (!weighted) continue;
+    // A pilot stands in for what was not observed: in the next stage's data, and so in the result.
+    const float* const trust = trust_[z] + row;
+    const float* const pilot = (last ? stages_[s - 1].result[z] : result) + row;
+    for (Index i = 0; i < count; i += width) {
+      const V imputed = (1 - load(trust + i)) * load(pilot + i);
+      if (last) {
+        store(result + row + i, load(result + row + i) - imputed);
+      } else {
+        store(filled_[z] + row + i, load(residual + row + i) + imputed);
+      }
+    }
+  }
+}
+
+const float* Averaging::advance(Index z, const FactsAt& facts_at) {
+  const Index lag = leaf_[0] - 1;
+  for (int s = 0; s < int(stages_.size()); ++s, z -= lag) {
+    std::fill_n(stages_[s].result[z], phases_.plane_size(), 0.f);
+    shrink(s, z, facts_at);
+    if (z - lag < (s + 1) * lag) return nullptr;
+    finish(s, z - lag);
+  }
+  return stages_.back().result[z];
+}
+
+}  // namespace besovfit

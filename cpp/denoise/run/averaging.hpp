@@ -1,0 +1,71 @@
+// The stages of one level on one tile: shrink the leaves of every shifted tree, and average.
+//
+// Planes enter one at a time and leave `halo` planes later, so only a few are held at once.
+#pragma once
+
+#include "denoise/rules/leaf_pass.hpp"
+#include "denoise/run/job.hpp"
+#include "denoise/run/phases.hpp"
+
+namespace besovfit {
+
+class Averaging {
+ public:
+  // The roughness and slope of the plane of leaves whose first begins at a position.
+  using FactsAt = std::function<std::pair<const float*, const float*>(const Extents&)>;
+
+  void begin(const Job& job, int level, const Box& box);
+
+  // The tile with its halo is `leaves` leaves from `origin`; planes are counted from there.
+  const Extents& origin() const { return origin_; }
+  const Extents& leaves() const { return leaves_; }
+  Phases& phases() { return phases_; }
+  const Phases& phases() const { return phases_; }
+
+  // Where the caller puts plane z. The last two exist for weighted jobs only.
+  float* residual(Index z) const { return residual_[z]; }
+  float* prediction(Index z) const { return prediction_[z]; }
+  float* variance(Index z) const { return variance_[z]; }
+  float* trust(Index z) const { return trust_[z]; }
+
+  // Takes in plane z. Once z is twice the halo, returns for plane z - halo what is to be taken
+  // off the data, which for a weighted job are blended with the prediction by their trust.
+  const float* advance(Index z, const FactsAt& facts_at);
+
+ private:
+  struct Ring {
+    float* data = nullptr;
+    Index planes = 1, size = 0;
+    float* operator[](Index z) const {
+      return data + std::uint32_t(z) % std::uint32_t(planes) * size;
+    }
+  };
+  struct Tree {
+    Extents first;  // the start of its first leaf, from the origin
+    Range leaves;   // those that the stage can use
+    float *weight, *overhang;
+    std::array<Index, max_leaf> offsets;  // of each position of a leaf, within a plane
+    // For each position of the plane: the position of the leaf there, and how far back it began.
+    std::array<std::pair<int, Index>, max_leaf> cover;
+  };
+  struct Stage {
+    Ring result;  // what was removed, until that plane becomes the next stage's pilot
+    LeafKernel kernel;
+    std::vector<Tree> trees;
+  };
+
+  void place(Tree& tree, int stage, const Extents& shift);
+  void shrink(int stage, Index z, const FactsAt& facts_at);
+  void finish(int stage, Index z);
+
+  const Job* job_ = nullptr;
+  int level_ = 0;
+  Extents leaf_, origin_, leaves_, extent_;
+  Phases phases_;
+  Ring residual_, prediction_, variance_, trust_, filled_;
+  std::vector<Stage> stages_;
+  LeafPass pass_{};
+  Buffer<float> memory_;
+};
+
+}  // namespace besovfit

@@ -1,0 +1,151 @@
+#include "denoise/run/batch.hpp"
+
+#include <deque>
+
+#include "base/errors.hpp"
+#include "denoise/run/sweeps.hpp"
+
+namespace besovfit {
+namespace {
+
+// Items this small go side by side in the vector lanes, which they could not fill alone.
+constexpr Index small_item = 1 << 13;
+// Items up to this size are shared out whole among the threads.
+constexpr Index medium_item = 1 << 18;
+constexpr Index fewest_in_lanes = 8;
+
+Window item_window(const View& view, Range items) {
+  if (!view.data) return {};
+  View own = view.slice(0, items.low);
+  if (items.high - items.low > 1) {
+    own.stride = own.stride.inserted(own.rank(), view.stride[0]);
+    own.shape = own.shape.inserted(own.rank(), items.high - items.low);
+  }
+  return {own.expanded(0), Extents(own.rank())};
+}
+
+constexpr double missing = NAN;
+
+View everywhere(const double& value, const Extents& shape) {
+  return View::of(&value, shape.inserted(0, 1), Extents(shape.rank() + 1));
+}
+
+bool is_white(const Batch& batch, Index item) {
+  if (!batch.correlations.data) return true;
+  const View lags = batch.correlations.slice(0, item);
+  Index nonzero = 0;
+  for_each_index(lags.shape, [&](const Extents& lag) {
+    nonzero += load_as<double>(lags.data + lag.dot(lags.stride)) != 0;
+  });
+  return nonzero <= 1;
+}
+
+// What a job refers to, and the job itself.
+class Setting {
+ public:
+  Setting(const Plan& plan, const Batch& batch, Range items, bool weighted)
+      : coloured_(is_white(batch, items.low)
+                      ? std::vector<LevelNoise>()
+                      : plan.level_noises(batch.correlations.slice(0, items.low))),
+        job{weighted ? plan.weighted() : plan,
+            {batch.laws + items.low, batch.laws + items.high},
+            coloured_.empty() ? plan.white_noises() : coloured_,
+            {},
+            weighted,
+            item_window(batch.sigma_map, items),
+            batch.finishing} {
+    for (const NoiseLaw& law : job.laws) job.limits.push_back(law.range.limits(law.unit));
+    if (!weighted || job.laws[0].unit > 0) return;
+    // Gaps are filled in units of the noise, so lend it a negligible level.
+    job.laws[0].unit = job.laws[0].least;
+    job.noiseless = true;
+  }
+
+ private:
+  const std::vector<LevelNoise> coloured_;
+
+ public:
+  Job job;
+};
+
+template <class T>
+void run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& sweeper) {
+  bool together = !batch.sigma_map.data;
+  for (Index item = items.low + 1; item < items.high; ++item)
+    together &= is_white(batch, item) && is_white(batch, items.low);
+  const Window samples = item_window(batch.samples, items),
+               result = item_window(batch.result, items);
+  const auto solve = [&](bool weighted) {
+    Setting setting(plan, batch, items, weighted);
+    if (!sweeper.solve(setting.job, 0, samples, result))
+      convert(everywhere(missing, plan.ladder().shape(0)), result.view);
+  };
+  // Gaps and wild samples show on the way up, before anything is written.
+  try {
+    if (together) return solve(false);
+  } catch (const NotFinite&) {
+  }
+  if (items.high - items.low == 1) return solve(true);
+  for (Index item = items.low; item < items.high; ++item)
+    run_items(plan, batch, {item, item + 1}, sweeper);
+}
+
+template <class T>
+double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Workers& workers) {
+  std::atomic<Index> finished = 0;
+  Sweeper<T> sweeper(workers, finished);
+  Setting setting(plan, batch, {0, 1}, step.weighted);
+  Job& job = setting.job;
+  if (batch.sigma_map.data) job.sigma_map.origin = step.sweep.samples.origin;
+  job.references = {step.reference};
+  job.has_unusual = true;  // another task went up
+  switch (step.kind) {
+    case BlockStep::Kind::coarsen:
+      sweeper.coarsen(job, step.sweep, step.box, step.target);
+      break;
+    case BlockStep::Kind::finish:
+      sweeper.finish(job, step.sweep, step.box, step.target);
+      break;
+    case BlockStep::Kind::solve:
+      if (!sweeper.solve(job, step.sweep.fine, step.sweep.samples, step.target)) return NAN;
+  }
+  return job.references[0];
+}
+
+template <class T>
+void run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished) {
+  const Index items = batch.samples.shape[0], size = plan.ladder().shape(0).product();
+  const bool side_by_side =
+      std::abs(batch.samples.stride[0]) < std::abs(batch.samples.stride.back());
+  const bool in_lanes =
+      items >= fewest_in_lanes && !batch.sigma_map.data && (size <= small_item || side_by_side);
+  const Index group = !in_lanes ? 1 : size <= 64 ? 128 : size <= small_item ? 32 : 16;
+  const Index groups = ceil_div(items, group);
+  const auto members = [&](Index g) { return Range{g * group, std::min((g + 1) * group, items)}; };
+
+  if (groups < workers.threads() || size * group > medium_item) {
+    Sweeper<T> sweeper(workers, finished);
+    for (Index g = 0; g < groups; ++g) run_items(plan, batch, members(g), sweeper);
+    return;
+  }
+  std::deque<Workers> alone(workers.threads());
+  std::deque<Sweeper<T>> sweepers;
+  for (Workers& one : alone) sweepers.emplace_back(one, finished);
+  workers.for_each(
+      groups, [&](Index g, int thread) { run_items(plan, batch, members(g), sweepers[thread]); });
+}
+
+}  // namespace
+
+double denoise_block(const Plan& plan, const Batch& batch, const BlockStep& step,
+                     Workers& workers) {
+  return batch.single_precision ? run_block<float>(plan, batch, step, workers)
+                                : run_block<double>(plan, batch, step, workers);
+}
+
+void denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished) {
+  return batch.single_precision ? run<float>(plan, batch, workers, finished)
+                                : run<double>(plan, batch, workers, finished);
+}
+
+}  // namespace besovfit

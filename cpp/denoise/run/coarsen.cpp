@@ -1,0 +1,99 @@
+#include "denoise/run/coarsen.hpp"
+
+#include "base/errors.hpp"
+
+namespace besovfit {
+
+// For a job that is not weighted, which can keep unusual samples but cannot leave any out.
+template <class T>
+void Coarsener<T>::look_over(const Job& job, const Box& box) {
+  kept_.assign(job);
+  if (!anywhere(fine_, box, kept_.usual().outside())) return;
+  job.has_unusual = true;
+  tame_.assign_tame(job);
+  if (anywhere(fine_, box, tame_.outside())) throw NotFinite();
+}
+
+// The samples left over at the array's ends belong to no cell. They may be all that was observed
+// there, or anywhere, so an empty cell at the border takes those beside it. Both patches hold sums.
+template <class T>
+void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
+  const Box cells = reach(rung.means, coarse.box);
+  const auto is_empty = [](Index, Lanes<T> precision) { return precision == 0; };
+  if (cells.size == fine_.box.size || !anywhere(coarse, coarse.box, is_empty, 1)) return;
+  const int axes = cells.rank();
+  const T share = 1 / T(rung.factors.product());
+  spare_.load(coarse.window().layer(1), coarse.box);  // the precisions before any is adopted
+  const auto adopt = [&](const Extents& position, Index from) {
+    Extents cell(axes), beyond(axes);
+    for (int a = 0; a < axes; ++a) {
+      const Index own = (position[a] - rung.skips[a]) >> (rung.factors[a] / 2);
+      cell[a] = std::clamp<Index>(own, 0, rung.coarse_shape[a] - 1), beyond[a] = own - cell[a];
+    }
+    const Index to = coarse.offset(cell);
+    if (spare_.layer()[to] > 0) return;
+    for (int k = 0; k < 2 + axes; ++k) {
+      const T moved = k < 2 ? 0 : T(beyond[k - 2]) * fine_.layer(1)[from];
+      coarse.layer(k)[to] += share * (fine_.layer(k)[from] + moved);
+    }
+  };
+  Box rest = fine_.box;
+  for (int a = 0; a < axes; rest.set(a, cells[a]), ++a) {
+    for (const Range end : {Range{rest.begin[a], cells.begin[a]}, {cells.end(a), rest.end(a)}}) {
+      const Box slab = rest.with(a, end);
+      if (slab.size.product() == 0) continue;
+      for_each_row(slab, [&](Extents position) {
+        for (Index from = fine_.offset(position); position.back() < slab.end(axes - 1);
+             ++position.back(), ++from)
+          if (fine_.layer(1)[from] > 0) adopt(position, from);
+      });
+    }
+  }
+}
+
+template <class T>
+void Coarsener<T>::run(const Job& job, int level, const Window& samples, const Box& box,
+                       Patch<T>& coarse, bool check) {
+  using V = Lanes<T>;
+  const Rung& rung = job.plan.ladder()[level];
+  const int axes = job.plan.axes();
+  const Box region = rung.covered_by(box);
+  if (!job.weighted) {
+    if (!fine_.borrow(samples, region, 4 * lane_count<T>)) fine_.load(samples, region);
+    apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
+    if (check) look_over(job, region);
+    return;
+  }
+
+  load_weighted(job, level, samples, region, true, fine_, sigma_, check);
+  // The offset of a sample's centre from its cell's, in cells.
+  const auto within = [&](int a, Index i) {
+    return (T((i - rung.skips[a]) & (rung.factors[a] - 1)) + T(0.5)) / T(rung.factors[a]) - T(0.5);
+  };
+  T along[lane_count<T> + 4];
+  for (int x = 0; x < lane_count<T> + 4; ++x) along[x] = within(axes - 1, region.begin.back() + x);
+  for_each_row(region, [&](const Extents& position) {
+    const Index row = fine_.offset(position);
+    for (int k = 0; k < 2 + axes; k += k == 0 ? 2 : 1) {
+      const int a = k - 2;
+      const T shrink = k ? 1 / T(rung.factors[a]) : 1, start = k ? within(a, position[a]) : 0;
+      T* const values = fine_.layer(k) + row;
+      for (Index x = 0; x < region.size.back(); x += lane_count<T>) {
+        const V centre = a == axes - 1 ? load(along + x % 4) : broadcast(start);
+        store(values + x, (load(values + x) * shrink + centre) * load(fine_.layer(1) + row + x));
+      }
+    }
+  });
+  apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
+  adopt_leftovers(rung, coarse);
+  for (Index i = 0; i < coarse.layer_stride; i += lane_count<T>) {
+    const V precision = load(coarse.layer(1) + i);
+    for (int k = 0; k < 2 + axes; k += k == 0 ? 2 : 1)
+      store(coarse.layer(k) + i, precision > 0 ? load(coarse.layer(k) + i) / precision : 0);
+  }
+}
+
+template class Coarsener<float>;
+template class Coarsener<double>;
+
+}  // namespace besovfit

@@ -1,0 +1,125 @@
+// One array, or a group of a batch's items, with all that is known of its noise.
+#pragma once
+
+#include <atomic>
+#include <limits>
+
+#include "base/sample_range.hpp"
+#include "denoise/plan/plan.hpp"
+
+namespace besovfit {
+
+// The variance of a sample whose mean is x is unit^2 * max(1 + gain * (x - anchor) / unit, least),
+// times the square of the sigma map over `unit` if there is one. No field is a square of the data,
+// which might not fit. Without a gain the variance is unit^2, and if that is zero `least` is a
+// standard deviation that is negligible next to the data.
+struct NoiseLaw {
+  double unit, anchor, gain, least;
+  double flat[2];  // samples with exactly these values are zeroed or saturated, and stay; or NaN
+  SampleRange range;
+};
+
+// What is done to the result last.
+struct Finishing {
+  bool fill = false;  // the gaps
+  double scale = 1, low = -INFINITY, high = INFINITY;
+
+  bool changes_values() const { return scale != 1 || low > -INFINITY || high < INFINITY; }
+};
+
+struct Job {
+  const Plan& plan;
+  std::vector<NoiseLaw> laws;  // one, or one for each item in the lanes
+  const std::vector<LevelNoise>& level_noises;
+  std::vector<double> references;  // a typical value of each item
+
+  // With gaps or a sigma map, each level after the first has more layers: see weights.hpp.
+  bool weighted = false;
+  Window sigma_map{};  // of level 0; no data if there is none
+  Finishing finishing{};
+  std::vector<SampleLimits> limits{};  // for each law
+  bool noiseless = false;              // observed samples come back exactly
+  // False only while the way up has seen no unusual sample, which spares the way down the look.
+  mutable std::atomic<bool> has_unusual = false;
+
+  // Whether a level may have flat or unusual samples, which may come back as they are.
+  bool keeps_samples(int level) const {
+    const auto has_flat = [](const NoiseLaw& law) {
+      return !std::isnan(law.flat[0]) || !std::isnan(law.flat[1]);
+    };
+    return level == 0 && !plan.ladder().differentiates() &&
+           (has_unusual || std::any_of(laws.begin(), laws.end(), has_flat));
+  }
+  // What is taken off a prediction before it is rounded to single precision.
+  double reference(Index item) const {
+    return laws[item].gain != 0 ? laws[item].anchor : references[item];
+  }
+  bool in_lanes() const { return laws.size() > 1; }
+  // The shape of a level, with the items.
+  Extents shape(int level) const {
+    const Extents& own = plan.ladder().shape(level);
+    return in_lanes() ? own.inserted(own.rank(), Index(laws.size())) : own;
+  }
+  // The standard deviation of white noise on a level.
+  double unit(int level, Index item) const {
+    const int rung = std::min(level, plan.ladder().top() - 1);
+    return laws[item].unit / std::sqrt(double(plan.ladder()[rung].widths.product()));
+  }
+};
+
+// A number for each item, laid out like a row of samples.
+template <class T>
+class PerItem {
+ public:
+  template <class ValueOf>
+  void assign(const Job& job, ValueOf&& value_of) {
+    const Index items = Index(job.laws.size());
+    step_ = job.in_lanes();
+    values_.resize(round_up(items, 16));
+    for (Index i = 0; i < Index(values_.size()); ++i)
+      values_[i] = i < items ? T(value_of(i)) : values_[items - 1];
+  }
+  // One over a standard deviation, with zero for none, under which nothing is removed.
+  template <class ValueOf>
+  void assign_inverse(const Job& job, ValueOf&& value_of) {
+    assign(job, [&](Index i) {
+      const double value = value_of(i);
+      return value > std::numeric_limits<T>::min() ? 1 / value : 0;
+    });
+  }
+  // A copy for inner loops to keep in registers.
+  struct Row {
+    const T* values;
+    Index step;
+    template <class V = WideLanes<T>>
+    BESOVFIT_INLINE V at(Index x) const {
+      return load_as<V>(values + x * step);
+    }
+  };
+  Row row() const { return {values_.data(), step_}; }
+
+ private:
+  std::vector<T> values_;
+  Index step_ = 0;
+};
+
+// Single precision in the noise's units. Larger values are all signal, and their squares fit.
+template <class Wide>
+BESOVFIT_INLINE Lanes<float> bounded(const Wide& scaled) {
+  const Lanes<float> value = __builtin_convertvector(scaled, Lanes<float>);
+  return smaller(larger(value, broadcast(-1e12f)), broadcast(1e12f));
+}
+
+inline Extents ascending_axes(int count) {
+  Extents axes(count);
+  for (int a = 0; a < count; ++a) axes[a] = a;
+  return axes;
+}
+
+// The order in which a prediction is computed: the last axis, which is dearest, while the others
+// are still coarse.
+inline Extents prediction_axes(int count) {
+  return ascending_axes(count - 1).inserted(0, count - 1);
+}
+
+}  // namespace besovfit

@@ -1,0 +1,164 @@
+#include "denoise/run/refine.hpp"
+
+namespace besovfit {
+
+// The samples of plane `source`, which stands for `plane`, at the corner of `own`.
+template <class T>
+const T* Refiner<T>::read_plane(const Window& samples, const Box& own, Range inside, Index plane,
+                                Index source, Index batch) {
+  const Patch<T>* from = &borrowed_;
+  if (!borrows_) {
+    const bool is_inside = plane >= inside.low && plane < inside.high;
+    const Index ring = Index(slabs_.size()) - 1, number = (plane - inside.low) / batch;
+    Patch<T>& slab = slabs_[is_inside ? number % ring : ring];
+    if (source < slab.box.begin[0] || source >= slab.box.end(0)) {
+      const Range planes = is_inside ? Range{plane, std::min(plane + batch, inside.high)}
+                                     : Range{std::max(source - batch / 2, own.begin[0]),
+                                             std::min(source + batch / 2 + 1, own.end(0))};
+      slab.load(samples, own.with(0, planes));
+    }
+    from = &slab;
+  }
+  return from->layer() + (source - from->box.begin[0]) * from->stride[0];
+}
+
+template <class T>
+void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index length,
+                            bool weighted) {
+  using Wide = WideLanes<T>;
+  const Index next = borrows_ ? borrowed_.stride[0] : 0;
+  const auto pair = [=, scale = scale_.row(), reference = reference_.row()](const Phases::Row& row,
+                                                                            Index x) {
+    __builtin_prefetch(data + row.first + x + next, 0, 2);
+    const Wide prediction = load_as<Wide>(predicted + row.second + x);
+    const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
+    return std::array{bounded((sample - prediction) * scale.at(x)),
+                      bounded((prediction - reference.at(x)) * scale.at(x))};
+  };
+  const Phases& phases = averaging_.phases();
+  if (!weighted) return phases.scatter<2>({averaging_.residual(z), averaging_.prediction(z)}, pair);
+
+  phases.scatter<4>({averaging_.residual(z), averaging_.prediction(z), averaging_.trust(z),
+                     averaging_.variance(z)},
+                    [=, layer = borrowed_.layer_stride](const Phases::Row& row, Index x) {
+                      const auto [residual, prediction] = pair(row, x);
+                      const Lanes<float> trust =
+                          bounded(load_as<Wide>(data + layer + row.first + x));
+                      return std::array{residual * trust, prediction, trust,
+                                        bounded(load_as<Wide>(data + 2 * layer + row.first + x))};
+                    });
+}
+
+// Moves a weighted job's prediction to the samples by the trust in them. The result is reckoned
+// from this blend, so a trusted sample is never rounded to single precision.
+template <class T>
+void Refiner<T>::blend(const T* data, const Patch<T>& predicted) const {
+  using V = Lanes<T>;
+  const Index length = predicted.box.size.back(), layer = borrowed_.layer_stride;
+  for_each_run(predicted.box.size, borrowed_.stride, predicted.stride, [&](Index in, Index out) {
+    for (Index x = 0; x < length; x += lane_count<T>) {
+      const V sample = load(data + in + x), trust = load(data + layer + in + x);
+      const V prediction = load(predicted.layer() + out + x);
+      store(predicted.layer() + out + x,
+            trust < 1 ? prediction + trust * (sample - prediction) : sample);
+    }
+  });
+}
+
+template <class T>
+void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index length) const {
+  using Wide = WideLanes<T>;
+  const auto give = [&](auto choose) {
+    averaging_.phases().gather(removed, [=, unit = unit_.row(), next = out_.stride[0]](
+                                            const Phases::Row& row, Index x, Lanes<float> noise) {
+      __builtin_prefetch(out + row.second + x + next, 1, 2);
+      const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
+      const Wide estimate = sample - __builtin_convertvector(noise, Wide) * unit.at(x);
+      store_between(out + row.second + x, choose(x, sample, estimate), -x, length - x);
+    });
+  };
+  if (!keeps_)
+    return give([](Index, const Wide&, const Wide& value) BESOVFIT_INLINE_LAMBDA { return value; });
+  // One register at a time: GCC compares wider vectors element by element.
+  give([choose = kept_.chooser()](Index x, const Wide& samples, Wide values)
+           BESOVFIT_INLINE_LAMBDA {
+             for (Index k = 0; k < lane_count<float>; k += lane_count<T>) {
+               const T* const sample = reinterpret_cast<const T*>(&samples) + k;
+               T* const value = reinterpret_cast<T*>(&values) + k;
+               store(value, choose(x + k, load(sample), load(value)));
+             }
+             return values;
+           });
+}
+
+template <class T>
+void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& samples,
+                     const Patch<T>& parent, Index batch, const Sink<T>& sink) {
+  const Plan& plan = job.plan;
+  const Separable& prediction = plan.ladder()[level].prediction;
+  const Box own = plan.own_samples(level, box);
+  const Extents shape = job.shape(level);
+  const Index halo = plan.halo(level, 0);
+  averaging_.begin(job, level, box);
+  facts_.compute(job, level, box, averaging_.origin(), averaging_.leaves(), parent);
+  const Averaging::FactsAt facts_at = [&](const Extents& start) { return facts_.at(start); };
+  scale_.assign_inverse(job, [&](Index item) { return job.unit(level, item); });
+  unit_.assign(job, [&](Index item) { return job.unit(level, item); });
+  reference_.assign(job, [&](Index item) { return job.reference(item); });
+
+  keeps_ = job.keeps_samples(level) && !job.weighted;
+  if (keeps_) kept_.assign(job);
+
+  borrows_ = borrowed_.borrow(samples, own);
+  if (!borrows_) slabs_.resize(ceil_div(halo, batch) + 2);
+  for (Patch<T>& slab : slabs_) slab.box.size[0] = 0;
+  const bool direct = sink.plain.view.data && out_.borrow(sink.plain, box);
+  if (!direct)
+    out_.reshape(box.with(0, {box.begin[0], box.begin[0] + std::min(batch, box.size[0])}));
+  const Index kept = job.weighted ? halo + 1 : 1;
+  if (Index(predictions_.size()) < kept) predictions_.resize(kept);
+
+  // The prediction is widened along the last axis at once, and along the rest plane by plane.
+  const int last = plan.axes() - 1;
+  const Extents leading = ascending_axes(last);
+  prediction[last].apply(last, parent, reach(prediction, own).with(last, own[last]), widened_, 1);
+  Box sheet = own;
+  Index corner = 0;  // of the box, in a plane of what its result is reckoned from
+  for (Index z = 0; z < box.size[0] + 2 * halo; ++z) {
+    const Index plane = box.begin[0] - halo + z, source = mirrored(plane, shape[0]);
+    sheet.set(0, {source, source + 1});
+    const T* const data = read_plane(samples, own, box[0], plane, source, batch);
+    Patch<T>& predicted = predictions_[z % kept];
+    if (shape[0] == 1 && last == 1) {
+      predicted.borrow(widened_.window(), sheet);
+    } else {
+      apply(prediction, leading, widened_, sheet, predicted, spare_);
+    }
+    if (z == 0) {
+      // Copied slabs are laid out as the prediction is.
+      const Extents& stride = borrows_ ? borrowed_.stride : predicted.stride;
+      const Extents& base = job.weighted ? predicted.stride : stride;
+      averaging_.phases().read_from(own, stride, predicted.stride, shape);
+      averaging_.phases().write_to(box, base, out_.stride);
+      for (int a = 1; a < box.rank(); ++a) corner += (box.begin[a] - own.begin[a]) * base[a];
+    }
+    take_plane(z, data, predicted.layer(), own.size.back(), job.weighted);
+    if (job.weighted && plane >= box.begin[0] && plane < box.end(0)) blend(data, predicted);
+
+    const float* const removed = averaging_.advance(z, facts_at);
+    if (!removed) continue;
+    const Index done = plane - halo;
+    const T* const base = job.weighted ? predictions_[(z - halo) % kept].layer()
+                                       : read_plane(samples, own, box[0], done, done, batch);
+    give_plane(removed, base + corner, out_.layer() + (done - out_.box.begin[0]) * out_.stride[0],
+               box.size.back());
+    if (direct || done + 1 < out_.box.end(0)) continue;
+    sink.take(out_, out_.box);
+    out_.box.set(0, {done + 1, std::min(done + 1 + batch, box.end(0))});
+  }
+}
+
+template class Refiner<float>;
+template class Refiner<double>;
+
+}  // namespace besovfit

@@ -1,0 +1,44 @@
+// One level's estimate on one tile, from its samples and its parent's estimate.
+#pragma once
+
+#include "denoise/run/averaging.hpp"
+#include "denoise/run/kept.hpp"
+#include "denoise/run/parent.hpp"
+
+namespace besovfit {
+
+// Where a result goes.
+template <class T>
+struct Sink {
+  // Receives each finished part, which it may change.
+  std::function<void(const Patch<T>&, const Box&)> take;
+  // If this has data, `take` only copies into it, and may be bypassed.
+  Window plain{};
+};
+
+template <class T>
+class Refiner {
+ public:
+  // `samples` has one layer, or for a weighted job the three that `Weights::prepare` makes.
+  // `batch` planes are copied together, which helps arrays that lie the other way.
+  void run(const Job& job, int level, const Box& box, const Window& samples, const Patch<T>& parent,
+           Index batch, const Sink<T>& sink);
+
+ private:
+  const T* read_plane(const Window& samples, const Box& own, Range inside, Index plane,
+                      Index source, Index batch);
+  void take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted);
+  void blend(const T* data, const Patch<T>& predicted) const;
+  void give_plane(const float* removed, const T* data, T* out, Index length) const;
+
+  Averaging averaging_;
+  ParentFacts<T> facts_;
+  PerItem<T> scale_, unit_, reference_;
+  KeptSamples<T> kept_;
+  Patch<T> borrowed_, widened_, spare_, out_;
+  bool borrows_ = false, keeps_ = false;
+  // Rings that last until a plane is finished. The last slab is for planes outside the box.
+  std::vector<Patch<T>> slabs_, predictions_;
+};
+
+}  // namespace besovfit

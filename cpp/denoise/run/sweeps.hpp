@@ -1,0 +1,50 @@
+// Sweeps over memory: up to the coarse levels, and down again tile by tile.
+#pragma once
+
+#include <atomic>
+
+#include "base/parallel.hpp"
+#include "denoise/run/tile.hpp"
+#include "denoise/run/top.hpp"
+
+namespace besovfit {
+
+// The most samples of a coarse level that is held whole even when the array is in chunks.
+inline constexpr Index largest_whole_level = 1 << 21;
+
+// Runs jobs one after another, and keeps its working memory between them.
+template <class T>
+class Sweeper {
+ public:
+  // `finished` counts the samples of level 0 that have been written.
+  Sweeper(Workers& workers, std::atomic<Index>& finished);
+  ~Sweeper();
+
+  // Fills `box` of `target` with the samples of level sweep.coarse.
+  void coarsen(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
+  // Fills `box` of `target`, which may be sweep.samples itself, with the result of sweep.fine.
+  void finish(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
+  // The result of a whole level. Sets the job's references. False if nothing was observed.
+  bool solve(Job& job, int level, const Window& samples, const Window& target);
+
+ private:
+  struct Stored {
+    Patch<T> samples, result;
+  };
+  struct Memory {
+    std::vector<TileWorker<T>> tile_workers;
+    std::vector<Stored> stored;  // by level
+  };
+  static Memory& spare_memory();
+  // The levels that `solve` has gone through and may look at again, from fine to coarse.
+  using Levels = std::vector<std::pair<int, Window>>;
+  bool solve(Job& job, int level, const Window& samples, const Window& target, Levels& finer);
+  Plane plane_of(const Job& job, const Sweep& sweep, Levels levels) const;
+
+  Workers& workers_;
+  std::atomic<Index>& finished_;
+  Memory memory_;
+  Index largest_job_ = 0;
+};
+
+}  // namespace besovfit

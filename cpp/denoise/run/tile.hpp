@@ -1,0 +1,49 @@
+// One thread's work on one tile, through a run of levels that exist only in its cache.
+#pragma once
+
+#include "denoise/run/coarsen.hpp"
+#include "denoise/run/refine.hpp"
+
+namespace besovfit {
+
+// What a run of levels starts from. A result has the estimate as its first layer, and the
+// derivative, if one is wanted, as its second. The result of level 0 is only the last of them.
+struct Sweep {
+  int fine, coarse;
+  Window samples;
+  Window coarse_samples, coarse_result;
+  bool warm = false;  // the worker has just coarsened the whole of it, and holds every level
+};
+
+inline Index result_layers(const Job& job, int level) {
+  return job.plan.ladder().differentiates() && level > 0 ? 2 : 1;
+}
+
+template <class T>
+class TileWorker {
+ public:
+  // The samples of `box` of level sweep.coarse. Level 0 is checked as in Coarsener::run.
+  const Patch<T>& coarsen(const Job& job, const Sweep& sweep, const Box& box);
+  // The samples of a level that the last `coarsen` went through.
+  const Patch<T>& coarsened(int level) const { return rests_[level].samples; }
+  // Hands the result on `box` of level sweep.fine to the sink, in one or more parts.
+  void finish(const Job& job, const Sweep& sweep, const Box& box, Index batch, const Sink<T>& sink);
+
+ private:
+  struct Rest {
+    Patch<T> samples, result;
+  };
+  void finish_level(const Job& job, int level, const Box& box, const Window& samples,
+                    const Window& coarse_samples, const Patch<T>& parent, Index batch,
+                    const Sink<T>& sink);
+  void differentiate(const Job& job, int level, const Box& box, const Patch<T>& parent);
+
+  std::vector<Rest> rests_;  // by level
+  Coarsener<T> coarsener_;
+  Weights<T> weights_;
+  Refiner<T> refiner_;
+  PerItem<T> scale_;
+  Patch<T> estimate_, result_, own_, inherited_, spare_, part_;
+};
+
+}  // namespace besovfit

@@ -1,0 +1,127 @@
+#include "denoise/run/top.hpp"
+
+#include <Eigen/Cholesky>
+
+namespace besovfit {
+namespace {
+
+using Square = Eigen::Matrix<double, max_axes, max_axes>;
+
+// The variance of positions, in cells squared, at which they fill about three cells.
+constexpr double resolved_spread = 0.5;
+// A slope is carried from the observed samples over the whole array. Samples with this spread, in
+// cells of the top level squared, keep half of it if they are nothing like a plane, and all of it
+// if they are one. It is the spread of one full cell, which hardly touches wider data.
+constexpr double doubtful_spread = 1.0 / 12;
+// Positions that spread less than this, in cells of their level squared, differ by rounding.
+constexpr double least_spread = 1e-6;
+
+}  // namespace
+
+template <class T>
+std::vector<double> typical_values(const Job& job, const Patch<T>& top) {
+  constexpr int count = 5;  // along the diagonal
+  std::array<const T*, count> rows;
+  for (int k = 0; k < count; ++k) {
+    Extents position(top.box.rank());
+    for (int a = 0; a < job.plan.axes(); ++a)
+      position[a] = top.box.size[a] * (2 * k + 1) / (2 * count);
+    rows[k] = top.layer() + top.offset(position);
+  }
+  std::vector<double> medians(job.laws.size());
+  for (std::size_t item = 0; item < medians.size(); ++item) {
+    // The least and the largest of the first four cannot be the median of five.
+    const T a = rows[0][item], b = rows[1][item], c = rows[2][item], d = rows[3][item];
+    const T lower = larger(smaller(a, b), smaller(c, d)),
+            upper = smaller(larger(a, b), larger(c, d));
+    medians[item] = larger(smaller(lower, upper), smaller(larger(lower, upper), rows[4][item]));
+  }
+  return medians;
+}
+
+template <class T>
+Plane::Plane(const Ladder& ladder, int level, const Patch<T>& samples)
+    : top_shape_(ladder.shape(ladder.top())) {
+  const int axes = ladder.axes();
+  // Position x of this level lies at step * x + start on the top level.
+  Slope step = Slope::Ones(), start = Slope::Zero();
+  for (int k = level; k < ladder.top(); ++k) {
+    for (int a = 0; a < axes; ++a) {
+      const double factor = double(ladder[k].factors[a]);
+      step[a] /= factor;
+      start[a] = (start[a] - double(ladder[k].skips[a]) + 0.5) / factor - 0.5;
+    }
+  }
+  const auto for_each_point = [&](auto&& visit) {
+    for_each_row(samples.box, [&](Extents position) {
+      for (Index at = samples.offset(position); position.back() < samples.box.size.back();
+           ++position.back(), ++at) {
+        if (!(samples.layer(1)[at] > 0)) continue;
+        Point point = Point::Zero();
+        for (int a = 0; a < axes; ++a)
+          point[a] = step[a] * (double(position[a]) + samples.layer(2 + a)[at]) + start[a];
+        point[max_axes] = samples.layer(0)[at];
+        visit(point, double(samples.layer(1)[at]));
+      }
+    });
+  };
+  double size = std::numeric_limits<double>::min();  // of the values, whose squares may not fit
+  std::vector<double> values;
+  for_each_point([&](const Point& point, double weight) {
+    if (std::isfinite(point[max_axes])) values.push_back(point[max_axes]);
+    total_ += weight, mean_ += weight / total_ * (point - mean_);
+    size = std::max(size, std::abs(point[max_axes]));
+  });
+  if (values.empty()) return;
+  std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
+  typical_ = values[values.size() / 2];
+
+  Eigen::Matrix<double, max_axes + 1, max_axes + 1> moments;
+  moments.setZero();
+  for_each_point([&](Point point, double weight) {
+    point -= mean_, point[max_axes] /= size;
+    moments += weight / total_ * point * point.transpose();
+  });
+  const Square spread = moments.topLeftCorner<max_axes, max_axes>();
+  const Slope trend = moments.col(max_axes).head<max_axes>();
+
+  // No finer level has more to tell along an axis that is never coarsened.
+  Square excess = spread;
+  for (int a = 0; a < max_axes; ++a) {
+    const bool coarsened = a < axes && ladder[level].widths[a] > 1;
+    excess(a, a) += coarsened ? -resolved_spread * step[a] * step[a] : 1;
+  }
+  resolved_ = excess.llt().info() == Eigen::Success;
+
+  // The least spread leaves no slope where the points have none, and is refined away elsewhere.
+  const Slope least = least_spread * step.cwiseAbs2();
+  const auto slope_with = [&](double doubt) {
+    const auto solver = (spread + Square((least.array() + doubt).matrix().asDiagonal())).llt();
+    Slope slope = Slope::Zero();
+    for (int round = 0; round < 3; ++round) slope = solver.solve(trend + least.cwiseProduct(slope));
+    return slope;
+  };
+  const double variance = moments(max_axes, max_axes);
+  if (!(variance > 0)) return;
+  const double unexplained = std::max(1 - slope_with(0).dot(trend) / variance, 0.0);
+  slope_ = size * slope_with(doubtful_spread * unexplained);
+}
+
+template <class T>
+void Plane::write(Patch<T>& top) const {
+  top.reshape(Box::whole(top_shape_));
+  for_each_index(top_shape_, [&](const Extents& position) {
+    double value = mean_[max_axes];
+    for (int a = 0; a < position.rank(); ++a) value += slope_[a] * (double(position[a]) - mean_[a]);
+    top.layer()[top.offset(position)] = T(value);
+  });
+}
+
+template std::vector<double> typical_values(const Job&, const Patch<float>&);
+template std::vector<double> typical_values(const Job&, const Patch<double>&);
+template Plane::Plane(const Ladder&, int, const Patch<float>&);
+template Plane::Plane(const Ladder&, int, const Patch<double>&);
+template void Plane::write(Patch<float>&) const;
+template void Plane::write(Patch<double>&) const;
+
+}  // namespace besovfit

@@ -1,0 +1,52 @@
+// Least squares where samples differ in precision: gaps, which have none, and sigma maps.
+//
+// A coarse sample is then a weighted mean, and has three kinds of layer: that mean, the cell's
+// mean precision (1 for whole cells of unit noise), and for each axis the offset of the weighted
+// centre from the cell's. The offset lets the parent's slope take out the bias of a partial cell.
+#pragma once
+
+#include "denoise/run/kept.hpp"
+
+namespace besovfit {
+
+// Under a sigma map, no sample is moved by more than this many of its standard deviations.
+inline constexpr double farthest_move = 6;
+
+inline Index sample_layers(const Job& job, int level) {
+  return job.weighted && level > 0 ? 2 + job.plan.axes() : 1;
+}
+
+// Loads a box with the layers of a coarse level. Level 0 has no offsets, and with `offsets` gets
+// zeros for them. Its wild samples count as gaps, and with `check` infinity throws NotFinite.
+template <class T>
+void load_weighted(const Job& job, int level, const Window& samples, const Box& box, bool offsets,
+                   Patch<T>& patch, Patch<T>& sigma, bool check = false);
+
+template <class T>
+class Weights {
+ public:
+  // Three layers on `box`: the values at their cells' centres, the trust in each (the share of
+  // its difference from the prediction that is used), and the variance of that share.
+  const Patch<T>& prepare(const Job& job, int level, const Box& box, const Window& samples,
+                          const Window& coarse_samples, const Patch<T>& parent);
+
+  // These mend `box` of a result of level 0 from its samples. An estimate gets back its gaps,
+  // unless they are to be filled, and the samples that stay. Each other sample is kept within reach
+  // of its own noise, which may be less than that of its leaf.
+  void restore_estimate(const Job& job, const Box& box, const Window& samples,
+                        const Patch<T>& estimate);
+  void restore_wild(const Job& job, const Box& box, const Window& samples,
+                    const Patch<T>& estimate);
+  void restore_gaps(const Box& box, const Window& samples, const Patch<T>& result);
+
+ private:
+  void centre(const Job& job, int level, const Patch<T>& parent);
+  template <class Mend>
+  void restore(const Box& box, const Window& samples, const Patch<T>& result, Mend&& mend);
+  auto are_noise(const Job& job, Index at, Lanes<T> data) const;
+
+  KeptSamples<T> kept_;
+  Patch<T> fine_, sigma_, prepared_, around_, gradient_, spare_;
+};
+
+}  // namespace besovfit

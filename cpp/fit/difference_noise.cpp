@@ -1,0 +1,73 @@
+#include "fit/difference_noise.hpp"
+
+#include <numeric>
+
+namespace besovfit {
+namespace {
+
+// Smaller variances are the rounding of zero: the child is an only child, or its parent
+// already passes through all its samples.
+constexpr double negligible_variance = 1e-13;
+
+}  // namespace
+
+DifferenceNoise::DifferenceNoise(const Pyramid& pyramid, int k, bool exact)
+    : exact_(exact && k > 0),
+      terms_(Index(pyramid.level(k).terms.size())),
+      first_irregular_(pyramid.level(k).cells),
+      kinds_(pyramid.axes() - 1) {
+  if (!exact_) {
+    inverses_.assign(4, 1.0);
+    return;
+  }
+  const Level &level = pyramid.level(k), &above = pyramid.level(k - 1);
+  const int last = pyramid.axes() - 1, order = pyramid.order();
+  for (int a = 0; a <= last; ++a) {
+    if (above.links[a].ragged) first_irregular_[a] = 2 * (above.cells[a] - 1);
+    if (a == last) break;
+    kinds_[a] = level.cells[a] - first_irregular_[a] + (first_irregular_[a] > 0 ? 2 : 0);
+  }
+
+  // Squares are gathered by the parent term's total degree: a product of polynomials, one for
+  // each axis, cut off at the order.
+  const auto multiply = [&](const Degrees& sums, int axis, Index kind, int degree) {
+    const DegreeMatrix& matrix = above.links[axis].sampled[kind / 2][kind % 2];
+    Degrees product{};
+    for (int i = degree; i < order; ++i)
+      for (int j = 0; i + j < order; ++j)
+        product[i + j] += matrix(degree, i) * matrix(degree, i) * sums[j];
+    return product;
+  };
+  for_each_index(kinds_, [&](const Extents& kind) {
+    for (const int t : level.terms) {
+      const Term& term = pyramid.terms()[t];
+      Degrees sums{1};
+      for (int a = 0; a < last; ++a)
+        sums = multiply(sums, a, kind[a] + (first_irregular_[a] > 0 ? 0 : 2), term[a]);
+      for (int along = 0; along < 4; ++along) {
+        const Degrees all = multiply(sums, last, along, term[last]);
+        const double inherited = std::accumulate(all.begin(), all.end(), 0.0);
+        // Nothing is inherited only by a term that the cell cannot determine.
+        const bool varies = inherited > 0 && 1 - inherited > negligible_variance;
+        inverses_.push_back(varies ? 1 / (1 - inherited) : 0);
+      }
+    }
+  });
+}
+
+Index DifferenceNoise::kind_of_row(const Box& box, const Extents& position) const {
+  Index kind = 0;
+  for (int a = 0; exact_ && a < kinds_.rank(); ++a) {
+    const Index cell = box.begin[a] + position[a], first = first_irregular_[a];
+    kind = kind * kinds_[a] + cell % 2 + (cell >= first && first > 0 ? 2 : 0);
+  }
+  return kind;
+}
+
+std::vector<DifferenceNoise> difference_noises(const Pyramid& pyramid, int levels, bool exact) {
+  std::vector<DifferenceNoise> result;
+  for (int k = 0; k < levels; ++k) result.emplace_back(pyramid, k, exact);
+  return result;
+}
+
+}  // namespace besovfit

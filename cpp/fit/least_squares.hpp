@@ -1,0 +1,42 @@
+// Step 1 of the paper's section 3: least squares on every cell, and the differences (65).
+#pragma once
+
+#include "base/parallel.hpp"
+#include "fit/stage.hpp"
+
+namespace besovfit {
+
+// Something to do with the differences. Tiles reach it from several threads at once.
+class Rule {
+ public:
+  virtual ~Rule() = default;
+  // Whether the differences of this tile and level need computing at all.
+  virtual bool wants(int level, Index tile) const = 0;
+  virtual void take(int level, Index tile, const Block& differences, int thread) = 0;
+};
+
+class LeastSquares {
+ public:
+  // `cells` holds the terms of a box of level `fine`, and is taken up to level `coarse`: for a
+  // whole array, from its samples to the root. It and the pyramid must outlive this.
+  LeastSquares(const Pyramid& pyramid, const Window& cells, int fine, int coarse);
+
+  // The terms of the box's ancestors on level `coarse`, after a sweep.
+  const Block& top() const { return results_.back(); }
+
+  // The tiles that `level` is cut into.
+  Index tile_count(int level) const;
+
+  // Hands the differences to `rule`; those of level 0 are the root's own coefficients. The first
+  // sweep reads every sample. Later ones read only the tiles that the rule wants.
+  void sweep(Rule& rule, Workers& workers);
+
+ private:
+  const Pyramid& pyramid_;
+  Window cells_;
+  std::vector<Stage> stages_;
+  std::vector<Block> results_;  // of each stage
+  bool swept_ = false;
+};
+
+}  // namespace besovfit

@@ -1,0 +1,26 @@
+// A sweep over memory: a run of levels that each tile goes through in cache.
+#pragma once
+
+#include "fit/block.hpp"
+
+namespace besovfit {
+
+// Tiles depend on the shape and order alone, so results do not depend on the threads.
+struct Stage {
+  int fine, coarse;  // levels
+  Tiling tiles;      // of the fine level
+};
+
+// From the cells `box` of level `fine` up to level `coarse`, on whose cells' boundaries the box
+// must lie. Each stage leaves a small fraction of its data to the next.
+std::vector<Stage> plan_stages(const Pyramid& pyramid, Box box, int fine, int coarse);
+
+// What one thread needs to take a tile from level to level.
+struct TileMemory {
+  explicit TileMemory(const Pyramid& pyramid) : two_scale(pyramid) {}
+  TwoScale two_scale;
+  Block blocks[2];
+};
+std::vector<TileMemory> tile_memories(const Pyramid& pyramid, int threads);
+
+}  // namespace besovfit

@@ -1,0 +1,97 @@
+#include "fit/survey.hpp"
+
+#include <bit>
+#include <cmath>
+
+namespace besovfit {
+namespace {
+
+// A bin is the exponent and two leading bits of z^2, counted from 1. The next bits of the
+// mantissa and the weight have 12 bits each, which leaves room for 2^40 differences in a bin.
+constexpr int bin_shift = 50, fraction_bits = 12;
+constexpr std::uint64_t one = std::uint64_t{1} << fraction_bits;
+constexpr std::uint64_t first_bin = std::bit_cast<std::uint64_t>(1.0) >> bin_shift;
+
+double bin_edge(Index bin) { return std::bit_cast<double>((first_bin + bin) << bin_shift); }
+
+}  // namespace
+
+Survey::Survey(const Pyramid& pyramid, const LeastSquares& fit, double unit,
+               std::vector<double> floors, bool exact_noise, int threads)
+    : unit_(unit),
+      floors_(std::move(floors)),
+      noises_(difference_noises(pyramid, int(floors_.size()), exact_noise)),
+      tallies_(threads, std::vector<std::vector<Tally>>(floors_.size())) {
+  for (int k = 0; k < int(floors_.size()); ++k) totals_.emplace_back(fit.tile_count(k));
+}
+
+void Survey::take(int level, Index tile, const Block& block, int thread) {
+  using V = Lanes<double>;
+  const DifferenceNoise& noise = noises_[level];
+  std::vector<Tally>& tallies = tallies_[thread][level];
+  const double scale = 1 / unit_;
+  const V floor = broadcast(std::max(1.0, floors_[level] * floors_[level]));
+  V bulk{}, peak{};
+  for_each_row(block.box.size, [&](const Extents& position) {
+    const Index kind = noise.kind_of_row(block.box, position), start = position.dot(block.stride);
+    for (Index t = 0; t < block.layers; ++t) {
+      const DifferenceNoise::Row row = noise.row(block.box, kind, t);
+      const double* values = block.layer(t) + start;
+      V row_bulk{};
+      for (Index x = 0; x < block.box.size.back(); x += lane_count<double>) {
+        const V inverse = row.inverse(x), u = inverse > 0 ? load(values + x) * scale : 0;
+        const V square = u * u * inverse;
+        V counted = u * u;
+        if (unsigned over = exceeds(square, floor)) [[unlikely]] {
+          const V variance = 1 / inverse, bounded = smaller(square, broadcast(0x1p200));
+          counted = square > floor ? floor * variance : counted;
+          peak = larger(square, peak);
+          for (; over; over &= over - 1) {
+            const int lane = std::countr_zero(over);
+            const auto bits = std::bit_cast<std::uint64_t>(+bounded[lane]);
+            const std::size_t bin = (bits >> bin_shift) - first_bin;
+            if (bin >= tallies.size()) tallies.resize(bin + 16);
+            const auto weight = std::uint64_t(std::int64_t(variance[lane] * one + 0.5));
+            tallies[bin].weight += weight;
+            tallies[bin].moment += weight * (bits >> (bin_shift - fraction_bits) & (one - 1));
+          }
+        }
+        row_bulk += counted;
+      }
+      bulk += row_bulk;
+    }
+  });
+  totals_[level][tile] = {lane_sum(bulk), std::max(lane_max(peak), floor[0])};
+}
+
+double Survey::bulk(int level) const {
+  double sum = 0;
+  for (const TileTotals& totals : totals_[level]) sum += totals.bulk;
+  return sum;
+}
+
+double Survey::peak(int level, Index tile) const {
+  // The margin covers the different rounding of the threshold's own comparison.
+  return wants(level, tile) ? std::sqrt(totals_[level][tile].peak) * unit_ * (1 + 1e-12) : INFINITY;
+}
+
+std::vector<Survey::Bin> Survey::bins() const {
+  std::vector<Bin> result;
+  for (int k = 0; k < int(floors_.size()); ++k) {
+    std::vector<Tally> sum;
+    for (const auto& own : tallies_) {
+      sum.resize(std::max(sum.size(), own[k].size()));
+      for (std::size_t b = 0; b < own[k].size(); ++b)
+        sum[b].weight += own[k][b].weight, sum[b].moment += own[k][b].moment;
+    }
+    for (Index b = 0; b < Index(sum.size()); ++b) {
+      if (sum[b].weight == 0) continue;
+      const double weight = double(sum[b].weight);
+      const double fraction = (double(sum[b].moment) / weight + 0.5) / one;
+      result.push_back({k, weight / one, std::lerp(bin_edge(b), bin_edge(b + 1), fraction)});
+    }
+  }
+  return result;
+}
+
+}  // namespace besovfit

@@ -1,0 +1,13 @@
+// The sum (68) of the kept differences, on the sample grid.
+#pragma once
+
+#include "base/parallel.hpp"
+#include "base/view.hpp"
+#include "fit/pyramid.hpp"
+
+namespace besovfit {
+
+void synthesise(const Pyramid& pyramid, const Coefficients& kept, const View& samples,
+                Workers& workers);
+
+}  // namespace besovfit

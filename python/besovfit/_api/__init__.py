@@ -1,0 +1,1 @@
+"""The public calls: their signatures, their documentation and the checks of their arguments."""

@@ -1,0 +1,215 @@
+"""Finding the column by which a long table holds several series, such as stations or firms."""
+
+import math
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from besovfit._data.arrays import Array
+from besovfit._data.labels import abscissa, names
+
+# What is measured again and again, as the last word of a name that may go on with "id" or "name".
+_ENTITY = re.compile(
+    r"(.* )?(station|stn|site|location|city|country|region|county|plot|well|gauge|buoy|firm|company"
+    r"|ticker|symbol|stock|store|product|subject|patient|participant|animal|person|user|sensor"
+    r"|device|probe|instrument|machine|track|particle|cell|specimen|series|variable|parameter"
+    r"|group|entity|id|name)( (id|code|name|no|nr|number))?"
+)
+# What describes the rows of one series, by the column's name or by the words in it.
+_STATE = re.compile(
+    r"\b(status|state|mode|phase|stage|step|cycle|regime|condition|event|alarm|level|setpoint"
+    r"|setting|gain|range|(remark|comment|note)s?|description|message|weather|activity|operator)\b"
+)
+_STATE_WORD = re.compile(r"ok|good|bad|warn(ing)?|fault|on|off|true|false|yes|high|low", re.I)
+# A column that is no measurement is a part of the date if its name has this: fyear, dayofweek.
+_CALENDAR_NAME = re.compile(r"year|season|quarter|month|week|day|hour|^(yy|yr|qtr|mm|mo|dd|hh|hr)$")
+_CALENDAR_WORD = re.compile(
+    r"(mon|tue|wed|thu|fri|sat|sun)(\w*day)?|jan(uary)?|feb(ruary)?|july?|dec(ember)?|q[1-4]", re.I
+)
+# A series has at least this many rows on average, and nearly all rows belong to one.
+FEWEST_ROWS = 2
+MOST_UNLABELLED = 0.1
+# Labels are shuffled if they change at this share of the rows. Two at random change at half.
+LEAST_SHUFFLED = 1 / 3
+# Two interleaved series share their x at half the places where the key changes; more, at more.
+LEAST_STALLED = 0.4
+# Levels are compared over this many rows either side, if the series run that long.
+WINDOW = 8
+# A chance of e^-9 that one series seems to jump (Laurent and Massart 2000, lemma 1).
+SURPRISE = 9
+# A key that may have been derived from the values must part them by this ratio of mean squares.
+# Splitting pure noise at its median gives 4.5.
+CLEAR_RATIO = 9
+
+
+def is_entity(name: str) -> bool:
+    return bool(_ENTITY.fullmatch(" ".join(names.words(name))))
+
+
+def is_clock(name: str) -> bool:
+    """Whether the name is that of a coordinate or a part of the date, which is never a key."""
+    if abscissa.kind(name) is not None or names.reason(name, ()) == "dates":
+        return True
+    return bool(_CALENDAR_NAME.search(" ".join(names.words(name))))
+
+
+class Key(NamedTuple):
+    """A column that labels the rows."""
+
+    name: str
+    rows: Array  # the number in `labels` of each row's label, or -1 if it has none
+    labels: Sequence[object]  # none if there are too many for each to be a series
+
+    @classmethod
+    def of(cls, name: str, column: Any) -> "Key":
+        """From a pandas Series or Index."""
+        try:
+            rows, labels = column.factorize()
+        except (TypeError, NotImplementedError):  # lists and the like, which label nothing
+            return cls(name, np.full(len(column), -1), [])
+        return cls(name, rows, labels.tolist() if FEWEST_ROWS * len(labels) <= rows.size else [])
+
+    def changes(self) -> int:
+        return int(np.count_nonzero(np.diff(self.rows[self.rows >= 0])))
+
+    def is_in_blocks(self) -> bool:
+        return self.changes() == len(self.labels) - 1
+
+    def is_in_turn(self) -> bool:
+        count = len(self.labels)
+        return self.changes() >= count and bool((self.rows[count:] == self.rows[:-count]).all())
+
+    def is_shuffled(self) -> bool:
+        return self.changes() > LEAST_SHUFFLED * self.rows.size
+
+    def may_group(self) -> bool:
+        is_labelled = len(self.labels) > 1 and (self.rows < 0).mean() <= MOST_UNLABELLED
+        return bool(is_labelled) and not self._has_words(_CALENDAR_WORD)
+
+    def _has_words(self, pattern: re.Pattern[str]) -> bool:
+        return sum(bool(pattern.fullmatch(str(label))) for label in self.labels[:12]) > 1
+
+    def is_state(self) -> bool:
+        if names.reason(self.name, ()) == "flags" or self._has_words(_STATE_WORD):
+            return True
+        return bool(_STATE.search(" ".join(names.words(self.name))))
+
+    def is_setting(self) -> bool:
+        """Whether the labels are those of a switch, or round numbers such as a dial has."""
+        numbers = [label for label in self.labels if isinstance(label, int | float)]
+        return bool(numbers) and (set(numbers) == {0, 1} or not any(n % 5 for n in numbers))
+
+
+def _only_rises(clock: Array) -> bool:
+    moves = abscissa.steps(clock)
+    return bool(moves.any() and (moves >= 0).all())
+
+
+def _has_own_clock(rows: Array, clock: Array, is_in_order: bool) -> bool:
+    """Whether the clock stalls or goes back between the series, and advances within each.
+
+    `is_in_order` says that some clock of the table never goes back, as the date beside an hour.
+    """
+    order = np.argsort(rows, kind="stable")
+    within = np.diff(clock[order])[np.diff(rows[order]) == 0]
+    within, between = within[~np.isnan(within)], np.diff(clock)[np.diff(rows) != 0]
+    direction = np.sign(np.sign(within).sum())
+    if not direction:
+        return False
+    within, between = within * direction, between * direction
+    # The hour starts again when a day's label changes, but as often when it does not.
+    if is_in_order and 2 * np.count_nonzero(within < 0) >= np.count_nonzero(between <= 0):
+        return False
+    if (within > 0).mean() >= abscissa.STEADY_SHARE:
+        return bool((between <= 0).mean() >= LEAST_STALLED)
+    # A coarse clock, such as the year of monthly rows, stalls anywhere. Only going back counts.
+    return bool((within >= 0).all() and (between < 0).mean() >= LEAST_STALLED)
+
+
+def _jumps(rows: Array, values: Array, window: int) -> tuple[Array, Array]:
+    """The squared changes of level where the label changes, and where it stays for a while."""
+    sums = np.concatenate([[0], np.cumsum(values - values[0])])
+    at = np.arange(window, values.size - window + 1)
+    squares = (sums[at + window] - 2 * sums[at] + sums[at - window]) ** 2
+    runs = np.concatenate([[0], np.cumsum(np.diff(rows) != 0)])
+    return squares[runs[at] != runs[at - 1]], squares[runs[at - window] == runs[at + window - 1]]
+
+
+def _levels_differ(rows: Array, values: Array, least: float) -> bool:
+    """Whether the values jump more between series than from row to row within one."""
+    seen, order = np.isfinite(values), np.argsort(rows, kind="stable")
+    order = order[seen[order]]
+    if not order.size:
+        return False
+    is_blocked = 2 * WINDOW * np.count_nonzero(np.diff(rows)) < rows.size
+    values = values / (np.abs(values[seen]).max() or 1)
+    for window in (1, WINDOW) if is_blocked else (1,):
+        between = _jumps(rows[seen], values[seen], window)[0]
+        within = _jumps(rows[order], values[order], window)[1]
+        if between.size and within.size >= 4 * window:
+            share = SURPRISE * (1 / between.size + window / within.size)
+            if between.mean() > max(least, 1 + 2 * math.sqrt(share) + 2 * share) * within.mean():
+                return True
+    return False
+
+
+def _parts_the_values(key: Key, measured: Sequence[Array], runs_on: bool) -> bool:
+    """For a table whose clocks do not tell. `runs_on` says that one advances in every row."""
+    if key.is_state():
+        return False
+    if is_entity(key.name):
+        if isinstance(key.labels[0], str) and (key.is_in_blocks() or key.is_in_turn()):
+            return True
+        least = 1
+    elif key.is_in_turn():
+        least = 1
+    elif key.is_setting():
+        return False
+    elif key.is_shuffled() or (key.is_in_blocks() and not runs_on):
+        least = CLEAR_RATIO
+    else:  # the stages of one run, or states that last a while and come back
+        return False
+    return any(_levels_differ(key.rows, values.real, least) for values in measured)
+
+
+def _repeated(measured: Sequence[tuple[str, Array]]) -> Iterator[Key]:
+    """Numbers that come in blocks or in turn, as a station's latitude does."""
+    for name, values in measured:
+        if np.count_nonzero(values == values[:1]) >= FEWEST_ROWS:
+            key = Key.of(name, sys.modules["pandas"].Series(values.real.astype(float)))
+            if key.may_group() and (key.is_in_blocks() or key.is_in_turn()):
+                yield key
+
+
+def find(
+    keys: Iterable[Key], clocks: Sequence[Array], measured: Sequence[tuple[str, Array]]
+) -> Key | None:
+    """The key that parts the rows into several series, if there is one.
+
+    `clocks` are the table's coordinates as numbers, and `measured` its measurements with their
+    names. The clocks are asked first: they tell a firm from the region that it is in.
+    """
+    keys = sorted(
+        filter(Key.may_group, keys), key=lambda key: (not is_entity(key.name), len(key.labels))
+    )
+    stalling = [clock.astype(float) for clock in clocks if not abscissa.is_steady(clock)]
+    runs_on = len(stalling) < len(clocks)
+    is_in_order = runs_on or any(map(_only_rises, stalling))
+    for key in keys:
+        if any(_has_own_clock(key.rows, clock, is_in_order) for clock in stalling):
+            return key
+    for key in _repeated(measured) if stalling and not runs_on else ():
+        # A yearly figure in monthly rows has months of its own, but no years.
+        if all(_has_own_clock(key.rows, clock, is_in_order) for clock in stalling):
+            return key
+    columns = [values for _, values in measured]
+    return next((key for key in keys if _parts_the_values(key, columns, runs_on)), None)
+
+
+def in_words(key: Key) -> str:
+    labels = [f"{x:.15g}" if isinstance(x, float) else str(x)[:20] for x in key.labels[:3]]
+    listed = ", ".join(labels + ["..."] * (len(key.labels) > 3))
+    return f"{len(key.labels)} series, one for each {key.name!r} ({listed})"

@@ -1,0 +1,134 @@
+"""A DataArray or a Dataset: which variables are computed on, and which pass through."""
+
+import dataclasses
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any
+
+from besovfit._data.labels import passing, xarray_arrays
+from besovfit._data.labels.cf import features, measurements
+from besovfit._data.labels.cf.features import Features
+from besovfit._data.request import Compute, Request, is_a, is_numeric
+
+_NO_GRID = "not on a grid"
+
+
+def _features_of_array(y: Any) -> Features:
+    return features.of({**y.coords.variables, None: y.variable}, y.attrs)
+
+
+def unwrap(request: Request) -> Request:
+    y = request.y
+    if is_a(y, "xarray", "Dataset"):
+        raise TypeError(
+            f"y is a Dataset; pass one of its variables: {', '.join(map(str, y.data_vars))}"
+        )
+    return xarray_arrays.unwrap(request, _features_of_array(y))
+
+
+def apply(request: Request, compute: Compute) -> Any:
+    """Calls `compute` on the bare values of each measurement."""
+    if is_a(request.y, "xarray", "Dataset"):
+        return _apply_to_dataset(request, compute)
+    y, found = request.y, _features_of_array(request.y)
+    # Whoever passes one variable has chosen it, so only what cannot be smoothed is left.
+    reason = measurements.holds_codes(y) if is_numeric(y.dtype) else None
+    reason = reason or (_NO_GRID if _is_off_grid(y, request, found) else None)
+    if reason is None or request.sigma is not None:
+        return xarray_arrays.apply(request, found, compute)
+    # This checks the other arguments, and puts the values into `out` if there is one.
+    compute(Request(y.data, 0.0, -1, None))
+    passing.warn({y.name or "the array": reason}, "To have it smoothed all the same, pass a sigma.")
+    return y.copy()
+
+
+def _is_off_grid(variable: Any, request: Request, found: Features) -> bool:
+    dims = {*variable.dims} - {request.channel_axis}
+    return request.axes is None and bool(dims) and dims <= found.discrete
+
+
+def _needed_dims(request: Request) -> set[Hashable]:
+    """Those that a variable must have: `axes`, and those that `nu` differentiates along by name."""
+    known = tuple(request.y.dims)
+    axes = [request.axes] if isinstance(request.axes, str | int) else list(request.axes or [])
+    if not all(isinstance(axis, str) and axis in known for axis in axes):
+        raise ValueError(f"for a Dataset, axes must be among its dimensions {known}")
+    if request.channel_axis is not None and request.channel_axis not in known:
+        raise ValueError(f"for a Dataset, channel_axis must be among {known}")
+    orders = request.nu if isinstance(request.nu, dict) else {}
+    return {*axes, *(dim for dim, order in orders.items() if order and dim in known)}
+
+
+def _sigmas(request: Request) -> Mapping[Hashable, Any] | None:
+    """The sigma of each variable that is given one by name, if that is how they are given."""
+    sigma, known = request.sigma, request.y.data_vars
+    sigma = sigma.data_vars if is_a(sigma, "xarray", "Dataset") else sigma
+    if not isinstance(sigma, Mapping):
+        return None
+    for name in sigma:
+        if name not in known:
+            raise ValueError(
+                f"sigma names {name!r}, which y does not have: its variables are {tuple(known)}"
+            )
+    return sigma
+
+
+def _for_variable(request: Request, variable: Any, sigma: Any) -> Request:
+    """Without what the request says of dimensions that only other variables have."""
+    lacking = {*request.y.dims} - {*variable.dims}
+
+    def own(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {dim: entry for dim, entry in value.items() if dim not in lacking}
+
+    return dataclasses.replace(
+        request,
+        y=variable,
+        sigma=sigma,
+        channel_axis=None if request.channel_axis in lacking else request.channel_axis,
+        nu=own(request.nu),
+        spacing=own(request.spacing),
+    )
+
+
+def _out_of_reach(request: Request) -> dict[Hashable, str]:
+    """The variables that the call cannot apply to."""
+    needed, found = _needed_dims(request), {}
+    for name, variable in request.y.data_vars.items():
+        if not is_numeric(variable.dtype) and variable.dtype.kind != "b":
+            found[name] = "not numbers"
+        elif not variable.size:
+            found[name] = "empty"
+        elif not needed <= {*variable.dims} or {*variable.dims} <= {request.channel_axis}:
+            found[name] = "without the axes"
+    return found
+
+
+def _no_measurements(
+    request: Request, found: Features, within: Collection[Hashable]
+) -> dict[Hashable, str]:
+    variables = request.y.variables
+    off_grid = {name: _NO_GRID for name in within if _is_off_grid(variables[name], request, found)}
+    return off_grid | measurements.reasons(variables, within, off_grid)
+
+
+def _apply_to_dataset(request: Request, compute: Compute) -> Any:
+    dataset, sigmas, beyond = request.y, _sigmas(request), _out_of_reach(request)
+    found = features.of(dataset.variables, dataset.attrs)
+    within = [name for name in dataset.data_vars if name not in beyond]
+    passed = _no_measurements(request, found, within)
+    passed = {name: reason for name, reason in passed.items() if name not in (sigmas or ())}
+    result = dataset.copy()
+    for name in (name for name in within if name not in passed):
+        sigma = request.sigma if sigmas is None else sigmas.get(name)
+        own = _for_variable(request, dataset[name], sigma)
+        try:
+            result[name] = xarray_arrays.apply(own, found, compute).variable
+        except ValueError as error:
+            raise ValueError(f"in the variable {name!r}: {error}") from None
+    include = "To include a variable, name it in sigma, as in sigma={name: None}."
+    advice = include if passed else "They hold the values that they had."
+    # Among derivatives, whatever stays as it is could be taken for one.
+    expected = beyond if request.nu is not None else (sigmas or {})
+    passing.warn(passed | {name: beyond[name] for name in beyond if name in expected}, advice)
+    return result

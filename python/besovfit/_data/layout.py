@@ -1,0 +1,85 @@
+"""Which axes are smoothed along, which are channels, and which are a batch."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from besovfit._data import checks
+from besovfit._data.arrays import Array, Shape
+
+Axis = int | str
+Axes = Axis | Sequence[Axis] | None
+
+
+class Layout(NamedTuple):
+    smoothed: Shape  # ascending
+    stated: Shape  # the same axes, in the order that `nu` and `spacing` follow
+    items: Shape  # the batch's axes, and then the channels'
+    has_channels: bool
+
+    def arrange(self, array: Array) -> Array:
+        """A view with the axes (batch..., channel, smoothed...)."""
+        return array.transpose(self.items + self.smoothed) if self.items else array
+
+    def restore(self, array: Array) -> Array:
+        """Undoes `arrange`."""
+        return array.transpose(np.argsort(self.items + self.smoothed).tolist())
+
+    def per_smoothed_axis(
+        self, value: Any, name: str, dims: Sequence[Hashable], missing: Any
+    ) -> list[Any]:
+        """An argument with an entry for each smoothed axis, in the order of `smoothed`.
+
+        It may also have an entry for every axis, or be a dictionary by name or number.
+        """
+        ndim = len(self.smoothed) + len(self.items)
+        if isinstance(value, dict):
+            by_axis = {_index(key, ndim, dims, name): entry for key, entry in value.items()}
+        elif self.items and isinstance(value, list | tuple) and len(value) == ndim:
+            by_axis = dict(enumerate(value))
+        else:
+            by_axis = dict(
+                zip(self.stated, checks.per_axis(value, len(self.stated), name), strict=True)
+            )
+        if name == "nu" and any(by_axis.get(a) for a in self.items):
+            raise ValueError(
+                f"nu={value!r} asks for a derivative along an axis that is not in axes"
+            )
+        return [by_axis.get(a, missing) for a in self.smoothed]
+
+
+def _index(axis: Axis, ndim: int, dims: Sequence[Hashable], name: str) -> int:
+    if isinstance(axis, str):
+        if axis not in dims:
+            known = f"its dimensions are {tuple(dims)}" if dims else "its axes have no names"
+            raise ValueError(f"{name} names {axis!r}, which y does not have: {known}")
+        return dims.index(axis)
+    return checks.integer(axis, name, -ndim, ndim - 1) % ndim
+
+
+def resolve(
+    shape: Shape, axes: Axes, channel_axis: Axis | None, dims: Sequence[Hashable] = ()
+) -> Layout:
+    ndim = len(shape)
+    channel = () if channel_axis is None else (_index(channel_axis, ndim, dims, "channel_axis"),)
+    if axes is None:
+        if not channel and checks.looks_like_channels(shape):
+            raise ValueError(
+                f"the last axis of y, shape {shape}, looks like colours or columns. Pass "
+                f"channel_axis=-1 for colours, axes={tuple(range(ndim - 1))} to treat each on its "
+                f"own, or axes={tuple(range(ndim))} to smooth across it"
+            )
+        stated = tuple(a for a in range(ndim) if a not in channel)
+    else:
+        listed: Any = axes if isinstance(axes, list | tuple | range | np.ndarray) else [axes]
+        stated = tuple(_index(a, ndim, dims, "axes") for a in listed)
+        if len(set(stated + channel)) < len(stated + channel):
+            raise ValueError(f"axes={axes!r} repeats an axis, or includes channel_axis")
+    if not 1 <= len(stated) <= checks.MAX_AXES:
+        raise ValueError(
+            f"1 to {checks.MAX_AXES} axes can be smoothed along, not {len(stated)}: "
+            "choose them with axes"
+        )
+    batch = tuple(a for a in range(ndim) if a not in stated + channel)
+    return Layout(tuple(sorted(stated)), stated, batch + channel, bool(channel))

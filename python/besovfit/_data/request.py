@@ -1,0 +1,32 @@
+"""The arguments of a call that labels have a say in."""
+
+import sys
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from besovfit._data.layout import Axes, Axis
+
+
+@dataclass(frozen=True)
+class Request:
+    y: Any
+    sigma: Any
+    axes: Axes
+    channel_axis: Axis | None
+    nu: Any = None  # None for all but `derivative`
+    spacing: Any = None
+    dims: tuple[Hashable, ...] = ()
+    coordinates: tuple[Any, ...] = ()  # for each axis, or None
+
+
+Compute = Callable[[Request], Any]
+
+
+def is_a(y: Any, module: str, name: str) -> bool:
+    """Imports nothing: an object of a library means that the user already has."""
+    return module in sys.modules and isinstance(y, getattr(sys.modules[module], name))
+
+
+def is_numeric(dtype: Any) -> bool:
+    return getattr(dtype, "kind", "O") in "iufc"

@@ -1,0 +1,1 @@
+"""`denoise` and `derivative`: from samples and their noise to calls of the core's engine."""

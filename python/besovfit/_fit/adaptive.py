@@ -1,0 +1,108 @@
+"""Order and thresholds from the data, for `fit` without a model. This is not in the paper."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from besovfit._data.arrays import Array
+from besovfit._fit.levels import dimensions, levels
+from besovfit._fit.seminorm import Resolution
+from besovfit._fit.tree import Differences, LevelSurvey
+
+# Differences past this many of their standard deviations are looked at one by one.
+FLOOR = 3.0
+# A level's threshold lets noise make up this share of what passes (a false discovery rate),
+# and is then lowered by RELIEF, because the garrote barely keeps what only just passes.
+# `bench/thresholds.py` scores them on generated signals, images and volumes: this pair is within
+# 0.1 dB of the best mean, and more relief would keep many more coefficients.
+NOISE_SHARE = 0.3
+RELIEF = 0.5
+# One false difference among D on a level is a spike of D^(1/2 - 1/q) sigma / sqrt(m) in L_q. So
+# noise may open a level with a chance of only D^-RARITY. Above a half, the levels' risks have a
+# bounded sum for every q.
+RARITY = 0.75
+# Sibling cells repeat one accident of the noise, so this much weight counts as one event. On pure
+# noise the largest error stops improving at 2.
+ECHOES = 2.0
+# A jump leaves up to this many times more energy on the finest level of one order than of the
+# next. More than that is a smooth curve which the order cannot follow between the samples. At 16
+# the error at the samples is unchanged on those scenes, and at 4 it is up to 0.1 dB worse.
+JUMP = 16.0
+# Without noise there is nothing to choose by, and cubics are what interpolation usually means.
+NOISELESS_ORDER = 4
+FIRST_ORDER = 3
+
+_quantile = NormalDist().inv_cdf
+
+
+@dataclass(frozen=True)
+class Choice:
+    differences: Differences
+    thresholds: list[float]  # on a full cell's coefficient whose noise is sigma_k of (100)
+    cost: float  # residual sum of squares plus a price on each kept dimension, over sigma^2
+    finest: float  # the energy kept on the finest level, over sigma^2
+
+    def against(self, other: "Choice") -> float:
+        """The cost, with the error between the samples that `other` would avoid."""
+        return self.cost + max(self.finest - JUMP * other.finest, 0)
+
+
+def _level_threshold(survey: LevelSurvey, dimension: int) -> float:
+    """In standard deviations; infinite for a level that holds only noise."""
+    passed = 0.0
+    for _, weight in survey.bins:
+        passed += weight
+    for square, weight in survey.bins:
+        # Where mu are expected, noise gives j or more with a chance below (e mu / j)^j.
+        events = passed / ECHOES if passed > ECHOES else 1
+        allowed = NOISE_SHARE * passed * dimension ** (-RARITY / events)
+        if dimension * math.erfc(math.sqrt(square / 2)) <= allowed and passed > 0:
+            return -_quantile(NOISE_SHARE * min(passed / dimension, 1) / 2) - RELIEF
+        passed -= weight
+    return math.inf
+
+
+def _try_order(y: Array, order: int, unit: float, rounding: list[float], threads: int) -> Choice:
+    """`rounding` is the core's on each level, in units of the noise."""
+    differences = Differences(y, order, threads)
+    sizes = [size * differences.components for size in dimensions(y.shape, order)]
+    floors = [least if least > FLOOR else FLOOR for least in rounding]
+    surveys = differences.survey(unit, floors, exact_noise=True)
+    thresholds, cost, finest = [0.0], sizes[0] * FLOOR**2, 0.0
+    for k, level in enumerate(levels(y.shape)[1:], 1):
+        survey, energy, z = surveys[k], 0.0, math.inf
+        cost += survey.bulk
+        if survey.bins:
+            z = max(_level_threshold(survey, sizes[k] or 1), rounding[k])
+            price, counted = max(z + RELIEF, floors[k]) ** 2, floors[k] ** 2
+            for square, weight in survey.bins:
+                if square > price:
+                    energy += weight * square
+                    square = price
+                cost += weight * (square - counted)
+        thresholds.append(z * unit / math.sqrt(level.samples))
+        if sizes[k]:
+            finest = energy
+    return Choice(differences, thresholds, cost, finest)
+
+
+def choose(y: Array, sigma: float, order: int | None, threads: int) -> Choice:
+    resolution = Resolution.of(y, sigma)
+    if sigma == 0:
+        thresholds = [0.0] + [resolution.rounding] * (len(levels(y.shape)) - 1)
+        return Choice(Differences(y, order or NOISELESS_ORDER, threads), thresholds, 0.0, 0.0)
+    rounding = [resolution.floor(level) for level in levels(y.shape)]
+    best = _try_order(y, order or FIRST_ORDER, resolution.unit, rounding, threads)
+    if order is not None:
+        return best
+    # The cost is close to convex in the order, so walk downhill.
+    highest = (6, 5, 4)[min(y.ndim, 3) - 1]
+    for candidates in range(FIRST_ORDER + 1, highest + 1), range(FIRST_ORDER - 1, 0, -1):
+        for candidate in candidates:
+            choice = _try_order(y, candidate, resolution.unit, rounding, threads)
+            if choice.against(best) >= best.against(choice) * (1 - 1e-12):
+                break
+            best = choice
+        if best.differences.tree.order != FIRST_ORDER:
+            break
+    return best

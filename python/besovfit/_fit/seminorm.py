@@ -1,0 +1,108 @@
+"""The Besov seminorm (37) of noisy samples."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from besovfit import _core
+from besovfit._data.arrays import Array, Shape, floating_type, real_parts, subsample
+from besovfit._fit.levels import Level, dimensions, paper_levels
+from besovfit._fit.tree import Differences
+
+# One noise spike on a fine level would pass for a huge seminorm. So a difference counts only
+# this far past the universal threshold, where noise reaches in about one fit of 10,000.
+MARGIN = 2.0
+# The smaller differences count together, by their energy beyond the noise's. That is given room
+# for chance, in standard deviations of a chi-square, and for a sigma that is 12% too low.
+CHANCE = 6.0
+MISJUDGED = 1.25
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """The least difference that means anything."""
+
+    unit: float  # the noise level, or failing that the rounding of the samples
+    rounding: float  # of the core's own sums, on a coefficient under (39)
+
+    @classmethod
+    def of(cls, y: Array, sigma: float) -> "Resolution":
+        # Only the order of magnitude matters, which a few thousand samples give.
+        few = np.asarray(subsample(y, y.ndim))
+        size = _magnitude(few) or _magnitude(y) or 1.0
+        if not math.isfinite(size):
+            raise _core.NotFinite
+        precision = float(np.finfo(floating_type(y)).eps)
+        # A few huge samples do not make the rounding of the others any coarser.
+        usual = size
+        if precision * size > sigma > 0:
+            usual = min(size, _core.unusual_distance * float(np.median(np.abs(few))))
+        return cls(max(sigma, precision * usual, 1e-300), 4 * math.ulp(1.0) * size)
+
+    def floor(self, level: Level) -> float:
+        """The core's rounding on a level, in the units of a survey."""
+        return self.rounding * math.sqrt(level.samples) / self.unit
+
+
+def _magnitude(y: Array) -> float:
+    return sum(max(float(part.max()), -float(part.min())) for part in real_parts(y))
+
+
+@functools.lru_cache(maxsize=256)
+def _reach(shape: Shape, order: int, components: int) -> tuple[tuple[float, int, float], ...]:
+    """For levels 0 to n - r, what noise may give: its largest z, its dimension, its energy."""
+    return tuple(
+        (
+            math.sqrt(2 * math.log(count + 1)) + MARGIN,
+            count * components,
+            MISJUDGED * count * components + CHANCE * (math.sqrt(2 * count * components) + 2),
+        )
+        for count in dimensions(shape, order)[: len(paper_levels(shape, order))]
+    )
+
+
+def level_norms(differences: Differences, resolution: Resolution, p: float) -> list[float]:
+    """For k = 0 to n - r, the L_p norm of T_k in (47), from what stands clear of the noise.
+
+    The norm of a cell's polynomial is that of its coefficients, as Lemma 2.1 allows. The entry
+    for level 0 is zero: a seminorm ignores polynomials.
+    """
+    shape, order = differences.tree.shape, differences.tree.order
+    levels, m = paper_levels(shape, order), math.prod(shape)
+    reach = _reach(shape, order, differences.components)
+    floors = [z for z, _, _ in reach]
+    if resolution.floor(levels[0]) > MARGIN:  # rounding is largest at the root
+        floors = [max(z, resolution.floor(level)) for level, z in zip(levels, floors, strict=True)]
+    surveys = differences.survey(resolution.unit, floors, exact_noise=False)
+    norms = []
+    for level, survey, floor, noise in zip(levels, surveys, floors, reach, strict=True):
+        _, dimension, energy = noise
+        sizes, norm, excess = survey.bins, 0.0, survey.bulk - energy
+        for _, count in sizes:
+            excess -= count * floor * floor
+        if excess > 0 and resolution.floor(level) < 1:  # or else the excess may be rounding
+            # Of all ways to share it out below the floor, the one with the least l_p norm.
+            square = floor**2 if p < 2 else min(excess / max(dimension, 1), floor**2)
+            sizes = [(square, excess / square), *sizes]
+        if sizes:
+            top, total = sizes[-1][0], 0.0
+            for square, count in sizes:
+                total += count * (square / top) ** (p / 2)
+            norm = math.sqrt(top / level.samples) * (total * level.samples / m) ** (1 / p)
+        norms.append(resolution.unit * norm)
+    return norms
+
+
+def seminorm(differences: Differences, resolution: Resolution, s: float, p: float) -> float:
+    """The least M with dist(f, S_k) <= M 2^(-ks) on every level that the samples resolve."""
+    norms = level_norms(differences, resolution, p)
+    levels = paper_levels(differences.tree.shape, differences.tree.order)
+    # The finer T_j are orthogonal, so for p = 2 this tail is the distance from S_k itself.
+    tail = largest = 0.0
+    for k in range(len(levels) - 1, 0, -1):
+        if norms[k] or tail:
+            tail = math.hypot(tail, norms[k])
+            largest = max(largest, tail / math.pow(levels[k - 1].width, s))
+    return largest

@@ -1,0 +1,1 @@
+"""`Noise`, and how it is found from a bounded excerpt of the samples."""
