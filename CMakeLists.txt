@@ -3,7 +3,7 @@ project(besovfit LANGUAGES CXX)
 
 option(BESOVFIT_OPENMP "Use OpenMP where the compiler has it" ON)
 option(BESOVFIT_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
-set(BESOVFIT_INSTRUCTION_SETS "baseline;avx2;avx512" CACHE STRING "The builds to make on x86-64")
+set(BESOVFIT_INSTRUCTION_SETS native CACHE STRING "native, all, or a list that includes baseline")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -47,29 +47,55 @@ if(BESOVFIT_SANITIZE)
   target_link_options(settings INTERFACE ${sanitizers})
 endif()
 
-include(CheckCXXSourceCompiles)
-check_cxx_source_compiles("int main() { return __builtin_cpu_supports(\"avx512vl\") + __x86_64__; }"
-                          BESOVFIT_X86_64)
-if(BESOVFIT_X86_64)
-  target_compile_definitions(settings INTERFACE BESOVFIT_X86_LEVELS)
-else()
-  set(BESOVFIT_INSTRUCTION_SETS baseline)
-endif()
 set(flags_avx2 -march=x86-64-v3)
 set(flags_avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("int main() { return __x86_64__; }" BESOVFIT_X86_64)
+if(NOT BESOVFIT_X86_64)
+  set(instruction_sets baseline)
+elseif(NOT BESOVFIT_INSTRUCTION_SETS MATCHES "^(native|all)$")
+  set(instruction_sets ${BESOVFIT_INSTRUCTION_SETS})
+elseif(BESOVFIT_INSTRUCTION_SETS STREQUAL "all" OR CMAKE_CROSSCOMPILING)
+  set(instruction_sets baseline avx2 avx512)
+else()
+  # The same question that the package asks when it is imported.
+  file(CONFIGURE OUTPUT processor.cpp CONTENT [[
+    #include <cstdio>
+    #include "@PROJECT_SOURCE_DIR@/cpp/simd/processor.hpp"
+    int main() { for (auto& name : besovfit::instruction_sets()) std::printf("%s;", name.c_str()); }
+  ]] @ONLY)
+  try_run(status compiled ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR}/processor.cpp
+          RUN_OUTPUT_VARIABLE instruction_sets)
+  if(NOT compiled OR NOT status EQUAL 0)
+    message(FATAL_ERROR "Cannot tell what this processor runs: set BESOVFIT_INSTRUCTION_SETS")
+  endif()
+  list(REMOVE_ITEM instruction_sets "")
+endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
-file(GLOB bindings cpp/binding/*.cpp)
-set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
+# Portable code is compiled once. It cannot use vectors: simd/lanes.hpp refuses it.
+file(GLOB bindings CONFIGURE_DEPENDS cpp/binding/*.cpp)
+list(FILTER bindings EXCLUDE REGEX "fit.cpp")
+file(GLOB portable CONFIGURE_DEPENDS cpp/base/*.cpp cpp/basis/*.cpp cpp/denoise/plan/*.cpp)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cpp/*.cpp)
+list(REMOVE_ITEM kernels ${bindings} ${portable})
 
-# One module for each instruction set. In a single binary they would share weak symbols, and
-# the baseline could end up calling AVX-512 code.
-foreach(name IN LISTS BESOVFIT_INSTRUCTION_SETS)
-  pybind11_add_module(_core_${name} NO_EXTRAS ${sources})
-  target_link_libraries(_core_${name} PRIVATE settings)
-  target_compile_options(_core_${name} PRIVATE ${flags_${name}})
-  target_compile_definitions(_core_${name} PRIVATE BESOVFIT_MODULE=_core_${name})
-  target_precompile_headers(_core_${name} PRIVATE <Eigen/Core> <functional> <vector>)
-  install(TARGETS _core_${name} LIBRARY DESTINATION besovfit)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+add_library(portable OBJECT ${portable})
+target_link_libraries(portable PRIVATE settings)
+add_library(bindings OBJECT ${bindings})
+target_link_libraries(bindings PRIVATE settings pybind11::module)
+target_compile_options(bindings PRIVATE -O1)
+
+# One module for each instruction set. In a single binary the kernels would share inline functions,
+# and the baseline could end up calling AVX-512 code. Eigen's inline functions even lay out their
+# memory by the instruction set, so the kernels' Eigen has a namespace apart from the portable one.
+foreach(name IN LISTS instruction_sets)
+  pybind11_add_module(${name} NO_EXTRAS ${kernels})
+  target_link_libraries(${name} PRIVATE settings portable bindings)
+  target_compile_options(${name} PRIVATE ${flags_${name}})
+  target_compile_definitions(${name} PRIVATE BESOVFIT_KERNEL Eigen=KernelEigen)
+  target_precompile_headers(${name} PRIVATE <Eigen/Core> <functional> <vector>)
+  set_target_properties(${name} PROPERTIES OUTPUT_NAME native LIBRARY_OUTPUT_DIRECTORY ${name})
+  install(TARGETS ${name} LIBRARY DESTINATION besovfit/_core/${name})
 endforeach()
-set_source_files_properties(${bindings} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -1,6 +1,7 @@
 // The core's boundary: a strided array of any real type that somebody else owns.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "base/extents.hpp"
@@ -30,6 +31,11 @@ struct View {
   }
 
   int rank() const { return shape.rank(); }
+  // One element of an aligned array of T.
+  template <class T>
+  T at(const Extents& position) const {
+    return *reinterpret_cast<const T*>(data + position.dot(stride));
+  }
   View window(const Box& box) const {
     return {data + box.begin.dot(stride), type, box.size, stride};
   }

@@ -73,6 +73,7 @@ auto without_gil(int threads, Work&& work, const std::function<void()>& report =
 }
 
 void bind_fit(py::module_& module);
+void bind_plan(py::module_& module);
 void bind_denoise(py::module_& module);
 void bind_noise(py::module_& module);
 

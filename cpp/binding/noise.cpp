@@ -1,7 +1,7 @@
 // Bindings for estimating noise.
 #include "binding/arguments.hpp"
 #include "noise/blind.hpp"
-#include "noise/strips.hpp"
+#include "noise/law.hpp"
 
 namespace besovfit {
 namespace {

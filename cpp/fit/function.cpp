@@ -85,12 +85,12 @@ void Function::evaluate_run(const PointAt& point_at, const Extents& derivative,
     for (Index i = 0; i < count; ++i) {
       point_at(first + i, x[i]);
       for (int a = 0; a < shape.rank(); ++a) sample[i][a] = std::min(Index(x[i][a]), shape[a] - 1);
-      __builtin_prefetch(partition_.shortcut(sample[i]));
+      prefetch(partition_.shortcut(sample[i]));
     }
     for (Index i = 0; i < count; ++i) {
       node[i] = partition_.descend(*partition_.shortcut(sample[i]), sample[i]);
-      __builtin_prefetch(partition_.node(node[i]).rough ? grid_.data() + sample[i].dot(stride)
-                                                        : partition_.polynomial(node[i]));
+      prefetch(partition_.node(node[i]).rough ? grid_.data() + sample[i].dot(stride)
+                                              : partition_.polynomial(node[i]));
     }
     for (Index i = 0; i < count; ++i) result[i] = value_in(node[i], x[i], sample[i], derivative);
     convert(View::of(result, Extents(1, count)), part(values, first, count));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <vector>
 
 #include "base/parallel.hpp"
 #include "base/sample_range.hpp"
@@ -24,6 +25,9 @@ struct BlindNoise {
   SampleRange range;
   double observed = 0;  // the share of the strips' samples that are not NaN
 };
+
+// The boxes of an array of this shape that are read: a bounded number, each a row of leaves.
+std::vector<Box> noise_strips(const Extents& shape);
 
 // For each item along the first axis of `items`. With `stacked`, an item is not the array but
 // its strips, one after another along its own first axis. With `range_only`, only the last two

@@ -26,7 +26,7 @@ double typical(const std::vector<float>& values, const std::vector<float>& valid
   V sum{}, count{};
   for (std::size_t i = 0; i < values.size(); i += width) {
     const V value = load(&values[i]), own = value > 0 ? load(&valid[i]) : 0;
-    sum += own * __builtin_convertvector(Bits(value) >> 20, V), count += own;
+    sum += own * converted<V>(Bits(value) >> 20), count += own;
   }
   return lane_sum(count) > 0 ? std::exp2(lane_sum(sum) / lane_sum(count) / 8 - 127) : 0;
 }

@@ -136,10 +136,9 @@ Tally Strips<T>::measure(const Bands& bands, T low, T high) {
           for (auto& values : wide) values = (values < low) | (values > high) ? T(NAN) : values;
           deinterleave<n()>(wide);
           if (j == 0) anchor = wide[0];
-          for (int q = 0; q < n; ++q)
-            v[j++] = __builtin_convertvector((wide[q] - anchor) * scale, V);
+          for (int q = 0; q < n; ++q) v[j++] = converted<V>((wide[q] - anchor) * scale);
         });
-        level = __builtin_convertvector((anchor - low) * scale, V);
+        level = converted<V>((anchor - low) * scale);
       });
       for (int j = 0; j < terms; ++j) {
         if (j > 0) same = v[j] == v[j - 1] ? same + 1 : same;

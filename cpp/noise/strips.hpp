@@ -3,13 +3,11 @@
 
 #include <span>
 
+#include "noise/blind.hpp"
 #include "noise/law.hpp"
 #include "simd/patch.hpp"
 
 namespace besovfit {
-
-// The boxes of an array of this shape that are read: a bounded number, each a row of leaves.
-std::vector<Box> noise_strips(const Extents& shape);
 
 // Each term's weight in the probe, the measure and its top. The measure is the finer half of the
 // terms, and the probe the rest above degree one.

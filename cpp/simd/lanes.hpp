@@ -1,6 +1,10 @@
 // One vector register of the instruction set being compiled for.
 #pragma once
 
+#if !defined(BESOVFIT_KERNEL)
+#error "This file is compiled once for all instruction sets, so it must not depend on vectors."
+#endif
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -8,13 +12,12 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/dispatch.hpp"
+#include "simd/hints.hpp"
+
 #if defined(__SSE2__)
 #include <immintrin.h>
 #endif
-
-#define BESOVFIT_INLINE inline __attribute__((always_inline))
-#define BESOVFIT_INLINE_LAMBDA __attribute__((always_inline))
-#define BESOVFIT_UNROLL _Pragma("GCC unroll 64")
 
 namespace besovfit {
 
@@ -43,6 +46,12 @@ struct WideLanesOf {
 };
 template <class T>
 using WideLanes = typename WideLanesOf<T>::type;
+
+// Converts each element, as a cast of a number does.
+template <class To, class From>
+BESOVFIT_INLINE To converted(const From& from) {
+  return __builtin_convertvector(from, To);
+}
 
 // V is T or Lanes<T>. No alignment is needed.
 template <class V, class T>
@@ -259,11 +268,5 @@ class FlushSubnormals {
   unsigned saved_ = _mm_getcsr();
 #endif
 };
-
-// Calls run(std::integral_constant<int, value>) for the one of Choices that equals `value`.
-template <int... Choices, class Run>
-BESOVFIT_INLINE void dispatch(int value, Run&& run) {
-  (void)((value == Choices && (run(std::integral_constant<int, Choices>{}), true)) || ...);
-}
 
 }  // namespace besovfit

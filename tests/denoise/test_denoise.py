@@ -9,7 +9,7 @@ from skimage.restoration import denoise_wavelet
 from support import grid_points, polynomial, psnr, rms, scene, shapes
 
 import besovfit as bf
-from besovfit._denoise import engine as _engine
+from besovfit._data.core_axes import core_axes
 from besovfit._denoise import rules as _rules
 
 efforts = pytest.mark.parametrize("effort", _rules.EFFORTS)
@@ -17,7 +17,7 @@ efforts = pytest.mark.parametrize("effort", _rules.EFFORTS)
 
 def plain(y, effort, order):
     """The slow model, on the axes as the core orders them."""
-    grid = _engine.grid(y.shape)
+    grid = core_axes(y.shape)
     model = Model(np, _rules.geometry(effort, grid.d), shipped(np, effort, grid.d), order)
     model.coarse_stages = shipped(np, "balanced", grid.d) if effort == "best" else []
     result = np.empty_like(y)

@@ -3,8 +3,7 @@
 #include <numbers>
 
 #include "basis/gram.hpp"
-#include "basis/leaf_transform.hpp"
-#include "denoise/rules/imputation.hpp"
+#include "basis/leaf_basis.hpp"
 
 namespace besovfit {
 namespace {
@@ -155,7 +154,7 @@ std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {
       for (int a = 0; a < axes(); ++a) norm *= leaf_inverse_norm(int(leaf()[a]), int(term[a]));
       if (correlation.data) {
         for_each_index(correlation.shape, [&](const Extents& lag) {
-          double product = load_as<double>(correlation.data + lag.dot(correlation.stride));
+          double product = correlation.at<double>(lag);
           for (int a = 0; a < axes(); ++a) product *= overlaps[a](lag[a], term[a]);
           variance += product;
         });

@@ -1,10 +1,12 @@
 // What a call of `denoise` does, whatever the data: its levels, rules and reach.
 #pragma once
 
+#include <memory>
 #include <mutex>
 
+#include "base/view.hpp"
 #include "denoise/plan/ladder.hpp"
-#include "denoise/rules/shrinkage.hpp"
+#include "denoise/plan/stage.hpp"
 
 namespace besovfit {
 

@@ -1,28 +1,8 @@
 #include "denoise/plan/stencil.hpp"
 
-#include <cmath>
+#include <cstdint>
 
 namespace besovfit {
-namespace {
-
-// Calls run(n), where n is a compile-time constant for the usual counts of taps.
-template <class Run>
-BESOVFIT_INLINE void with_count(int count, Run&& run) {
-  if (count > 6) return run(count);
-  dispatch<1, 2, 3, 4, 5, 6>(count, run);
-}
-
-// Rounds as the vector paths do. Left to itself, a compiler may unfuse a scalar dot product.
-template <class T>
-BESOVFIT_INLINE T multiply_add(T a, T b, T c) {
-#ifdef FP_FAST_FMA
-  return std::fma(a, b, c);
-#else
-  return a * b + c;
-#endif
-}
-
-}  // namespace
 
 Stencil::Stencil(Index outputs, Index border, int up, int down,
                  const std::function<Taps(Index)>& taps)
@@ -31,17 +11,6 @@ Stencil::Stencil(Index outputs, Index border, int up, int down,
   for (Index i = 0; i < std::min(outputs, regular_.low + up); ++i) rows_.push_back(taps(i));
   for (Index i = regular_.high; i < outputs; ++i) rows_.push_back(taps(i));
   whole_ = reach({0, outputs});
-}
-
-std::pair<const Taps&, Index> Stencil::row(Index i) const {
-  if (i < regular_.low) return {rows_[i], rows_[i].start};
-  if (i >= regular_.high) {
-    const Taps& taps = rows_[regular_.low + up_ + i - regular_.high];
-    return {taps, taps.start};
-  }
-  const Index past = i - regular_.low;
-  const Taps& taps = rows_[regular_.low + (past & (up_ - 1))];
-  return {taps, taps.start + (past >> (up_ / 2)) * down_};
 }
 
 Range Stencil::reach(Range outputs) const {
@@ -56,156 +25,9 @@ Range Stencil::reach(Range outputs) const {
   return inputs;
 }
 
-// Every path adds an output's terms in the same order, so that results do not depend on tiles.
-template <class T>
-void Stencil::across_rows(int axis, const Patch<T>& from, Patch<T>& to) const {
-  const Box& box = to.box;
-  const Index step = from.stride[axis];
-  // Trailing axes that both patches hold whole form one long run.
-  Extents size = box.size.with(axis, 1).inserted(0, to.layers);
-  Index length = box.size.back();
-  for (int a = box.rank() - 2; a > axis && from.stride[a] == to.stride[a]; --a)
-    length += (std::exchange(size[a + 1], 1) - 1) * to.stride[a];
-  const Extents in_stride = from.stride.inserted(0, from.layer_stride);
-  const Extents out_stride = to.stride.inserted(0, to.layer_stride);
-  const T* const corner = from.layer() + from.offset(box.begin.with(axis, from.box.begin[axis]));
-
-  // Outputs `first`, `first + up` and so on before `last` share their taps.
-  const auto run = [&](Index first, Index last) {
-    const auto [taps, start] = row(first);
-    const T* const in = corner + (start - from.box.begin[axis]) * step;
-    T* const out = to.layer() + (first - box.begin[axis]) * to.stride[axis];
-    const Index repeats = (last - first + up_ - 1) >> (up_ / 2);
-    with_count(taps.count, [&, &taps = taps](auto count) {
-      Lanes<T> weights[std::is_integral_v<decltype(count)> ? Taps::capacity : 6];
-      for (int k = 0; k < count; ++k) weights[k] = broadcast(T(taps.weights[k]));
-      const Index end = length, tap = step, in_step = down_ * step,
-                  out_step = up_ * to.stride[axis];
-      for_each_run(size, in_stride, out_stride,
-                   [&](Index in_offset, Index out_offset) BESOVFIT_INLINE_LAMBDA {
-                     for (Index i = 0; i < repeats;
-                          ++i, in_offset += in_step, out_offset += out_step) {
-                       for (Index x = 0; x < end; x += lane_count<T>) {
-                         Lanes<T> sum{};
-                         for (int k = 0; k < count; ++k)
-                           sum += weights[k] * load(in + in_offset + k * tap + x);
-                         store(out + out_offset + x, sum);
-                       }
-                     }
-                   });
-    });
-  };
-  const Index first = std::clamp(regular_.low, box.begin[axis], box.end(axis));
-  const Index last = std::clamp(regular_.high, first, box.end(axis));
-  for (Index i = box.begin[axis]; i < first; ++i) run(i, i + 1);
-  for (Index i = first; i < std::min(first + up_, last); ++i) run(i, last);
-  for (Index i = last; i < box.end(axis); ++i) run(i, i + 1);
-}
-
-template <class T, int Up, int Down>
-void Stencil::along_rows(const Patch<T>& from, Patch<T>& to) const {
-  using V = Lanes<T>;
-  const int axis = to.box.rank() - 1;
-  const Range range = to.box[axis];
-  const Index first = std::clamp(regular_.low, range.low, range.high);
-  const Index last = std::clamp(regular_.high, first, range.high);
-  const Index origin = from.box.begin[axis];
-  T weights[Up][Taps::capacity];
-  Index starts[Up];
-  int tap_count = 1;
-  for (int phase = 0; first < last && phase < Up; ++phase) {
-    const auto [taps, start] = row(std::min(first + phase, last - 1));
-    tap_count = taps.count, starts[phase] = start - origin;
-    std::copy_n(taps.weights.begin(), tap_count, weights[phase]);
-  }
-
-  const T* const corner = from.layer() + from.offset(to.box.begin.with(axis, origin));
-  const auto each_row = [&](auto&& visit) {
-    for_each_run(to.box.size.inserted(0, to.layers), from.stride.inserted(0, from.layer_stride),
-                 to.stride.inserted(0, to.layer_stride),
-                 [&](Index in, Index out) { visit(corner + in, to.layer() + out); });
-  };
-  // Whole vectors spill past a row's end, over what is written later.
-  with_count(tap_count, [&](auto count) {
-    if (first == last) return;
-    each_row([&](const T* in, T* __restrict out) {
-      out += first - range.low;
-      for (Index x = 0, end = last - first; x * Up < end; x += lane_count<T>) {
-        V sums[Up] = {};
-        if constexpr (Down > 1) {
-          V parts[Down];
-          for (int k = 0; k < Down; ++k)
-            parts[k] = load(in + starts[0] + x * Down + k * lane_count<T>);
-          deinterleave<Down>(parts);
-          for (int k = 0; k < Down; ++k) sums[0] += weights[0][k] * parts[k];
-        } else {
-          BESOVFIT_UNROLL
-          for (int phase = 0; phase < Up; ++phase)
-            for (int k = 0; k < count; ++k)
-              sums[phase] += weights[phase][k] * load(in + starts[phase] + x + k);
-          interleave<Up>(sums);
-        }
-        for (int k = 0; k < Up; ++k) store(out + x * Up + k * lane_count<T>, sums[k]);
-      }
-    });
-  });
-  for (Index i = range.low; i < range.high; ++i) {
-    if (i == first && (i = last) == range.high) break;
-    const auto [taps, start] = row(i);
-    T own[Taps::capacity];
-    std::copy_n(taps.weights.begin(), taps.count, own);
-    each_row([&, count = taps.count, skip = start - origin](const T* in, T* out) {
-      T sum = 0;
-      for (int k = 0; k < count; ++k) sum = multiply_add(own[k], in[skip + k], sum);
-      out[i - range.low] = sum;
-    });
-  }
-}
-
-template <class T>
-void Stencil::apply(int axis, const Patch<T>& from, const Box& box, Patch<T>& to,
-                    Index layers) const {
-  to.reshape(box, layers ? layers : from.layers);
-  if (is_identity()) {
-    View source = from.window()[box];
-    source.shape[0] = to.layers;
-    return convert(source, to.view());
-  }
-  if (axis + 1 < box.rank()) return across_rows(axis, from, to);
-  if (down_ > 1) return dispatch<2, 4>(down_, [&](auto n) { along_rows<T, 1, n()>(from, to); });
-  dispatch<1, 2, 4>(up_, [&](auto n) { along_rows<T, n(), 1>(from, to); });
-}
-
 Box reach(const Separable& stencils, Box box) {
   for (int a = 0; a < int(stencils.size()); ++a) box.set(a, stencils[a].reach(box[a]));
   return box;
 }
-
-template <class T>
-void apply(const Separable& stencils, const Extents& axes, const Patch<T>& from, const Box& box,
-           Patch<T>& to, Patch<T>& spare, Index layers) {
-  int left = 0;
-  Box region = box;
-  for (const Index a : axes) {
-    left += !stencils[a].is_identity();
-    region.set(int(a), stencils[a].reach(box[int(a)]));
-  }
-  if (left == 0) return Stencil().apply(0, from, box, to, layers);
-  const Patch<T>* source = &from;
-  for (const Index a : axes) {
-    if (stencils[a].is_identity()) continue;
-    Patch<T>& target = --left % 2 ? spare : to;
-    region.set(int(a), box[int(a)]);
-    stencils[a].apply(int(a), *source, region, target, layers);
-    source = &target;
-  }
-}
-
-template void Stencil::apply(int, const Patch<float>&, const Box&, Patch<float>&, Index) const;
-template void Stencil::apply(int, const Patch<double>&, const Box&, Patch<double>&, Index) const;
-template void apply(const Separable&, const Extents&, const Patch<float>&, const Box&,
-                    Patch<float>&, Patch<float>&, Index);
-template void apply(const Separable&, const Extents&, const Patch<double>&, const Box&,
-                    Patch<double>&, Patch<double>&, Index);
 
 }  // namespace besovfit

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "simd/patch.hpp"
+#include "base/extents.hpp"
 
 namespace besovfit {
 
@@ -27,21 +27,26 @@ class Stencil {
   // The inputs that a range of outputs reads.
   Range reach(Range outputs) const;
 
-  // Computes `box` of the first `layers` layers, or of all. Along other axes `from` may be larger
-  // than the box.
-  template <class T>
-  void apply(int axis, const Patch<T>& from, const Box& box, Patch<T>& to, Index layers = 0) const;
+  // The outputs whose taps repeat.
+  Range regular() const { return regular_; }
+  int up() const { return up_; }
+  int down() const { return down_; }
+  // The taps of output i, and the input that they start at.
+  std::pair<const Taps&, Index> row(Index i) const {
+    if (i < regular_.low) return {rows_[i], rows_[i].start};
+    if (i >= regular_.high) {
+      const Taps& taps = rows_[regular_.low + up_ + i - regular_.high];
+      return {taps, taps.start};
+    }
+    const Index past = i - regular_.low;
+    const Taps& taps = rows_[regular_.low + (past & (up_ - 1))];
+    return {taps, taps.start + (past >> (up_ / 2)) * down_};
+  }
 
  private:
-  // The taps of output i, and the input that they start at.
-  std::pair<const Taps&, Index> row(Index i) const;
-  template <class T, int Up, int Down>
-  void along_rows(const Patch<T>& from, Patch<T>& to) const;
-  template <class T>
-  void across_rows(int axis, const Patch<T>& from, Patch<T>& to) const;
-
   Index outputs_ = 0;
-  Range regular_{}, whole_{};  // the outputs that repeat, and the inputs of all
+  Range regular_{};
+  Range whole_{};  // the inputs of all outputs
   int up_ = 1, down_ = 1;
   std::vector<Taps> rows_;  // those before the regular range, one period, and those after
 };
@@ -50,10 +55,5 @@ class Stencil {
 using Separable = std::vector<Stencil>;
 
 Box reach(const Separable& stencils, Box box);
-
-// Applies the stencils in the order of `axes`, with `spare` for what lies between.
-template <class T>
-void apply(const Separable& stencils, const Extents& axes, const Patch<T>& from, const Box& box,
-           Patch<T>& to, Patch<T>& spare, Index layers = 0);
 
 }  // namespace besovfit

@@ -9,7 +9,6 @@
 
 namespace besovfit {
 
-ShrinkStage imputation_stage(const Extents& leaf, int level);
 LeafKernel imputation_kernel(const Extents& leaf);
 
 }  // namespace besovfit

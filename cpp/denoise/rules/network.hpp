@@ -65,11 +65,11 @@ class Network {
   // A float's bits are its logarithm, made linear between powers of two. The sign is dropped,
   // since lanes past the last leaf hold anything and must not overflow the subtraction.
   static BESOVFIT_INLINE V log2(V x) {
-    return __builtin_convertvector((Bits(x) & 0x7fffffff) - (127 << 23), V) * 0x1p-23f;
+    return converted<V>((Bits(x) & 0x7fffffff) - (127 << 23)) * 0x1p-23f;
   }
   static BESOVFIT_INLINE V exp2(V x, float limit) {
     x = smaller(larger(x, broadcast(-limit)), broadcast(limit));
-    return V(__builtin_convertvector(x * 0x1p23f, Bits) + (127 << 23));
+    return V(converted<Bits>(x * 0x1p23f) + (127 << 23));
   }
 
   // The row beyond the inputs is the bias.
@@ -81,7 +81,8 @@ class Network {
       V sums[block];
       BESOVFIT_UNROLL
       for (int o = 0; o < block; ++o) sums[o] = broadcast(weights[Inputs][first + o]);
-      _Pragma("GCC unroll 1") for (int i = 0; i < Inputs; ++i) {
+      BESOVFIT_NO_UNROLL
+      for (int i = 0; i < Inputs; ++i) {
         BESOVFIT_UNROLL
         for (int o = 0; o < block; ++o) sums[o] += weights[i][first + o] * in[i];
       }

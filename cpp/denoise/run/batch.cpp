@@ -1,5 +1,3 @@
-#include "denoise/run/batch.hpp"
-
 #include <deque>
 
 #include "base/errors.hpp"
@@ -34,9 +32,7 @@ bool is_white(const Batch& batch, Index item) {
   if (!batch.correlations.data) return true;
   const View lags = batch.correlations.slice(0, item);
   Index nonzero = 0;
-  for_each_index(lags.shape, [&](const Extents& lag) {
-    nonzero += load_as<double>(lags.data + lag.dot(lags.stride)) != 0;
-  });
+  for_each_index(lags.shape, [&](const Extents& lag) { nonzero += lags.at<double>(lag) != 0; });
   return nonzero <= 1;
 }
 

@@ -4,28 +4,10 @@
 #include <atomic>
 #include <limits>
 
-#include "base/sample_range.hpp"
-#include "denoise/plan/plan.hpp"
+#include "denoise/engine.hpp"
+#include "denoise/run/filter.hpp"
 
 namespace besovfit {
-
-// The variance of a sample whose mean is x is unit^2 * max(1 + gain * (x - anchor) / unit, least),
-// times the square of the sigma map over `unit` if there is one. No field is a square of the data,
-// which might not fit. Without a gain the variance is unit^2, and if that is zero `least` is a
-// standard deviation that is negligible next to the data.
-struct NoiseLaw {
-  double unit, anchor, gain, least;
-  double flat[2];  // samples with exactly these values are zeroed or saturated, and stay; or NaN
-  SampleRange range;
-};
-
-// What is done to the result last.
-struct Finishing {
-  bool fill = false;  // the gaps
-  double scale = 1, low = -INFINITY, high = INFINITY;
-
-  bool changes_values() const { return scale != 1 || low > -INFINITY || high < INFINITY; }
-};
 
 struct Job {
   const Plan& plan;
@@ -106,7 +88,7 @@ class PerItem {
 // Single precision in the noise's units. Larger values are all signal, and their squares fit.
 template <class Wide>
 BESOVFIT_INLINE Lanes<float> bounded(const Wide& scaled) {
-  const Lanes<float> value = __builtin_convertvector(scaled, Lanes<float>);
+  const Lanes<float> value = converted<Lanes<float>>(scaled);
   return smaller(larger(value, broadcast(-1e12f)), broadcast(1e12f));
 }
 

@@ -33,7 +33,7 @@ void ParentFacts<T>::measure(const Job& job, int level, const Box& centres,
     bool first = true;
     for (int a = 0; a < leaf_.rank(); ++a) {
       if (rung_->factors[a] == 1) continue;
-      (k ? rung_->slope : rung_->roughness)[a].apply(a, parent, box, difference_, 1);
+      apply((k ? rung_->slope : rung_->roughness)[a], a, parent, box, difference_, 1);
       for (Index row = 0; row < rows; ++row) {
         const T* in = difference_.layer() + row * difference_.stride[box.rank() - 2];
         float* out = squares_.layer(k) + row * squares_.stride[box.rank() - 2];

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "denoise/plan/ladder.hpp"
+#include "simd/lanes.hpp"
 
 namespace besovfit {
 

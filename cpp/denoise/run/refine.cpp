@@ -29,7 +29,7 @@ void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index le
   const Index next = borrows_ ? borrowed_.stride[0] : 0;
   const auto pair = [=, scale = scale_.row(), reference = reference_.row()](const Phases::Row& row,
                                                                             Index x) {
-    __builtin_prefetch(data + row.first + x + next, 0, 2);
+    prefetch_to_read(data + row.first + x + next);
     const Wide prediction = load_as<Wide>(predicted + row.second + x);
     const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
     return std::array{bounded((sample - prediction) * scale.at(x)),
@@ -71,9 +71,9 @@ void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index l
   const auto give = [&](auto choose) {
     averaging_.phases().gather(removed, [=, unit = unit_.row(), next = out_.stride[0]](
                                             const Phases::Row& row, Index x, Lanes<float> noise) {
-      __builtin_prefetch(out + row.second + x + next, 1, 2);
+      prefetch_to_write(out + row.second + x + next);
       const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
-      const Wide estimate = sample - __builtin_convertvector(noise, Wide) * unit.at(x);
+      const Wide estimate = sample - converted<Wide>(noise) * unit.at(x);
       store_between(out + row.second + x, choose(x, sample, estimate), -x, length - x);
     });
   };
@@ -121,7 +121,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   // The prediction is widened along the last axis at once, and along the rest plane by plane.
   const int last = plan.axes() - 1;
   const Extents leading = ascending_axes(last);
-  prediction[last].apply(last, parent, reach(prediction, own).with(last, own[last]), widened_, 1);
+  apply(prediction[last], last, parent, reach(prediction, own).with(last, own[last]), widened_, 1);
   Box sheet = own;
   Index corner = 0;  // of the box, in a plane of what its result is reckoned from
   for (Index z = 0; z < box.size[0] + 2 * halo; ++z) {

@@ -9,9 +9,6 @@
 
 namespace besovfit {
 
-// The most samples of a coarse level that is held whole even when the array is in chunks.
-inline constexpr Index largest_whole_level = 1 << 21;
-
 // Runs jobs one after another, and keeps its working memory between them.
 template <class T>
 class Sweeper {

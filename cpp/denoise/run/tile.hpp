@@ -6,15 +6,6 @@
 
 namespace besovfit {
 
-// What a run of levels starts from. A result has the estimate as its first layer, and the
-// derivative, if one is wanted, as its second. The result of level 0 is only the last of them.
-struct Sweep {
-  int fine, coarse;
-  Window samples;
-  Window coarse_samples, coarse_result;
-  bool warm = false;  // the worker has just coarsened the whole of it, and holds every level
-};
-
 inline Index result_layers(const Job& job, int level) {
   return job.plan.ladder().differentiates() && level > 0 ? 2 : 1;
 }

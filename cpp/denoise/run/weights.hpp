@@ -9,9 +9,6 @@
 
 namespace besovfit {
 
-// Under a sigma map, no sample is moved by more than this many of its standard deviations.
-inline constexpr double farthest_move = 6;
-
 inline Index sample_layers(const Job& job, int level) {
   return job.weighted && level > 0 ? 2 + job.plan.axes() : 1;
 }

@@ -108,26 +108,27 @@ class Plan:
         derivative: Sequence[int],
         /,
     ) -> None: ...
-    def denoise(
-        self,
-        samples: NDArray[Any],
-        result: NDArray[Any],
-        settings: Settings,
-        threads: int,
-        progress: Callable[[int], None] | None,
-        /,
-    ) -> None: ...
-    def step(
-        self,
-        kind: int,
-        level: int,
-        sources: Sequence[_Window],
-        target: _Window,
-        weighted: bool,
-        reference: float,
-        settings: Settings,
-        /,
-    ) -> float: ...
     def stored_levels(self) -> dict[int, list[int]]: ...
     def covered_by(self, level: int, box: _Spans, /) -> _Spans: ...
     def reach(self, level: int, box: _Spans, weighted: bool, /) -> tuple[_Spans, _Spans]: ...
+
+def denoise(
+    plan: Plan,
+    samples: NDArray[Any],
+    result: NDArray[Any],
+    settings: Settings,
+    threads: int,
+    progress: Callable[[int], None] | None,
+    /,
+) -> None: ...
+def step(
+    plan: Plan,
+    kind: int,
+    level: int,
+    sources: Sequence[_Window],
+    target: _Window,
+    weighted: bool,
+    reference: float,
+    settings: Settings,
+    /,
+) -> float: ...

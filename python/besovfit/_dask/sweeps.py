@@ -12,6 +12,7 @@ from besovfit import _core
 from besovfit._dask import graph as _blocks
 from besovfit._dask.graph import Spans
 from besovfit._data.arrays import Array, Shape, all_missing, not_finite
+from besovfit._data.core_axes import core_axes
 from besovfit._denoise import engine as _engine
 from besovfit._denoise import transforms as _smoothing
 from besovfit._denoise.engine import ItemNoise, Method, Output
@@ -48,10 +49,10 @@ class Sweeps:
         return _engine.plan(self.shape, self.method)
 
     def outward(self, spans: Spans) -> Spans:
-        return _engine.grid(self.shape).outward(spans, (0, 1))
+        return core_axes(self.shape).outward(spans, (0, 1))
 
     def inward(self, spans: Spans) -> Spans:
-        return _engine.grid(self.shape).inward(spans, (0, 1))
+        return core_axes(self.shape).inward(spans, (0, 1))
 
     def _step(
         self,
@@ -64,12 +65,12 @@ class Sweeps:
         output: Output | None = None,
     ) -> float:
         """The last window is written to."""
-        grid = _engine.grid(self.shape)
+        grid = core_axes(self.shape)
         *sources, target = (
             (grid.view(array), [a for a, _ in self.inward(spans)]) for array, spans in windows
         )
         common = _engine.settings(grid, noise, (None,), self.working, output or Output(1))
-        return self.plan.step(kind, level, sources, target, weighted, reference, common)
+        return _core.step(self.plan, kind, level, sources, target, weighted, reference, common)
 
     def _empty(self, layers: int, spans: Spans) -> Array:
         return np.empty((layers, *(b - a for a, b in spans)), self.working)

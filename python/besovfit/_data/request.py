@@ -8,6 +8,14 @@ from typing import Any
 from besovfit._data.layout import Axes, Axis
 
 
+class NoiseModel:
+    """What this layer knows of `Noise`: it describes items, where an array describes samples."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class Request:
     y: Any

@@ -15,6 +15,7 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, Shape
+from besovfit._data.core_axes import core_axes
 from besovfit._denoise import engine as _engine
 from besovfit._noise import search as _search
 from besovfit._noise.search import Found
@@ -55,7 +56,7 @@ def selections(shape: Shape, name: str) -> list[Selection]:
     if name == "scattered":
         count = max(2, round(SCATTERED_SAMPLES ** (1 / len(shape))))
         return [tuple(np.arange(0, n, -(-n // count)) for n in shape)]
-    grid = _engine.grid(shape)
+    grid = core_axes(shape)
     return [
         tuple(np.arange(*span) for span in grid.outward(strip, (0, 1)))
         for strip in _core.noise_strips(grid.shape)
@@ -189,11 +190,11 @@ class Sample:
 
     def strips(self) -> Array:
         """As (items..., strip, the core's axes...)."""
-        return _engine.grid(self.shape).view(self._part("strips"))
+        return core_axes(self.shape).view(self._part("strips"))
 
     def core_findings(self, threads: int, range_only: bool) -> Array:
         """What the core finds in the strips of each real item, as (items..., column)."""
-        grid, stacked = _engine.grid(self.shape), self.whole is None
+        grid, stacked = core_axes(self.shape), self.whole is None
         source = self.strips() if self.whole is None else grid.view(self.whole)
         if stacked:  # one after another along the core's first axis
             source = source.reshape(*self.items, -1, *source.shape[len(self.items) + 2 :])

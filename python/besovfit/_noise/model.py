@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besovfit._data.arrays import Array, Shape, as_numeric
+from besovfit._data.request import NoiseModel
 
 # Longer correlations are slower to use, and are signal as far as a leaf can tell.
 MAX_LAGS = 256
@@ -47,7 +48,7 @@ class Components(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Noise:
+class Noise(NoiseModel):
     """The noise in an array. `estimate_noise` finds one, and any ``sigma=`` accepts one.
 
     A sample whose mean is x has the variance ``sigma**2 + max(gain * (x - offset), 0)``. For a
