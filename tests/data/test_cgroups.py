@@ -7,7 +7,7 @@ import pytest
 
 from besovfit._data import cgroups as _cgroups
 from besovfit._data import threads as _threads
-from besovfit.cli import streaming
+from besovfit._io import sizes
 
 GIB = 2**30
 NO_LIMIT_V1 = 9223372036854771712
@@ -92,7 +92,7 @@ def test_the_tightest_limit_is_respected(tree, tmp_path):
         (top / name).parent.mkdir(parents=True, exist_ok=True)
         (top / name).write_text(f"{value}\n")
     assert (_cgroups.memory(), _cgroups.processors()) == (GIB, 0.5)
-    assert (streaming.memory(), _threads.thread_count(None)) == (GIB, 1)
+    assert (sizes.memory(), _threads.thread_count(None)) == (GIB, 1)
 
 
 def test_without_control_groups_there_is_no_limit():

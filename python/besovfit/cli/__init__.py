@@ -10,10 +10,13 @@ from besovfit.cli import arguments, errors, signals
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
-    options = arguments.parse(sys.argv[1:] if argv is None else argv)
+    parsed = arguments.parse(sys.argv[1:] if argv is None else argv)
     with signals.interrupting():
         try:
-            status: int = importlib.import_module(f"besovfit.cli.{options.command}").run(options)
+            from besovfit.cli.options import typed  # --help starts sooner without dataclasses
+
+            command = importlib.import_module(f"besovfit.cli.{parsed.command}")
+            status: int = command.run(typed(parsed))
         except (Exception, KeyboardInterrupt) as error:
             if not signals.is_interruption(error):
                 errors.show(error)
@@ -22,5 +25,5 @@ def main(argv: Sequence[str] | None = None) -> int:
                 signals.ignore_stops()
             with contextlib.suppress(OSError):  # after SIGHUP there may be no terminal
                 print("besovfit: interrupted", file=sys.stderr)
-            return 130
+            return 130  # as shells report Ctrl-C
     return status

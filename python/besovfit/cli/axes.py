@@ -1,33 +1,14 @@
 """Which axes of a field are smoothed: space; time if that is all there is; or what was asked."""
 
-from argparse import Namespace
-from typing import NamedTuple
-
 from besovfit._data import checks
 from besovfit._data import coordinates as _coordinates
-from besovfit.cli.errors import Refusal
-from besovfit.cli.source import Field, Role
-
-
-class Choice(NamedTuple):
-    smoothed: tuple[int, ...]
-    channel: int | None
-
-
-def find(field: Field, word: str) -> int | None:
-    """The axis with this name, in any letter case, or this number."""
-    lower = [dim.lower() for dim in field.dims]
-    if word in field.dims:
-        return field.dims.index(word)
-    if word.lower() in lower:
-        return lower.index(word.lower())
-    if word.removeprefix("-").isdecimal() and -field.ndim <= int(word) < field.ndim:
-        return int(word) % field.ndim
-    return None
+from besovfit._io.errors import Refusal
+from besovfit._io.source import AxisChoice, Field, Role
+from besovfit.cli.options import InputOptions
 
 
 def _axis(field: Field, word: str) -> int:
-    axis = find(field, word)
+    axis = field.find_axis(word)
     if axis is None:
         raise Refusal(f"there is no axis {word!r}; the axes are {', '.join(field.dims)}")
     return axis
@@ -42,10 +23,10 @@ def _on_grid(field: Field, axis: int) -> bool:
     return along.places is None or along.places[-1] < 1.5 * field.shape[axis]
 
 
-def choose(field: Field, options: Namespace) -> Choice:
+def choose(field: Field, options: InputOptions) -> AxisChoice:
     if not field.ndim or 0 in field.shape:
         raise Refusal(f"there is no array of samples in it: the shape is {field.shape}")
-    stated = tuple(_axis(field, word) for word in options.axes or ())
+    stated = tuple(_axis(field, word) for word in options.selection.axes)
     if options.channel_axis is None:
         channels = [a for a, role in enumerate(field.roles) if role is Role.CHANNEL]
         channel = next((a for a in reversed(channels) if a not in stated), None)
@@ -54,7 +35,7 @@ def choose(field: Field, options: Namespace) -> Choice:
     else:
         channel = _axis(field, options.channel_axis)
     if stated:
-        return Choice(stated, channel)
+        return AxisChoice(stated, channel)
 
     unsure = options.channel_axis is None and field.roles[-1] is Role.UNKNOWN
     if unsure and channel is None and checks.looks_like_channels(field.shape):
@@ -66,10 +47,10 @@ def choose(field: Field, options: Namespace) -> Choice:
         )
     long = [a for a, n in enumerate(field.shape) if n > 1 and a != channel]
     space = [a for a in long if field.roles[a] in (Role.SPACE, Role.UNKNOWN)]
-    if len(space) > 1 and not options.even:
+    if len(space) > 1 and not options.selection.even:
         space = [a for a in space if _on_grid(field, a)] or space
     time = [a for a in long if field.roles[a] is Role.TIME]
     if long and not space + time:
         raise Refusal(f"none of the axes {', '.join(field.dims)} is space or time: pass --axes")
     single = [a for a, n in enumerate(field.shape) if n == 1 and a != channel][:1]
-    return Choice(tuple(space or time or single), channel)
+    return AxisChoice(tuple(space or time or single), channel)

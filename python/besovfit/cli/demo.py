@@ -1,7 +1,6 @@
 """`besovfit demo`: a real photograph and a real signal, with noise added."""
 
 import time
-from argparse import Namespace
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,8 +9,10 @@ import numpy as np
 import besovfit as bf
 from besovfit import reference
 from besovfit._data.arrays import Array
-from besovfit.cli import errors, outputs
+from besovfit._io.errors import require
+from besovfit.cli import outputs
 from besovfit.cli.arguments import DEMO_PICTURE
+from besovfit.cli.options import DemoOptions
 
 REPEATS = 3
 
@@ -63,8 +64,8 @@ def _compare(case: Case, y: Array) -> tuple[Array, bf.Estimate]:
     return denoised, free
 
 
-def run(options: Namespace) -> int:
-    errors.require("demo", "the demo")
+def run(options: DemoOptions) -> int:
+    require("demo", "the demo")
     path = options.picture or DEMO_PICTURE
     outputs.check_picture(path, options.force or options.picture is None)
     import pywt.data

@@ -1,17 +1,18 @@
-"""From a path to the jobs on its fields, in memory or streamed."""
+"""From a path to its fields, ready for the library, in memory or streamed."""
 
 import contextlib
 import itertools
 import os
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from besovfit.cli import formats, selection, streaming
-from besovfit.cli.errors import Refusal
-from besovfit.cli.job import Job
-from besovfit.cli.source import Field, Reading, Source
-from besovfit.cli.streaming import in_words
+from besovfit._io import formats, scheduler, selection, sizes
+from besovfit._io.errors import Refusal
+from besovfit._io.options import Destination, Reading
+from besovfit._io.source import Field, Source
+from besovfit.cli.options import InputOptions
+from besovfit.cli.prepared import PreparedField
 
 # Streaming takes Dask tasks for every chunk; this is fourteen times a 10 TB volume.
 MOST_BYTES = 2**47
@@ -20,56 +21,79 @@ MOST_BYTES = 2**47
 MOST_COMPRESSION = 2**20
 
 
+class Opened(NamedTuple):
+    source: Source
+    prepared: list[PreparedField]  # those of its fields that are worked on
+    is_streamed: bool
+    reading: Reading
+
+
 def _stores(path: Path, size: int) -> bool:
     """Whether a file or folder has this many bytes. A large store shows it in its first files."""
     if not path.is_dir():
         return path.stat().st_size >= size
     folders = os.walk(path, followlinks=True)
-    sizes = (Path(folder, name).stat().st_size for folder, _, names in folders for name in names)
-    return any(total >= size for total in itertools.accumulate(sizes))
+    lengths = (Path(folder, name).stat().st_size for folder, _, names in folders for name in names)
+    return any(total >= size for total in itertools.accumulate(lengths))
 
 
 def _check_declared(path: Path, fields: list[Field]) -> None:
-    size = streaming.output_bytes(fields)
-    declared = f"it declares {in_words(size)} of samples"
+    size = sizes.output_bytes(fields)
+    declared = f"it declares {sizes.in_words(size)} of samples"
     if size > MOST_BYTES:
-        raise Refusal(f"{declared}; the limit is {in_words(MOST_BYTES)}")
-    if not streaming.fits(fields) and not _stores(path, size // MOST_COMPRESSION):
+        raise Refusal(f"{declared}; the limit is {sizes.in_words(MOST_BYTES)}")
+    if not sizes.fits(fields) and not _stores(path, size // MOST_COMPRESSION):
         raise Refusal(f"{declared}, and stores less than a millionth of that")
 
 
-def _is_streamed(ends: list[formats.Format], fields: list[Field], options: Namespace) -> bool:
+def _is_streamed(ends: list[formats.Format], fields: list[Field], reading: Reading) -> bool:
+    """`ends` are the formats of the input and, if there is one, the output."""
     whole = [end.title for end in ends if not end.streams]
-    fits = streaming.fits(fields, getattr(options, "dtype", None))
+    fits = sizes.fits(fields, reading.destination.dtype)
     if whole and not fits:
         raise Refusal(
-            f"its {in_words(streaming.output_bytes(fields))} of samples are too large for this "
+            f"its {sizes.in_words(sizes.output_bytes(fields))} of samples are too large for this "
             f"machine's memory, and {whole[0]} cannot be streamed; .npy, TIFF, NetCDF and Zarr can"
         )
-    if whole and streaming.asked(options):
+    if whole and reading.streaming.is_asked:
         raise Refusal(f"{whole[0]} cannot be streamed: leave out --chunks and --scheduler")
-    return not whole and (streaming.asked(options) or not fits or ends[0] is formats.ZARR)
+    return not whole and (reading.streaming.is_asked or not fits or ends[0] is formats.ZARR)
+
+
+def _observed(source: Source, prepared: list[PreparedField]) -> list[PreparedField]:
+    """A variable without observations passes through; a file without any is an error."""
+    if len(prepared) == 1 and not (source.passed and prepared[0].field.name):
+        return prepared  # the library says so, if it is all gaps
+    empty = [each for each in prepared if each.is_empty()]
+    source.passed |= {each.field.name: "all gaps" for each in empty}
+    if len(empty) == len(prepared):
+        raise selection.nothing_left(source)
+    return [each for each in prepared if each not in empty]
 
 
 @contextlib.contextmanager
 def opened(
-    path: Path, options: Namespace, target: Path | None = None, progress: bool = False
-) -> Iterator[tuple[Source, list[Job], bool]]:
-    """Yields the file, a job for each of its fields, and whether they are streamed."""
-    kind = formats.of_input(path)
-    ends = [kind, formats.of_output(target, path)] if target else [kind]
+    path: Path,
+    options: InputOptions,
+    destination: Destination,
+    draft: Path | None = None,
+    progress: bool = False,
+) -> Iterator[Opened]:
+    """`draft` is where the output is written until it is whole."""
+    ends = [formats.of_input(path), *([formats.of_output(draft, path)] if draft else [])]
+    folder = draft.parent if draft else None
     with contextlib.ExitStack() as stack:
         if formats.ZARR in ends:
-            stack.enter_context(formats.ZARR.module().leaving_no_task())
-        source = kind.read(path, Reading(options, stack, target.parent if target else None))
-        selection.select(source, options)
+            stack.enter_context(formats.ZARR.module("tasks").leaving_no_task())
+        asked = options.selection, options.table, options.streaming
+        reading = Reading(*asked, destination, stack, folder)
+        source = ends[0].read(path, reading)
+        selection.select(source, options.selection)
         _check_declared(path, source.fields)
-        if target:
-            streaming.check_room(
-                streaming.output_bytes(source.fields, options.dtype), target.parent
-            )
-        streamed = _is_streamed(ends, source.fields, options)
-        if streamed:
-            stack.enter_context(streaming.scheduler(options, progress))
-        jobs = [Job(field, options, streamed) for field in source.fields]
-        yield source, selection.observed(source, jobs), streamed
+        if folder:
+            sizes.check_room(sizes.output_bytes(source.fields, destination.dtype), folder)
+        is_streamed = _is_streamed(ends, source.fields, reading)
+        if is_streamed:
+            stack.enter_context(scheduler.running(options.streaming, progress))
+        prepared = [PreparedField(field, options, is_streamed) for field in source.fields]
+        yield Opened(source, _observed(source, prepared), is_streamed, reading)

@@ -1,25 +1,27 @@
 """`besovfit noise`."""
 
 import json
-from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from besovfit import Noise
-from besovfit.cli import errors, faults, inputs, selection
-from besovfit.cli.job import Job
+from besovfit._io import faults, selection
+from besovfit._io.options import Destination
+from besovfit.cli import errors, inputs
+from besovfit.cli.options import NoiseOptions
+from besovfit.cli.prepared import PreparedField
 
 
-def _record(job: Job, noise: Noise) -> dict[str, Any]:
+def _record(prepared: PreparedField, noise: Noise) -> dict[str, Any]:
     """Its last four entries are the arguments of `Noise`."""
-    field, (smoothed, channel) = job.field, job.choice
+    field, (smoothed, channel) = prepared.field, prepared.choice
     return {
         "name": field.name,
         "shape": field.shape,
         "dims": field.dims,
-        "axes": [field.dims[a] for a in smoothed],
+        "axes": [field.dims[axis] for axis in smoothed],
         "channel_axis": None if channel is None else field.dims[channel],
         **({"columns": list(field.labels)} if field.labels else {}),
         **{
@@ -29,27 +31,31 @@ def _record(job: Job, noise: Noise) -> dict[str, Any]:
     }
 
 
-def _one(path: Path, options: Namespace) -> None:
-    with faults.watching(path), inputs.opened(path, options) as (source, jobs, _):
-        found = [(job, job.estimate()) for job in jobs]
+def _print_noise(path: Path, prepared: PreparedField, noise: Noise) -> None:
+    field = prepared.field
+    along = ", ".join(field.dims[axis] for axis in prepared.choice.smoothed)
+    if field.labels and noise.shape == field.shape[1:]:
+        print(errors.printable(f"{path}, along {along}:"))
+        for index, label in enumerate(field.labels):
+            print(" ", errors.printable(f"{label}: {noise[index]}"))
+    else:
+        print(errors.printable(f"{path} {field.name}".strip() + f", along {along}:"))
+        print(noise)
+
+
+def _describe_file(path: Path, options: NoiseOptions) -> None:
+    with faults.watching(path), inputs.opened(path, options.input, Destination()) as opened:
+        found = [(prepared, prepared.estimate()) for prepared in opened.prepared]
     if options.json:
         arrays = [_record(*each) for each in found]
-        left_out = {str(name): reason for name, reason in source.passed.items()}
+        left_out = {str(name): reason for name, reason in opened.source.passed.items()}
         print(json.dumps({"file": str(path), "arrays": arrays, "left_out": left_out}))
         return
-    for job, noise in found:
-        field = job.field
-        along = ", ".join(field.dims[a] for a in job.choice.smoothed)
-        if field.labels and noise.shape == field.shape[1:]:
-            print(errors.printable(f"{path}, along {along}:"))
-            for index, label in enumerate(field.labels):
-                print(" ", errors.printable(f"{label}: {noise[index]}"))
-        else:
-            print(errors.printable(f"{path} {field.name}".strip() + f", along {along}:"))
-            print(noise)
-    if source.passed:
-        print(errors.printable(f"{path}: left out {selection.passed_in_words(source)}"))
+    for prepared, noise in found:
+        _print_noise(path, prepared, noise)
+    if opened.source.passed:
+        print(errors.printable(f"{path}: left out {selection.passed_in_words(opened.source)}"))
 
 
-def run(options: Namespace) -> int:
-    return errors.for_each(options.inputs, lambda path: _one(path, options))
+def run(options: NoiseOptions) -> int:
+    return errors.for_each(options.input.paths, lambda path: _describe_file(path, options))

@@ -1,16 +1,16 @@
 """Where results go, and what may be replaced."""
 
 import os
-from argparse import Namespace
 from pathlib import Path
 
-from besovfit.cli import formats
-from besovfit.cli.errors import Refusal, require
+from besovfit._io import formats
+from besovfit._io.errors import Refusal, require
+from besovfit.cli.options import DenoiseOptions
 
 
-def targets(options: Namespace) -> dict[Path, Path]:
+def targets(options: DenoiseOptions) -> dict[Path, Path]:
     """The output of each input. A folder for them is made if there is none."""
-    inputs, output = options.inputs, Path(options.output)
+    inputs, output = options.input.paths, Path(options.output)
     names_file = formats.by_ending(output) is not None
     is_folder = (output.is_dir() and not formats.is_store(output)) or (
         options.output.endswith(("/", os.sep))
@@ -54,7 +54,7 @@ def check_picture(path: Path, force: bool) -> None:
     check_free(path, force)
 
 
-def reports(options: Namespace, outputs: dict[Path, Path]) -> dict[Path, Path]:
+def reports(options: DenoiseOptions, outputs: dict[Path, Path]) -> dict[Path, Path]:
     """The report of each input: with several, its name is added to that of --report."""
     report = options.report
     if report is None:

@@ -1,12 +1,12 @@
 """`besovfit rate`."""
 
 import json
-from argparse import Namespace
 
 import besovfit as bf
+from besovfit.cli.options import RateOptions
 
 
-def run(options: Namespace) -> int:
+def run(options: RateOptions) -> int:
     model = bf.Besov(options.s, options.p, options.radius)
     sigma, d, q, m = options.sigma, options.d, options.q, options.m
     if m is None:

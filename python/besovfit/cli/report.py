@@ -1,23 +1,27 @@
 """The picture of --report: before, after, residual and the noise model, a row for each array."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from besovfit import Noise
-from besovfit._data import files as _files
+from besovfit._data import files
 from besovfit._data.arrays import Array
+from besovfit._io.source import Field, Stored
 from besovfit.cli.errors import printable
-from besovfit.cli.job import Job
-from besovfit.cli.source import Field
+from besovfit.cli.prepared import Outcome
 
 MOST_ROWS = 6
 # Noise shows only at about one sample to a pixel, so large arrays are cropped, not shrunk.
 MOST_SIDE = 512
 MOST_POINTS = 5000
+# The spread of what was removed is taken in groups of at least so many samples, of like signal.
+FEWEST_IN_GROUP, MOST_GROUPS = 50, 16
 
 
 class View(NamedTuple):
@@ -25,66 +29,77 @@ class View(NamedTuple):
     before: Array
     after: Array
     noise: Noise
-    x: Any  # the positions along a line
+    x: Array | range | None  # the positions along a line
     axis: str  # the name of the one that runs across
     is_derivative: bool
 
 
-def _at(after: Any, field: Field, index: tuple[Any, ...]) -> Any:
+def _slice_like(after: Stored, field: Field, index: tuple[int | slice, ...]) -> Array:
     """A TIFF that is read back may hold colours as channels, or a series for each position."""
     if after.shape == field.shape:
         return after[index]
+    assert isinstance(after, Field)
     by_name = dict(zip(field.dims, index, strict=True))
     return after[tuple(by_name.get(dim, by_name.get("s", 0)) for dim in after.dims)]
 
 
-def _views(job: Job, noise: Noise, after: Any) -> list[View]:
+def _middle(field: Field, smoothed: Sequence[int]) -> dict[int, slice]:
+    """The part that is shown of each of the longest smoothed axes, which are two at most."""
+    by_length = sorted(smoothed, key=lambda axis: (min(field.shape[axis], MOST_SIDE), axis))
+    most = MOST_SIDE if len(smoothed) > 1 else MOST_POINTS
+    starts = {axis: max(field.shape[axis] - most, 0) // 2 for axis in sorted(by_length[-2:])}
+    return {axis: slice(start, start + most) for axis, start in starts.items()}
+
+
+def _noise_at(noise: Noise, field: Field, item: list[int], row: int) -> Noise:
+    """`item` is the index along the axes that are not smoothed, with that of the channels last."""
+    if not noise.shape:
+        return noise
+    item = item[-len(noise.shape) :]
+    item[-1] -= field.alpha is not None and row > field.alpha  # alpha has no noise
+    return noise[tuple(np.minimum(item, np.subtract(noise.shape, 1)))]
+
+
+def _views(outcome: Outcome, after: Stored, is_derivative: bool) -> Iterator[View]:
     """The middle of the field: a plane or a line of each channel or column."""
-    field, (smoothed, channel) = job.field, job.choice
-    shown = sorted(sorted(smoothed, key=lambda a: (min(field.shape[a], MOST_SIDE), a))[-2:])
-    most = MOST_SIDE if len(shown) == 2 else MOST_POINTS
-    index: list[Any] = [n // 2 for n in field.shape]
-    if "r" in field.dims and after.ndim < field.ndim:
-        index[field.dims.index("r")] = 0  # the first position's series is the one read back
-    for axis in shown:
-        start = max(field.shape[axis] - most, 0) // 2
-        index[axis] = slice(start, start + most)
-    items = [a for a in range(field.ndim) if a not in (*smoothed, channel)]
+    field, (smoothed, channel) = outcome.result.field, outcome.choice
+    shown, place = _middle(field, smoothed), [size // 2 for size in field.shape]
+    if "r" in field.dims and len(after.shape) < field.ndim:
+        place[field.dims.index("r")] = 0  # the first position's series is the one read back
+    items = [axis for axis in range(field.ndim) if axis not in (*smoothed, channel)]
     items += [] if channel is None else [channel]
     row_axis = 1 if field.labels and 1 in items else channel
-    rows = range(1 if row_axis is None else min(field.shape[row_axis], MOST_ROWS))
-    x = field.coordinates.get(shown[0], range(field.shape[shown[0]]))
+    last = max(shown)
+    x = (
+        None
+        if len(shown) > 1
+        else field.coordinates.get(last, range(field.shape[last]))[shown[last]]
+    )
+    is_cropped = any(field.shape[axis] > part.stop - part.start for axis, part in shown.items())
+    across = field.dims[last] + " (the middle part)" * is_cropped
 
-    views = []
-    for row in (r for r in rows if row_axis is None or r != field.alpha):
+    for row in range(1 if row_axis is None else min(field.shape[row_axis], MOST_ROWS)):
         if row_axis is not None:
-            index[row_axis] = row
-        at = tuple(index)
-        place = [f"{field.dims[a]} {i}" for a, i in enumerate(at) if a not in shown]
-        title = field.labels[row] if field.labels else ", ".join(filter(None, [field.name, *place]))
-        own = noise
-        if noise.shape:
-            item = [at[a] for a in items[-len(noise.shape) :]]
-            item[-1] -= field.alpha is not None and row > field.alpha
-            own = noise[tuple(np.minimum(item, np.subtract(noise.shape, 1)))]
-        pair = [np.asarray(a).real.astype(np.float64) for a in (field[at], _at(after, field, at))]
-        along = None if len(shown) == 2 else x[at[shown[0]]]
-        across = field.dims[shown[-1]]
-        if any(field.shape[a] > most for a in shown):
-            across += " (the middle part)"
-        views.append(
-            View(title, pair[0], pair[1], own, along, across, bool(job.options.derivative))
-        )
-    return views
+            if row == field.alpha:
+                continue
+            place[row_axis] = row
+        index = tuple(shown.get(axis, at) for axis, at in enumerate(place))
+        where = [f"{field.dims[axis]} {at}" for axis, at in enumerate(place) if axis not in shown]
+        title = field.labels[row] if field.labels else ", ".join(filter(None, [field.name, *where]))
+        noise = _noise_at(outcome.noise, field, [place[axis] for axis in items], row)
+        pair = field[index], _slice_like(after, field, index)
+        before, result = (np.asarray(values).real.astype(np.float64) for values in pair)
+        yield View(title, before, result, noise, x, across, is_derivative)
 
 
 def _range(values: Array) -> tuple[float, float]:
+    """Without the outer half percent, as a few spikes would set the scale."""
     seen = values[np.isfinite(values)]
     low, high = np.percentile(seen, [0.5, 99.5]) if seen.size else (0, 1)
     return (low, high) if high > low else (low - 1, high + 1)
 
 
-def _draw_noise(ax: Any, view: View) -> None:
+def _draw_noise(ax: Axes, view: View) -> None:
     """The model's curve, and beside it the spread of what was removed at each level."""
     signal = view.before if view.is_derivative else view.after
     levels = np.linspace(*_range(signal), 100)
@@ -92,7 +107,8 @@ def _draw_noise(ax: Any, view: View) -> None:
     seen = np.isfinite(view.before - view.after)
     if seen.any() and not view.is_derivative:
         level, removed = view.after[seen], (view.before - view.after)[seen]
-        groups = np.array_split(np.argsort(level), min(max(level.size // 50, 1), 16))
+        count = min(max(level.size // FEWEST_IN_GROUP, 1), MOST_GROUPS)
+        groups = np.array_split(np.argsort(level), count)
         spreads = [np.sqrt(np.mean(removed[group] ** 2)) for group in groups]
         ax.plot([level[group].mean() for group in groups], spreads, "o", ms=4, label="removed")
     ax.set(xlabel="signal", ylabel="standard deviation", ylim=(0, 1.3 * ax.get_ylim()[1]))
@@ -100,7 +116,7 @@ def _draw_noise(ax: Any, view: View) -> None:
     ax.legend(fontsize=8)
 
 
-def _draw_row(panels: Any, view: View) -> None:
+def _draw_row(panels: Sequence[Axes], view: View) -> None:
     residual = view.before - view.after
     shared = _range(view.before)
     reach = max(np.abs(_range(residual)))
@@ -117,6 +133,7 @@ def _draw_row(panels: Any, view: View) -> None:
             image = ax.imshow(values, palette, vmin=low, vmax=high, interpolation="nearest")
             ax.figure.colorbar(image, ax=ax, shrink=0.7)
         else:
+            assert view.x is not None
             ax.plot(view.x, values, lw=0.6)
             ax.locator_params(axis="x", nbins=5)
             if name == "after":
@@ -127,13 +144,15 @@ def _draw_row(panels: Any, view: View) -> None:
 
 
 def save(figure: Figure, path: Path) -> None:
-    with _files.replacing(path) as draft:
+    with files.replacing(path) as draft:
         figure.savefig(draft, dpi=110, format=path.suffix[1:].lower())
 
 
-def draw(path: Path, title: str, jobs: list[Job], noises: list[Noise], afters: list[Any]) -> None:
-    some = list(zip(jobs, noises, afters, strict=True))[:MOST_ROWS]
-    views = [view for each in some for view in _views(*each)][:MOST_ROWS]
+def draw(
+    path: Path, title: str, outcomes: list[Outcome], afters: list[Stored], is_derivative: bool
+) -> None:
+    some = list(zip(outcomes, afters, strict=True))[:MOST_ROWS]
+    views = [view for each in some for view in _views(*each, is_derivative)][:MOST_ROWS]
     # Names come from users' files: a $ in one is not mathematics.
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
         figure = Figure((18, 0.4 + 3.8 * len(views)), layout="constrained")

@@ -46,7 +46,7 @@ def unpacked(old: Attributes) -> dict[str, Any]:
 
 
 def ranges(
-    old: Attributes, keys: frozenset[str], limits: Sequence[Any], dtype: np.dtype[Any]
+    old: Attributes, keys: frozenset[str], limits: Sequence[Any], dtype: np.dtype
 ) -> dict[str, Any]:
     """Those of the `keys` that the input has, with these limits in the result's type."""
     low, high = limits

@@ -33,7 +33,7 @@ def _packing(variable: Any) -> Packing:
     return packing.of(described(variable), stored_type(variable))
 
 
-def _as_unsigned(values: Array, stated: Packing, stored: np.dtype[Any]) -> Array:
+def _as_unsigned(values: Array, stated: Packing, stored: np.dtype) -> Array:
     """Of values that xarray has made floats. It ignores the sign that a valid range gives."""
     is_negative = (values.astype(np.float64) - stated.offset) / stated.scale < -0.5
     turn = is_negative * 256.0**stored.itemsize * stated.scale
@@ -88,7 +88,7 @@ def _true_ranges(variable: Any, span: Sequence[Any], values: Array) -> dict[str,
     return found
 
 
-def _encoding(variable: Any, span: Sequence[Any] | None, dtype: np.dtype[Any]) -> dict[str, Any]:
+def _encoding(variable: Any, span: Sequence[Any] | None, dtype: np.dtype) -> dict[str, Any]:
     """Without what would round the result when it is written, or make gaps of its values."""
     old = variable.encoding
     new = attributes.unpacked(old)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ DEFAULT_FILL = 9.969209968386869e36
 PARTS_OF_A_STEP = 16
 
 
-def floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def floating(dtype: np.dtype) -> np.dtype:
     """float32 for 16 bits or fewer, float64 for wider integers, and other floats as they are."""
     return np.promote_types(dtype, np.float32)
 
@@ -39,7 +38,7 @@ class Packing:
         """The valid range, unpacked."""
         return sorted(v * self.scale + self.offset for v in self.valid)
 
-    def float_type(self, stored: np.dtype[Any]) -> np.dtype[Any]:
+    def float_type(self, stored: np.dtype) -> np.dtype:
         """The narrowest in which stored numbers that differ give values that differ."""
         single = np.finfo(np.float32)
         if stored.kind in "fc":
@@ -81,7 +80,7 @@ class Packing:
         return values
 
 
-def _stored_limits(attributes: Attributes, dtype: np.dtype[Any], scaling: Packing) -> list[float]:
+def _stored_limits(attributes: Attributes, dtype: np.dtype, scaling: Packing) -> list[float]:
     lows = numbers(attributes, "valid_range", "valid_min")[:1]
     highs = numbers(attributes, "valid_max", "valid_range")[-1:]
     stated = [float(lows[0]) if lows else -math.inf, float(highs[0]) if highs else math.inf]
@@ -94,7 +93,7 @@ def _stored_limits(attributes: Attributes, dtype: np.dtype[Any], scaling: Packin
     return [low, high] if high >= np.iinfo(dtype).min and low < 256**dtype.itemsize else stated
 
 
-def _signedness(attributes: Attributes, dtype: np.dtype[Any], low: float, high: float) -> str:
+def _signedness(attributes: Attributes, dtype: np.dtype, low: float, high: float) -> str:
     """The kind of integer that is meant. By 2.2 a valid range can make bytes and shorts unsigned:
     0 to 255, which a byte's own type spells 0 to -1."""
     stated = {"true": "u", "false": "i"}.get(text(attributes, "_Unsigned").lower())
@@ -105,7 +104,7 @@ def _signedness(attributes: Attributes, dtype: np.dtype[Any], low: float, high: 
     return "u" if dtype.itemsize <= 2 and (beyond or high < 0 <= low) else dtype.kind
 
 
-def of(attributes: Attributes, dtype: np.dtype[Any], unwritten: float | None = None) -> Packing:
+def of(attributes: Attributes, dtype: np.dtype, unwritten: float | None = None) -> Packing:
     """What a variable's attributes say of the numbers that it stores in this type. `unwritten` is
     the format's own fill value for integers, if it has one."""
     scale = float(next(iter(numbers(attributes, "scale_factor")), 1))

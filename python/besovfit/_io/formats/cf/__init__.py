@@ -1,0 +1,1 @@
+"""The CF conventions, which NetCDF files and Zarr groups share."""

@@ -1,0 +1,1 @@
+"""NetCDF, classic or HDF5 with groups, through netCDF4."""

@@ -1,0 +1,160 @@
+"""Writing NetCDF: a copy of the input with the results in place, the same whether they stream."""
+
+import contextlib
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from besovfit._data.arrays import Array
+from besovfit._data.labels.cf import attributes
+from besovfit._data.labels.cf.attributes import ACTUAL, MARKS
+from besovfit._io.errors import Refusal
+from besovfit._io.formats.cf import cf_results
+from besovfit._io.formats.netcdf import copying
+from besovfit._io.formats.netcdf.access import File, defining, raw, variables_of, walk
+from besovfit._io.source import Result
+
+# The classic formats limit offsets and variables to 2 and 4 GiB.
+CLASSIC_BYTES = 2**31 - 2**24
+CLASSIC_TYPES = "i1", "i2", "i4", "f4", "f8"
+
+
+class Original(NamedTuple):
+    file: File
+    notes: list[str]  # for the summary
+
+
+def _model(old: Any, results: dict[str, Result]) -> Any:
+    """The input's, if that can hold the results."""
+    model = old.data_model
+    if model in ("NETCDF4", "NETCDF3_64BIT_DATA"):
+        return model
+    size = sum(
+        math.prod(v.shape) * (results[name].values if name in results else v).dtype.itemsize
+        for name, v in old.variables.items()
+    )
+    fits = size <= CLASSIC_BYTES or model == "NETCDF4_CLASSIC"
+    has_types = all(r.values.dtype.str[1:] in CLASSIC_TYPES for r in results.values())
+    return model if fits and has_types else "NETCDF4"
+
+
+def _attributes(result: Result, old: Any) -> dict[str, Any]:
+    """Text that is carried over keeps its bytes. An actual range keeps its place in the header."""
+    before, exact = result.field.stored.attrs, copying.exact_attributes(old)
+    new = cf_results.stored_attributes(result)
+    if not result.orders:
+        new |= attributes.ranges(before, ACTUAL, (0, 0), result.values.dtype)
+    return {key: exact[key] if value is before.get(key) else value for key, value in new.items()}
+
+
+def _define(old: Any, path: Path, results: dict[str, Result], notes: list[str]) -> None:
+    """A file with all that the input has, but for values."""
+    model = _model(old, results)
+    if model != old.data_model:
+        notes.append(f"written as {model}, as {old.data_model} cannot hold the result")
+    variables = variables_of(old)
+    if any(map(copying.recompressed, variables.values())):
+        notes.append("compressed with zlib in place of szip or Blosc")
+    with defining(path, "w", model) as new:
+        if model.startswith("NETCDF3"):
+            new.set_fill_off()
+        types: copying.Types = {}
+        for group in walk(old):
+            copying.copy_group(group, new, types)
+        for name, variable in variables.items():
+            if name in results:
+                kind, kept = results[name].values.dtype, _attributes(results[name], variable)
+            else:
+                kind, kept = copying.type_of(variable, types), copying.exact_attributes(variable)
+            copying.define(variable, new, kind, kept)
+
+
+def _copy_others(old: Any, new: Any, results: dict[str, Result]) -> None:
+    for name, variable in variables_of(old).items():
+        if name not in results:
+            copying.copy_values(variable, new[name])
+
+
+def _restore_rounding(old: Any, new: Any, results: dict[str, Result]) -> None:
+    for name, variable in variables_of(old).items():
+        if name not in results:
+            new[name].setncatts(copying.rounding(copying.exact_attributes(variable)))
+
+
+def _create(path: Path, result: Result) -> str:
+    """A file for one array from another format. Returns the name of its variable."""
+    field, dtype = result.field, result.values.dtype
+    if dtype.kind == "c":
+        raise Refusal("NetCDF has no type for complex numbers: write .npy, TIFF or Zarr")
+    dims = [f"dim_{dim}" if dim.isdecimal() else dim for dim in field.dims]
+    name = "data" if field.labels else field.name.rpartition("/")[2] or "data"
+    with defining(path, "w") as new:
+        for axis, (dim, size) in enumerate(zip(dims, field.shape, strict=True)):
+            new.createDimension(dim, size)
+            if (x := field.coordinates.get(axis)) is not None:
+                new.createVariable(dim, x.dtype, (dim,))[:] = x
+        new.createVariable(name, dtype, dims, fill_value=math.nan if dtype.kind == "f" else None)
+    return name
+
+
+def _put(file: File, name: str, values: Array, stored: Array, place: Any) -> Array:
+    """Returns the least and the greatest of the values, and whether they have gaps."""
+    file.use(lambda dataset: raw(dataset[name]).__setitem__(place, stored))
+    return np.array([*attributes.extremes(values), np.isnan(values.min())], np.float64)
+
+
+def _store(file: File, name: str, result: Result, stored: Any) -> Array:
+    """Returns what `_put` does, with a row for each piece."""
+    values = result.values
+    if isinstance(values, np.ndarray):
+        places = copying.pieces(values.shape, result.field.blocks)
+        return np.array([_put(file, name, values[at], stored[at], at) for at in places])
+    import dask.array
+    from dask.utils import get_scheduler_lock
+
+    shape = (1,) * (values.ndim - 1) + (3,)
+    lock = get_scheduler_lock(values)  # on a cluster, one worker at a time has the file open
+
+    def put(block: Array, stored: Array, block_info: Any) -> Array:
+        place = tuple(slice(*ends) for ends in block_info[0]["array-location"])
+        with lock:
+            return _put(file, name, block, stored, place).reshape(shape)
+
+    found = dask.array.map_blocks(
+        put, values, stored, chunks=shape, meta=np.empty((0,) * len(shape))
+    )
+    return np.reshape(found.compute(), (-1, 3))
+
+
+def _complete(found: dict[str, Array], dataset: Any) -> None:
+    """Sets the attributes that only the values tell."""
+    for name, rows in found.items():
+        variable, span = dataset[name], attributes.extremes(rows[:, :2])
+        present, dtype = dict.fromkeys(variable.ncattrs()), variable.dtype
+        for key, value in attributes.ranges(present, ACTUAL, span, dtype).items():
+            variable.setncattr(key, value)
+        # Readers masked the input's gaps by a default fill value or a range, and NaN is neither.
+        if rows[:, 2].any() and not MARKS & {*present}:
+            variable.setncattr("missing_value", dtype.type(math.nan))
+
+
+def write(path: Path, results: list[Result], original: Original | None) -> None:
+    if original is None:
+        done = {_create(path, results[0]): results[0]}
+    else:
+        done = {result.field.name: result for result in cf_results.whole(results)}
+        original.file.use(lambda old: _define(old, path, done, original.notes))
+        with contextlib.closing(File(path, "a")) as file:
+            original.file.use(lambda old: file.use(lambda new: _copy_others(old, new, done)))
+    # On a cluster, this process must not have the file open while the workers write to it.
+    with contextlib.closing(File(path, "a")) as file:
+        found = {
+            name: _store(file, name, r, cf_results.stored_values(r) if original else r.values)
+            for name, r in done.items()
+        }
+    with defining(path, "a") as dataset:
+        _complete(found, dataset)
+        if original:
+            original.file.use(lambda old: _restore_rounding(old, dataset, done))

@@ -1,0 +1,78 @@
+"""The values of an image whose bands are packed each in its own way, or whose pixels can hide."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Any
+
+import numpy as np
+
+from besovfit._data.labels.cf.packing import Packing, floating
+
+
+class Gaps(Flag):
+    """The ways in which an image says that a pixel holds nothing."""
+
+    NONE = 0
+    ALPHA = auto()
+    MASK = auto()
+    NODATA = auto()
+
+
+@dataclass(frozen=True)
+class Bands:
+    stored: Any
+    axis: int | None  # of the bands; None if there is only one
+    packings: Mapping[int, Packing]  # by band; the others are left out
+    alpha: int | None = None  # the band that is 0 where the others hide
+    mask: Any = None  # 0 where pixels hide; it has every axis but that of the bands
+    # Integers have no NaN. Gaps that the output can mark in the input's way are masked instead.
+    masked: Gaps = Gaps.NONE
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        sizes = enumerate(self.stored.shape)
+        return tuple(len(self.packings) if axis == self.axis else n for axis, n in sizes)
+
+    @property
+    def dtype(self) -> np.dtype:
+        nothing = np.empty(0, self.stored.dtype)
+        dtype = np.result_type(*{p.unpack(nothing).dtype for p in self.packings.values()})
+        by_alpha = self.alpha is not None and Gaps.ALPHA not in self.masked
+        by_mask = self.mask is not None and Gaps.MASK not in self.masked
+        return floating(dtype) if by_alpha or by_mask else dtype
+
+    def __getitem__(self, index: Any) -> Any:
+        index = (slice(None),) * len(self.shape) if index is ... else index
+        if self.axis is None:
+            return self._values(np.asarray(self.stored[index])[np.newaxis], index)[0]
+        before, after = index[: self.axis], index[self.axis + 1 :]
+        place = sum(isinstance(each, slice) for each in before)
+        stored = np.moveaxis(self.stored[(*before, slice(None), *after)], place, 0)
+        values = np.moveaxis(self._values(stored, (*before, *after)), 0, place)
+        return values[(slice(None),) * place + (index[self.axis],)]
+
+    def _values(self, stored: Any, pixels: tuple[Any, ...]) -> Any:
+        """For these pixels, with the bands first."""
+        values = np.empty((len(self.packings), *stored.shape[1:]), self.dtype)
+        for row, (band, packing) in enumerate(self.packings.items()):
+            values[row] = packing.unpack(stored[band])
+        hidden = {} if self.alpha is None else {Gaps.ALPHA: stored[self.alpha] == 0}
+        hidden |= {} if self.mask is None else {Gaps.MASK: self.mask[pixels] == 0}
+        colours = [row for row, band in enumerate(self.packings) if band != self.alpha]
+
+        mask = np.isnan(values) if Gaps.NODATA in self.masked else np.zeros(values.shape, bool)
+        for kind, where in hidden.items():
+            for row in colours:
+                if kind in self.masked:
+                    mask[row] |= where
+                else:
+                    np.copyto(values[row, ...], math.nan, where=where)
+        return np.ma.MaskedArray(values, mask).shrink_mask() if self.masked else values
+
+
+def behind_alpha(stored: Any, axis: int, alpha: int) -> Bands:
+    """Fully transparent pixels keep their colours."""
+    packings = dict.fromkeys(range(stored.shape[axis]), Packing())
+    return Bands(stored, axis, packings, alpha, masked=Gaps.ALPHA)

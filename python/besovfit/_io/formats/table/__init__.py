@@ -1,0 +1,1 @@
+"""Tables of text, as people and instruments save them."""

@@ -1,0 +1,163 @@
+"""Which column is x, and which are denoised."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas
+
+from besovfit._data.arrays import Array
+from besovfit._data.labels import abscissa, groups, passing
+from besovfit._data.labels.columns import COORDINATES, passed
+from besovfit._io.errors import Refusal
+from besovfit._io.formats.table import dates
+from besovfit._io.formats.table.cells import CLOCK
+from besovfit._io.formats.table.rows import Table
+from besovfit._io.options import Selection, TableOptions
+
+
+class Positions(NamedTuple):
+    name: str
+    columns: list[int]
+    values: Array
+    is_time: bool
+
+
+class Columns(NamedTuple):
+    x: Positions | None
+    columns: list[int]  # to denoise
+    passed: dict[Hashable, str]  # the others by name, with what each was taken for
+
+
+def _column(table: Table, word: str) -> int:
+    for names, wanted in (table.names, word), ([n.lower() for n in table.names], word.lower()):
+        if wanted in names:
+            return names.index(wanted)
+    if word.isdecimal() and 1 <= int(word) <= len(table.names):
+        return int(word) - 1
+    raise Refusal(f"there is no column {word!r}; the columns are {', '.join(table.names)}")
+
+
+def _positions(table: Table, column: int, spelling: str | None) -> Positions:
+    name, used = table.names[column], [column]
+    if column in table.numbers:
+        values = table.numbers[column]
+        compact = "date" in name.lower() and ((values > 1800_00_00) & (values < 2200_00_00)).all()
+        if not (spelling or compact):
+            return Positions(name, used, values, False)
+        cells = [f"{value:.0f}" for value in values]  # dates such as 20240131
+    elif column in table.moments:
+        cells = table.moments[column]
+        # A date and a time of day in two columns are one x.
+        pair = sorted(table.moments, key=lambda c: bool(CLOCK.fullmatch(table.moments[c][0])))
+        days, clocks = table.moments[pair[0]], table.moments[pair[-1]]
+        if column in (pair[0], pair[-1]) and ":" not in days[0] and CLOCK.fullmatch(clocks[0]):
+            cells = [f"{day} {clock}".strip() for day, clock in zip(days, clocks, strict=True)]
+            used = [pair[0], pair[-1]]
+    else:
+        raise Refusal(f"the column {name!r} holds neither numbers nor dates, so it cannot be x")
+    return Positions(name, used, dates.as_seconds(cells, table.lines, spelling), True)
+
+
+def _x_column(table: Table, stated: str | None, named: list[int]) -> int | None:
+    if stated is not None:
+        return None if stated.lower() == "none" else _column(table, stated)
+    if table.moments:
+        return min(table.moments)
+    return abscissa.find(table.names, table.numbers, [c for c in table.numbers if c not in named])
+
+
+def _passed(
+    table: Table, selection: Selection, ending: str, x_columns: list[int], named: list[int]
+) -> dict[int, str]:
+    """Of the numeric columns, x included."""
+    stated = dict.fromkeys(x_columns, COORDINATES)
+    if ending == ".xye" and 2 in table.numbers:  # x, y and the error of y
+        stated.setdefault(2, "error bars")
+    others = [c for c in table.numbers if c not in x_columns]
+    if not named and selection.sigma_count == len(others) > 1:
+        named = others
+    return passed(
+        table.names,
+        table.numbers,
+        stated,
+        named=set(named).difference(x_columns),
+        has_sigma=selection.sigma_count > 0,
+        by_values=not _is_matrix(selection),
+    )
+
+
+def _is_matrix(selection: Selection) -> bool:
+    return any(axis.lower() in ("column", "1", "-1") for axis in selection.axes)
+
+
+def _is_clock(x: Positions) -> bool:
+    """A first column that rises is taken for x, but may only number the rows or the subjects."""
+    only_numbers = abscissa.counts_rows(x.values) or groups.is_entity(x.name)
+    return groups.is_clock(x.name) or not only_numbers
+
+
+def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]) -> None:
+    keys, clocks = [], []
+    if x is not None and _is_clock(x):
+        clocks.append(x.values)
+    for c, reason in reasons.items():
+        name = table.names[c]
+        if groups.is_clock(name):
+            clocks.append(table.numbers[c])
+        elif reason != "error bars":
+            keys.append(groups.Key.of(name, pandas.Series(table.numbers[c])))
+    for c, cells in table.texts.items():
+        if not groups.is_clock(table.names[c]):
+            labels = pandas.Series([cell or None for cell in cells], dtype=object)
+            keys.append(groups.Key.of(table.names[c], labels))
+    measured = [(table.names[c], values) for c, values in table.numbers.items() if c not in reasons]
+    if key := groups.find(keys, clocks, measured):
+        raise Refusal(
+            f"it holds {groups.in_words(key)}, which must not be smoothed into each other: give "
+            "each a file or a column of its own. If the rows are one series, pass --even and --x"
+        )
+
+
+def choose(table: Table, selection: Selection, options: TableOptions, ending: str) -> Columns:
+    named = sorted({_column(table, word) for word in selection.variables})
+    for column in named:
+        if column not in table.numbers:
+            raise Refusal(f"the column {table.names[column]!r} does not hold numbers")
+    at = _x_column(table, options.x, named)
+    x = None if at is None else _positions(table, at, options.date_format)
+    x_columns = [] if x is None else x.columns
+    reasons = _passed(table, selection, ending, x_columns, named)
+    if not (selection.even and options.x) and not _is_matrix(selection):
+        _check_one_series(table, x, reasons)
+    if x is not None and not selection.even:
+        _check_order(x, table.lines)
+
+    chosen = [c for c in named or table.numbers if c not in reasons]
+    left = {c: reasons.get(c, "not chosen") for c in table.numbers}
+    left |= dict.fromkeys(table.moments, "dates")
+    left |= {c: "text" for c, cells in table.texts.items() if any(cells)}
+    skipped: dict[Hashable, str] = {
+        table.names[c]: left[c] for c in sorted(left.keys() - {*chosen, *x_columns})
+    }
+    if not chosen:
+        if table.numbers.keys() <= set(x_columns) or named:
+            raise Refusal("it has no column of numbers besides x")
+        raise Refusal(
+            "no column seems to hold measurements, so all would pass through, "
+            f"{passing.in_words(skipped)}: name those that do with --columns"
+        )
+    return Columns(x, chosen, skipped)
+
+
+def _check_order(x: Positions, lines: Array) -> None:
+    """The library has the same rule, but knows nothing of lines."""
+    placed = ~np.isnan(x.values)
+    steps = abscissa.steps(x.values)
+    wrong = steps * np.sign(np.sign(steps).sum()) <= 0
+    if wrong.any():
+        raise Refusal(
+            f"x, which is {x.name!r}, repeats or turns back on line "
+            f"{lines[placed][wrong.argmax() + 1] + 1}: sort the rows and merge repeats, name "
+            "another column with --x, or pass --even to take the rows as they come"
+        )

@@ -1,0 +1,1 @@
+"""TIFF through tifffile, with the metadata of OME, ImageJ, Micro-Manager and GeoTIFF."""

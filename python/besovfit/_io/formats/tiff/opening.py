@@ -1,0 +1,164 @@
+"""Opening a TIFF file: its series of pages, which must be whole, and the OME-XML that fits them."""
+
+import contextlib
+import logging
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import tifffile
+
+from besovfit._io.formats.tiff import micromanager, ome
+
+# Where pages are lost, or tags that give them their meaning, tifffile logs it in these words and
+# goes on with zeros or without them.
+_LOST = re.compile(
+    r"invalid page offset|invalid offset to|corrupted (?!GeoKey)|missing|failed to read"
+    r"|index out of range|invalid TiffData"
+    r"|TiffTag (270|320|33550|33922|34264|42112|42113) .*invalid value offset"
+)
+# It uses the same words for settings that we do not need, and for planes that were never acquired.
+_HARMLESS = re.compile(r"failed to read (display settings|comments)|OME series is missing")
+
+
+class Contents(NamedTuple):
+    file: Any
+    series: list[Any]
+    ome: Element | None  # has an image for each series, or for each of Micro-Manager's positions
+    has_positions: bool
+    notes: list[str]
+
+
+@contextlib.contextmanager
+def refusing_lost_pages() -> Iterator[list[str]]:
+    """Yields what tifffile has logged."""
+    messages: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        messages.append(record.getMessage())
+        return False
+
+    logger = logging.getLogger("tifffile")
+    logger.addFilter(note)
+    try:
+        yield messages
+    finally:
+        logger.removeFilter(note)
+    for message in messages:
+        if _LOST.search(message) and not _HARMLESS.search(message):
+            raise ValueError(re.sub(r"<tifffile[^>]*> ", "", message))
+
+
+def _check_complete(series: Any) -> None:
+    page = series.keyframe
+    if series.dataoffset is not None:
+        if series.dataoffset + series.size * page.dtype.itemsize > page.parent.filehandle.size:
+            raise ValueError(f"it is too short for images of shape {series.shape}")
+        return
+    for each in series:
+        if each is None and series.kind in ("ome", "mmstack", "ndtiff"):
+            continue  # never acquired
+        ends = map(sum, zip(each.dataoffsets, each.databytecounts, strict=True)) if each else None
+        # tifffile gives no bytes to a page that Micro-Manager's index places past the end.
+        is_cut = series.kind == "mmstack" and not any(each.databytecounts)
+        if ends is None or max(ends) > each.parent.filehandle.size or is_cut:
+            raise ValueError("some of its images lie past its end")
+        if len(each.dataoffsets) < math.prod(page.chunked):
+            raise ValueError(f"it has too few strips or tiles for the shape {page.shape}")
+
+
+def acquired(series: Any) -> Any:
+    """Whether each plane exists, along the axes that come before those of a page."""
+    leading = series.shape[: series.ndim - series.keyframe.ndim]
+    if series.dataoffset is not None or len(series) != math.prod(leading):
+        return np.broadcast_to(True, leading)
+    return np.reshape([page is not None for page in series], leading)
+
+
+def _trimmed(series: Any) -> Any:
+    """Without the times and positions that an acquisition did not reach."""
+    exists = acquired(series)
+    if exists.all() or not set(series.axes) <= set("TZCYXS" + "R" * (series.kind == "mmstack")):
+        return series
+    ends = [int(found.max()) + 1 for found in np.nonzero(exists)]
+    box = tuple(slice(n if a in "TR" else None) for a, n in zip(series.axes, ends, strict=False))
+    numbers = np.arange(exists.size).reshape(exists.shape)[box]
+    pages = [series[int(number)] for number in numbers.flat]
+    sizes = {axis: n for axis, n in zip(series.axes, numbers.shape, strict=False) if n > 1}
+    shape, axes = (*sizes.values(), *series.keyframe.shape), "".join(sizes) + series.keyframe.axes
+    return tifffile.TiffPageSeries(pages, shape, series.dtype, axes, kind=series.kind)
+
+
+def _with_xml(path: Path, stack: contextlib.ExitStack) -> tuple[Any, Element | None, Path | None]:
+    """The file, opened so that tifffile follows its OME-XML; that XML; and its companion."""
+    file = stack.enter_context(tifffile.TiffFile(path))
+    if not len(file.pages):
+        raise ValueError("it has no image")
+    own = ome.parsed(file.ome_metadata)
+    if own is None:
+        return file, None, None
+    companion = ome.companion(own, path)
+    root = ome.read_companion(companion) if companion else own
+    if root is None or file.is_mmstack:
+        return file, root, companion
+    if companion:
+        ome.adopt(root, path, own.get("UUID"))
+    # tifffile prefers its own description of the shape, which says nothing of the axes.
+    if companion or (file.is_shaped and ome.plane_count(root) == len(file.pages)):
+        xml = ome.serialized(root).decode()
+        file = stack.enter_context(tifffile.TiffFile(path, omexml=xml, is_shaped=False))
+    return file, root, companion
+
+
+def _for_positions(file: Any, series: Any, root: Element | None) -> Element | None:
+    positions = dict(zip(series.axes, series.shape, strict=True)).get("R", 1)
+    if root is None or len(ome.images(root)) < positions:
+        return None
+    ome.keep_images(root, ome.images(root)[:positions])
+    return root
+
+
+def _shortfall(every: list[Any], planned: int) -> list[str]:
+    found = sum(int(acquired(series).sum()) for series in every)
+    return [f"it holds {found:,} of the {planned:,} planned planes"] if found < planned else []
+
+
+def opened(path: Path, stack: contextlib.ExitStack) -> Contents:
+    notes: list[str] = []
+    with refusing_lost_pages() as messages:
+        file, root, companion = _with_xml(path, stack)
+        every = [s for s in file.series if not s.keyframe.is_reduced] or list(file.series)
+        if has_positions := every[0].kind == "mmstack":
+            messages.clear()  # its index finds the pages, whether or not their chain was finished
+    for series in every:
+        _check_complete(series)
+    if len(every) < len(file.series) or any(series.is_pyramidal for series in every):
+        notes.append("lower resolutions are left out")
+    files = {page.parent.filehandle.path for s in every if s.is_multifile for page in s if page}
+    notes += [f"read from {len(files)} files"] if len(files) > 1 else []
+
+    planned = sum(acquired(series).size for series in every)
+    if shortfall := _shortfall(every, micromanager.planned(file) if has_positions else planned):
+        if has_positions:
+            micromanager.check_files(path, root, companion)
+        every, notes = list(map(_trimmed, every)), notes + shortfall
+
+    if has_positions:
+        root = _for_positions(file, every[0], root)
+    elif root is not None and every[0].kind == "ome" and len(ome.images(root)) > len(file.series):
+        raise ValueError("its OME-XML has images that its pages do not hold")
+    elif root is not None and [s.kind for s in every] != ["ome"] * len(ome.images(root)):
+        root = None
+    if root is None and file.is_ome:
+        where = f"in {companion.name}" if companion else "in the file"
+        notes.append(f"its OME metadata is left out, as none {where} describes its pages")
+    if root is None and has_positions:
+        sizes = dict(zip(every[0].axes, every[0].shape, strict=True))
+        root = micromanager.from_summary(file, sizes.get("R", 1), sizes.get("C", 1))
+    if file.is_micromanager:
+        notes.append("Micro-Manager's own settings are left out")
+    return Contents(file, every, root, has_positions, notes)

@@ -1,0 +1,135 @@
+"""The samples of a series of TIFF pages, and how its colours are to be taken."""
+
+import math
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from tifffile import COMPRESSION, PHOTOMETRIC
+
+from besovfit._data.arrays import Array
+from besovfit._data.labels.cf.packing import floating
+from besovfit._io import sizes
+from besovfit._io.errors import Refusal
+from besovfit._io.formats.raster.appearance import Appearance
+from besovfit._io.mapped import Mapped
+from besovfit._io.options import Reading
+
+ASSOCIATED_ALPHA = 1
+JPEG = 6, 7
+# Their samples are subsampled, signed, logarithmic or a mosaic, and cannot be averaged as they are.
+UNSMOOTHABLE = (
+    *(PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB, PHOTOMETRIC.CFA),
+    *(PHOTOMETRIC.LOGL, PHOTOMETRIC.LOGLUV),
+)
+PLAIN = PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE
+
+
+@dataclass(frozen=True)
+class LookedUp:
+    """What a table holds for each sample: a value, or a row of colours."""
+
+    indices: Any
+    table: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.indices.shape, *self.table.shape[1:])
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.table.dtype
+
+    def __getitem__(self, index: Any) -> Any:
+        ndim = len(self.indices.shape)
+        pixels, colours = (..., ()) if index is ... else (index[:ndim], index[ndim:])
+        return self.table[np.asarray(self.indices[pixels], np.intp)][(..., *colours)]
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """An acquisition with NaN in the planes that were never acquired."""
+
+    stored: Any
+    exists: Array  # along the leading axes
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.stored.shape)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return floating(self.stored.dtype)
+
+    def __getitem__(self, index: Any) -> Any:
+        values = np.array(self.stored[index], self.dtype)
+        values[~self.exists[index if index is ... else index[: self.exists.ndim]]] = math.nan
+        return values
+
+
+def _check_lerc(series: Any) -> None:
+    """LERC keeps NaN as a mask within each strip or tile, and tifffile gives zeros for it."""
+    for page in filter(None, series):
+        for data, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+            valid = imagecodecs.lerc_decode(data, masks=True)[1] if data else None
+            if valid is not None and not valid.all():
+                raise Refusal("its gaps cannot be read from LERC: save it with another compression")
+
+
+def stored(series: Any, reading: Reading, large: bool) -> Any:
+    page = series.keyframe
+    if page.compression == COMPRESSION.LERC:
+        _check_lerc(series)
+    if series.dataoffset is not None and page.is_final and series.transform is None:
+        dtype = series.dtype.newbyteorder(page.parent.byteorder)
+        return Mapped(Path(page.parent.filehandle.path), series.dataoffset, dtype, series.shape)
+    if not large or series.transform:
+        return series.asarray()
+    # A strip spans many chunks, so it is decoded once, into a temporary file.
+    scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=reading.scratch)
+    path = Path(reading.stack.enter_context(scratch), "samples").absolute()
+    sizes.check_room(series.nbytes, path.parent)
+    path.touch()
+    decoded = Mapped(path, 0, series.dtype, series.shape)
+    decoded.reserve()
+    series.asarray(out=decoded.opened("r+"))
+    return decoded
+
+
+def photometric(page: Any) -> Any:
+    """Of the samples as tifffile decodes them."""
+    if "PhotometricInterpretation" not in page.tags and not page.photometric:
+        return PHOTOMETRIC.MINISBLACK
+    is_jpeg = page.compression in JPEG and page.axes.endswith("S") and not page.extrasamples
+    found = (
+        PHOTOMETRIC.RGB if page.photometric == PHOTOMETRIC.YCBCR and is_jpeg else page.photometric
+    )
+    if found in UNSMOOTHABLE:
+        raise Refusal(f"its colours are {found.name}; convert it to RGB first")
+    return found
+
+
+def palette(page: Any) -> Array:
+    # TIFF scales 8-bit colours to 16 bits; some writers leave them as they are.
+    return np.asarray(page.colormap.T >> 8 * (page.colormap.max() > 255), np.uint8)
+
+
+def alphas(page: Any) -> list[int]:
+    first = page.samplesperpixel - len(page.extrasamples)
+    return [first + index for index, kind in enumerate(page.extrasamples) if kind and first]
+
+
+def appearance(page: Any, is_calibrated: bool) -> Appearance:
+    kind = PHOTOMETRIC(photometric(page))
+    colours = "CMYK or other inks" if kind == PHOTOMETRIC.SEPARATED else kind.name
+    has_range = page.dtype.kind in "bu" and not is_calibrated
+    return Appearance(
+        int(page.tags.valueof("Orientation", 1)),
+        "" if kind in PLAIN else colours,
+        white_is_zero=kind == PHOTOMETRIC.MINISWHITE,
+        premultiplied=bool(alphas(page)) and ASSOCIATED_ALPHA in page.extrasamples,
+        full=2 ** int(np.max(page.bitspersample)) - 1 if has_range else None,
+    )

@@ -1,0 +1,74 @@
+"""Writing Zarr: a copy of the store's files, in which the denoised arrays are written anew."""
+
+import os
+import shutil
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import zarr
+
+from besovfit._io.formats.cf import cf_results
+from besovfit._io.formats.zarr import ome_zarr, zarr_arrays
+from besovfit._io.source import Result
+
+
+class Store(NamedTuple):
+    path: Path
+    groups: dict[Path, Any]
+    arrays: dict[Path, Any]
+    images: list[ome_zarr.Image]  # those that hold measurements
+
+    def name(self, path: Path) -> str:
+        return "/".join(path.relative_to(self.path).parts)
+
+
+def _copy(old: Path, new: Path, without: Collection[Path]) -> None:
+    """Contents only: copytree would give the draft a read-only store's modes."""
+    if old in without:
+        return
+    new.mkdir()
+    with os.scandir(old) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                _copy(old / entry.name, new / entry.name, without)
+            else:
+                shutil.copyfile(entry, new / entry.name)
+
+
+def _write_images(draft: Path, results: dict[Path, Result], store: Store) -> None:
+    images = [image for image in store.images if image.levels[0].path in results]
+    _copy(store.path, draft, {level.path for image in images for level in image.levels})
+    for path, top in {image.levels[0].path: image.levels[0] for image in images}.items():
+        zarr_arrays.write_result(top.array, draft / store.name(path), results[path], is_image=True)
+    types = {}
+    for image in images:
+        result = results[image.levels[0].path]
+        ome_zarr.write_lower_levels(image, result, store.path, draft)
+        types[draft / store.name(image.folder)] = result.values.dtype
+    ome_zarr.restate_types(draft, types)
+
+
+def _write_arrays(draft: Path, results: dict[Path, Result], store: Store) -> None:
+    _copy(store.path, draft, results)
+    for path, result in results.items():
+        zarr_arrays.write_result(store.arrays[path], draft / store.name(path), result)
+
+
+def _consolidate(draft: Path, store: Store) -> None:
+    """A group may hold a copy of all the metadata below it, which readers trust."""
+    # Zarr warns of other files, and that version 3 does not yet specify such a copy.
+    with warnings.catch_warnings(action="ignore"):
+        for path in reversed(store.groups):
+            if zarr.open_group(path, mode="r").metadata.consolidated_metadata is not None:
+                zarr.consolidate_metadata(draft / store.name(path))
+
+
+def write(path: Path, results: list[Result], original: Store | None) -> None:
+    if original is None:
+        zarr_arrays.write_new(path, results[0])
+        return
+    by_path = {original.path / result.field.name: result for result in cf_results.whole(results)}
+    (_write_images if original.images else _write_arrays)(path, by_path, original)
+    _consolidate(path, original)

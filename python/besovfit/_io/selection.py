@@ -1,0 +1,54 @@
+"""Which of a file's fields are worked on, and how the others are named to the user."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from besovfit._data.labels import passing
+from besovfit._io.errors import Refusal
+from besovfit._io.options import Selection
+from besovfit._io.source import Source
+
+# A message is one line, so a list in it has this many names at most.
+MOST_LISTED = 12
+
+
+def listed(names: Iterable[Hashable]) -> str:
+    every = list(dict.fromkeys(map(str, names)))
+    more = len(every) - MOST_LISTED
+    return ", ".join(every[:MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def passed_in_words(source: Source) -> str:
+    return passing.in_words(source.passed, listed)
+
+
+def nothing_left(source: Source) -> Refusal:
+    only = f", only {passed_in_words(source)}" if source.passed else ""
+    return Refusal(f"it holds no array of measurements along space or time{only}")
+
+
+def not_named(known: list[str], named: Sequence[str], held: str) -> dict[Hashable, str]:
+    """What --variables leaves out. `held` tells a user who misspelt a name what the file has."""
+    for name in named:
+        if name not in known:
+            raise Refusal(f"there is no numeric variable {name!r}: {held}")
+    return {name: "not in --variables" for name in known if name not in named}
+
+
+def _pass(source: Source, passed: dict[Hashable, str]) -> None:
+    source.passed |= passed
+    source.fields = [field for field in source.fields if field.name not in passed]
+
+
+def select(source: Source, options: Selection) -> None:
+    """Keeps the fields that --variables names, or else those that have the axes of --axes."""
+    fields = source.fields
+    if not fields:
+        raise nothing_left(source)
+    if options.variables and not any(field.labels for field in fields):
+        known = [field.name for field in fields]
+        held = f"it has {listed(known)}" if any(known) else "its array has no name"
+        _pass(source, not_named(known, options.variables, held))
+    elif options.axes:
+        lacking = [field.name for field in fields if not field.has_axes(options.axes)]
+        if len(lacking) < len(fields):  # or else the choice of axes says which there are
+            _pass(source, dict.fromkeys(lacking, f"not along {', '.join(options.axes)}"))

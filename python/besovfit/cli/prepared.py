@@ -1,0 +1,158 @@
+"""One field and the library's calls on it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import besovfit as bf
+from besovfit._data import coordinates as _coordinates
+from besovfit._data.arrays import is_observed
+from besovfit._io import streaming
+from besovfit._io.errors import Refusal
+from besovfit._io.source import AxisChoice, Field, Result, Role
+from besovfit.cli import axes
+from besovfit.cli.options import InputOptions, Method
+
+
+class Outcome(NamedTuple):
+    """What was done to a field, for the summary and the report."""
+
+    choice: AxisChoice
+    noise: bf.Noise
+    result: Result
+
+
+class PreparedField:
+    """A field whose axes are chosen, and whose samples are read or ready to be streamed."""
+
+    def __init__(self, field: Field, options: InputOptions, is_streamed: bool) -> None:
+        self.field, self._even = field, options.selection.even
+        self.choice = axes.choose(field, options)
+        if is_streamed:
+            chunks = streaming.chunk_shape(field, self.choice, options.streaming.chunks)
+            self._whole = streaming.lazy(field, chunks)
+        else:
+            self._whole = field[...]
+        self._samples = self._whole
+        if field.alpha is not None:
+            self._colours = max(a for a, role in enumerate(field.roles) if role is Role.CHANNEL)
+            others = [c for c in range(field.shape[self._colours]) if c != field.alpha]
+            self._samples = np.take(self._whole, others, self._colours)
+        # A table's x, if it is followed. An irregular one is refused here, by its name.
+        self._rows = None
+        if field.labels and field.coordinates and 0 in self.choice.smoothed and not self._even:
+            x = field.coordinates[0]
+            self._rows = _coordinates.sampling(x, x.size, repr(field.dims[0]))
+        self._keywords: dict[str, Any] = {
+            "axes": self.choice.smoothed,
+            "channel_axis": self.choice.channel,
+            # Streamed, the threads are Dask's.
+            "threads": None if is_streamed else options.streaming.threads,
+        }
+
+    def _labelled(self) -> Any:
+        """The samples, with the coordinates that the library's rules for uneven x apply to."""
+        field = self.field
+        along = {a: x for a, x in field.coordinates.items() if a in self.choice.smoothed}
+        # A table's columns are chosen already. In a DataFrame they would be judged again.
+        if self._even or not along or field.labels:
+            return self._samples
+        import xarray
+
+        coordinates = {field.dims[a]: x for a, x in along.items()}
+        return xarray.DataArray(self._samples, coordinates, field.dims)
+
+    def is_empty(self) -> bool:
+        """Whether it is all gaps. Most fields show at their first chunk that they are not."""
+        data = self._samples
+        if data.dtype.kind not in "fc":
+            return False
+        if isinstance(data, np.ndarray):
+            return not is_observed(data)
+        return all(bool(np.isnan(block).all()) for block in data.blocks.ravel())
+
+    def estimate(self) -> bf.Noise:
+        samples = self._labelled()
+        if self._rows:
+            samples = _coordinates.spread(samples.T, [self._rows]).T
+        return bf.estimate_noise(samples, **self._keywords)
+
+    def noise(self, sigma: Sequence[float] | None) -> bf.Noise:
+        """What --sigma states, or else the estimate."""
+        if sigma is None:
+            return self.estimate()
+        last = 1 if self.field.labels else self.choice.channel
+        count = 1 if last is None else self._samples.shape[last]
+        if len(sigma) not in (1, count):
+            raise Refusal(
+                f"--sigma is a noise level in the data's units, not a width for each axis: give "
+                f"one, or one for each channel or column ({count} here)"
+            )
+        return bf.Noise(sigma if len(sigma) > 1 else sigma[0])
+
+    def _spacing(self, orders: Sequence[int], stated: Sequence[float] | None) -> list[Any]:
+        field, smoothed = self.field, self.choice.smoothed
+        if stated:
+            return list(stated) * (len(smoothed) if len(stated) == 1 else 1)
+        spacing: list[Any] = []
+        for axis, order in zip(smoothed, orders, strict=True):
+            x = field.coordinates.get(axis)
+            if x is None:
+                spacing.append(field.steps.get(axis, 1.0))
+            elif not self._even or _coordinates.is_gapless(x):
+                spacing.append(x)
+            elif order:
+                raise Refusal(
+                    f"the coordinates of {field.dims[axis]!r} are not even, so with --even the "
+                    "derivative would have the wrong size: resample them, or state a step with "
+                    "--spacing"
+                )
+            else:
+                spacing.append(1.0)
+        return spacing
+
+    def _clip(self, method: Method) -> list[float] | None:
+        """Also to a stated valid range, outside which readers would take the result for a gap."""
+        widest = [-math.inf, math.inf]
+        low, high = widest if method.derivative else self.field.packing.limits
+        asked = zip(method.clip or widest, widest, strict=True)
+        limits = [min(max(edge if limit is None else limit, low), high) for limit, edge in asked]
+        return None if limits == widest else limits
+
+    def run(self, method: Method, noise: bf.Noise, dtype: np.dtype, progress: bool) -> Result:
+        field = self.field
+        keywords: dict[str, Any] = self._keywords | {
+            "sigma": noise,
+            "effort": method.effort,
+            "order": method.order,
+            "fill": method.fill,
+            "clip": self._clip(method),
+            "dtype": dtype,
+            "progress": progress and isinstance(self._samples, np.ndarray),
+        }
+        smoothed = self.choice.smoothed
+        orders = method.derivative or [0] * len(smoothed)
+        if len(orders) != len(smoothed):
+            along = ", ".join(field.dims[a] for a in smoothed)
+            raise Refusal(f"--derivative needs one order for each smoothed axis: {along}")
+        if method.derivative or self._rows:  # order 0 denoises, and takes coordinates
+            spacing = self._spacing(orders, method.spacing)
+            values = bf.derivative(self._labelled(), orders, spacing, **keywords)
+        else:
+            values = bf.denoise(self._labelled(), **keywords)
+        values = values.data if hasattr(values, "attrs") else values
+        nu = {a: k for a, k in zip(smoothed, orders, strict=True) if k}
+        return Result(field, self._with_alpha(values), nu)
+
+    def _with_alpha(self, values: Any) -> Any:
+        if self.field.alpha is None:
+            return values
+        at, before = self.field.alpha, (slice(None),) * self._colours
+        alpha = self._whole[(*before, slice(at, at + 1))]
+        if values.dtype.kind != "f":
+            limits = np.iinfo(values.dtype)
+            alpha = np.clip(np.rint(alpha.astype(np.float64)), limits.min, limits.max)
+        parts = values[(*before, slice(at))], alpha, values[(*before, slice(at, None))]
+        return np.concatenate([part.astype(values.dtype) for part in parts], self._colours)

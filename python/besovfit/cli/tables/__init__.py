@@ -1,1 +1,0 @@
-"""Finding the numbers in a text table, as people and instruments save one."""
