@@ -74,7 +74,6 @@ endif()
 
 # Portable code is compiled once. It cannot use vectors: simd/lanes.hpp refuses it.
 file(GLOB bindings CONFIGURE_DEPENDS cpp/binding/*.cpp)
-list(FILTER bindings EXCLUDE REGEX "fit.cpp")
 file(GLOB portable CONFIGURE_DEPENDS cpp/base/*.cpp cpp/basis/*.cpp cpp/denoise/plan/*.cpp)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cpp/*.cpp)
 list(REMOVE_ITEM kernels ${bindings} ${portable})

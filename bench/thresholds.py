@@ -1,4 +1,4 @@
-"""How the error of `fit` without a model depends on NOISE_SHARE and RELIEF in `_adaptive.py`."""
+"""How the error of `fit` without a model depends on NOISE_SHARE and RELIEF in `adaptive.py`."""
 
 import itertools
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import besovfit as bf
-from besovfit._fit import adaptive as _adaptive
+from besovfit._fit import adaptive
 
 sys.path.append(str(Path(__file__).parents[1] / "training"))
 import scenes
@@ -35,7 +35,7 @@ def main() -> None:
     groups.append(known_smoothness())
     print("share, relief, then dB gained on", *SCENES, "and test functions, then the mean")
     for share, relief in itertools.product(SHARES, RELIEFS):
-        _adaptive.NOISE_SHARE, _adaptive.RELIEF = share, relief
+        adaptive.NOISE_SHARE, adaptive.RELIEF = share, relief
         gains = [np.mean([gain(y, seed) for seed, y in enumerate(group)]) for group in groups]
         print(f"{share:5g} {relief:5g} ", *(f"{value:6.2f}" for value in [*gains, np.mean(gains)]))
 

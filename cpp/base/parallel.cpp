@@ -11,6 +11,14 @@
 #endif
 
 namespace besovfit {
+namespace {
+
+// Often enough for Ctrl-C to feel immediate, and too seldom for taking the GIL to cost anything.
+constexpr std::chrono::milliseconds poll_interval(50);
+// A thread claims a quarter of its share of the tasks that are left, up to this many at once.
+constexpr Index longest_run = 256;
+
+}  // namespace
 
 #if defined(BESOVFIT_PAUSE_BEFORE_FORK)
 // A forked child of libgomp waits for ever on pool threads that it does not have. Closing the
@@ -32,10 +40,10 @@ Workers::Workers(int threads, std::function<void()> poll)
   if (poll_) last_poll_ = std::chrono::steady_clock::now();
 }
 
-void Workers::breathe(int thread) {
+void Workers::poll_if_due(int thread) {
   if (thread != 0 || !poll_) return;
   const auto now = std::chrono::steady_clock::now();
-  if (now - last_poll_ < std::chrono::milliseconds(50)) return;
+  if (now - last_poll_ < poll_interval) return;
   last_poll_ = now;
   poll_();
 }
@@ -49,13 +57,13 @@ void Workers::for_each(Index count, const std::function<void(Index, int)>& task)
   const auto work = [&](int thread) {
     try {
       for (;;) {
-        const Index run = std::clamp<Index>((count - next) / (4 * team), 1, 256);
+        const Index run = std::clamp<Index>((count - next) / (4 * team), 1, longest_run);
         const Index first = next.fetch_add(run);
         if (first >= count) return;
         for (Index i = first; i < std::min(first + run, count); ++i) {
           if (failed.test()) return;
           task(i, thread);
-          breathe(thread);
+          poll_if_due(thread);
         }
       }
     } catch (...) {

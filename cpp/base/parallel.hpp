@@ -23,7 +23,7 @@ class Workers {
   void for_each(Index count, const std::function<void(Index, int)>& task);
 
   // For long tasks and serial loops: polls if it is time to and `thread` is the calling one.
-  void breathe(int thread = 0);
+  void poll_if_due(int thread = 0);
 
  private:
   int threads_;

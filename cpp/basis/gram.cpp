@@ -7,6 +7,7 @@ namespace besovfit {
 Gram::Gram(Index length)
     : length_(length), centre_(0.5 * double(length - 1)), constant_(1 / std::sqrt(double(length))) {
   const double n = double(length);
+  // The off-diagonal of the Jacobi matrix of the discrete Chebyshev polynomials.
   const auto coupling = [&](int j) {
     return j < length ? 0.5 * j * std::sqrt((n * n - j * j) / (4.0 * j * j - 1)) : 0.0;
   };

@@ -53,11 +53,14 @@ inline View to_view(const py::array& array) {
   return view;
 }
 
-// A window: an array of layers, and the position of their corner.
-using Placed = std::pair<py::array, std::vector<Index>>;
+// A `Window` on an array that Python owns.
+struct ArrayWindow {
+  py::array layers;
+  std::vector<Index> origin;  // the position of their corner
+};
 
-inline Window to_window(const Placed& placed) {
-  return {to_view(placed.first), to_extents(placed.second)};
+inline Window to_window(const ArrayWindow& window) {
+  return {to_view(window.layers), to_extents(window.origin)};
 }
 
 // Calls work(workers) without the GIL. Signals are handled meanwhile, and so is `report`.

@@ -37,8 +37,9 @@ void denoise_batch(const Plan& plan, const py::array& samples, const py::array& 
       });
 }
 
-double step_block(const Plan& plan, int kind, int fine, const std::vector<Placed>& sources,
-                  const Placed& target, bool weighted, double reference, const Common& common) {
+double step_block(const Plan& plan, int kind, int fine, const std::vector<ArrayWindow>& sources,
+                  const ArrayWindow& target, bool weighted, double reference,
+                  const Common& common) {
   BlockStep step{BlockStep::Kind(kind),
                  {fine, plan.ladder().next_stored(fine), to_window(sources.at(0)), {}, {}},
                  {},

@@ -11,6 +11,9 @@ PYBIND11_MODULE(native, module) {
   module.def("convert", [](const py::array& from, const py::array& to) {
     convert(to_view(from), to_view(to));
   });
+  py::class_<ArrayWindow>(module, "Window", py::module_local())
+      .def(py::init<py::array, std::vector<Index>>(), py::kw_only(), py::arg("layers"),
+           py::arg("origin"));
   bind_fit(module);
   bind_plan(module);
   bind_denoise(module);

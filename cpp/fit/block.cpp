@@ -128,11 +128,11 @@ Box ancestors(Box box, int levels) {
 }
 
 void TwoScale::merge(int k, const Block& children, Block& parents) {
-  const Level& level = pyramid_.level(k);
+  const Level& level = tree_.level(k);
   const Box target = ancestors(children.box, 1);
   const Block* from = &children;
-  for (int a = 0; a < pyramid_.axes(); ++a) {
-    Block& to = a + 1 == pyramid_.axes() ? parents : between_[a % 2];
+  for (int a = 0; a < tree_.axes(); ++a) {
+    Block& to = a + 1 == tree_.axes() ? parents : between_[a % 2];
     to.reshape({from->box.begin.with(a, target.begin[a]), from->box.size.with(a, target.size[a])},
                level.links[a].parent_terms);
     pass<Pass::merge>(level, a, *from, to);
@@ -141,11 +141,11 @@ void TwoScale::merge(int k, const Block& children, Block& parents) {
 }
 
 void TwoScale::descend(int k, const Block& parents, Block& children, bool subtract) {
-  const Level& level = pyramid_.level(k);
+  const Level& level = tree_.level(k);
   // Only a pass across rows can subtract as it goes.
-  const bool direct = !subtract || pyramid_.axes() > 1;
+  const bool direct = !subtract || tree_.axes() > 1;
   const Block* from = &parents;
-  for (int a = pyramid_.axes() - 1; a >= 0; --a) {
+  for (int a = tree_.axes() - 1; a >= 0; --a) {
     Block& to = a == 0 && direct ? children : between_[a % 2];
     to.reshape({from->box.begin.with(a, children.box.begin[a]),
                 from->box.size.with(a, children.box.size[a])},

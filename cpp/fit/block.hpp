@@ -1,7 +1,7 @@
 // The coefficients of a box of cells, in cache, and the two maps between levels.
 #pragma once
 
-#include "fit/pyramid.hpp"
+#include "fit/tree.hpp"
 #include "simd/patch.hpp"
 
 namespace besovfit {
@@ -14,7 +14,7 @@ Box ancestors(Box box, int levels);
 
 class TwoScale {
  public:
-  explicit TwoScale(const Pyramid& pyramid) : pyramid_(pyramid) {}
+  explicit TwoScale(const DyadicTree& tree) : tree_(tree) {}
 
   // The least-squares polynomials (40) of cells of `level`, from those of their children.
   void merge(int level, const Block& children, Block& parents);
@@ -26,7 +26,7 @@ class TwoScale {
  private:
   void descend(int level, const Block& parents, Block& children, bool subtract);
 
-  const Pyramid& pyramid_;
+  const DyadicTree& tree_;
   Block between_[2];
 };
 

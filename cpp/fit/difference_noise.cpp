@@ -11,17 +11,17 @@ constexpr double negligible_variance = 1e-13;
 
 }  // namespace
 
-DifferenceNoise::DifferenceNoise(const Pyramid& pyramid, int k, bool exact)
-    : exact_(exact && k > 0),
-      terms_(Index(pyramid.level(k).terms.size())),
-      first_irregular_(pyramid.level(k).cells),
-      kinds_(pyramid.axes() - 1) {
+DifferenceNoise::DifferenceNoise(const DyadicTree& tree, int k, Variance variance)
+    : exact_(variance == Variance::exact && k > 0),
+      terms_(Index(tree.level(k).terms.size())),
+      first_irregular_(tree.level(k).cells),
+      kinds_(tree.axes() - 1) {
   if (!exact_) {
     inverses_.assign(4, 1.0);
     return;
   }
-  const Level &level = pyramid.level(k), &above = pyramid.level(k - 1);
-  const int last = pyramid.axes() - 1, order = pyramid.order();
+  const Level &level = tree.level(k), &above = tree.level(k - 1);
+  const int last = tree.axes() - 1, order = tree.order();
   for (int a = 0; a <= last; ++a) {
     if (above.links[a].ragged) first_irregular_[a] = 2 * (above.cells[a] - 1);
     if (a == last) break;
@@ -40,7 +40,7 @@ DifferenceNoise::DifferenceNoise(const Pyramid& pyramid, int k, bool exact)
   };
   for_each_index(kinds_, [&](const Extents& kind) {
     for (const int t : level.terms) {
-      const Term& term = pyramid.terms()[t];
+      const Term& term = tree.terms()[t];
       Degrees sums{1};
       for (int a = 0; a < last; ++a)
         sums = multiply(sums, a, kind[a] + (first_irregular_[a] > 0 ? 0 : 2), term[a]);
@@ -64,9 +64,10 @@ Index DifferenceNoise::kind_of_row(const Box& box, const Extents& position) cons
   return kind;
 }
 
-std::vector<DifferenceNoise> difference_noises(const Pyramid& pyramid, int levels, bool exact) {
+std::vector<DifferenceNoise> difference_noises(const DyadicTree& tree, int levels,
+                                               Variance variance) {
   std::vector<DifferenceNoise> result;
-  for (int k = 0; k < levels; ++k) result.emplace_back(pyramid, k, exact);
+  for (int k = 0; k < levels; ++k) result.emplace_back(tree, k, variance);
   return result;
 }
 

@@ -1,6 +1,7 @@
 // The variances of the differences (62) under white noise of unit variance.
 #pragma once
 
+#include "fit/analysis.hpp"
 #include "fit/block.hpp"
 
 namespace besovfit {
@@ -10,8 +11,7 @@ namespace besovfit {
 // each axis, the cell is a first or second child and its parent the last.
 class DifferenceNoise {
  public:
-  // Without `exact`, every variance is taken as its bound, 1, as the paper does in (57).
-  DifferenceNoise(const Pyramid& pyramid, int level, bool exact);
+  DifferenceNoise(const DyadicTree& tree, int level, Variance variance);
 
   // The variances of one term along one row of a block.
   class Row {
@@ -53,6 +53,7 @@ class DifferenceNoise {
   std::vector<double> inverses_;
 };
 
-std::vector<DifferenceNoise> difference_noises(const Pyramid& pyramid, int levels, bool exact);
+std::vector<DifferenceNoise> difference_noises(const DyadicTree& tree, int levels,
+                                               Variance variance);
 
 }  // namespace besovfit

@@ -14,32 +14,72 @@ namespace {
 constexpr Index samples_per_degree = 4;
 constexpr Index points_per_task = 4096;
 
-View part(const View& line, Index first, Index count) {
-  return line.window({Extents(1, first), Extents(1, std::min(count, line.shape[0] - first))});
+// Up to `count` entries along the first axis.
+View part(const View& view, Index first, Index count) {
+  return view.window(
+      Box::whole(view.shape).with(0, {first, std::min(first + count, view.shape[0])}));
 }
+
+View as_doubles(const View& view, Buffer<double>& memory) {
+  if (view.type == Scalar::f64) return view;
+  const View copy = View::of(memory.reserve(view.shape.product()), view.shape);
+  convert(view, copy);
+  return copy;
+}
+
+// From a frame's coordinates to sample steps.
+class Locator {
+ public:
+  Locator(const Frame& frame, const Extents& shape) : frame_(frame), shape_(shape) {
+    for (int a = 0; a < shape.rank(); ++a)
+      slack_[a] = 4 * std::numeric_limits<double>::epsilon() *
+                  (std::abs(frame.origin[a] / frame.spacing[a]) + double(shape[a]));
+  }
+
+  // Sets x from row i of `points`, and says whether that is in the box. Either way x is.
+  BESOVFIT_INLINE bool locate(const View& points, Index i, Point& x) const {
+    const char* const row = points.data + i * points.stride[0];
+    bool inside = true;
+    for (int a = 0; a < shape_.rank(); ++a) {
+      const double coordinate = load_as<double>(row + frame_.columns[a] * points.stride[1]);
+      double steps = (coordinate - frame_.origin[a]) / frame_.spacing[a];
+      if (!(steps >= -slack_[a] && steps <= double(shape_[a]) + slack_[a]))
+        inside = false, steps = 0;
+      const double nearest = double(Index(steps + 0.5));
+      x[a] = std::max(std::abs(steps - nearest) <= slack_[a] ? nearest : steps, 0.0);
+    }
+    return inside;
+  }
+
+ private:
+  Frame frame_;
+  Extents shape_;
+  // A few roundings. A sample's coordinate must land on it despite them, or it would fall in the
+  // cell before; the same slack closes the box.
+  Point slack_;
+};
 
 }  // namespace
 
-Function::Function(const Pyramid& pyramid, const Coefficients& kept, bool tame, Workers& workers)
-    : pyramid_(pyramid),
-      partition_(pyramid, kept, tame ? samples_per_degree * pyramid.order() : 0, workers) {
+Function::Function(const DyadicTree& tree, const Coefficients& kept, bool tame, Workers& workers)
+    : tree_(tree), partition_(tree, kept, tame ? samples_per_degree * tree.order() : 0, workers) {
   if (!partition_.has_rough_cells()) return;
-  grid_.reserve(pyramid.shape().product());
-  synthesise(pyramid, kept, View::of(grid_.data(), pyramid.shape()), workers);
-  interpolant_.emplace(grid_.data(), pyramid.shape(), pyramid.order());
+  grid_.reserve(tree.shape().product());
+  synthesise(tree, kept, View::of(grid_.data(), tree.shape()), workers);
+  interpolant_.emplace(grid_.data(), tree.shape(), tree.order());
 }
 
 double Function::combine(Index node, const Degrees* factors) const {
   const double* coefficients = partition_.polynomial(node);
-  const int last = pyramid_.axes() - 1;
+  const int last = tree_.axes() - 1;
   double sum = 0;
-  for (const Fibre& fibre : pyramid_.fibres(last)) {
+  for (const Fibre& fibre : tree_.fibres(last)) {
     // Along the last axis a fibre's terms are neighbours.
     const int first = fibre.child[0];
     double product = 0;
     for (int j = 0; j < fibre.child_count; ++j)
       product += coefficients[first + j] * factors[last][j];
-    for (int a = 0; a < last; ++a) product *= factors[a][pyramid_.terms()[first][a]];
+    for (int a = 0; a < last; ++a) product *= factors[a][tree_.terms()[first][a]];
     sum += product;
   }
   return sum;
@@ -59,21 +99,21 @@ double Function::value_in(Index node, const Point& x, const Extents& sample,
     }
     return interpolant_->apply(sample, factors, derivative);
   }
-  const int k = partition_.node(node).level, shift = pyramid_.depth() - k;
+  const int k = partition_.node(node).level, shift = tree_.depth() - k;
   for (int a = 0; a < sample.rank(); ++a) {
     const Index cell = sample[a] >> shift;
-    pyramid_.level(k).basis(a, cell).evaluate(x[a] - double(cell << shift), pyramid_.order(),
-                                              int(derivative[a]), factors[a].data());
+    tree_.level(k).basis(a, cell).evaluate(x[a] - double(cell << shift), tree_.order(),
+                                           int(derivative[a]), factors[a].data());
   }
   return combine(node, factors);
 }
 
 template <class PointAt>
-void Function::evaluate_run(const PointAt& point_at, const Extents& derivative,
+void Function::evaluate_run(const PointAt& point_at, const Extents& derivative, double unit,
                             const View& values) const {
   // Points go through each step together, so that their cache misses overlap.
   constexpr Index group = 32;
-  const Extents& shape = pyramid_.shape();
+  const Extents& shape = tree_.shape();
   const Extents stride = shape.strides();
   Point x[group];
   Extents sample[group];
@@ -93,48 +133,39 @@ void Function::evaluate_run(const PointAt& point_at, const Extents& derivative,
                                               : partition_.polynomial(node[i]));
     }
     for (Index i = 0; i < count; ++i) result[i] = value_in(node[i], x[i], sample[i], derivative);
+    if (unit != 1)
+      for (Index i = 0; i < count; ++i) result[i] /= unit;
     convert(View::of(result, Extents(1, count)), part(values, first, count));
   }
 }
 
-Index Function::evaluate(const View& points, const Frame& frame, const Extents& derivative,
-                         const View& values, Workers& workers) const {
-  const Extents& shape = pyramid_.shape();
-  // A sample's own coordinate must land on it despite rounding, or it would fall in the cell
-  // before; the same slack closes the box.
-  Point slack;
-  for (int a = 0; a < shape.rank(); ++a)
-    slack[a] = 4 * std::numeric_limits<double>::epsilon() *
-               (std::abs(frame.origin[a] / frame.spacing[a]) + double(shape[a]));
+std::optional<Index> Function::evaluate(const View& points, const Frame& frame,
+                                        const Extents& derivative, const View& values,
+                                        Workers& workers) const {
+  const Locator locator(frame, tree_.shape());
+  double unit = 1;
+  for (int a = 0; a < tree_.axes(); ++a) unit *= std::pow(frame.spacing[a], double(derivative[a]));
 
-  std::vector<Index> outside(ceil_div(points.shape[0], points_per_task), -1);
-  workers.for_each(Index(outside.size()), [&](Index task, int) {
+  std::vector<std::optional<Index>> outside(ceil_div(points.shape[0], points_per_task));
+  std::vector<Buffer<double>> copies(workers.threads());
+  workers.for_each(Index(outside.size()), [&](Index task, int thread) {
     const Index first = task * points_per_task;
+    const View rows = as_doubles(part(points, first, points_per_task), copies[thread]);
     const auto point_at = [&](Index i, Point& x) {
-      const char* row = points.data + (first + i) * points.stride[0];
-      for (int a = 0; a < shape.rank(); ++a) {
-        x[a] = (load_as<double>(row + a * points.stride[1]) - frame.origin[a]) / frame.spacing[a];
-        if (!(x[a] >= -slack[a] && x[a] <= double(shape[a]) + slack[a])) {
-          if (outside[task] < 0) outside[task] = first + i;
-          x[a] = 0;
-        }
-        const double nearest = double(Index(x[a] + 0.5));
-        if (std::abs(x[a] - nearest) <= slack[a]) x[a] = nearest;
-        x[a] = std::max(x[a], 0.0);
-      }
+      if (!locator.locate(rows, i, x) && !outside[task]) outside[task] = first + i;
     };
-    evaluate_run(point_at, derivative, part(values, first, points_per_task));
+    evaluate_run(point_at, derivative, unit, part(values, first, points_per_task));
   });
-  for (const Index point : outside)
-    if (point >= 0) return point;
-  return -1;
+  for (const std::optional<Index>& point : outside)
+    if (point) return point;
+  return std::nullopt;
 }
 
 void Function::resample(const View& values, Workers& workers) const {
   const int last = values.rank() - 1;
   const Extents tasks = values.shape.with(last, ceil_div(values.shape[last], points_per_task));
   const auto coordinate = [&](int a, Index i) {
-    return double(i) * double(pyramid_.shape()[a]) / double(values.shape[a]);
+    return double(i) * double(tree_.shape()[a]) / double(values.shape[a]);
   };
   workers.for_each(tasks.product(), [&](Index task, int) {
     const Extents position = tasks.unravel(task);
@@ -146,12 +177,12 @@ void Function::resample(const View& values, Workers& workers) const {
     const auto point_at = [&](Index i, Point& x) {
       x = start, x[last] = coordinate(last, first + i);
     };
-    evaluate_run(point_at, Extents(last + 1), part(row, first, points_per_task));
+    evaluate_run(point_at, Extents(last + 1), 1, part(row, first, points_per_task));
   });
 }
 
 double Function::rough_integral(const Point& low, const Point& high) const {
-  const int axes = pyramid_.axes();
+  const int axes = tree_.axes();
   Extents size(axes);
   for (int a = 0; a < axes; ++a) size[a] = Index(std::ceil(high[a])) - Index(low[a]);
   double sum = 0;
@@ -173,7 +204,7 @@ double Function::rough_integral(const Point& low, const Point& high) const {
 double Function::integral(const Point& low, const Point& high, Workers& workers) const {
   long double sum = 0;
   partition_.for_each_piece([&](Index node, int k, const Extents& cell) {
-    const Level &piece = pyramid_.level(k), &owner = pyramid_.level(partition_.node(node).level);
+    const Level &piece = tree_.level(k), &owner = tree_.level(partition_.node(node).level);
     Point from, to;
     Degrees factors[max_axes];
     for (int a = 0; a < cell.rank(); ++a) {
@@ -182,11 +213,11 @@ double Function::integral(const Point& low, const Point& high, Workers& workers)
       to[a] = std::min(high[a], double(start + piece.basis(a, cell[a]).length()));
       if (from[a] >= to[a]) return;
       const double corner = double(owning * owner.side);
-      owner.basis(a, owning).integrate(from[a] - corner, to[a] - corner, pyramid_.order(),
+      owner.basis(a, owning).integrate(from[a] - corner, to[a] - corner, tree_.order(),
                                        factors[a].data());
     }
     sum += partition_.node(node).rough ? rough_integral(from, to) : combine(node, factors);
-    workers.breathe();
+    workers.poll_if_due();
   });
   return double(sum);
 }

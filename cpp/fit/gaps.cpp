@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "fit/block.hpp"
 
 namespace besovfit {
 namespace {
@@ -18,7 +19,50 @@ constexpr double significance = 3;  // standard deviations
 using Sums = Eigen::Map<Eigen::MatrixXd>;
 using ConstSums = Eigen::Map<const Eigen::MatrixXd>;
 
-}  // namespace
+// A cell's sums over its observed samples: of Q Q^T, and then of Q y.
+Index sum_layers(const DyadicTree& tree) { return tree.term_count() * (tree.term_count() + 1); }
+
+class GapFiller {
+ public:
+  // `cells` holds a box of level `fine`: samples, whose finest cells are on level `leaf`, or the
+  // sums of a coarser level, which is then `leaf` too. The box is taken up to level `coarse`.
+  GapFiller(const DyadicTree& tree, const Window& cells, int fine, int leaf, int coarse,
+            Workers& workers);
+
+  // The sums of level `coarse`, as (layer, cell).
+  void write_sums(const View& to) const;
+  // `above` has the polynomials of level `coarse`, as (term, cell), or no data if that is the
+  // root. `to` gets the completed samples, or the polynomials of level `fine`.
+  void fill(const View& above, double sigma, bool exact_leaves, const View& to);
+
+ private:
+  // A column for each cell of a box of one level.
+  struct Table {
+    int level;
+    Box box;
+    Eigen::MatrixXd columns;
+
+    Table(int k, const Box& cells, Index rows)
+        : level(k), box(cells), columns(Eigen::MatrixXd::Zero(rows, cells.size.product())) {}
+    Extents cell(Index column) const;
+    Index column(const Extents& cell) const;
+    View view() const;
+  };
+
+  void for_each_cell(const Table& table, const std::function<void(Index, const Extents&)>& visit);
+  template <class Visit>
+  void for_each_sample(int level, const Extents& cell, Visit&& visit) const;
+  Eigen::MatrixXd restriction(int level, const Extents& child) const;
+  void correct(const Table& sums, Index column, double sigma, double share,
+               Eigen::Ref<Eigen::VectorXd> polynomial) const;
+
+  const DyadicTree& tree_;
+  Window cells_;
+  bool from_samples_;
+  Workers& workers_;
+  std::vector<Table> sums_;  // from level `leaf` up
+  std::vector<Index> by_degree_;
+};
 
 Extents GapFiller::Table::cell(Index column) const {
   Extents position = box.size.unravel(column);
@@ -49,8 +93,8 @@ void GapFiller::for_each_cell(const Table& table,
 template <class Visit>
 void GapFiller::for_each_sample(int k, const Extents& cell, Visit&& visit) const {
   constexpr Index run = 256;
-  const Level& level = pyramid_.level(k);
-  const int axes = pyramid_.axes(), order = pyramid_.order();
+  const Level& level = tree_.level(k);
+  const int axes = tree_.axes(), order = tree_.order();
   Box box{cell, cell};
   for (int a = 0; a < axes; ++a)
     box.begin[a] *= level.side, box.size[a] = level.basis(a, cell[a]).length();
@@ -66,7 +110,7 @@ void GapFiller::for_each_sample(int k, const Extents& cell, Visit&& visit) const
     values.resize(part.size.product());
     convert(cells_[part], View::of(values.data(), part.size.inserted(0, 1)));
     visit(part, values, [&]() -> Eigen::MatrixXd& {
-      basis.resize(pyramid_.term_count(), values.size());
+      basis.resize(tree_.term_count(), values.size());
       Degrees along[max_axes];
       Index column = 0;
       for_each_index(part.size, [&](const Extents& position) {
@@ -77,7 +121,7 @@ void GapFiller::for_each_sample(int k, const Extents& cell, Visit&& visit) const
                         along[a].data());
         for (Index t = 0; t < basis.rows(); ++t) {
           double product = 1;
-          for (int a = 0; a < axes; ++a) product *= along[a][pyramid_.terms()[t][a]];
+          for (int a = 0; a < axes; ++a) product *= along[a][tree_.terms()[t][a]];
           basis(t, column) = product;
         }
         ++column;
@@ -89,9 +133,9 @@ void GapFiller::for_each_sample(int k, const Extents& cell, Visit&& visit) const
 
 // Entry (j, i) is the coefficient of a child's term j in its parent's term i.
 Eigen::MatrixXd GapFiller::restriction(int k, const Extents& child) const {
-  const Level& above = pyramid_.level(k - 1);
-  const std::vector<Term>& terms = pyramid_.terms();
-  Eigen::MatrixXd matrix = Eigen::MatrixXd::Ones(pyramid_.term_count(), pyramid_.term_count());
+  const Level& above = tree_.level(k - 1);
+  const std::vector<Term>& terms = tree_.terms();
+  Eigen::MatrixXd matrix = Eigen::MatrixXd::Ones(tree_.term_count(), tree_.term_count());
   for (int a = 0; a < child.rank(); ++a) {
     const DegreeMatrix& along = above.restriction(a, child[a]);
     for (Index i = 0; i < matrix.cols(); ++i)
@@ -100,22 +144,22 @@ Eigen::MatrixXd GapFiller::restriction(int k, const Extents& child) const {
   return matrix;
 }
 
-GapFiller::GapFiller(const Pyramid& pyramid, const Window& cells, int fine, int leaf, int coarse,
+GapFiller::GapFiller(const DyadicTree& tree, const Window& cells, int fine, int leaf, int coarse,
                      Workers& workers)
-    : pyramid_(pyramid),
+    : tree_(tree),
       cells_(cells),
       from_samples_(cells.layers() == 1),
       workers_(workers),
-      by_degree_(pyramid.term_count()) {
-  const Index terms = pyramid.term_count();
+      by_degree_(tree.term_count()) {
+  const Index terms = tree.term_count();
   const auto degree = [&](Index t) {
-    return std::accumulate(pyramid.terms()[t].begin(), pyramid.terms()[t].end(), 0);
+    return std::accumulate(tree.terms()[t].begin(), tree.terms()[t].end(), 0);
   };
   std::iota(by_degree_.begin(), by_degree_.end(), 0);
   std::stable_sort(by_degree_.begin(), by_degree_.end(),
                    [&](Index a, Index b) { return degree(a) < degree(b); });
   for (int k = leaf; k >= coarse; --k)
-    sums_.emplace_back(k, ancestors(cells.box(), fine - k), sum_layers(pyramid));
+    sums_.emplace_back(k, ancestors(cells.box(), fine - k), sum_layers(tree));
 
   if (!from_samples_) convert(cells.view, sums_[0].view());
   if (from_samples_) {
@@ -155,7 +199,7 @@ void GapFiller::write_sums(const View& to) const { convert(sums_.back().view(), 
 // Cholesky's factorisation by rising degree, passing over the terms that are not determined.
 void GapFiller::correct(const Table& table, Index column, double sigma, double share,
                         Eigen::Ref<Eigen::VectorXd> polynomial) const {
-  const Index terms = pyramid_.term_count();
+  const Index terms = tree_.term_count();
   const ConstSums sums(table.columns.col(column).data(), terms, terms + 1);
   if (sums(0, 0) == 0) return;
   const bool root = table.level == 0;
@@ -178,7 +222,7 @@ void GapFiller::correct(const Table& table, Index column, double sigma, double s
 }
 
 void GapFiller::fill(const View& above, double sigma, bool exact_leaves, const View& to) {
-  const Index terms = pyramid_.term_count();
+  const Index terms = tree_.term_count();
   Table parents(sums_.back().level, sums_.back().box, terms);
   if (above.data) convert(above, parents.view());
   if (!above.data) correct(sums_.back(), 0, sigma, least_share_of_root, parents.columns.col(0));
@@ -206,6 +250,24 @@ void GapFiller::fill(const View& above, double sigma, bool exact_leaves, const V
                   Window{to, cells_.origin}[part]);
         });
   });
+}
+
+}  // namespace
+
+Extents shape_of_sums(const DyadicTree& tree, const GappedCells& gapped) {
+  const Box top = ancestors(gapped.cells.box(), gapped.fine - gapped.coarse);
+  return top.size.inserted(0, sum_layers(tree));
+}
+
+void sum_observed(const DyadicTree& tree, const GappedCells& gapped, const View& sums,
+                  Workers& workers) {
+  GapFiller(tree, gapped.cells, gapped.fine, gapped.leaf, gapped.coarse, workers).write_sums(sums);
+}
+
+void fill_gaps(const DyadicTree& tree, const GappedCells& gapped, const Filling& filling,
+               const View& filled, Workers& workers) {
+  GapFiller(tree, gapped.cells, gapped.fine, gapped.leaf, gapped.coarse, workers)
+      .fill(filling.above, filling.sigma, filling.exact_leaves, filled);
 }
 
 }  // namespace besovfit

@@ -7,55 +7,32 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "fit/block.hpp"
+#include "base/view.hpp"
+#include "fit/tree.hpp"
 
 namespace besovfit {
 
-// A cell's sums over its observed samples: of Q Q^T, and then of Q y.
-inline Index sum_layers(const Pyramid& pyramid) {
-  return pyramid.term_count() * (pyramid.term_count() + 1);
-}
-
-class GapFiller {
- public:
-  // `cells` holds a box of level `fine`: samples, whose finest cells are on level `leaf`, or the
-  // sums of a coarser level, which is then `leaf` too. The box is taken up to level `coarse`.
-  GapFiller(const Pyramid& pyramid, const Window& cells, int fine, int leaf, int coarse,
-            Workers& workers);
-
-  // The sums of level `coarse`, as (layer, cell).
-  void write_sums(const View& to) const;
-  // `above` has the polynomials of level `coarse`, as (term, cell), or no data if that is the
-  // root. `to` gets the completed samples, or the polynomials of level `fine`.
-  void fill(const View& above, double sigma, bool exact_leaves, const View& to);
-
- private:
-  // A column for each cell of a box of one level.
-  struct Table {
-    int level;
-    Box box;
-    Eigen::MatrixXd columns;
-
-    Table(int k, const Box& cells, Index rows)
-        : level(k), box(cells), columns(Eigen::MatrixXd::Zero(rows, cells.size.product())) {}
-    Extents cell(Index column) const;
-    Index column(const Extents& cell) const;
-    View view() const;
-  };
-
-  void for_each_cell(const Table& table, const std::function<void(Index, const Extents&)>& visit);
-  template <class Visit>
-  void for_each_sample(int level, const Extents& cell, Visit&& visit) const;
-  Eigen::MatrixXd restriction(int level, const Extents& child) const;
-  void correct(const Table& sums, Index column, double sigma, double share,
-               Eigen::Ref<Eigen::VectorXd> polynomial) const;
-
-  const Pyramid& pyramid_;
-  Window cells_;
-  bool from_samples_;
-  Workers& workers_;
-  std::vector<Table> sums_;  // from level `leaf` up
-  std::vector<Index> by_degree_;
+// `cells` holds a box of level `fine`: samples, whose finest cells are on level `leaf`, or the
+// sums of a coarser level, which is then `leaf` too. The box is taken up to level `coarse`.
+struct GappedCells {
+  Window cells;
+  int fine, leaf, coarse;
 };
+
+struct Filling {
+  View above;  // the polynomials of level `coarse`, as (term, cell); no data if that is the root
+  double sigma;
+  bool exact_leaves;  // leaves must be least squares, as in the paper, even on few samples
+};
+
+// A cell's sums over its observed samples are those of Q Q^T, and then of Q y. This writes them for
+// level `coarse`, as (sum, cell).
+void sum_observed(const DyadicTree& tree, const GappedCells& gapped, const View& sums,
+                  Workers& workers);
+Extents shape_of_sums(const DyadicTree& tree, const GappedCells& gapped);
+
+// `filled` gets the completed samples or, from sums, the polynomials of level `fine`.
+void fill_gaps(const DyadicTree& tree, const GappedCells& gapped, const Filling& filling,
+               const View& filled, Workers& workers);
 
 }  // namespace besovfit

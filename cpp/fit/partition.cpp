@@ -13,27 +13,27 @@ Extents shifted_down(Extents cell, int levels) {
 
 }  // namespace
 
-Partition::Partition(const Pyramid& pyramid, const Coefficients& kept, Index tame_length,
+Partition::Partition(const DyadicTree& tree, const Coefficients& kept, Index tame_length,
                      Workers& workers)
-    : pyramid_(pyramid),
+    : tree_(tree),
       tame_length_(tame_length),
       nodes_(1),
-      children_(std::size_t{1} << pyramid.axes()),
-      polynomials_(pyramid.term_count()) {
+      children_(std::size_t{1} << tree.axes()),
+      polynomials_(tree.term_count()) {
   // Coarse levels first: a node's polynomial is then complete before its children copy it.
-  for (int k = 0; k <= pyramid.depth(); ++k)
-    insert_level(k, kept.between(pyramid.first_key(k), pyramid.first_key(k + 1)), workers);
+  for (int k = 0; k <= tree.depth(); ++k)
+    insert_level(k, kept.between(tree.first_key(k), tree.first_key(k + 1)), workers);
   build_shortcuts();
 }
 
 Index Partition::add_child(Index parent, const Extents& cell) {
   const int k = nodes_[parent].level + 1;
-  const Level &level = pyramid_.level(k), &above = pyramid_.level(k - 1);
-  const Index n = Index(nodes_.size()), terms = pyramid_.term_count();
+  const Level &level = tree_.level(k), &above = tree_.level(k - 1);
+  const Index n = Index(nodes_.size()), terms = tree_.term_count();
   if (n > UINT32_MAX) throw std::length_error("the partition has more than 2^32 cells");
   bool rough = false;
   for (int a = 0; a < cell.rank(); ++a)
-    rough |= level.basis(a, cell[a]).length() < std::min(tame_length_, pyramid_.shape()[a]);
+    rough |= level.basis(a, cell[a]).length() < std::min(tame_length_, tree_.shape()[a]);
   has_rough_cells_ |= rough;
   nodes_[parent].branches = true;
   nodes_.push_back({std::int8_t(k), rough, false});
@@ -46,7 +46,7 @@ Index Partition::add_child(Index parent, const Extents& cell) {
   std::copy_n(polynomial(parent), terms, own);
   for (int a = 0; a < cell.rank(); ++a) {
     const DegreeMatrix& m = above.restriction(a, cell[a]);
-    for (const Fibre& fibre : pyramid_.fibres(a)) {
+    for (const Fibre& fibre : tree_.fibres(a)) {
       for (int j = 0; j < fibre.child_count; ++j) {
         double sum = 0;
         for (int i = j; i < fibre.child_count; ++i) sum += m(j, i) * own[fibre.child[i]];
@@ -58,13 +58,13 @@ Index Partition::add_child(Index parent, const Extents& cell) {
 }
 
 void Partition::insert_level(int k, const Coefficients& kept, Workers& workers) {
-  const Level& level = pyramid_.level(k);
-  const Index terms = pyramid_.term_count();
+  const Level& level = tree_.level(k);
+  const Index terms = tree_.term_count();
   // The path from the root to the previous cell, of which the next usually shares most.
   std::vector<Index> path{0};
-  Extents previous(pyramid_.axes());
+  Extents previous(tree_.axes());
   for (Index i = 0, visits = 0; i < kept.size; ++visits) {
-    if (visits % 4096 == 0) workers.breathe();
+    if (visits % 4096 == 0) workers.poll_if_due();
     const Index flat = (kept.keys[i] - level.first_key) / terms;
     const Extents cell = level.cells.unravel(flat);
     std::uint64_t changed = 0;
@@ -92,11 +92,11 @@ void Partition::insert_level(int k, const Coefficients& kept, Workers& workers) 
 
 void Partition::build_shortcuts() {
   shortcuts_.assign(1, 0);
-  shortcut_stride_ = pyramid_.level(0).cells.strides();
+  shortcut_stride_ = tree_.level(0).cells.strides();
   int k = 0;
   const Index limit = 2 * Index(nodes_.size()) + 1024;
-  for (; k < pyramid_.depth() && pyramid_.level(k + 1).cells.product() <= limit; ++k) {
-    const Extents& cells = pyramid_.level(k + 1).cells;
+  for (; k < tree_.depth() && tree_.level(k + 1).cells.product() <= limit; ++k) {
+    const Extents& cells = tree_.level(k + 1).cells;
     std::vector<std::uint32_t> finer;
     finer.reserve(cells.product());
     for_each_index(cells, [&](const Extents& cell) {
@@ -107,7 +107,7 @@ void Partition::build_shortcuts() {
     shortcuts_ = std::move(finer);
     shortcut_stride_ = cells.strides();
   }
-  shortcut_shift_ = pyramid_.depth() - k;
+  shortcut_shift_ = tree_.depth() - k;
 }
 
 void Partition::for_each_piece(const std::function<void(Index, int, const Extents&)>& visit) const {
@@ -117,13 +117,23 @@ void Partition::for_each_piece(const std::function<void(Index, int, const Extent
     for_each_index(Extents(cell.rank(), 2), [&](Extents child) {
       for (int a = 0; a < cell.rank(); ++a) {
         child[a] += 2 * cell[a];
-        if (child[a] >= pyramid_.level(k + 1).cells[a]) return;
+        if (child[a] >= tree_.level(k + 1).cells[a]) return;
       }
       const Index next = children_[slot(n, child, 0)];
       next ? self(self, next, child) : visit(n, k + 1, child);
     });
   };
-  walk(walk, 0, Extents(pyramid_.axes()));
+  walk(walk, 0, Extents(tree_.axes()));
+}
+
+std::vector<std::int64_t> list_pieces(const DyadicTree& tree, const Coefficients& kept,
+                                      Workers& workers) {
+  std::vector<std::int64_t> rows;
+  Partition(tree, kept, 0, workers).for_each_piece([&](Index, int level, const Extents& cell) {
+    rows.push_back(level);
+    rows.insert(rows.end(), cell.begin(), cell.end());
+  });
+  return rows;
 }
 
 }  // namespace besovfit

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "fit/pyramid.hpp"
+#include "fit/tree.hpp"
 
 namespace besovfit {
 
@@ -17,11 +17,11 @@ class Partition {
   };
 
   // Cells with fewer than `tame_length` samples along an axis are rough, and are not refined.
-  Partition(const Pyramid& pyramid, const Coefficients& kept, Index tame_length, Workers& workers);
+  Partition(const DyadicTree& tree, const Coefficients& kept, Index tame_length, Workers& workers);
 
   bool has_rough_cells() const { return has_rough_cells_; }
   const Node& node(Index n) const { return nodes_[n]; }
-  const double* polynomial(Index n) const { return &polynomials_[n * pyramid_.term_count()]; }
+  const double* polynomial(Index n) const { return &polynomials_[n * tree_.term_count()]; }
 
   // The deepest node that holds a sample, in two steps so that the first can be prefetched.
   const std::uint32_t* shortcut(const Extents& sample) const {
@@ -32,7 +32,7 @@ class Partition {
   }
   Index descend(Index n, const Extents& sample) const {
     while (nodes_[n].branches) {
-      const Index next = children_[slot(n, sample, pyramid_.depth() - nodes_[n].level - 1)];
+      const Index next = children_[slot(n, sample, tree_.depth() - nodes_[n].level - 1)];
       if (next == 0) break;
       n = next;
     }
@@ -53,7 +53,7 @@ class Partition {
   void insert_level(int level, const Coefficients& kept, Workers& workers);
   void build_shortcuts();
 
-  const Pyramid& pyramid_;
+  const DyadicTree& tree_;
   Index tame_length_;
   bool has_rough_cells_ = false;
   std::vector<Node> nodes_;
@@ -64,5 +64,9 @@ class Partition {
   Extents shortcut_stride_;
   int shortcut_shift_ = 0;
 };
+
+// For each piece of the partition, its level and then its position on that level.
+std::vector<std::int64_t> list_pieces(const DyadicTree& tree, const Coefficients& kept,
+                                      Workers& workers);
 
 }  // namespace besovfit

@@ -16,16 +16,16 @@ double bin_edge(Index bin) { return std::bit_cast<double>((first_bin + bin) << b
 
 }  // namespace
 
-Survey::Survey(const Pyramid& pyramid, const LeastSquares& fit, double unit,
-               std::vector<double> floors, bool exact_noise, int threads)
+Surveyor::Surveyor(const DyadicTree& tree, const Differences& differences, double unit,
+                   std::vector<double> floors, Variance variance, int threads)
     : unit_(unit),
       floors_(std::move(floors)),
-      noises_(difference_noises(pyramid, int(floors_.size()), exact_noise)),
+      noises_(difference_noises(tree, int(floors_.size()), variance)),
       tallies_(threads, std::vector<std::vector<Tally>>(floors_.size())) {
-  for (int k = 0; k < int(floors_.size()); ++k) totals_.emplace_back(fit.tile_count(k));
+  for (int k = 0; k < int(floors_.size()); ++k) totals_.emplace_back(differences.tile_count(k));
 }
 
-void Survey::take(int level, Index tile, const Block& block, int thread) {
+void Surveyor::take(int level, Index tile, const Block& block, int thread) {
   using V = Lanes<double>;
   const DifferenceNoise& noise = noises_[level];
   std::vector<Tally>& tallies = tallies_[thread][level];
@@ -64,34 +64,39 @@ void Survey::take(int level, Index tile, const Block& block, int thread) {
   totals_[level][tile] = {lane_sum(bulk), std::max(lane_max(peak), floor[0])};
 }
 
-double Survey::bulk(int level) const {
-  double sum = 0;
-  for (const TileTotals& totals : totals_[level]) sum += totals.bulk;
-  return sum;
-}
-
-double Survey::peak(int level, Index tile) const {
+double Surveyor::peak(int level, Index tile) const {
   // The margin covers the different rounding of the threshold's own comparison.
   return wants(level, tile) ? std::sqrt(totals_[level][tile].peak) * unit_ * (1 + 1e-12) : INFINITY;
 }
 
-std::vector<Survey::Bin> Survey::bins() const {
-  std::vector<Bin> result;
-  for (int k = 0; k < int(floors_.size()); ++k) {
-    std::vector<Tally> sum;
-    for (const auto& own : tallies_) {
-      sum.resize(std::max(sum.size(), own[k].size()));
-      for (std::size_t b = 0; b < own[k].size(); ++b)
-        sum[b].weight += own[k][b].weight, sum[b].moment += own[k][b].moment;
-    }
-    for (Index b = 0; b < Index(sum.size()); ++b) {
-      if (sum[b].weight == 0) continue;
-      const double weight = double(sum[b].weight);
-      const double fraction = (double(sum[b].moment) / weight + 0.5) / one;
-      result.push_back({k, weight / one, std::lerp(bin_edge(b), bin_edge(b + 1), fraction)});
+std::vector<Surveyor::Tally> Surveyor::tallies_of_all_threads(int level) const {
+  std::vector<Tally> sums;
+  for (const auto& of_thread : tallies_) {
+    const std::vector<Tally>& tallies = of_thread[level];
+    sums.resize(std::max(sums.size(), tallies.size()));
+    for (std::size_t bin = 0; bin < tallies.size(); ++bin)
+      sums[bin].weight += tallies[bin].weight, sums[bin].moment += tallies[bin].moment;
+  }
+  return sums;
+}
+
+Survey Surveyor::result() const {
+  const std::size_t levels = floors_.size();
+  Survey survey;
+  survey.bulks.resize(levels), survey.squares.resize(levels), survey.weights.resize(levels);
+  for (int k = 0; k < int(levels); ++k) {
+    for (const TileTotals& totals : totals_[k]) survey.bulks[k] += totals.bulk;
+    const std::vector<Tally> tallies = tallies_of_all_threads(k);
+    for (Index bin = 0; bin < Index(tallies.size()); ++bin) {
+      if (tallies[bin].weight == 0) continue;
+      const double weight = double(tallies[bin].weight);
+      // Places within the bin were rounded down, by half a step on average.
+      const double place = (double(tallies[bin].moment) / weight + 0.5) / one;
+      survey.squares[k].push_back(std::lerp(bin_edge(bin), bin_edge(bin + 1), place));
+      survey.weights[k].push_back(weight / one);
     }
   }
-  return result;
+  return survey;
 }
 
 }  // namespace besovfit

@@ -2,32 +2,23 @@
 #pragma once
 
 #include "fit/difference_noise.hpp"
-#include "fit/least_squares.hpp"
+#include "fit/differences.hpp"
 
 namespace besovfit {
 
-// Differences are measured as z = difference / (unit * sqrt(variance)), and each counts with its
-// variance as weight. Every total is exact or added in a fixed order, whatever the threads.
-class Survey final : public Rule {
+// Every total is exact or added in a fixed order, whatever the threads.
+class Surveyor final : public Consumer {
  public:
   // Levels 1 to floors.size() - 1 are surveyed; differences with |z| > floor are binned.
-  Survey(const Pyramid& pyramid, const LeastSquares& fit, double unit, std::vector<double> floors,
-         bool exact_noise, int threads);
+  Surveyor(const DyadicTree& tree, const Differences& differences, double unit,
+           std::vector<double> floors, Variance variance, int threads);
 
   bool wants(int level, Index) const override { return level > 0 && level < int(floors_.size()); }
   void take(int level, Index tile, const Block& differences, int thread) override;
 
-  // The weighted sum of min(z^2, floor^2).
-  double bulk(int level) const;
+  Survey result() const;
   // The largest |z| * unit, or a bound on it.
   double peak(int level, Index tile) const;
-
-  struct Bin {
-    int level;
-    double weight, mean_square;  // of z
-  };
-  // The bins that hold anything. Each spans a quarter of an octave of z^2.
-  std::vector<Bin> bins() const;
 
  private:
   struct TileTotals {
@@ -36,6 +27,8 @@ class Survey final : public Rule {
   struct Tally {
     std::uint64_t weight = 0, moment = 0;  // in fixed point
   };
+
+  std::vector<Tally> tallies_of_all_threads(int level) const;
 
   double unit_;
   std::vector<double> floors_;

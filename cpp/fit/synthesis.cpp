@@ -1,6 +1,6 @@
 #include "fit/synthesis.hpp"
 
-#include "fit/stage.hpp"
+#include "fit/tier.hpp"
 
 namespace besovfit {
 namespace {
@@ -8,10 +8,10 @@ namespace {
 // One level's kept differences, ready to be added to blocks.
 class LevelDifferences {
  public:
-  LevelDifferences(const Pyramid& pyramid, int k, const Coefficients& all)
-      : level_(pyramid.level(k)),
-        kept_(all.between(pyramid.first_key(k), pyramid.first_key(k + 1))),
-        slots_(kept_.size ? pyramid.term_count() : 0, -1) {
+  LevelDifferences(const DyadicTree& tree, int k, const Coefficients& all)
+      : level_(tree.level(k)),
+        kept_(all.between(tree.first_key(k), tree.first_key(k + 1))),
+        slots_(kept_.size ? tree.term_count() : 0, -1) {
     for (int t = 0; kept_.size && t < int(level_.terms.size()); ++t) slots_[level_.terms[t]] = t;
   }
 
@@ -43,29 +43,28 @@ class LevelDifferences {
 
 }  // namespace
 
-void synthesise(const Pyramid& pyramid, const Coefficients& kept, const View& samples,
+void synthesise(const DyadicTree& tree, const Coefficients& kept, const View& samples,
                 Workers& workers) {
   std::vector<LevelDifferences> differences;
-  for (int k = 0; k <= pyramid.depth(); ++k) differences.emplace_back(pyramid, k, kept);
-  std::vector<TileMemory> memories = tile_memories(pyramid, workers.threads());
-  const std::vector<Stage> stages =
-      plan_stages(pyramid, Box::whole(pyramid.shape()), pyramid.depth(), 0);
+  for (int k = 0; k <= tree.depth(); ++k) differences.emplace_back(tree, k, kept);
+  std::vector<TileMemory> memories = tile_memories(tree, workers.threads());
+  const std::vector<Tier> tiers = plan_tiers(tree, Box::whole(tree.shape()), tree.depth(), 0);
 
   Block source, result;
-  source.reshape(Box::whole(pyramid.level(0).cells), Index(pyramid.level(0).terms.size()));
-  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage, std::swap(source, result)) {
-    const bool last = stage->fine == pyramid.depth();
-    if (!last) result.reshape(stage->tiles.whole, Index(pyramid.level(stage->fine).terms.size()));
+  source.reshape(Box::whole(tree.level(0).cells), Index(tree.level(0).terms.size()));
+  for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier, std::swap(source, result)) {
+    const bool last = tier->fine == tree.depth();
+    if (!last) result.reshape(tier->tiles.whole, Index(tree.level(tier->fine).terms.size()));
     const Window target =
-        last ? Window{samples.expanded(0), Extents(pyramid.axes())} : result.window();
-    workers.for_each(stage->tiles.count(), [&](Index tile, int thread) {
+        last ? Window{samples.expanded(0), Extents(tree.axes())} : result.window();
+    workers.for_each(tier->tiles.count(), [&](Index tile, int thread) {
       TileMemory& memory = memories[thread];
       Block *parents = &memory.blocks[0], *children = &memory.blocks[1];
-      const Box box = stage->tiles[tile];
-      parents->load(source.window(), ancestors(box, stage->fine - stage->coarse));
-      if (stage->coarse == 0) differences[0].add_to(*parents);
-      for (int k = stage->coarse + 1; k <= stage->fine; ++k) {
-        memory.two_scale.split(k - 1, *parents, ancestors(box, stage->fine - k), *children);
+      const Box box = tier->tiles[tile];
+      parents->load(source.window(), ancestors(box, tier->fine - tier->coarse));
+      if (tier->coarse == 0) differences[0].add_to(*parents);
+      for (int k = tier->coarse + 1; k <= tier->fine; ++k) {
+        memory.two_scale.split(k - 1, *parents, ancestors(box, tier->fine - k), *children);
         differences[k].add_to(*children);
         std::swap(parents, children);
       }

@@ -3,11 +3,11 @@
 
 #include "base/parallel.hpp"
 #include "base/view.hpp"
-#include "fit/pyramid.hpp"
+#include "fit/tree.hpp"
 
 namespace besovfit {
 
-void synthesise(const Pyramid& pyramid, const Coefficients& kept, const View& samples,
+void synthesise(const DyadicTree& tree, const Coefficients& kept, const View& samples,
                 Workers& workers);
 
 }  // namespace besovfit

@@ -5,18 +5,20 @@
 
 namespace besovfit {
 
-Threshold::Threshold(const Pyramid& pyramid, std::vector<double> thresholds, Shrinkage shrinkage,
-                     const Survey* survey, int threads)
-    : pyramid_(pyramid),
+Threshold::Threshold(const DyadicTree& tree, std::vector<double> thresholds, Shrinkage shrinkage,
+                     const Surveyor* surveyor, int threads)
+    : tree_(tree),
       thresholds_(std::move(thresholds)),
       shrinkage_(shrinkage),
-      survey_(survey),
-      noises_(difference_noises(pyramid, int(thresholds_.size()), shrinkage == Shrinkage::garrote)),
+      surveyor_(surveyor),
+      noises_(
+          difference_noises(tree, int(thresholds_.size()),
+                            shrinkage == Shrinkage::garrote ? Variance::exact : Variance::bound)),
       kept_(threads) {}
 
 bool Threshold::wants(int level, Index tile) const {
   return level < int(thresholds_.size()) &&
-         thresholds_[level] < (survey_ ? survey_->peak(level, tile) : INFINITY);
+         thresholds_[level] < (surveyor_ ? surveyor_->peak(level, tile) : INFINITY);
 }
 
 Threshold::Page& Threshold::Kept::page_with_room(Index size) {
@@ -31,10 +33,10 @@ Threshold::Page& Threshold::Kept::page_with_room(Index size) {
 void Threshold::take(int k, Index, const Block& block, int thread) {
   using V = Lanes<double>;
   constexpr Index width = lane_count<double>;
-  const Level& level = pyramid_.level(k);
+  const Level& level = tree_.level(k);
   const DifferenceNoise& noise = noises_[k];
   const Extents cell_stride = level.cells.strides();
-  const Index length = block.box.size.back(), all_terms = pyramid_.term_count();
+  const Index length = block.box.size.back(), all_terms = tree_.term_count();
   const Index terms = block.layers;
   // In units of the threshold, squares neither overflow nor underflow where it matters.
   const double scale = 1 / std::max(thresholds_[k], 0x1p-1000);

@@ -5,17 +5,12 @@
 
 namespace besovfit {
 
-enum class Shrinkage {
-  hard,     // (76), with one threshold for a whole level
-  garrote,  // c - t^2 / c above t, with t in proportion to each difference's own noise
-};
-
-class Threshold final : public Rule {
+class Threshold final : public Consumer {
  public:
-  // One threshold for each level from 0; finer levels are dropped. A `survey` that measured in
+  // One threshold for each level from 0; finer levels are dropped. A `surveyor` that measured in
   // the same way, if there is one, spares the tiles in which nothing would be kept.
-  Threshold(const Pyramid& pyramid, std::vector<double> thresholds, Shrinkage shrinkage,
-            const Survey* survey, int threads);
+  Threshold(const DyadicTree& tree, std::vector<double> thresholds, Shrinkage shrinkage,
+            const Surveyor* surveyor, int threads);
 
   bool wants(int level, Index tile) const override;
   void take(int level, Index tile, const Block& differences, int thread) override;
@@ -44,10 +39,10 @@ class Threshold final : public Rule {
     Page& page_with_room(Index size);
   };
 
-  const Pyramid& pyramid_;
+  const DyadicTree& tree_;
   std::vector<double> thresholds_;
   Shrinkage shrinkage_;
-  const Survey* survey_;
+  const Surveyor* surveyor_;
   std::vector<DifferenceNoise> noises_;
   std::vector<Kept> kept_;  // by thread
 };

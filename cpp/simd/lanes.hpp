@@ -114,6 +114,7 @@ BESOVFIT_INLINE void store_between(T* to, const V& value, std::ptrdiff_t low, st
 #endif
 }
 
+// Subtracting zero changes no number, not even -0, so the compiler drops it.
 template <class T>
 BESOVFIT_INLINE Lanes<T> broadcast(T value) {
   return value - Lanes<T>{};
@@ -237,6 +238,7 @@ BESOVFIT_INLINE unsigned exceeds(V a, V b) {
 #endif
 }
 
+// In both reductions, the unary plus turns a reference to a lane into a number.
 template <class V>
 BESOVFIT_INLINE auto lane_sum(V v) {
   for (unsigned n = sizeof(V) / sizeof(v[0]); n > 1; n /= 2) {
@@ -261,10 +263,11 @@ BESOVFIT_INLINE auto lane_max(V v) {
 class FlushSubnormals {
 #if defined(__SSE2__)
  public:
-  FlushSubnormals() { _mm_setcsr(saved_ | 0x8040); }
+  FlushSubnormals() { _mm_setcsr(saved_ | flush_to_zero | denormals_are_zero); }
   ~FlushSubnormals() { _mm_setcsr(saved_); }
 
  private:
+  static constexpr unsigned flush_to_zero = 0x8000, denormals_are_zero = 0x40;  // bits of MXCSR
   unsigned saved_ = _mm_getcsr();
 #endif
 };

@@ -24,7 +24,8 @@ struct Patch {
     padded.back() = round_up(padded.back(), lane_count<T>);
     stride = padded.strides();
     layer_stride = padded.product();
-    // Layers a multiple of 4 KiB apart would compete for the same cache sets.
+    // Addresses 4 KiB apart compete for one cache set, as every eighth layer would at a multiple of
+    // 512 bytes. One more cache line spreads them.
     if (layer_stride * sizeof(T) % 512 == 0) layer_stride += 64 / sizeof(T);
     data = memory.reserve(layers * layer_stride);
   }
@@ -37,6 +38,7 @@ struct Patch {
   bool borrow(const Window& from, const Box& region, Index slack = 0) {
     const View& whole = from.view;
     if (whole.type != scalar_of<T> || whole.stride.back() != sizeof(T)) return false;
+    // `bits` gathers the address and the strides, which must all be multiples of sizeof(T).
     Index bits = Index(reinterpret_cast<std::uintptr_t>(whole.data)), before = 0, after = 0;
     for (int a = 0; a < region.rank(); ++a) {
       const Index step = whole.stride[a + 1];
@@ -85,14 +87,14 @@ bool anywhere(const Patch<T>& patch, const Box& box, Holds holds, Index layer = 
   const V one = broadcast(T(1));
   V found{};
   for_each_run(box.size, patch.stride, patch.stride, [&](Index row, Index) BESOVFIT_INLINE_LAMBDA {
-    V own{};
+    V in_row{};
     for (Index x = 0; x < whole; x += lane_count<T>)
-      own = holds(x, load(corner + row + x)) ? one : own;
+      in_row = holds(x, load(corner + row + x)) ? one : in_row;
     if (whole < length) {
-      const V last = holds(whole, load(corner + row + whole)) ? one : own;
-      own = lane_numbers<T>() < T(length - whole) ? last : own;
+      const V last = holds(whole, load(corner + row + whole)) ? one : in_row;
+      in_row = lane_numbers<T>() < T(length - whole) ? last : in_row;
     }
-    found = larger(found, own);
+    found = larger(found, in_row);
   });
   return lane_sum(found) != 0;
 }

@@ -1,7 +1,6 @@
 """`Estimate`: the function that `fit` returns."""
 
 import functools
-import math
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +12,7 @@ from besovfit import _core
 from besovfit._data import checks
 from besovfit._data.arrays import Array, as_numeric, real_parts
 from besovfit._data.threads import thread_count
-from besovfit._fit import storage as _storage
+from besovfit._fit import storage
 from besovfit._fit.levels import levels
 from besovfit._fit.model import Besov
 
@@ -29,7 +28,7 @@ class Estimate:
     6.25 5.0 9.0
     """
 
-    def __init__(self, record: _storage.Record, threads: int | None = None) -> None:
+    def __init__(self, record: storage.Record, threads: int | None = None) -> None:
         self._record = record
         self._tree = record.tree
         self._threads = threads
@@ -101,21 +100,18 @@ class Estimate:
             raise TypeError("points must be real, not complex")
         if d > 1 and where.shape[-1:] != (d,):
             raise ValueError(f"points must have shape (..., {d}), not {where.shape}")
-        rows = where.reshape(-1, d).astype(np.float64, copy=False)
-        inward = self._tree.inward
-        permuted = rows if self._tree.axes[-1] == d - 1 else rows[:, self._tree.axes]
-        frame = inward(self._record.origin), inward(self._record.spacing)
+        rows, derivative = np.asarray(where).reshape(-1, d), self._tree.inward(orders)
         values = np.empty(len(rows), self._record.dtype)
         threads = thread_count(self._threads)
         for function, out in zip(self._functions, real_parts(values), strict=True):
-            outside = function.evaluate(permuted, *frame, inward(orders), out, threads)
-            if outside >= 0:
+            outside = function.evaluate(
+                rows, self._frame, derivative=derivative, out=out, threads=threads
+            )
+            if outside is not None:
                 raise ValueError(
                     f"points must lie in the box {self.bounds.tolist()}, "
-                    f"and {rows[outside].tolist()} is outside it"
+                    f"and {rows[outside].astype(float).tolist()} is outside it"
                 )
-        if any(orders):
-            values /= math.prod(h**k for h, k in zip(self._record.spacing, orders, strict=True))
         return values.reshape(where.shape if d == 1 else where.shape[:-1])[()]
 
     def grid(self, shape: int | Sequence[int] | None = None) -> Array:
@@ -128,10 +124,10 @@ class Estimate:
         kept, threads = self._record.kept, thread_count(self._threads)
         if size == self.shape:
             for part, out in zip(kept.parts(), self._tree.views(values), strict=True):
-                self._tree.pyramid.synthesise(kept.keys, part, out, threads)
+                self._tree.core.synthesise(part, out=out, threads=threads)
         else:
             for function, out in zip(self._functions, self._tree.views(values), strict=True):
-                function.resample(out, threads)
+                function.resample(out=out, threads=threads)
         return values
 
     def integral(self, bounds: ArrayLike | None = None) -> float | complex:
@@ -140,6 +136,7 @@ class Estimate:
         limits = box if bounds is None else np.atleast_2d(as_numeric(bounds, "bounds"))
         if limits.shape != (d, 2) or limits.dtype.kind == "c":
             raise ValueError(f"bounds must be a real (from, to) for each of {d} axes: {bounds!r}")
+        # A few roundings, so that limits which were computed as the box was still lie in it.
         slack = 4 * np.spacing(np.abs(box).sum(axis=1, keepdims=True))
         if not np.all((limits >= box[:, :1] - slack) & (limits <= box[:, 1:] + slack)):
             raise ValueError(f"bounds {limits.tolist()} reach outside the box {box.tolist()}")
@@ -156,26 +153,27 @@ class Estimate:
         """
         level = checks.integer(level, "level", 0, len(self._record.thresholds) - 1)
         side, cells, _, _ = levels(self.shape)[level]
-        kept, pyramid, terms = self._record.kept, self._tree.pyramid, self._core_terms()
-        first = pyramid.first_key(level)
-        own = slice(*kept.keys.searchsorted([first, pyramid.first_key(level + 1)]))
+        kept, core, terms = self._record.kept, self._tree.core, self._core_terms()
+        first = core.first_key(level)
+        on_level = slice(*kept.keys.searchsorted([first, core.first_key(level + 1)]))
         dense = np.zeros((*self._tree.inward(cells), len(terms)), kept.values.dtype)
-        dense.ravel()[kept.keys[own] - first] = kept.values[own]
+        dense.ravel()[kept.keys[on_level] - first] = kept.values[on_level]
+        # To the user's order of axes, and the order of `terms`.
         dense = dense.transpose(*np.argsort(self._tree.axes), -1)[..., np.lexsort(terms.T[::-1])]
+        # The core's basis has a unit sum of squares over a cell, and (39) a unit mean.
         lengths = np.ix_(*(np.minimum(n - np.arange(0.0, n, side), side) for n in self.shape))
         return np.asarray(dense / np.sqrt(functools.reduce(np.multiply, lengths))[..., None])
 
     def cells(self) -> Array:
         """The cells of the partition, shape (cells, d, 2): the `bounds` of each."""
-        kept = self._record.kept
-        pieces = self._tree.pyramid.pieces(kept.keys, kept.parts()[0])
+        pieces = self._tree.core.pieces(self._record.kept.parts()[0])  # rows of (level, *cell)
         side = levels(self.shape)[0].side >> pieces[:, :1]
         first = self._tree.outward(pieces[:, 1:]) * side
         return self._coordinates(np.stack([first, np.minimum(first + side, self.shape)], axis=-1))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this to `path`, whole or not at all. `besovfit.load` reads it back."""
-        _storage.write(self._record, path)
+        storage.write(self._record, path)
 
     def __repr__(self) -> str:
         how = "no model" if self.model is None else repr(self.model)
@@ -186,27 +184,33 @@ class Estimate:
         )
 
     def __getstate__(self) -> dict[str, Array]:
-        return _storage.pack(self._record)
+        return storage.pack(self._record)
 
     def __setstate__(self, state: dict[str, Array]) -> None:
-        Estimate.__init__(self, _storage.unpack(state))
+        Estimate.__init__(self, storage.unpack(state))
 
     def _coordinates(self, indices: Array) -> Array:
         origin, spacing = np.array([self._record.origin, self._record.spacing])[..., None]
         return np.sort(origin + indices * spacing)
 
     def _core_terms(self) -> Array:
-        return self._tree.outward(np.array(self._tree.pyramid.terms())[:, : len(self.shape)])
+        return self._tree.outward(np.array(self._tree.core.terms())[:, : len(self.shape)])
+
+    @functools.cached_property
+    def _frame(self) -> _core.Frame:
+        tree, record = self._tree, self._record
+        origin, spacing = tree.inward(record.origin), tree.inward(record.spacing)
+        return _core.Frame(origin=origin, spacing=spacing, columns=tree.axes)
 
     @functools.cached_property
     def _functions(self) -> list[_core.Function]:
         kept, threads = self._record.kept, thread_count(self._threads)
         return [
-            _core.Function(self._tree.pyramid, kept.keys, part, self.model is None, threads)
+            _core.Function(self._tree.core, part, tame=self.model is None, threads=threads)
             for part in kept.parts()
         ]
 
 
 def load(path: str | os.PathLike[str]) -> Estimate:
     """Read a file that `Estimate.save` wrote. No code in it is run."""
-    return Estimate(_storage.read(path))
+    return Estimate(storage.read(path))

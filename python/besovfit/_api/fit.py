@@ -2,33 +2,32 @@
 
 import dataclasses
 import math
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _core
 from besovfit._data import checks
 from besovfit._data import coordinates as _coordinates
-from besovfit._data import labels as _labels
-from besovfit._data.arrays import Array, as_samples, floating_type, real_parts
+from besovfit._data.arrays import Array, as_samples, is_lazy, real_parts
+from besovfit._data.labels import bare
 from besovfit._data.request import Request, is_a
 from besovfit._data.threads import thread_count
 from besovfit._denoise import pipeline as _call
 from besovfit._estimate import Estimate
-from besovfit._fit import adaptive as _adaptive
-from besovfit._fit import gaps as _gaps
-from besovfit._fit import schedule as _schedule
+from besovfit._fit import pipeline, schedule
+from besovfit._fit.backend import Backend, InMemory
 from besovfit._fit.model import Besov, check_parameters, norm_index
-from besovfit._fit.seminorm import Resolution, seminorm
-from besovfit._fit.storage import Record
-from besovfit._fit.tree import Differences, Kept
+from besovfit._fit.tree import Kept
 from besovfit._noise import blind as _blind
 from besovfit._noise import ranges as _ranges
 from besovfit._noise import stated as _sigma
 from besovfit._noise.excerpt import RANGE, SIGMA
 from besovfit._noise.model import Noise
 from besovfit._noise.stated import Sigma
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # At this many times the noise, a few roundings in double precision come to a tenth of it.
 SWAMPING = 1e14
@@ -81,7 +80,38 @@ def fit(
     >>> bool(abs(f(0.3) - np.sin(1.8)) < 0.02)
     True
     """
-    request = _labels.bare(Request(_one_column(y), None, None, None))
+    data, origin, spacing = _samples_on_grid(y, origin, spacing)
+    workers, d = thread_count(threads), data.ndim
+    if model is None:
+        q = norm_index(q)
+        order = None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
+        if beta is not None:
+            raise ValueError("beta belongs to the paper's thresholds, so it needs a model")
+    else:
+        q = check_parameters(model, d, q)
+        order = schedule.choose_order(model, order)
+        beta = schedule.choose_beta(model, d, q, beta)
+    settings = pipeline.Settings(model, q, beta, order, origin, spacing)
+
+    sigma = _white_level(data, sigma, workers)
+    record = pipeline.run(data, sigma, settings, backend_for(data, workers))
+    _refuse_swamping(data, record.kept, sigma)
+    return Estimate(record, threads)
+
+
+def backend_for(y: Array, threads: int) -> Backend:
+    if not is_lazy(y):
+        return InMemory(threads)
+    from besovfit._dask.fit import InBlocks  # Dask is optional
+
+    return InBlocks(threads)
+
+
+def _samples_on_grid(
+    y: ArrayLike, origin: ArrayLike | None, spacing: ArrayLike | None
+) -> tuple[Array, tuple[float, ...], tuple[float, ...]]:
+    """The samples, and the origin and spacing of each axis."""
+    request = bare(Request(_one_column(y), None, None, None))
     if request.axes is not None:  # the labels have left out a dimension
         raise ValueError(
             "y has a dimension that lists stations, members or the nodes of a mesh, and fit gives "
@@ -100,61 +130,20 @@ def fit(
         data, spacing, first = _on_coordinates(request)
         origin = first if origin is None else origin
     steps = tuple(1 / n for n in data.shape) if spacing is None else checks.spacings(spacing, d)
-    corner = checks.finite_per_axis(0 if origin is None else origin, d, "origin")
-    workers = thread_count(threads)
-    if model is None:
-        q = norm_index(q)
-        order = None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
-        if beta is not None:
-            raise ValueError("beta belongs to the paper's thresholds, so it needs a model")
-    else:
-        q = check_parameters(model, d, q)
-        order = _schedule.choose_order(model, order)
-        beta = _schedule.choose_beta(model, d, q, beta)
-
-    level = _white_level(data, sigma, workers)
-
-    def steps_1_and_2(y: Array) -> tuple[Differences, Besov | None, list[float], Kept]:
-        if model is None or order is None:
-            choice = _adaptive.choose(y, level, order, workers)
-            differences, used, thresholds = choice.differences, None, choice.thresholds
-        else:
-            differences = Differences(y, order, workers)
-            used = _with_radius(model, y, level, differences)
-            thresholds = _schedule.thresholds(y.shape, level, used, beta, order)
-        return differences, used, thresholds, differences.keep(thresholds, garrote=model is None)
-
-    try:
-        differences, model, thresholds, kept = steps_1_and_2(data)
-    except _core.NotFinite:
-        complete = _gaps.completed(data, order, model is not None, level, workers)
-        differences, model, thresholds, kept = steps_1_and_2(complete)
-    _refuse_swamping(data, kept, level)
-    record = Record(
-        tree=differences.tree,
-        kept=kept,
-        dtype=floating_type(data),
-        origin=corner,
-        spacing=steps,
-        sigma=level,
-        model=model,
-        q=q,
-        beta=beta,
-        thresholds=tuple(thresholds),
-    )
-    return Estimate(record, threads)
+    return data, checks.finite_per_axis(0 if origin is None else origin, d, "origin"), steps
 
 
-def _one_column(y: Any) -> Any:
+def _one_column(y: ArrayLike) -> ArrayLike:
     """A table's columns are separate measurements, and one function cannot stand for several."""
     if not is_a(y, "pandas", "DataFrame"):
         return y
-    if y.shape[1] != 1:
+    table = cast("pd.DataFrame", y)
+    if table.shape[1] != 1:
         raise ValueError(
-            f"y is a DataFrame of {y.shape[1]} columns, and fit gives one function: pass one "
+            f"y is a DataFrame of {table.shape[1]} columns, and fit gives one function: pass one "
             "column, or y.to_numpy() if the table is a field to be fitted across its columns"
         )
-    return y.iloc[:, 0]
+    return cast(ArrayLike, table.iloc[:, 0])
 
 
 def _on_coordinates(request: Request) -> tuple[Array, list[float], list[float]]:
@@ -226,13 +215,3 @@ def _refuse_swamping(y: Array, kept: Kept, sigma: float) -> None:
                 f"y has a sample of size {size:.3g}, whose rounding would swamp the others in a "
                 "fit: if it is a fill value, mask it or replace it by NaN"
             )
-
-
-def _with_radius(model: Besov, y: Array, sigma: float, differences: Differences) -> Besov:
-    if model.radius is not None:
-        return model
-    resolution = Resolution.of(y, sigma)
-    # Step 0 is for a stated radius only, so the estimate stays clear of sigma / sqrt(m).
-    least = 1.5 * resolution.unit / math.sqrt(y.size)
-    radius = max(seminorm(differences, resolution, model.s, model.p), least)
-    return dataclasses.replace(model, radius=radius)

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from enum import Enum
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,7 +8,6 @@ from numpy.typing import NDArray
 _Keys: TypeAlias = NDArray[np.int64]
 _Values: TypeAlias = NDArray[np.float64]
 _Spans: TypeAlias = Sequence[tuple[int, int]]
-_Window: TypeAlias = tuple[NDArray[Any], Sequence[int]]  # layers, and the position of their corner
 _Stages: TypeAlias = Sequence[tuple[int, Sequence[Sequence[int]], NDArray[np.float32]]]
 # Laws, sigma map, correlations, single precision, fill, scale, low and high.
 Settings: TypeAlias = tuple[
@@ -24,17 +24,26 @@ def available_threads() -> int: ...
 
 class NotFinite(Exception): ...
 
-class Pyramid:
-    def __init__(self, shape: Sequence[int], order: int, /) -> None: ...
-    def first_key(self, level: int, /) -> int: ...
+class Window:
+    def __init__(self, *, layers: NDArray[Any], origin: Sequence[int]) -> None: ...
+
+class Coefficients:
+    keys: _Keys
+    values: _Values
+    def __init__(self, keys: _Keys, values: _Values) -> None: ...
+
+class DyadicTree:
+    def __init__(self, shape: Sequence[int], order: int) -> None: ...
+    def first_key(self, level: int) -> int: ...
     def terms(self) -> list[list[int]]: ...
-    def pieces(self, keys: _Keys, values: _Values, /) -> _Keys: ...
-    def observed_sums(
-        self, cells: _Window, fine: int, leaf: int, coarse: int, threads: int, /
+    def pieces(self, kept: Coefficients) -> _Keys: ...
+    def sum_observed(
+        self, cells: Window, *, fine: int, leaf: int, coarse: int, threads: int
     ) -> _Values: ...
     def fill_gaps(
         self,
-        cells: _Window,
+        cells: Window,
+        *,
         fine: int,
         leaf: int,
         coarse: int,
@@ -43,38 +52,52 @@ class Pyramid:
         exact_leaves: bool,
         out: NDArray[Any],
         threads: int,
-        /,
     ) -> None: ...
-    def synthesise(
-        self, keys: _Keys, values: _Values, out: NDArray[Any], threads: int, /
-    ) -> None: ...
+    def synthesise(self, kept: Coefficients, *, out: NDArray[Any], threads: int) -> None: ...
+
+class Variance(Enum):
+    bound = 0
+    exact = 1
+
+class Shrinkage(Enum):
+    hard = 0
+    garrote = 1
+
+class Survey:
+    bulks: list[float]
+    squares: list[list[float]]
+    weights: list[list[float]]
 
 class Analysis:
-    def __init__(self, pyramid: Pyramid, cells: _Window, fine: int, coarse: int, /) -> None: ...
-    def top(self) -> _Values: ...
+    def __init__(self, tree: DyadicTree, cells: Window, *, fine: int, coarse: int) -> None: ...
     def survey(
-        self, unit: float, floors: Sequence[float], exact_noise: bool, threads: int, /
-    ) -> tuple[list[float], list[list[tuple[float, float]]]]: ...
+        self, unit: float, floors: Sequence[float], variance: Variance, *, threads: int
+    ) -> Survey: ...
     def threshold(
-        self, thresholds: Sequence[float], garrote: bool, threads: int, /
-    ) -> tuple[_Keys, _Values]: ...
+        self, thresholds: Sequence[float], shrinkage: Shrinkage, *, threads: int
+    ) -> Coefficients: ...
+    def top(self) -> _Values: ...
+
+class Frame:
+    def __init__(
+        self, *, origin: Sequence[float], spacing: Sequence[float], columns: Sequence[int]
+    ) -> None: ...
 
 class Function:
     def __init__(
-        self, pyramid: Pyramid, keys: _Keys, values: _Values, tame: bool, threads: int, /
+        self, tree: DyadicTree, kept: Coefficients, *, tame: bool, threads: int
     ) -> None: ...
     def evaluate(
         self,
-        points: _Values,
-        origin: Sequence[float],
-        spacing: Sequence[float],
+        points: NDArray[Any],
+        frame: Frame,
+        *,
         derivative: Sequence[int],
         out: NDArray[Any],
         threads: int,
-        /,
-    ) -> int: ...
-    def resample(self, out: NDArray[Any], threads: int, /) -> None: ...
-    def integral(self, low: Sequence[float], high: Sequence[float], /) -> float: ...
+    ) -> int | None: ...
+    def resample(self, *, out: NDArray[Any], threads: int) -> None: ...
+    def integral(self, low: Sequence[float], high: Sequence[float]) -> float: ...
 
 def convert(source: NDArray[Any], target: NDArray[Any], /) -> None: ...
 def blind_noise(
@@ -125,8 +148,8 @@ def step(
     plan: Plan,
     kind: int,
     level: int,
-    sources: Sequence[_Window],
-    target: _Window,
+    sources: Sequence[Window],
+    target: Window,
     weighted: bool,
     reference: float,
     settings: Settings,

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import TypeVar, cast
 
 import dask
 import dask.array
@@ -10,137 +11,153 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, Shape
+from besovfit._fit.backend import Analysis, CoreAnalysis, Filling, window_on
 from besovfit._fit.levels import levels
-from besovfit._fit.tree import Survey, merged_surveys, pyramid_of
+from besovfit._fit.survey import LevelSurvey, merged_surveys
+from besovfit._fit.tree import Kept, Tree
 
 SMALLEST, LARGEST = 2**14, 2**24  # samples in a block
 
+Result = TypeVar("Result")
 
-class Cells:
+
+class InBlocks:
+    """The `Backend` for Dask arrays. Each task runs on one thread."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+
+    def analysis(self, view: Array, tree: Tree) -> Analysis:
+        return _BlockAnalysis(_Blocks(view, tree, tree.depth))
+
+    def filled(self, y: Array, tree: Tree, filling: Filling) -> Array:
+        """Lazily, after one pass."""
+        parts = [_filled(_Blocks(view, tree, filling.leaf), filling) for view in tree.views(y)]
+        whole = parts[0] + 1j * parts[1] if parts[1:] else parts[0]
+        return whole.transpose(np.argsort(tree.axes).tolist())
+
+
+class _Blocks:
     """A real Dask array, with the core's order of axes, in chunks that are cells of one level."""
 
-    def __init__(self, view: Any, order: int, deepest: int | None = None) -> None:
-        wanted = min(max(math.prod(view.chunksize), SMALLEST), LARGEST)
+    def __init__(self, view: Array, tree: Tree, finest: int) -> None:
+        array = cast(dask.array.Array, view)
+        wanted = min(max(math.prod(array.chunksize), SMALLEST), LARGEST)
         every = levels(view.shape)
-        self.shape, self.order, self.depth = view.shape, order, len(every) - 1
-        self.level = next(
-            k for k, level in enumerate(every) if level.samples <= wanted or k == deepest
-        )
+        self.tree = tree
+        self.level = min(finest, next(k for k, each in enumerate(every) if each.samples <= wanted))
         self.side = every[self.level].side
-        self.array = view.rechunk(self.side)
+        self.array = array.rechunk(self.side)
 
-    def each(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """Computes work(pyramid, window, depth, level, *arguments) for each block."""
-        blocks = self.array.to_delayed()
-        call = dask.delayed(_on_block)
+    def compute(self, work: Callable[[Array, Shape], Result]) -> list[Result]:
+        """work(samples, position of their corner) for each block, in row-major order."""
+        blocks, task = self.array.to_delayed(), dask.delayed(work)
         tasks = [
-            call(
-                work,
-                self.shape,
-                self.order,
-                blocks[index],
-                [i * self.side for i in index],
-                self.depth,
-                self.level,
-                *arguments,
-            )
+            task(blocks[index], tuple(i * self.side for i in index))
             for index in np.ndindex(blocks.shape)
         ]
         return list(dask.compute(*tasks))
 
-    def top(self, columns: Sequence[Array]) -> tuple[Array, Shape]:
-        """The window on the blocks' level, from each block's layers."""
+    def window(self, columns: Sequence[Array]) -> _core.Window:
+        """The blocks' level, from the layers that each block gave for its cell."""
         layers = np.stack([column.ravel() for column in columns], axis=-1)
-        return layers.reshape(-1, *self.array.numblocks), (0,) * len(self.shape)
+        grid = self.array.numblocks
+        return _core.Window(layers=layers.reshape(-1, *grid), origin=(0,) * len(grid))
 
 
-def _on_block(
-    work: Callable[..., Any], shape: Shape, order: int, block: Array, origin: Shape, *arguments: Any
-) -> Any:
-    return work(pyramid_of(shape, order), (block[None], origin), *arguments)
+class _BlockAnalysis:
+    """Each step is one pass over the blocks, and then the tree above them.
 
+    The core's enums travel by name: a worker may have loaded another instruction set's.
+    """
 
-def _analyse(
-    pyramid: _core.Pyramid, window: Any, fine: int, coarse: int, step: str, *arguments: Any
-) -> Any:
-    analysis = _core.Analysis(pyramid, window, fine, coarse)
-    return getattr(analysis, step)(*arguments, 1), analysis.top()
+    def __init__(self, blocks: _Blocks) -> None:
+        self._blocks = blocks
 
+    def survey(
+        self, unit: float, floors: Sequence[float], variance: _core.Variance
+    ) -> list[LevelSurvey]:
+        return merged_surveys(self._on_every_part(partial(_survey, unit, floors, variance.name)))
 
-class BlockAnalysis:
-    """As `_core.Analysis`. Each step is one pass over the blocks, and then the tree above them."""
-
-    def __init__(self, view: Any, order: int) -> None:
-        self._cells = Cells(view, order)
-
-    def _parts(self, *arguments: Any) -> list[Any]:
-        cells = self._cells
-        parts, tops = zip(*cells.each(_analyse, *arguments), strict=True)
-        if cells.level == 0:
-            return list(parts)
-        return [
-            *parts,
-            _analyse(
-                pyramid_of(cells.shape, cells.order), cells.top(tops), cells.level, 0, *arguments
-            )[0],
-        ]
-
-    def survey(self, unit: float, floors: Sequence[float], exact_noise: bool, _: int) -> Survey:
-        return merged_surveys(self._parts("survey", unit, floors, exact_noise))
-
-    def threshold(self, thresholds: Sequence[float], garrote: bool, _: int) -> tuple[Array, Array]:
-        keys, values = map(
-            np.concatenate, zip(*self._parts("threshold", thresholds, garrote), strict=True)
-        )
+    def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
+        parts = self._on_every_part(partial(_threshold, thresholds, shrinkage.name))
+        keys = np.concatenate([part.keys for part in parts])
+        values = np.concatenate([part.values for part in parts])
         ascending = keys.argsort(kind="stable")
-        return keys[ascending], values[ascending]
+        return Kept(keys[ascending], values[ascending])
+
+    def _on_every_part(self, step: Callable[[Analysis], Result]) -> list[Result]:
+        blocks = self._blocks
+        found = blocks.compute(partial(_analyse_block, step, blocks.tree, blocks.level))
+        parts = [part for part, _ in found]
+        if blocks.level > 0:
+            cells = blocks.window([top for _, top in found])
+            above = CoreAnalysis(blocks.tree, cells, fine=blocks.level, coarse=0, threads=1)
+            parts.append(step(above))
+        return parts
 
 
-def _sums(pyramid: _core.Pyramid, window: Any, fine: int, coarse: int, leaf: int) -> Array:
-    return pyramid.observed_sums(window, fine, leaf, coarse, 1)
+def _survey(
+    unit: float, floors: Sequence[float], variance: str, analysis: Analysis
+) -> list[LevelSurvey]:
+    return analysis.survey(unit, floors, _core.Variance.__members__[variance])
 
 
-def _fill(
-    pyramid: _core.Pyramid,
-    window: Any,
-    fine: int,
-    coarse: int,
-    leaf: int,
-    above: Array,
-    sigma: float,
-    exact_leaves: bool,
-) -> Array:
-    result = np.empty_like(window[0])
-    pyramid.fill_gaps(window, fine, leaf, coarse, above, sigma, exact_leaves, result, 1)
-    return np.asarray(result[0])
+def _threshold(thresholds: Sequence[float], shrinkage: str, analysis: Analysis) -> Kept:
+    return analysis.threshold(thresholds, _core.Shrinkage.__members__[shrinkage])
 
 
-def filled(view: Any, order: int, leaf: int, sigma: float, exact_leaves: bool) -> Any:
-    """As `_core.Pyramid.fill_gaps`, lazily after one pass."""
-    cells = Cells(view, order, deepest=leaf)
-    sums, pyramid = cells.top(cells.each(_sums, leaf)), pyramid_of(view.shape, order)
-    above = np.empty((len(pyramid.terms()), *cells.array.numblocks))
-    pyramid.fill_gaps(sums, cells.level, cells.level, 0, None, sigma, False, above, 1)
-    shape, side, span = cells.shape, cells.side, (cells.depth, cells.level)
+def _analyse_block(
+    step: Callable[[Analysis], Result], tree: Tree, level: int, block: Array, origin: Shape
+) -> tuple[Result, Array]:
+    cells = window_on(block, origin)
+    analysis = CoreAnalysis(tree, cells, fine=tree.depth, coarse=level, threads=1)
+    return step(analysis), analysis.top()
 
-    def fill_block(block: Array, polynomial: Array, block_id: Shape) -> Any:
-        origin = tuple(i * side for i in block_id)
-        return _on_block(
-            _fill,
-            shape,
-            order,
-            block,
-            origin,
-            *span,
-            leaf,
-            polynomial.reshape(-1, *block.ndim * [1]),
-            sigma,
-            exact_leaves,
-        )
 
-    # Each block's polynomial lies along the last axis of a chunk of its own.
-    flat = np.moveaxis(above, 0, -1).reshape(*above.shape[1:-1], -1)
-    polynomials = dask.array.from_array(flat, (1,) * (view.ndim - 1) + (len(above),))
-    return cells.array.map_blocks(
-        fill_block, polynomials, meta=view._meta, chunks=cells.array.chunks
+def _filled(blocks: _Blocks, filling: Filling) -> Array:
+    tree, level, grid = blocks.tree, blocks.level, blocks.array.numblocks
+    sums = blocks.window(blocks.compute(partial(_sum_block, tree, level, filling.leaf)))
+    above = np.empty((len(tree.core.terms()), *grid))
+    tree.core.fill_gaps(
+        sums,
+        fine=level,
+        leaf=level,
+        coarse=0,
+        above=None,
+        sigma=filling.sigma,
+        exact_leaves=False,
+        out=above,
+        threads=1,
     )
+    # Each block's polynomial lies along the last axis of a chunk to itself.
+    flat = np.moveaxis(above, 0, -1).reshape(*grid[:-1], -1)
+    polynomials = dask.array.from_array(flat, (1,) * (len(grid) - 1) + (len(above),))
+    fill = partial(_fill_block, tree, level, filling)
+    samples = blocks.array
+    return cast(
+        Array, samples.map_blocks(fill, polynomials, meta=samples._meta, chunks=samples.chunks)
+    )
+
+
+def _sum_block(tree: Tree, level: int, leaf: int, block: Array, origin: Shape) -> Array:
+    cells = window_on(block, origin)
+    return tree.core.sum_observed(cells, fine=tree.depth, leaf=leaf, coarse=level, threads=1)
+
+
+def _fill_block(
+    tree: Tree, level: int, filling: Filling, block: Array, polynomial: Array, block_id: Shape
+) -> Array:
+    side, result = levels(tree.shape)[level].side, np.empty_like(block)
+    tree.core.fill_gaps(
+        window_on(block, tuple(i * side for i in block_id)),
+        fine=tree.depth,
+        leaf=filling.leaf,
+        coarse=level,
+        above=polynomial.reshape(-1, *block.ndim * [1]),
+        sigma=filling.sigma,
+        exact_leaves=filling.exact_leaves,
+        out=result[None],
+        threads=1,
+    )
+    return result

@@ -67,7 +67,8 @@ class Sweeps:
         """The last window is written to."""
         grid = core_axes(self.shape)
         *sources, target = (
-            (grid.view(array), [a for a, _ in self.inward(spans)]) for array, spans in windows
+            _core.Window(layers=grid.view(array), origin=[a for a, _ in self.inward(spans)])
+            for array, spans in windows
         )
         common = _engine.settings(grid, noise, (None,), self.working, output or Output(1))
         return _core.step(self.plan, kind, level, sources, target, weighted, reference, common)

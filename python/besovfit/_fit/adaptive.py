@@ -4,10 +4,13 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from besovfit import _core
 from besovfit._data.arrays import Array
+from besovfit._fit.backend import Backend
+from besovfit._fit.differences import Differences
 from besovfit._fit.levels import dimensions, levels
 from besovfit._fit.seminorm import Resolution
-from besovfit._fit.tree import Differences, LevelSurvey
+from besovfit._fit.survey import LevelSurvey
 
 # Differences past this many of their standard deviations are looked at one by one.
 FLOOR = 3.0
@@ -30,7 +33,12 @@ ECHOES = 2.0
 JUMP = 16.0
 # Without noise there is nothing to choose by, and cubics are what interpolation usually means.
 NOISELESS_ORDER = 4
+# The search starts at quadratics. It ends at these orders on one, two and more axes, since the
+# number of terms, and with it the time, grows as order^d.
 FIRST_ORDER = 3
+HIGHEST_ORDERS = (6, 5, 4)
+# Costs this close differ by rounding alone, which must not decide the order.
+TIE = 1e-12
 
 _quantile = NormalDist().inv_cdf
 
@@ -49,10 +57,8 @@ class Choice:
 
 def _level_threshold(survey: LevelSurvey, dimension: int) -> float:
     """In standard deviations; infinite for a level that holds only noise."""
-    passed = 0.0
-    for _, weight in survey.bins:
-        passed += weight
-    for square, weight in survey.bins:
+    passed = sum(survey.weights)
+    for square, weight in zip(survey.squares, survey.weights, strict=True):
         # Where mu are expected, noise gives j or more with a chance below (e mu / j)^j.
         events = passed / ECHOES if passed > ECHOES else 1
         allowed = NOISE_SHARE * passed * dimension ** (-RARITY / events)
@@ -62,20 +68,22 @@ def _level_threshold(survey: LevelSurvey, dimension: int) -> float:
     return math.inf
 
 
-def _try_order(y: Array, order: int, unit: float, rounding: list[float], threads: int) -> Choice:
+def _try_order(
+    y: Array, order: int, unit: float, rounding: list[float], backend: Backend
+) -> Choice:
     """`rounding` is the core's on each level, in units of the noise."""
-    differences = Differences(y, order, threads)
+    differences = Differences(y, order, backend)
     sizes = [size * differences.components for size in dimensions(y.shape, order)]
     floors = [least if least > FLOOR else FLOOR for least in rounding]
-    surveys = differences.survey(unit, floors, exact_noise=True)
+    surveys = differences.survey(unit, floors, _core.Variance.exact)
     thresholds, cost, finest = [0.0], sizes[0] * FLOOR**2, 0.0
     for k, level in enumerate(levels(y.shape)[1:], 1):
         survey, energy, z = surveys[k], 0.0, math.inf
         cost += survey.bulk
-        if survey.bins:
+        if survey.squares:
             z = max(_level_threshold(survey, sizes[k] or 1), rounding[k])
             price, counted = max(z + RELIEF, floors[k]) ** 2, floors[k] ** 2
-            for square, weight in survey.bins:
+            for square, weight in zip(survey.squares, survey.weights, strict=True):
                 if square > price:
                     energy += weight * square
                     square = price
@@ -86,21 +94,21 @@ def _try_order(y: Array, order: int, unit: float, rounding: list[float], threads
     return Choice(differences, thresholds, cost, finest)
 
 
-def choose(y: Array, sigma: float, order: int | None, threads: int) -> Choice:
-    resolution = Resolution.of(y, sigma)
+def choose(y: Array, sigma: float, order: int | None, backend: Backend) -> Choice:
+    resolution = Resolution.of(y, sigma, backend.threads)
     if sigma == 0:
         thresholds = [0.0] + [resolution.rounding] * (len(levels(y.shape)) - 1)
-        return Choice(Differences(y, order or NOISELESS_ORDER, threads), thresholds, 0.0, 0.0)
+        return Choice(Differences(y, order or NOISELESS_ORDER, backend), thresholds, 0.0, 0.0)
     rounding = [resolution.floor(level) for level in levels(y.shape)]
-    best = _try_order(y, order or FIRST_ORDER, resolution.unit, rounding, threads)
+    best = _try_order(y, order or FIRST_ORDER, resolution.unit, rounding, backend)
     if order is not None:
         return best
     # The cost is close to convex in the order, so walk downhill.
-    highest = (6, 5, 4)[min(y.ndim, 3) - 1]
+    highest = HIGHEST_ORDERS[min(y.ndim, len(HIGHEST_ORDERS)) - 1]
     for candidates in range(FIRST_ORDER + 1, highest + 1), range(FIRST_ORDER - 1, 0, -1):
         for candidate in candidates:
-            choice = _try_order(y, candidate, resolution.unit, rounding, threads)
-            if choice.against(best) >= best.against(choice) * (1 - 1e-12):
+            choice = _try_order(y, candidate, resolution.unit, rounding, backend)
+            if choice.against(best) >= best.against(choice) * (1 - TIE):
                 break
             best = choice
         if best.differences.tree.order != FIRST_ORDER:

@@ -3,13 +3,14 @@
 import functools
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, Shape, floating_type, real_parts, subsample
+from besovfit._fit.differences import Differences
 from besovfit._fit.levels import Level, dimensions, paper_levels
-from besovfit._fit.tree import Differences
 
 # One noise spike on a fine level would pass for a huge seminorm. So a difference counts only
 # this far past the universal threshold, where noise reaches in about one fit of 10,000.
@@ -18,6 +19,10 @@ MARGIN = 2.0
 # for chance, in standard deviations of a chi-square, and for a sigma that is 12% too low.
 CHANCE = 6.0
 MISJUDGED = 1.25
+# The core's sums are good to a few roundings of the largest sample.
+CORE_ROUNDING = 4 * math.ulp(1.0)
+# The core divides by the unit, so its inverse must be finite.
+LEAST_UNIT = 1e-300
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Resolution:
     rounding: float  # of the core's own sums, on a coefficient under (39)
 
     @classmethod
-    def of(cls, y: Array, sigma: float) -> "Resolution":
+    def of(cls, y: Array, sigma: float, threads: int) -> "Resolution":
         # Only the order of magnitude matters, which a few thousand samples give.
         few = np.asarray(subsample(y, y.ndim))
         size = _magnitude(few) or _magnitude(y) or 1.0
@@ -39,7 +44,7 @@ class Resolution:
         usual = size
         if precision * size > sigma > 0:
             usual = min(size, _core.unusual_distance * float(np.median(np.abs(few))))
-        return cls(max(sigma, precision * usual, 1e-300), 4 * math.ulp(1.0) * size)
+        return cls(max(sigma, precision * usual, LEAST_UNIT), CORE_ROUNDING * size)
 
     def floor(self, level: Level) -> float:
         """The core's rounding on a level, in the units of a survey."""
@@ -50,16 +55,31 @@ def _magnitude(y: Array) -> float:
     return sum(max(float(part.max()), -float(part.min())) for part in real_parts(y))
 
 
+class _Reach(NamedTuple):
+    """What noise alone may give on one level."""
+
+    largest: float  # z
+    dimension: int
+    energy: float  # the sum of z^2
+
+
 @functools.lru_cache(maxsize=256)
-def _reach(shape: Shape, order: int, components: int) -> tuple[tuple[float, int, float], ...]:
-    """For levels 0 to n - r, what noise may give: its largest z, its dimension, its energy."""
+def _reaches(shape: Shape, order: int, components: int) -> tuple[_Reach, ...]:
+    """For levels 0 to n - r."""
     return tuple(
-        (
+        _Reach(
             math.sqrt(2 * math.log(count + 1)) + MARGIN,
             count * components,
             MISJUDGED * count * components + CHANCE * (math.sqrt(2 * count * components) + 2),
         )
         for count in dimensions(shape, order)[: len(paper_levels(shape, order))]
+    )
+
+
+def _power_sum(squares: list[float], counts: list[float], p: float) -> float:
+    """The sum of |z|^p in units of the largest, which comes last, so that no p overflows."""
+    return sum(
+        n * (square / squares[-1]) ** (p / 2) for square, n in zip(squares, counts, strict=True)
     )
 
 
@@ -71,31 +91,28 @@ def level_norms(differences: Differences, resolution: Resolution, p: float) -> l
     """
     shape, order = differences.tree.shape, differences.tree.order
     levels, m = paper_levels(shape, order), math.prod(shape)
-    reach = _reach(shape, order, differences.components)
-    floors = [z for z, _, _ in reach]
+    reaches = _reaches(shape, order, differences.components)
+    floors = [reach.largest for reach in reaches]
     if resolution.floor(levels[0]) > MARGIN:  # rounding is largest at the root
         floors = [max(z, resolution.floor(level)) for level, z in zip(levels, floors, strict=True)]
-    surveys = differences.survey(resolution.unit, floors, exact_noise=False)
+    surveys = differences.survey(resolution.unit, floors, _core.Variance.bound)
     norms = []
-    for level, survey, floor, noise in zip(levels, surveys, floors, reach, strict=True):
-        _, dimension, energy = noise
-        sizes, norm, excess = survey.bins, 0.0, survey.bulk - energy
-        for _, count in sizes:
-            excess -= count * floor * floor
+    for level, survey, floor, reach in zip(levels, surveys, floors, reaches, strict=True):
+        bulk, squares, counts = survey
+        excess = bulk - reach.energy - sum(counts) * floor * floor
         if excess > 0 and resolution.floor(level) < 1:  # or else the excess may be rounding
             # Of all ways to share it out below the floor, the one with the least l_p norm.
-            square = floor**2 if p < 2 else min(excess / max(dimension, 1), floor**2)
-            sizes = [(square, excess / square), *sizes]
-        if sizes:
-            top, total = sizes[-1][0], 0.0
-            for square, count in sizes:
-                total += count * (square / top) ** (p / 2)
-            norm = math.sqrt(top / level.samples) * (total * level.samples / m) ** (1 / p)
+            square = floor**2 if p < 2 else min(excess / max(reach.dimension, 1), floor**2)
+            squares, counts = [square, *squares], [excess / square, *counts]
+        norm = 0.0
+        if squares:
+            share = _power_sum(squares, counts, p) * level.samples / m
+            norm = math.sqrt(squares[-1] / level.samples) * share ** (1 / p)
         norms.append(resolution.unit * norm)
     return norms
 
 
-def seminorm(differences: Differences, resolution: Resolution, s: float, p: float) -> float:
+def measure_seminorm(differences: Differences, resolution: Resolution, s: float, p: float) -> float:
     """The least M with dist(f, S_k) <= M 2^(-ks) on every level that the samples resolve."""
     norms = level_norms(differences, resolution, p)
     levels = paper_levels(differences.tree.shape, differences.tree.order)

@@ -5,13 +5,11 @@ import json
 import math
 import os
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from besovfit._data import checks
 from besovfit._data.arrays import Array
-from besovfit._fit.levels import levels
 from besovfit._fit.model import Besov
 from besovfit._fit.tree import Kept, Tree
 
@@ -25,7 +23,7 @@ MAX_SAMPLES = 2**48
 class Record:
     tree: Tree
     kept: Kept
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.inexact]
     origin: tuple[float, ...]
     spacing: tuple[float, ...]
     sigma: float
@@ -80,14 +78,14 @@ def unpack(arrays: dict[str, Array]) -> Record:
     keys = arrays["keys"].astype(np.int64, casting="equiv", copy=False)
     values = arrays["values"].astype(np.result_type(dtype, np.float64), casting="equiv", copy=False)
     _require(keys.ndim == 1 and keys.shape == values.shape, "its keys and values do not match")
-    end = tree.pyramid.first_key(len(levels(shape)))
+    end = tree.core.first_key(tree.depth + 1)
     _require(
         np.all(keys[1:] > keys[:-1]) and (keys.size == 0 or 0 <= keys[0] <= keys[-1] < end),
         "its keys are out of order or out of range",
     )
     _require(np.isfinite(values).all(), "its coefficients are not finite")
     _require(
-        1 <= len(header["thresholds"]) <= len(levels(shape)),
+        1 <= len(header["thresholds"]) <= tree.depth + 1,
         "its thresholds do not match its levels",
     )
     return Record(

@@ -7,7 +7,7 @@ import numpy as np
 
 from besovfit._data import checks
 from besovfit._data.arrays import Array
-from besovfit._fit import schedule as _schedule
+from besovfit._fit import schedule
 from besovfit._fit.model import Besov, check_parameters
 from besovfit.theory._bumps import Bumps, Layer, bump
 from besovfit.theory._smoothness import seminorm
@@ -48,7 +48,7 @@ def _series(model: Besov, d: int, levels: int, spike: bool, seed: int) -> Bumps:
 def _gamma(model: Besov, d: int, series: bool = False, spike: bool = False) -> float:
     """The factor, gamma in (143), that brings one bump or a whole series to the model's radius."""
     # Measure on as many axes as leave three levels to see. The rest only scale the L_p norm.
-    axes = min(d, 3, MEASURED // (_schedule.choose_order(model, None) + 3))
+    axes = min(d, 3, MEASURED // (schedule.choose_order(model, None) + 3))
     depth = min(MEASURED // axes, 14)
     samples = _series(model, axes, depth if series else 1, spike, 0).grid(2**depth)
     along = 1 if model.p == math.inf else np.mean(bump(np.arange(256) / 256) ** model.p)
@@ -179,7 +179,7 @@ def hard_cases(model: Besov, m: int, sigma: float, *, d: int, q: float = 2) -> l
     # The L_2 norm of the widest bump's samples, in units of the noise.
     strength = _gamma(model, d) * math.sqrt(m) * 0.6**d / sigma if sigma else math.inf
     # The paper's finest level is n - r, and a bump has features three levels below its own.
-    unresolved = depth - _schedule.choose_order(model, None) - 3
+    unresolved = depth - schedule.choose_order(model, None) - 3
     cases = [Bumps("a constant", d, (), model.radius or 1.0)]
     for spike in (False, True) if model.p < q else (False,):
         decay = model.s + d / 2 - spike * d / model.p

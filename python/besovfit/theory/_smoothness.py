@@ -9,20 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besovfit import _core
-from besovfit._api.fit import _white_level
+from besovfit._api.fit import _white_level, backend_for
 from besovfit._data import checks
 from besovfit._data.arrays import Array, as_samples, not_finite
 from besovfit._data.threads import thread_count
-from besovfit._fit import schedule as _schedule
-from besovfit._fit import seminorm as _seminorm
+from besovfit._fit import schedule
+from besovfit._fit.differences import Differences
 from besovfit._fit.model import Besov
-from besovfit._fit.seminorm import Resolution
-from besovfit._fit.tree import Differences
+from besovfit._fit.seminorm import Resolution, level_norms, measure_seminorm
 from besovfit._noise.stated import Sigma
 
 # A level is clear of the noise if twice the noise would leave this share of its norm in sight.
 CLEAR = 0.8
-FEWEST_LEVELS = 3
+FEWEST_LEVELS = 3  # two give a slope, and a third its standard error
+# No decay exceeds the order, so one that comes this close to it may have been cut short.
+SATURATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ def _analysed(
     if np.isnan(data).any():
         raise ValueError("y has gaps (NaN or masked samples), and smoothness needs a full grid")
     try:
-        resolution = Resolution.of(data, _white_level(data, sigma, workers))
-        yield Differences(data, order, workers), resolution
+        resolution = Resolution.of(data, _white_level(data, sigma, workers), workers)
+        yield Differences(data, order, backend_for(data, workers)), resolution
     except _core.NotFinite:
         raise not_finite(data) from None
 
@@ -84,8 +85,8 @@ def seminorm(
     """
     if not isinstance(model, Besov):
         raise TypeError(f"model must be a Besov(s, p), not {model!r}")
-    with _analysed(y, sigma, _schedule.choose_order(model, order), threads) as analysis:
-        return _seminorm.seminorm(*analysis, model.s, model.p)
+    with _analysed(y, sigma, schedule.choose_order(model, order), threads) as analysis:
+        return measure_seminorm(*analysis, model.s, model.p)
 
 
 def estimate_smoothness(
@@ -119,8 +120,8 @@ def estimate_smoothness(
     p, order = Besov(1, p).p, checks.integer(order, "order", 1, checks.MAX_ORDER)
     with _analysed(y, sigma, order, threads) as (differences, resolution):
         noisier = replace(resolution, unit=2 * resolution.unit)
-        norms = np.array(_seminorm.level_norms(differences, resolution, p))
-        clear = np.flatnonzero(_seminorm.level_norms(differences, noisier, p) > CLEAR * norms)
+        norms = np.array(level_norms(differences, resolution, p))
+        clear = np.flatnonzero(level_norms(differences, noisier, p) > CLEAR * norms)
     run = max(np.split(clear, np.flatnonzero(np.diff(clear) > 1) + 1), key=len)
     if len(run) < FEWEST_LEVELS:
         raise ValueError(
@@ -130,4 +131,4 @@ def estimate_smoothness(
     used = run[-max(FEWEST_LEVELS, math.ceil(len(run) / 2)) :]
     (slope, _), covariance = np.polyfit(used, np.log2(norms[used]), 1, cov=True)
     s, levels = -float(slope), range(used[0], used[-1] + 1)
-    return Smoothness(s, math.sqrt(covariance[0, 0]), levels, s > order - 0.3, norms)
+    return Smoothness(s, math.sqrt(covariance[0, 0]), levels, s > order - SATURATION, norms)

@@ -6,21 +6,21 @@
 namespace besovfit {
 
 // Tiles depend on the shape and order alone, so results do not depend on the threads.
-struct Stage {
+struct Tier {
   int fine, coarse;  // levels
   Tiling tiles;      // of the fine level
 };
 
 // From the cells `box` of level `fine` up to level `coarse`, on whose cells' boundaries the box
-// must lie. Each stage leaves a small fraction of its data to the next.
-std::vector<Stage> plan_stages(const Pyramid& pyramid, Box box, int fine, int coarse);
+// must lie. Each tier leaves a small fraction of its data to the next.
+std::vector<Tier> plan_tiers(const DyadicTree& tree, Box box, int fine, int coarse);
 
 // What one thread needs to take a tile from level to level.
 struct TileMemory {
-  explicit TileMemory(const Pyramid& pyramid) : two_scale(pyramid) {}
+  explicit TileMemory(const DyadicTree& tree) : two_scale(tree) {}
   TwoScale two_scale;
   Block blocks[2];
 };
-std::vector<TileMemory> tile_memories(const Pyramid& pyramid, int threads);
+std::vector<TileMemory> tile_memories(const DyadicTree& tree, int threads);
 
 }  // namespace besovfit

@@ -49,9 +49,9 @@ struct Level {
   const Gram& basis(int axis, Index cell) const { return gram[axis][cell == cells[axis] - 1]; }
 };
 
-class Pyramid {
+class DyadicTree {
  public:
-  Pyramid(const Extents& shape, int order);
+  DyadicTree(const Extents& shape, int order);
 
   const Extents& shape() const { return shape_; }
   int axes() const { return shape_.rank(); }

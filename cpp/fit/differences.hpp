@@ -2,24 +2,24 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "fit/stage.hpp"
+#include "fit/tier.hpp"
 
 namespace besovfit {
 
 // Something to do with the differences. Tiles reach it from several threads at once.
-class Rule {
+class Consumer {
  public:
-  virtual ~Rule() = default;
+  virtual ~Consumer() = default;
   // Whether the differences of this tile and level need computing at all.
   virtual bool wants(int level, Index tile) const = 0;
   virtual void take(int level, Index tile, const Block& differences, int thread) = 0;
 };
 
-class LeastSquares {
+class Differences {
  public:
   // `cells` holds the terms of a box of level `fine`, and is taken up to level `coarse`: for a
-  // whole array, from its samples to the root. It and the pyramid must outlive this.
-  LeastSquares(const Pyramid& pyramid, const Window& cells, int fine, int coarse);
+  // whole array, from its samples to the root. It and the tree must outlive this.
+  Differences(const DyadicTree& tree, const Window& cells, int fine, int coarse);
 
   // The terms of the box's ancestors on level `coarse`, after a sweep.
   const Block& top() const { return results_.back(); }
@@ -27,15 +27,15 @@ class LeastSquares {
   // The tiles that `level` is cut into.
   Index tile_count(int level) const;
 
-  // Hands the differences to `rule`; those of level 0 are the root's own coefficients. The first
-  // sweep reads every sample. Later ones read only the tiles that the rule wants.
-  void sweep(Rule& rule, Workers& workers);
+  // Hands the differences to `consumer`; those of level 0 are the root's own coefficients. The
+  // first sweep reads every sample. Later ones read only the tiles that the consumer wants.
+  void sweep(Consumer& consumer, Workers& workers);
 
  private:
-  const Pyramid& pyramid_;
+  const DyadicTree& tree_;
   Window cells_;
-  std::vector<Stage> stages_;
-  std::vector<Block> results_;  // of each stage
+  std::vector<Tier> tiers_;
+  std::vector<Block> results_;  // of each tier
   bool swept_ = false;
 };
 

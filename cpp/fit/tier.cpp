@@ -1,4 +1,4 @@
-#include "fit/stage.hpp"
+#include "fit/tier.hpp"
 
 namespace besovfit {
 namespace {
@@ -8,22 +8,21 @@ namespace {
 constexpr Index small_tile = 2048, tile_limit = 1 << 18;
 // Vectors in a row on a tile's coarsest level, below which loop overheads show.
 constexpr Index shortest_row = 32;
-// What a stage leaves to the next is at most this many times smaller than what it read.
+// What a tier leaves to the next is at most this many times smaller than what it read.
 constexpr Index reduction = 48;
 
 }  // namespace
 
-std::vector<Stage> plan_stages(const Pyramid& pyramid, Box box, int fine, int coarse) {
-  std::vector<Stage> stages;
-  const int last = pyramid.axes() - 1;
+std::vector<Tier> plan_tiers(const DyadicTree& tree, Box box, int fine, int coarse) {
+  std::vector<Tier> tiers;
+  const int last = tree.axes() - 1;
   do {
     const Extents cells = box.size;
     const int most = fine - coarse;
     const auto size_after = [&](int levels) {
-      return ancestors(box, levels).size.product() *
-             Index(pyramid.level(fine - levels).terms.size());
+      return ancestors(box, levels).size.product() * Index(tree.level(fine - levels).terms.size());
     };
-    const Index terms = Index(pyramid.level(fine).terms.size());
+    const Index terms = Index(tree.level(fine).terms.size());
     const auto cube = [&](int levels) {
       Extents size = cells;
       for (int a = 0; a <= last; ++a) size[a] = std::min(cells[a], Index{1} << levels);
@@ -41,16 +40,16 @@ std::vector<Stage> plan_stages(const Pyramid& pyramid, Box box, int fine, int co
     // Even shares of the row, in whole vectors on the coarsest level.
     const Index share = ceil_div(cells[last], std::max<Index>(1, cells[last] / width));
     tile[last] = std::min(cells[last], round_up(share, 8 * side));
-    stages.push_back({fine, fine - levels, Tiling(box, tile)});
+    tiers.push_back({fine, fine - levels, Tiling(box, tile)});
     fine -= levels, box = ancestors(box, levels);
   } while (fine > coarse);
-  return stages;
+  return tiers;
 }
 
-std::vector<TileMemory> tile_memories(const Pyramid& pyramid, int threads) {
+std::vector<TileMemory> tile_memories(const DyadicTree& tree, int threads) {
   std::vector<TileMemory> memories;
   memories.reserve(threads);
-  for (int t = 0; t < threads; ++t) memories.emplace_back(pyramid);
+  for (int t = 0; t < threads; ++t) memories.emplace_back(tree);
   return memories;
 }
 

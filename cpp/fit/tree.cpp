@@ -1,4 +1,4 @@
-#include "fit/pyramid.hpp"
+#include "fit/tree.hpp"
 
 #include <bit>
 #include <map>
@@ -15,7 +15,7 @@ Extents full_lengths(const Level& level) {
 
 }  // namespace
 
-Pyramid::Pyramid(const Extents& shape, int order) : shape_(shape), order_(order) {
+DyadicTree::DyadicTree(const Extents& shape, int order) : shape_(shape), order_(order) {
   for_each_index(Extents(axes(), order), [&](const Extents& degrees) {
     if (std::accumulate(degrees.begin(), degrees.end(), Index{0}) >= order) return;
     Term& term = terms_.emplace_back();
@@ -42,7 +42,7 @@ Pyramid::Pyramid(const Extents& shape, int order) : shape_(shape), order_(order)
   }
 }
 
-std::vector<int> Pyramid::terms_below(const Extents& caps) const {
+std::vector<int> DyadicTree::terms_below(const Extents& caps) const {
   std::vector<int> result;
   for (int t = 0; t < term_count(); ++t)
     if (std::equal(caps.begin(), caps.end(), terms_[t].begin(), std::greater<Index>()))
@@ -50,8 +50,8 @@ std::vector<int> Pyramid::terms_below(const Extents& caps) const {
   return result;
 }
 
-std::vector<Fibre> Pyramid::fibres_between(const std::vector<int>& child,
-                                           const std::vector<int>& parent, int axis) const {
+std::vector<Fibre> DyadicTree::fibres_between(const std::vector<int>& child,
+                                              const std::vector<int>& parent, int axis) const {
   std::map<Term, Fibre> by_other_degrees;
   const auto fibre_of = [&](int t) -> Fibre& {
     Term others = terms_[t];
@@ -71,7 +71,7 @@ std::vector<Fibre> Pyramid::fibres_between(const std::vector<int>& child,
   return result;
 }
 
-void Pyramid::link(Level& parent, const Level& child) const {
+void DyadicTree::link(Level& parent, const Level& child) const {
   parent.links.resize(axes());
   Extents caps = full_lengths(child);
   std::vector<int> before = child.terms;

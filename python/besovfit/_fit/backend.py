@@ -1,0 +1,93 @@
+"""What `fit` asks of whatever holds the samples, and the answer for arrays in memory."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from besovfit import _core
+from besovfit._data.arrays import Array, Shape
+from besovfit._fit.survey import LevelSurvey
+from besovfit._fit.tree import Kept, Tree
+
+
+class Filling(NamedTuple):
+    """How gaps are filled: see cpp/fit/gaps.hpp."""
+
+    leaf: int  # the finest level that has polynomials
+    sigma: float
+    exact_leaves: bool
+
+
+class Analysis(Protocol):
+    """The differences of one real array: see cpp/fit/analysis.hpp."""
+
+    def survey(
+        self, unit: float, floors: Sequence[float], variance: _core.Variance
+    ) -> list[LevelSurvey]: ...
+
+    def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept: ...
+
+
+class Backend(Protocol):
+    threads: int
+
+    def analysis(self, view: Array, tree: Tree) -> Analysis:
+        """Of one of `tree.views(y)`."""
+
+    def filled(self, y: Array, tree: Tree, filling: Filling) -> Array:
+        """`y` with its NaN replaced."""
+
+
+def window_on(samples: Array, origin: Shape | None = None) -> _core.Window:
+    return _core.Window(layers=samples[None], origin=origin or (0,) * samples.ndim)
+
+
+class CoreAnalysis:
+    """An `Analysis` of cells in memory. Its results, unlike the core's, can be pickled."""
+
+    def __init__(
+        self, tree: Tree, cells: _core.Window, *, fine: int, coarse: int, threads: int
+    ) -> None:
+        self._core = _core.Analysis(tree.core, cells, fine=fine, coarse=coarse)
+        self._threads = threads
+
+    def survey(
+        self, unit: float, floors: Sequence[float], variance: _core.Variance
+    ) -> list[LevelSurvey]:
+        found = self._core.survey(unit, floors, variance, threads=self._threads)
+        return list(map(LevelSurvey, found.bulks, found.squares, found.weights))
+
+    def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
+        kept = self._core.threshold(thresholds, shrinkage, threads=self._threads)
+        return Kept(kept.keys, kept.values)
+
+    def top(self) -> Array:
+        """The polynomials of level `coarse`, as (term, cell), after either step."""
+        return self._core.top()
+
+
+class InMemory:
+    """The `Backend` for NumPy arrays."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+
+    def analysis(self, view: Array, tree: Tree) -> Analysis:
+        return CoreAnalysis(tree, window_on(view), fine=tree.depth, coarse=0, threads=self.threads)
+
+    def filled(self, y: Array, tree: Tree, filling: Filling) -> Array:
+        result = np.empty(y.shape, y.dtype)
+        for view, out in zip(tree.views(y), tree.views(result), strict=True):
+            tree.core.fill_gaps(
+                window_on(view),
+                fine=tree.depth,
+                leaf=filling.leaf,
+                coarse=0,
+                above=None,
+                sigma=filling.sigma,
+                exact_leaves=filling.exact_leaves,
+                out=out[None],
+                threads=self.threads,
+            )
+        return result

@@ -1,0 +1,44 @@
+"""Steps 1 and 2 of the paper's section 3, for real or complex samples."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from besovfit import _core
+from besovfit._data.arrays import Array, real_parts
+from besovfit._fit.backend import Backend
+from besovfit._fit.levels import levels
+from besovfit._fit.survey import LevelSurvey, merged_surveys
+from besovfit._fit.tree import Kept, Tree
+
+
+class Differences:
+    """Step 1: the differences (65) of one array. Nothing is computed until it is asked for."""
+
+    def __init__(self, y: Array, order: int, backend: Backend) -> None:
+        self.tree = Tree.over(y.shape, order)
+        self._analyses = [backend.analysis(view, self.tree) for view in self.tree.views(y)]
+        self.components = len(self._analyses)
+
+    def survey(
+        self, unit: float, floors: Sequence[float], variance: _core.Variance
+    ) -> list[LevelSurvey]:
+        return merged_surveys([each.survey(unit, floors, variance) for each in self._analyses])
+
+    def keep(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
+        """Step 2, with thresholds on a full cell's coefficients under (39)."""
+        scaled = [
+            threshold * math.sqrt(level.samples)
+            for threshold, level in zip(thresholds, levels(self.tree.shape), strict=False)
+        ]
+        parts = [each.threshold(scaled, shrinkage) for each in self._analyses]
+        return parts[0] if len(parts) == 1 else _as_complex(*parts)
+
+
+def _as_complex(real: Kept, imaginary: Kept) -> Kept:
+    keys = np.union1d(real.keys, imaginary.keys)
+    values = np.zeros(keys.size, np.complex128)
+    for part, target in zip((real, imaginary), real_parts(values), strict=True):
+        target[keys.searchsorted(part.keys)] = part.values
+    return Kept(keys, values)
