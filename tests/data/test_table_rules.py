@@ -89,11 +89,18 @@ ARRANGED = {"blocks": ROW // 100, "in turn": ROW % 3, "shuffled": PICK}
 LABELS = {"station": [101, 205, 999], "firm": ["Acme", "Bolt", "Cog"], "k": ["p", "q", "r"]}
 
 
-LONG = set(itertools.product(LABELS, ARRANGED, ["own", "running on", "absent"]))
-LONG.remove(("k", "blocks", "running on"))  # these are the stages of one run
+STAGES = pytest.mark.xfail(
+    reason="blocks of nameless labels under one running clock look like the stages of one run",
+    raises=AssertionError,
+    strict=True,
+)
+LONG = [
+    pytest.param(*case, marks=STAGES if case == ("k", "blocks", "running on") else ())
+    for case in itertools.product(LABELS, ARRANGED, ["own", "running on", "absent"])
+]
 
 
-@pytest.mark.parametrize(("name", "arranged", "x"), sorted(LONG))
+@pytest.mark.parametrize(("name", "arranged", "x"), LONG)
 def test_a_long_table_is_refused_by_the_column_that_groups_it(name, arranged, x):
     group = ARRANGED[arranged]
     frame = pd.DataFrame({name: np.array(LABELS[name])[group], "v": 3 * group + NOISE})

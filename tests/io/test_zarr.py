@@ -159,7 +159,7 @@ def test_ten_terabytes_are_within_the_limits():
     with open("in.zarr/chunks", "wb") as file:
         file.truncate(10**7)
     asked = options.typed(arguments.parse(["noise", "in.zarr"])).input
-    with inputs.opened(Path("in.zarr"), asked, Destination()) as opened:
+    with inputs.opened(Path("in.zarr"), asked, Destination(), draft=None, progress=False) as opened:
         assert opened.is_streamed
 
 

@@ -5,9 +5,12 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+
+from besovfit._data.arrays import Array
+from besovfit._io.source import Index
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Mapped:
     shape: tuple[int, ...]
     order: Literal["C", "F"] = "C"
 
-    def opened(self, mode: Literal["r", "r+"]) -> Any:
+    def opened(self, mode: Literal["r", "r+"]) -> Array:
         return np.memmap(self.path, self.dtype, mode, self.offset, self.shape, self.order)
 
     def reserve(self) -> None:
@@ -31,8 +34,8 @@ class Mapped:
                 size = math.prod(self.shape) * self.dtype.itemsize
                 os.posix_fallocate(file.fileno(), self.offset, size)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Index) -> Array:
         return self.opened("r")[index]
 
-    def __setitem__(self, index: Any, values: Any) -> None:
+    def __setitem__(self, index: Index, values: Array) -> None:
         self.opened("r+")[index] = values

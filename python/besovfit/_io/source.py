@@ -1,6 +1,6 @@
 """What every format is read into: arrays with named axes, and whatever else the file holds."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from types import EllipsisType
@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from besovfit._data.arrays import Array, is_lazy, is_masked
+from besovfit._data.arrays import Array, is_masked
 from besovfit._data.labels.cf.packing import Packing
+from besovfit._data.labels.passing import Passed
 from besovfit._io.errors import Refusal, blaming
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Field:
 
     is_part: ClassVar[bool] = False  # of a variable, as a station is of a ragged array
     name: str
-    stored: Any  # has a shape and a dtype, and can be sliced
+    stored: Stored
     dims: tuple[str, ...]
     roles: tuple[Role, ...]
     packing: Packing = field(default_factory=Packing)
@@ -76,7 +77,7 @@ class Field:
         """Of the unpacked values."""
         return self.packing.unpack(np.empty(0, self.stored.dtype)).dtype
 
-    def __getitem__(self, index: Any) -> Array:
+    def __getitem__(self, index: Index) -> Array:
         with blaming("cut short or damaged"):
             stored = self.stored[index] if self.masked else np.asarray(self.stored[index])
         return self.packing.unpack(stored)
@@ -104,15 +105,14 @@ class AxisChoice(NamedTuple):
 @dataclass
 class Source:
     fields: list[Field]
-    original: Any = None  # what the format's own writer needs to keep the rest of the file
-    # For the summary: remarks, and what is left as it is, with what each was taken for.
-    notes: list[str] = field(default_factory=list)
-    passed: dict[Hashable, str] = field(default_factory=dict)
+    original: object = None  # what the format's own writer needs to keep the rest of the file
+    notes: list[str] = field(default_factory=list)  # for the summary
+    passed: Passed = field(default_factory=dict)
 
 
-def blockwise(function: Callable[[Any], Array], values: Any) -> Any:
+def blockwise(function: Callable[[Array], Array], values: Values) -> Values:
     """Applies a function of each sample to a NumPy array, or lazily to a Dask array."""
-    if not is_lazy(values):
+    if isinstance(values, np.ndarray):
         return function(values)
     return values.map_blocks(function, meta=function(values._meta))
 
@@ -120,7 +120,7 @@ def blockwise(function: Callable[[Any], Array], values: Any) -> Any:
 @dataclass(frozen=True)
 class Result:
     field: Field
-    values: Any  # a NumPy or Dask array, with NaN in the gaps
+    values: Values  # a NumPy or Dask array, with NaN in the gaps
     orders: dict[int, int]  # of the derivative, by axis; empty for denoising
 
     def __post_init__(self) -> None:
@@ -133,7 +133,12 @@ class Result:
         """The input's own mark for a gap, if it has one."""
         return next(iter(self.field.packing.missing), None)
 
-    def marked(self) -> Any:
+    @property
+    def chunks(self) -> tuple[int, ...]:
+        """Values in memory are one chunk."""
+        return tuple(getattr(self.values, "chunksize", self.values.shape))
+
+    def marked(self) -> Values:
         """The values, with the input's mark in the gaps."""
         if self.mark is None or self.values.dtype.kind != "f":
             return self.values
@@ -150,13 +155,19 @@ class Deferred:
 
     shape: tuple[int, ...]
     dtype: np.dtype
-    read: Callable[[], Any]
+    read: Callable[[], Array]
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Index) -> Array:
         return self.read()[index]
 
 
-def unnamed(stored: Any, name: str = "") -> Field:
+def unnamed(stored: Stored, name: str = "") -> Field:
     """An array about whose axes the file says nothing."""
     ndim = len(stored.shape)
     return Field(name, stored, tuple(map(str, range(ndim))), (Role.UNKNOWN,) * ndim)
+
+
+def saturated(values: Values, dtype: np.dtype) -> Values:
+    """Rounded to the nearest that this type of integer holds, and not yet cast to it."""
+    limits = np.iinfo(dtype)
+    return np.clip(np.rint(values), limits.min, limits.max)

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from besovfit import __version__
 
@@ -81,13 +80,8 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("what is smoothed (by default, as the file says)").add_argument
     add("--axes", type=names, metavar="A,B", help="the axes to smooth along, by name or number")
     add("--channel-axis", metavar="A", help="the axis of colours or other channels, or 'none'")
-    add(
-        "--variables",
-        "--columns",
-        type=names,
-        metavar="A,B",
-        help="only these variables, or these columns by name or by number from 1",
-    )
+    about = "only these variables, or these columns by name or by number from 1"
+    add("--variables", "--columns", type=names, metavar="A,B", help=about)
     add("--even", action="store_true", help="take samples as evenly spaced, whatever their x")
 
     add = command.add_argument_group("tables (by default, found from the file)").add_argument
@@ -99,13 +93,9 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
 
     add = command.add_argument_group("large files").add_argument
     add("--threads", type=int, metavar="N", help="default: one for each processor")
-    add(
-        "--chunks",
-        type=integers,
-        metavar="N[,N]",
-        help="stream in pieces of this size, along all smoothed axes or along each axis "
-        "(default: only Zarr and what does not fit in memory is streamed)",
-    )
+    about = "stream in pieces of this size, along all smoothed axes or along each axis "
+    about += "(default: only Zarr and what does not fit in memory is streamed)"
+    add("--chunks", type=integers, metavar="N[,N]", help=about)
     add("--scheduler", metavar="ADDRESS", help="stream on this dask.distributed cluster")
 
 
@@ -116,27 +106,16 @@ def _add_denoise(command: argparse.ArgumentParser) -> None:
     add("--report", type=Path, metavar="FILE.png", help="draw before, after, residual and noise")
     add("-f", "--force", action="store_true", help="replace files that exist")
     add("-q", "--quiet", action="store_true", help="no progress bar and no summary")
-    add(
-        "--sigma",
-        type=numbers,
-        metavar="S[,S]",
-        help="the noise's standard deviation in the data's units, for all channels or columns or "
-        "for each (default: estimated)",
-    )
+    about = "the noise's standard deviation in the data's units, for all channels or columns or "
+    about += "for each (default: estimated)"
+    add("--sigma", type=numbers, metavar="S[,S]", help=about)
     add("--effort", type=effort, default="balanced", help="fast, balanced (default) or best")
     add("--order", type=int, metavar="R", help="polynomials of degree below R stay unchanged")
     add("--fill", action="store_true", help="give gaps the estimate's values")
     add("--clip", type=limit, nargs=2, metavar=("LOW", "HIGH"), help="either may be 'none'")
     add("--dtype", choices=DTYPES, metavar="TYPE", help=f"of the output: {', '.join(DTYPES)}")
-    add(
-        "--derivative",
-        "--nu",
-        type=orders,
-        nargs="?",
-        const=[1],
-        metavar="NU",
-        help="write a derivative: its order (default: 1), or one for each smoothed axis as in 0,1",
-    )
+    about = "write a derivative: its order (default: 1), or one for each smoothed axis as in 0,1"
+    add("--derivative", "--nu", type=orders, nargs="?", const=[1], metavar="NU", help=about)
     add("--spacing", type=numbers, metavar="H[,H]", help="for a derivative (default: the file's)")
     _add_reading(command)
 
@@ -156,14 +135,16 @@ def _add_rate(command: argparse.ArgumentParser) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter}
     about = "Remove the noise from signals, images and volumes. No parameter is needed."
-    top = argparse.ArgumentParser("besovfit", description=about, epilog=_MAIN, **style)
+    top = argparse.ArgumentParser("besovfit", description=about, epilog=_MAIN)
+    top.formatter_class = argparse.RawDescriptionHelpFormatter  # the examples keep their lines
     top.add_argument("--version", action="version", version=f"besovfit {__version__}")
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, text: str, examples: str | None = None) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=text, description=text, epilog=examples, **style)
+        parser = commands.add_parser(name, help=text, description=text, epilog=examples)
+        parser.formatter_class = top.formatter_class
+        return parser
 
     denoise = command("denoise", "write a denoised copy of each file", _DENOISE)
     denoise.usage = "%(prog)s IN [IN ...] OUT [options]"

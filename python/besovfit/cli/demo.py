@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from besovfit.cli.arguments import DEMO_PICTURE
 from besovfit.cli.options import DemoOptions
 
 REPEATS = 3
+T = TypeVar("T")
 
 
 class Case(NamedTuple):
@@ -24,7 +25,7 @@ class Case(NamedTuple):
     model: bf.Besov
 
 
-def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
+def _timed(call: Callable[[], T]) -> tuple[T, float]:
     """The result, and the least time of a few calls: the first also loads tables."""
     times = []
     for _ in range(REPEATS):
@@ -44,8 +45,8 @@ def _compare(case: Case, y: Array) -> tuple[Array, bf.Estimate]:
         print(f"  {method:<32}{error:>10.3f}{count:>14}{took:>12}".rstrip())
 
     def fit(model: bf.Besov | None) -> tuple[bf.Estimate, Array]:
-        f = bf.fit(y, case.sigma, model=model)
-        return f, f.grid()
+        estimate = bf.fit(y, case.sigma, model=model)
+        return estimate, estimate.grid()
 
     print(f"{case.title}, {' x '.join(map(str, y.shape))} samples, noise of sigma {case.sigma:g}")
     print(f"  {'':<32}{'rms error':>10}{'coefficients':>14}{'time':>12}")
@@ -82,15 +83,15 @@ def run(options: DemoOptions) -> int:
     rng = np.random.default_rng(0)
     for case, panels in zip(cases, figure.subplots(2, 4, height_ratios=(3, 2)), strict=True):
         y = case.clean + case.sigma * rng.standard_normal(case.clean.shape)
-        denoised, f = _compare(case, y)
-        for ax, values in zip(panels, (y, denoised, f.grid()), strict=False):
+        denoised, estimate = _compare(case, y)
+        for ax, values in zip(panels, (y, denoised, estimate.grid()), strict=False):
             if y.ndim == 2:
                 ax.imshow(values, "gray", vmin=0, vmax=255)
                 ax.set_axis_off()
             else:
                 ax.plot(values, lw=0.8)
                 ax.set_ylim(y.min() - case.sigma, y.max() + case.sigma)
-        plot_estimate(f, y, ax=panels[3])
+        plot_estimate(estimate, y, ax=panels[3])
         if y.ndim == 2:  # the finest cells show only from close by: the face and the camera
             panels[3].set(xlim=(0.36, 0.64), ylim=(0.4, 0.12))
         titles = case.title + " with noise", "denoise", "fit", "the partition of fit"

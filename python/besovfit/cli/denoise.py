@@ -9,15 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
+from besovfit import Noise
 from besovfit._data.labels.cf.packing import floating
 from besovfit._io import faults, formats, selection
 from besovfit._io.errors import Refusal
 from besovfit._io.formats import Format
 from besovfit._io.options import Destination
-from besovfit._io.source import Field, Stored
-from besovfit.cli import errors, inputs, outputs, summary
+from besovfit._io.source import Field, Result, Source, Stored
+from besovfit.cli import errors, inputs, outputs
 from besovfit.cli.options import DenoiseOptions, Method
+from besovfit.cli.outputs import Paths
 from besovfit.cli.prepared import Outcome, PreparedField
+
+# The summary is one line, so it names this many fields at most.
+MOST_NAMED = 4
 
 
 def _destination(target: Path, written_as: Format, method: Method) -> Destination:
@@ -49,19 +54,18 @@ def _compute(
     prepared: list[PreparedField], method: Method, dtypes: list[np.dtype], progress: bool
 ) -> list[Outcome]:
     """Every noise is found first, so that a refusal comes before the long part of the work."""
-    noises = [each.noise(method.sigma) for each in prepared]
+    noises, is_derivative = [each.noise(method.sigma) for each in prepared], bool(method.derivative)
     return [
-        Outcome(each.choice, noise, each.run(method, noise, dtype, progress))
+        Outcome(each.choice, noise, each.run(method, noise, dtype, progress), is_derivative)
         for each, noise, dtype in zip(prepared, noises, dtypes, strict=True)
     ]
 
 
 @contextlib.contextmanager
 def _written(
-    outcomes: list[Outcome], opened: inputs.Opened, draft: Path, written_as: Format
+    results: list[Result], opened: inputs.Opened, draft: Path, written_as: Format
 ) -> Iterator[list[Stored]]:
     """The results. Reading a streamed one's slice back is far less work than computing it again."""
-    results = [outcome.result for outcome in outcomes]
     if not opened.is_streamed:
         yield [result.values for result in results]
         return
@@ -74,8 +78,57 @@ def _written(
         ]
 
 
-def _denoise_file(path: Path, target: Path, report: Path | None, options: DenoiseOptions) -> None:
-    start, method = time.perf_counter(), options.method
+def _noise_in_words(noise: Noise, method: Method) -> str:
+    if method.sigma is not None:
+        return f"stated sigma {', '.join(f'{sigma:g}' for sigma in method.sigma)}"
+    low, high = f"{np.min(noise.sigma):.3g}", f"{np.max(noise.sigma):.3g}"
+    if not np.any(noise.sigma) and not np.any(noise.gain):
+        return "no noise found"
+    text = f"{'white' if noise.correlation is None else 'correlated'} noise, sigma {low}"
+    text += f" to {high}" if high != low else ""
+    return text + (" and growing with the signal" if np.any(noise.gain) else "")
+
+
+def _field_in_words(outcome: Outcome, method: Method) -> str:
+    (smoothed, channel), noise, result, _ = outcome
+    field, dims = result.field, result.field.dims
+    along = ", ".join(dims[axis] for axis in smoothed)
+    parts = [
+        f"{field.name} {'x'.join(map(str, field.shape))}".strip(),
+        f"smoothed along {'axes ' if along[0].isdecimal() and not field.labels else ''}{along}",
+    ]
+    others = [axis for axis in range(field.ndim) if axis not in (*smoothed, channel)]
+    apart = [dims[axis] for axis in others if field.shape[axis] > 1 and not field.labels]
+    parts += [f"each {', '.join(apart)} on its own"] if apart else []
+    parts += [f"channels {dims[channel]}"] if channel is not None else []
+    parts += ["alpha kept"] if field.alpha is not None else []
+    stated = " by --spacing" if method.spacing and not field.labels else ""
+    parts += [f"derivative {n} in {dims[axis]}{stated}" for axis, n in result.orders.items()]
+    return ", ".join([*parts, _noise_in_words(noise, method)])
+
+
+def _fields_in_words(outcomes: list[Outcome], method: Method) -> list[str]:
+    more = len(outcomes) - MOST_NAMED
+    named = [_field_in_words(outcome, method) for outcome in outcomes[:MOST_NAMED]]
+    return named + ([f"{more} more"] if more > 0 else [])
+
+
+def _rest_in_words(source: Source, read_as: Format, written_as: Format) -> list[str]:
+    """Another format takes the result alone."""
+    is_same = written_as is read_as
+    fate = "passed through" if is_same else "left out"
+    remarks = [f"{fate} {selection.passed_in_words(source)}"] if source.passed else []
+    remarks += source.notes
+    return remarks + ([] if is_same else [f"the {read_as.title} metadata is not carried over"])
+
+
+def _writing_in_words(dtype: np.dtype, is_streamed: bool, seconds: float) -> str:
+    rounding = ", rounded and saturated," if dtype.kind in "iu" else ""
+    return f"{'streamed' if is_streamed else 'wrote'} {dtype}{rounding} in {seconds:.1f} s"
+
+
+def _denoise_file(path: Path, targets: Paths, reports: Paths, options: DenoiseOptions) -> None:
+    start, method, target = time.perf_counter(), options.method, targets[path]
     read_as, written_as = formats.of_input(path), formats.of_output(target, path)
     outputs.check_free(target, options.force, path)
     progress = sys.stderr.isatty() and not options.quiet
@@ -91,17 +144,17 @@ def _denoise_file(path: Path, target: Path, report: Path | None, options: Denois
             raise _too_many(fields, read_as)
         dtypes = [_dtype(field, method, written_as) for field in fields]
         outcomes = _compute(opened.prepared, method, dtypes, progress)
-        original = opened.source.original if written_as is read_as else None
-        written_as.write(draft, [outcome.result for outcome in outcomes], original)
-        if report:
+        results = [outcome.result for outcome in outcomes]
+        written_as.write(draft, results, opened.source.original if written_as is read_as else None)
+        if report := reports.get(path):
             from besovfit.cli.report import draw
 
-            with _written(outcomes, opened, draft, written_as) as afters:
-                draw(report, path.name, outcomes, afters, destination.is_derivative)
+            with _written(results, opened, draft, written_as) as afters:
+                draw(report, path.name, outcomes, afters)
     if not options.quiet:
-        parts = summary.of_fields(outcomes, method)
-        parts += summary.of_the_rest(opened.source, read_as, written_as)
-        parts.append(summary.of_writing(dtypes[0], opened.is_streamed, time.perf_counter() - start))
+        parts = _fields_in_words(outcomes, method)
+        parts += _rest_in_words(opened.source, read_as, written_as)
+        parts.append(_writing_in_words(dtypes[0], opened.is_streamed, time.perf_counter() - start))
         print(errors.printable(f"{path} -> {target}: {'; '.join(parts)}"))
 
 
@@ -110,6 +163,4 @@ def run(options: DenoiseOptions) -> int:
         raise Refusal("--spacing applies only to --derivative")
     targets = outputs.targets(options)
     reports = outputs.reports(options, targets)
-    return errors.for_each(
-        targets, lambda path: _denoise_file(path, targets[path], reports.get(path), options)
-    )
+    return errors.for_each(targets, lambda path: _denoise_file(path, targets, reports, options))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from besovfit._io import formats, scheduler, selection, sizes
+from besovfit._io import formats, selection, sizes, streaming
 from besovfit._io.errors import Refusal
 from besovfit._io.options import Destination, Reading
 from besovfit._io.source import Field, Source
@@ -73,11 +73,7 @@ def _observed(source: Source, prepared: list[PreparedField]) -> list[PreparedFie
 
 @contextlib.contextmanager
 def opened(
-    path: Path,
-    options: InputOptions,
-    destination: Destination,
-    draft: Path | None = None,
-    progress: bool = False,
+    path: Path, options: InputOptions, output: Destination, draft: Path | None, progress: bool
 ) -> Iterator[Opened]:
     """`draft` is where the output is written until it is whole."""
     ends = [formats.of_input(path), *([formats.of_output(draft, path)] if draft else [])]
@@ -86,14 +82,14 @@ def opened(
         if formats.ZARR in ends:
             stack.enter_context(formats.ZARR.module("tasks").leaving_no_task())
         asked = options.selection, options.table, options.streaming
-        reading = Reading(*asked, destination, stack, folder)
+        reading = Reading(*asked, output, stack, folder)
         source = ends[0].read(path, reading)
         selection.select(source, options.selection)
         _check_declared(path, source.fields)
         if folder:
-            sizes.check_room(sizes.output_bytes(source.fields, destination.dtype), folder)
+            sizes.check_room(sizes.output_bytes(source.fields, output.dtype), folder)
         is_streamed = _is_streamed(ends, source.fields, reading)
         if is_streamed:
-            stack.enter_context(scheduler.running(options.streaming, progress))
+            stack.enter_context(streaming.scheduler(options.streaming, progress))
         prepared = [PreparedField(field, options, is_streamed) for field in source.fields]
         yield Opened(source, _observed(source, prepared), is_streamed, reading)

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from besovfit.cli.options import NoiseOptions
 from besovfit.cli.prepared import PreparedField
 
 
-def _record(prepared: PreparedField, noise: Noise) -> dict[str, Any]:
+def _record(prepared: PreparedField, noise: Noise) -> dict[str, object]:
     """Its last four entries are the arguments of `Noise`."""
     field, (smoothed, channel) = prepared.field, prepared.choice
+    parts = "sigma", "gain", "offset", "correlation"
     return {
         "name": field.name,
         "shape": field.shape,
@@ -24,10 +24,7 @@ def _record(prepared: PreparedField, noise: Noise) -> dict[str, Any]:
         "axes": [field.dims[axis] for axis in smoothed],
         "channel_axis": None if channel is None else field.dims[channel],
         **({"columns": list(field.labels)} if field.labels else {}),
-        **{
-            key: np.asarray(getattr(noise, key)).tolist()
-            for key in ("sigma", "gain", "offset", "correlation")
-        },
+        **{part: np.asarray(getattr(noise, part)).tolist() for part in parts},
     }
 
 
@@ -44,7 +41,8 @@ def _print_noise(path: Path, prepared: PreparedField, noise: Noise) -> None:
 
 
 def _describe_file(path: Path, options: NoiseOptions) -> None:
-    with faults.watching(path), inputs.opened(path, options.input, Destination()) as opened:
+    opening = inputs.opened(path, options.input, Destination(), draft=None, progress=False)
+    with faults.watching(path), opening as opened:
         found = [(prepared, prepared.estimate()) for prepared in opened.prepared]
     if options.json:
         arrays = [_record(*each) for each in found]

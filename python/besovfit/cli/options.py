@@ -3,17 +3,15 @@
 import inspect
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from besovfit._io.options import Selection, Streaming, TableOptions
 
 Options = TypeVar("Options")
 
 
-@dataclass(frozen=True)
-class InputOptions:
+class InputOptions(NamedTuple):
     """What `denoise` and `noise` share."""
 
     paths: Sequence[Path]
@@ -23,8 +21,7 @@ class InputOptions:
     streaming: Streaming
 
 
-@dataclass(frozen=True)
-class Method:
+class Method(NamedTuple):
     """What the library is asked to compute."""
 
     sigma: Sequence[float] | None
@@ -37,8 +34,7 @@ class Method:
     spacing: Sequence[float] | None
 
 
-@dataclass(frozen=True)
-class DenoiseOptions:
+class DenoiseOptions(NamedTuple):
     input: InputOptions
     method: Method
     output: str  # as typed: a slash at its end makes it a folder
@@ -47,14 +43,12 @@ class DenoiseOptions:
     quiet: bool
 
 
-@dataclass(frozen=True)
-class NoiseOptions:
+class NoiseOptions(NamedTuple):
     input: InputOptions
     json: bool
 
 
-@dataclass(frozen=True)
-class RateOptions:
+class RateOptions(NamedTuple):
     """The letters are the paper's, and those of `minimax_rate`."""
 
     s: float
@@ -68,8 +62,7 @@ class RateOptions:
     json: bool
 
 
-@dataclass(frozen=True)
-class DemoOptions:
+class DemoOptions(NamedTuple):
     picture: Path | None
     force: bool
 

@@ -7,14 +7,15 @@ from besovfit._io import formats
 from besovfit._io.errors import Refusal, require
 from besovfit.cli.options import DenoiseOptions
 
+Paths = dict[Path, Path]  # one for each input
 
-def targets(options: DenoiseOptions) -> dict[Path, Path]:
+
+def targets(options: DenoiseOptions) -> Paths:
     """The output of each input. A folder for them is made if there is none."""
     inputs, output = options.input.paths, Path(options.output)
     names_file = formats.by_ending(output) is not None
-    is_folder = (output.is_dir() and not formats.is_store(output)) or (
-        options.output.endswith(("/", os.sep))
-    )
+    has_slash = options.output.endswith(("/", os.sep))
+    is_folder = has_slash or (output.is_dir() and not formats.is_store(output))
     if len(inputs) == 1 and (formats.by_ending(output) is formats.ZARR or not is_folder):
         return {inputs[0]: output}
     if not output.is_dir() and (output.exists() or (names_file and not is_folder)):
@@ -54,7 +55,7 @@ def check_picture(path: Path, force: bool) -> None:
     check_free(path, force)
 
 
-def reports(options: DenoiseOptions, outputs: dict[Path, Path]) -> dict[Path, Path]:
+def reports(options: DenoiseOptions, outputs: Paths) -> Paths:
     """The report of each input: with several, its name is added to that of --report."""
     report = options.report
     if report is None:

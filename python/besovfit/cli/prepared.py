@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 import besovfit as bf
-from besovfit._data import coordinates as _coordinates
-from besovfit._data.arrays import is_observed
+from besovfit._data.arrays import Array, is_observed
+from besovfit._data.coordinates import is_gapless, sampling, spread
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
-from besovfit._io.source import AxisChoice, Field, Result, Role
+from besovfit._io.source import AxisChoice, Field, Keywords, Result, Role, Values, saturated
 from besovfit.cli import axes
 from besovfit.cli.options import InputOptions, Method
+
+if TYPE_CHECKING:
+    import xarray
 
 
 class Outcome(NamedTuple):
@@ -22,6 +25,7 @@ class Outcome(NamedTuple):
     choice: AxisChoice
     noise: bf.Noise
     result: Result
+    is_derivative: bool  # even if its orders are all 0
 
 
 class PreparedField:
@@ -37,31 +41,28 @@ class PreparedField:
             self._whole = field[...]
         self._samples = self._whole
         if field.alpha is not None:
-            self._colours = max(a for a, role in enumerate(field.roles) if role is Role.CHANNEL)
+            self._colours = max(at for at, role in enumerate(field.roles) if role is Role.CHANNEL)
             others = [c for c in range(field.shape[self._colours]) if c != field.alpha]
             self._samples = np.take(self._whole, others, self._colours)
         # A table's x, if it is followed. An irregular one is refused here, by its name.
         self._rows = None
         if field.labels and field.coordinates and 0 in self.choice.smoothed and not self._even:
             x = field.coordinates[0]
-            self._rows = _coordinates.sampling(x, x.size, repr(field.dims[0]))
-        self._keywords: dict[str, Any] = {
-            "axes": self.choice.smoothed,
-            "channel_axis": self.choice.channel,
-            # Streamed, the threads are Dask's.
-            "threads": None if is_streamed else options.streaming.threads,
-        }
+            self._rows = sampling(x, x.size, repr(field.dims[0]))
+        threads = None if is_streamed else options.streaming.threads  # streamed, they are Dask's
+        smoothed, channel = self.choice
+        self._keywords: Keywords = {"axes": smoothed, "channel_axis": channel, "threads": threads}
 
-    def _labelled(self) -> Any:
+    def _labelled(self) -> "Values | xarray.DataArray":
         """The samples, with the coordinates that the library's rules for uneven x apply to."""
         field = self.field
-        along = {a: x for a, x in field.coordinates.items() if a in self.choice.smoothed}
+        along = {axis: x for axis, x in field.coordinates.items() if axis in self.choice.smoothed}
         # A table's columns are chosen already. In a DataFrame they would be judged again.
         if self._even or not along or field.labels:
             return self._samples
         import xarray
 
-        coordinates = {field.dims[a]: x for a, x in along.items()}
+        coordinates = {field.dims[axis]: x for axis, x in along.items()}
         return xarray.DataArray(self._samples, coordinates, field.dims)
 
     def is_empty(self) -> bool:
@@ -76,7 +77,7 @@ class PreparedField:
     def estimate(self) -> bf.Noise:
         samples = self._labelled()
         if self._rows:
-            samples = _coordinates.spread(samples.T, [self._rows]).T
+            samples = spread(samples.T, [self._rows]).T
         return bf.estimate_noise(samples, **self._keywords)
 
     def noise(self, sigma: Sequence[float] | None) -> bf.Noise:
@@ -92,16 +93,16 @@ class PreparedField:
             )
         return bf.Noise(sigma if len(sigma) > 1 else sigma[0])
 
-    def _spacing(self, orders: Sequence[int], stated: Sequence[float] | None) -> list[Any]:
-        field, smoothed = self.field, self.choice.smoothed
+    def _spacing(self, orders: Sequence[int], method: Method) -> list[float | Array]:
+        field, smoothed, stated = self.field, self.choice.smoothed, method.spacing
         if stated:
-            return list(stated) * (len(smoothed) if len(stated) == 1 else 1)
-        spacing: list[Any] = []
+            return [*stated] * len(smoothed) if len(stated) == 1 else [*stated]
+        spacing: list[float | Array] = []
         for axis, order in zip(smoothed, orders, strict=True):
             x = field.coordinates.get(axis)
             if x is None:
                 spacing.append(field.steps.get(axis, 1.0))
-            elif not self._even or _coordinates.is_gapless(x):
+            elif not self._even or is_gapless(x):
                 spacing.append(x)
             elif order:
                 raise Refusal(
@@ -123,36 +124,29 @@ class PreparedField:
 
     def run(self, method: Method, noise: bf.Noise, dtype: np.dtype, progress: bool) -> Result:
         field = self.field
-        keywords: dict[str, Any] = self._keywords | {
-            "sigma": noise,
-            "effort": method.effort,
-            "order": method.order,
-            "fill": method.fill,
-            "clip": self._clip(method),
-            "dtype": dtype,
-            "progress": progress and isinstance(self._samples, np.ndarray),
-        }
+        keywords: Keywords = {**self._keywords, "sigma": noise, "dtype": dtype, "fill": method.fill}
+        keywords.update(effort=method.effort, order=method.order, clip=self._clip(method))
+        keywords["progress"] = progress and isinstance(self._samples, np.ndarray)
         smoothed = self.choice.smoothed
         orders = method.derivative or [0] * len(smoothed)
         if len(orders) != len(smoothed):
-            along = ", ".join(field.dims[a] for a in smoothed)
+            along = ", ".join(field.dims[at] for at in smoothed)
             raise Refusal(f"--derivative needs one order for each smoothed axis: {along}")
         if method.derivative or self._rows:  # order 0 denoises, and takes coordinates
-            spacing = self._spacing(orders, method.spacing)
+            spacing = self._spacing(orders, method)
             values = bf.derivative(self._labelled(), orders, spacing, **keywords)
         else:
             values = bf.denoise(self._labelled(), **keywords)
         values = values.data if hasattr(values, "attrs") else values
-        nu = {a: k for a, k in zip(smoothed, orders, strict=True) if k}
-        return Result(field, self._with_alpha(values), nu)
+        by_axis = {axis: order for axis, order in zip(smoothed, orders, strict=True) if order}
+        return Result(field, self._with_alpha(values), by_axis)
 
-    def _with_alpha(self, values: Any) -> Any:
+    def _with_alpha(self, values: Values) -> Values:
         if self.field.alpha is None:
             return values
         at, before = self.field.alpha, (slice(None),) * self._colours
         alpha = self._whole[(*before, slice(at, at + 1))]
         if values.dtype.kind != "f":
-            limits = np.iinfo(values.dtype)
-            alpha = np.clip(np.rint(alpha.astype(np.float64)), limits.min, limits.max)
+            alpha = saturated(alpha.astype(np.float64), values.dtype)
         parts = values[(*before, slice(at))], alpha, values[(*before, slice(at, None))]
         return np.concatenate([part.astype(values.dtype) for part in parts], self._colours)

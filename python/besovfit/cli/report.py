@@ -29,8 +29,8 @@ class View(NamedTuple):
     before: Array
     after: Array
     noise: Noise
-    x: Array | range | None  # the positions along a line
-    axis: str  # the name of the one that runs across
+    x: Array | range  # the positions along the axis that runs across
+    axis: str  # its name
     is_derivative: bool
 
 
@@ -60,7 +60,7 @@ def _noise_at(noise: Noise, field: Field, item: list[int], row: int) -> Noise:
     return noise[tuple(np.minimum(item, np.subtract(noise.shape, 1)))]
 
 
-def _views(outcome: Outcome, after: Stored, is_derivative: bool) -> Iterator[View]:
+def _views(outcome: Outcome, after: Stored) -> Iterator[View]:
     """The middle of the field: a plane or a line of each channel or column."""
     field, (smoothed, channel) = outcome.result.field, outcome.choice
     shown, place = _middle(field, smoothed), [size // 2 for size in field.shape]
@@ -70,11 +70,7 @@ def _views(outcome: Outcome, after: Stored, is_derivative: bool) -> Iterator[Vie
     items += [] if channel is None else [channel]
     row_axis = 1 if field.labels and 1 in items else channel
     last = max(shown)
-    x = (
-        None
-        if len(shown) > 1
-        else field.coordinates.get(last, range(field.shape[last]))[shown[last]]
-    )
+    positions = field.coordinates.get(last, range(field.shape[last]))[shown[last]]
     is_cropped = any(field.shape[axis] > part.stop - part.start for axis, part in shown.items())
     across = field.dims[last] + " (the middle part)" * is_cropped
 
@@ -89,7 +85,7 @@ def _views(outcome: Outcome, after: Stored, is_derivative: bool) -> Iterator[Vie
         noise = _noise_at(outcome.noise, field, [place[axis] for axis in items], row)
         pair = field[index], _slice_like(after, field, index)
         before, result = (np.asarray(values).real.astype(np.float64) for values in pair)
-        yield View(title, before, result, noise, x, across, is_derivative)
+        yield View(title, before, result, noise, positions, across, outcome.is_derivative)
 
 
 def _range(values: Array) -> tuple[float, float]:
@@ -133,7 +129,6 @@ def _draw_row(panels: Sequence[Axes], view: View) -> None:
             image = ax.imshow(values, palette, vmin=low, vmax=high, interpolation="nearest")
             ax.figure.colorbar(image, ax=ax, shrink=0.7)
         else:
-            assert view.x is not None
             ax.plot(view.x, values, lw=0.6)
             ax.locator_params(axis="x", nbins=5)
             if name == "after":
@@ -148,11 +143,9 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(draft, dpi=110, format=path.suffix[1:].lower())
 
 
-def draw(
-    path: Path, title: str, outcomes: list[Outcome], afters: list[Stored], is_derivative: bool
-) -> None:
+def draw(path: Path, title: str, outcomes: list[Outcome], afters: list[Stored]) -> None:
     some = list(zip(outcomes, afters, strict=True))[:MOST_ROWS]
-    views = [view for each in some for view in _views(*each, is_derivative)][:MOST_ROWS]
+    views = [view for each in some for view in _views(*each)][:MOST_ROWS]
     # Names come from users' files: a $ in one is not mathematics.
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
         figure = Figure((18, 0.4 + 3.8 * len(views)), layout="constrained")

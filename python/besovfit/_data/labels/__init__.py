@@ -11,7 +11,7 @@ from besovfit._data.request import Compute, Request, is_a
 __all__ = ["Request", "apply", "bare", "is_labelled"]
 
 
-def _handler(y: Any) -> ModuleType | None:
+def _handler(y: object) -> ModuleType | None:
     if type(y) is np.ndarray:
         return None
     if is_a(y, "xarray", "DataArray") or is_a(y, "xarray", "Dataset"):
@@ -21,7 +21,7 @@ def _handler(y: Any) -> ModuleType | None:
     return None
 
 
-def is_labelled(y: Any) -> bool:
+def is_labelled(y: object) -> bool:
     return _handler(y) is not None
 
 

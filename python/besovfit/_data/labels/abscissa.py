@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from besovfit._data import coordinates as _coordinates
 from besovfit._data.arrays import Array
+from besovfit._data.coordinates import is_gapless
 from besovfit._data.labels import codes, names
 
 
@@ -54,12 +54,12 @@ def kind(name: str) -> Kind | None:
         return None
     if _TEMPERATURE.match(name):
         return Kind.GENERAL
-    text = " ".join(names.words(name))
+    text = names.phrase(name)
     return next((each for each, pattern in _PATTERNS.items() if pattern.fullmatch(text)), None)
 
 
 def _is_only_x(name: str) -> bool:
-    return bool(_ONLY_X.fullmatch(" ".join(names.words(name)))) and not _TEMPERATURE.match(name)
+    return bool(_ONLY_X.fullmatch(names.phrase(name))) and not _TEMPERATURE.match(name)
 
 
 def steps(values: Array) -> Array:
@@ -83,7 +83,7 @@ def _is_even(values: Array) -> bool:
 
 
 def _is_smooth(values: Array) -> bool:
-    return is_steady(values) and _coordinates.is_gapless(values[~np.isnan(values)].astype(float))
+    return is_steady(values) and is_gapless(values[~np.isnan(values)].astype(float))
 
 
 def _advances(values: Array) -> bool:
@@ -105,7 +105,7 @@ def is_coordinate(name: str, values: Array) -> bool:
 
 
 def _named(headers: Sequence[str], numbers: Mapping[int, Array]) -> list[int]:
-    kinds = {c: found for c in numbers if (found := kind(headers[c])) is not None}
+    kinds = {column: found for column in numbers if (found := kind(headers[column])) is not None}
     return sorted(kinds, key=kinds.__getitem__)
 
 
@@ -143,11 +143,8 @@ def find(headers: Sequence[str], numbers: Mapping[int, Array], free: list[int]) 
         return found
     # An x out of order is refused later. That of a track or an accelerometer has a z beside it.
     has_z = any(names.words(header)[:1] == ("z",) for header in headers)
-    disordered = [
-        c
-        for c in named
-        if _is_only_x(headers[c]) and not (has_z and kind(headers[c]) is Kind.GENERAL)
-    ]
+    only_x = [column for column in named if _is_only_x(headers[column])]
+    disordered = [c for c in only_x if not (has_z and kind(headers[c]) is Kind.GENERAL)]
     likely = (
         [c for c in free[:1] if c == min(numbers) and _advances(numbers[c])]
         or [c for c in free if _is_even(numbers[c])]

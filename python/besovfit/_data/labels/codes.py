@@ -37,9 +37,8 @@ def is_whole(values: Array) -> bool:
         return values.dtype.kind in "iu"
     if values.size and values.item(0) % 1 > 0:  # as for nearly every column of measurements
         return False
-    return not any(
-        ((part != np.rint(part)) & ~np.isnan(part)).any() for part in (values[:FIRST_LOOK], values)
-    )
+    parts = values[:FIRST_LOOK], values
+    return not any(((part != np.rint(part)) & ~np.isnan(part)).any() for part in parts)
 
 
 def _is_counter(before: Array, after: Array) -> bool:
@@ -51,10 +50,10 @@ def _is_counter(before: Array, after: Array) -> bool:
     return bool(regular.mean() >= NEARLY_ALL and not (moves % step).any())
 
 
-def _is_cycle(before: Array, after: Array, levels: int) -> bool:
+def _is_cycle(before: Array, after: Array, count: int) -> bool:
     """Whether each value has its own successor, as a multiplexer's channels do."""
-    counts = np.sort(np.unique(before * levels + after, return_counts=True)[1])[::-1]
-    return bool(counts[:levels].sum() >= NEARLY_ALL * before.size and counts[:levels].min() > 1)
+    counts = np.sort(np.unique(before * count + after, return_counts=True)[1])[::-1]
+    return bool(counts[:count].sum() >= NEARLY_ALL * before.size and counts[:count].min() > 1)
 
 
 def _moves_nearby(before: Array, after: Array, counts: Array) -> bool:
@@ -70,55 +69,57 @@ def _thins_out(counts: Array) -> bool:
     """Whether a histogram has one hump, and tails. That of counts may be cut off at zero."""
     peak, size = counts.max(), counts.size
     rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    # A valley must be four standard errors deep. The fewer the values, the lower the tails must be.
     has_valley = (rims - counts > 4 * np.sqrt(rims + counts)).any()
     rare = max(peak / 3, min(peak - 1, 3))
     lowest = peak if size > FEW else 0.8 * peak if size > 5 else rare
     return bool(size > 2 and not has_valley and counts[0] <= lowest and counts[-1] <= rare)
 
 
-def _are_classes(levels: Array) -> bool:
+def _are_classes(distinct: Array) -> bool:
     """Classes and ratings are numbered from 1, and counts from 0."""
-    return bool(levels[0] == 1 and levels[-1] <= FEW)
+    return bool(distinct[0] == 1 and distinct[-1] <= FEW)
 
 
-def _scatters(levels: Array, counts: Array) -> bool:
+def _scatters(distinct: Array, counts: Array) -> bool:
     """Whether the values fill a scale as noise does, about one level or several."""
-    if levels[0] == 0 and levels.size > FEW and _scatters(levels[1:], counts[1:]):
+    if distinct[0] == 0 and distinct.size > FEW and _scatters(distinct[1:], counts[1:]):
         return True  # besides the zeros of a dry day or an idle machine
-    gaps = np.diff(levels)
+    gaps = np.diff(distinct)
+    # Clusters part at twice the usual gap. A long scale has few such gaps, or many rare values.
     apart = gaps > 2 * np.sort(gaps)[gaps.size // 4]
-    if levels.size > MOST_CODES and (apart.mean() < 0.25 or (counts == 1).mean() > 0.1):
+    if distinct.size > MOST_CODES and (apart.mean() < 0.25 or (counts == 1).mean() > 0.1):
         return True
     # Each cluster is judged alone, so that a 99 for "no answer" does not hide a rating.
     cuts = np.flatnonzero(apart) + 1
-    clusters = zip(np.split(levels, cuts), np.split(counts, cuts), strict=True)
+    clusters = zip(np.split(distinct, cuts), np.split(counts, cuts), strict=True)
     humps = [rows for values, rows in clusters if _thins_out(rows) and not _are_classes(values)]
     return bool(sum(map(np.sum, humps)) > HUMPED_SHARE * counts.sum())
 
 
-def _has_noise(seen: Array, levels: Array, counts: Array, is_held: bool) -> bool:
+def _has_noise(seen: Array, distinct: Array, counts: Array, is_held: bool) -> bool:
     """For values that recur, and follow no fixed order."""
     changes = np.flatnonzero(np.diff(seen))
     by_one = np.abs(np.diff(seen)[changes]) == 1
     if changes.size >= FEWEST_CREEPS and by_one.mean() > CREEPING_SHARE:
         return True
-    before, after = np.searchsorted(levels, (seen[changes], seen[changes + 1]))
+    before, after = np.searchsorted(distinct, (seen[changes], seen[changes + 1]))
     if not is_held:
-        return _moves_nearby(before, after, counts) or _scatters(levels, counts)
+        return _moves_nearby(before, after, counts) or _scatters(distinct, counts)
     # States are held, but so are the readings of a sensor that is slower than its logger.
-    if MOST_CODES < levels.size < changes.size and _moves_nearby(before, after, counts):
+    if MOST_CODES < distinct.size < changes.size and _moves_nearby(before, after, counts):
         return True
-    readings = np.bincount(after, minlength=levels.size)
-    return bool(FEW < levels.size < changes.size / 2 and _thins_out(readings))
+    readings = np.bincount(after, minlength=distinct.size)
+    return bool(FEW < distinct.size < changes.size / 2 and _thins_out(readings))
 
 
 def _judge(values: Array) -> str | None:
     seen = values[~np.isnan(values)]
-    levels, counts = np.unique(seen, return_counts=True)
-    if levels.size < 2:
+    distinct, counts = np.unique(seen, return_counts=True)
+    if distinct.size < 2:
         return "constant" if seen.size > 1 else None
-    recur = seen.size >= FEWEST_USES * levels.size
-    if levels.size == 2 and (recur or levels.tolist() == [0, 1]):
+    recur = seen.size >= FEWEST_USES * distinct.size
+    if distinct.size == 2 and (recur or distinct.tolist() == [0, 1]):
         return "codes"
     changes = np.flatnonzero(np.diff(seen))
     is_held = bool((np.diff(changes) == 1).sum() <= MOST_BRIEF * changes.size)
@@ -128,14 +129,14 @@ def _judge(values: Array) -> str | None:
         pairs = values[steps], values[steps + 1]
         if _is_counter(*pairs):
             return "counter"
-        ranks = np.searchsorted(levels, pairs)
-        if recur and _is_cycle(ranks[0], ranks[1], levels.size):
+        ranks = np.searchsorted(distinct, pairs)
+        if recur and _is_cycle(ranks[0], ranks[1], distinct.size):
             return "codes"
     if not recur:
         return None
-    if levels.size <= MOST_SMALL_CODES and abs(levels[0]) <= 1:
+    if distinct.size <= MOST_SMALL_CODES and abs(distinct[0]) <= 1:
         return "codes"
-    return None if _has_noise(seen, levels, counts, is_held) else "codes"
+    return None if _has_noise(seen, distinct, counts, is_held) else "codes"
 
 
 def reason(values: Array) -> str | None:

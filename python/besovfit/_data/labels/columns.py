@@ -29,29 +29,28 @@ def passed(
     headers: Sequence[str],
     numbers: Mapping[int, Array],
     stated: Mapping[int, str],
-    *,
-    named: Collection[int] = (),
-    has_sigma: bool = False,
-    by_values: bool = True,
+    named: Collection[int],
+    has_sigma: bool,
+    by_values: bool,
 ) -> dict[int, str]:
     """The columns of `numbers` that are no measurements, with what each was taken for.
 
     `stated` are those known from elsewhere, such as x. `named` are the user's own choice, which
     stands. `has_sigma` says that one noise level was given for the whole table.
     """
-    others = [headers[c] for c in numbers if stated.get(c) != COORDINATES]
+    others = [headers[column] for column in numbers if stated.get(column) != COORDINATES]
     found = {}
-    for c, values in numbers.items():
-        if c not in named:
-            reason = stated.get(c) or _by_name(headers[c], values, others)
+    for column, values in numbers.items():
+        if column not in named:
+            reason = stated.get(column) or _by_name(headers[column], values, others)
             if reason := reason or (codes.reason(values) if by_values else None):
-                found[c] = reason
+                found[column] = reason
     if len(found) < len(numbers):
         return found
     # Nothing is left. A sigma says that something has noise, and a straight line comes to no harm.
-    doubtful = [c for c, reason in found.items() if reason in _BY_VALUES]
+    doubtful = [column for column, reason in found.items() if reason in _BY_VALUES]
     if has_sigma:
-        taken = doubtful or [c for c, reason in found.items() if reason != COORDINATES]
+        taken = doubtful or [column for column, reason in found.items() if reason != COORDINATES]
     else:
-        taken = doubtful if all(_is_line(numbers[c]) for c in doubtful) else []
-    return {c: reason for c, reason in found.items() if c not in taken}
+        taken = doubtful if all(_is_line(numbers[column]) for column in doubtful) else []
+    return {column: reason for column, reason in found.items() if column not in taken}

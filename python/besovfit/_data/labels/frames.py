@@ -1,48 +1,53 @@
 """A DataFrame's columns and index, as the rules for tables take them."""
 
+from __future__ import annotations
+
 import sys
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from besovfit._data import coordinates as _coordinates
 from besovfit._data.arrays import Array
+from besovfit._data.coordinates import as_numbers
 from besovfit._data.labels import abscissa, columns, groups
 from besovfit._data.request import is_numeric
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index, Series
 
 _NUMBERS_AS_OBJECTS = "floating", "integer", "mixed-integer-float", "decimal"
 
 
-def values(table: Any) -> Any:
+def values(table: Series | DataFrame) -> Array:
     """Of a Series or DataFrame. Nullable columns become floats, with NaN for what is missing."""
     dtypes = set(table.dtypes) if table.ndim == 2 else {table.dtype}
     if all(isinstance(dtype, np.dtype) or not is_numeric(dtype) for dtype in dtypes):
-        return table.to_numpy()
+        return np.asarray(table.to_numpy())
     is_complex = any(dtype.kind == "c" for dtype in dtypes)
-    return table.to_numpy(complex if is_complex else float, na_value=np.nan)
+    return np.asarray(table.to_numpy(complex if is_complex else float, na_value=np.nan))
 
 
-def numeric_columns(frame: Any) -> list[int]:
-    numeric = [c for c, dtype in enumerate(frame.dtypes) if is_numeric(dtype)]
+def numeric_columns(frame: DataFrame) -> list[int]:
+    numeric = [column for column, dtype in enumerate(frame.dtypes) if is_numeric(dtype)]
     if not numeric:
         raise TypeError("y has no numeric column")
     return numeric
 
 
-def _numbers(frame: Any, chosen: list[int]) -> dict[int, Array]:
+def _numbers(frame: DataFrame, chosen: list[int]) -> dict[int, Array]:
     """A wide frame has one type, and is taken apart far faster as an array."""
     if len(chosen) == frame.shape[1] and len(set(frame.dtypes)) == 1:
         return dict(enumerate(values(frame).T))
-    return {c: values(frame.iloc[:, c]) for c in chosen}
+    return {column: values(frame.iloc[:, column]) for column in chosen}
 
 
-def _headers(frame: Any) -> list[str]:
+def _headers(frame: DataFrame) -> list[str]:
     parts = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
     return [" ".join(map(str, each)) for each in parts]
 
 
-def _by_type(column: Any) -> str | None:
+def _by_type(column: Series) -> str | None:
     """Text and times go without saying."""
     if column.dtype.kind == "b":
         return "flags"
@@ -52,7 +57,9 @@ def _by_type(column: Any) -> str | None:
     return "not of a numeric dtype" if held in _NUMBERS_AS_OBJECTS else None
 
 
-def passed(frame: Any, named: Collection[int], has_sigma: bool, is_table: bool) -> dict[int, str]:
+def passed(
+    frame: DataFrame, named: Iterable[int], has_sigma: bool, is_table: bool
+) -> dict[int, str]:
     """The columns that pass through. A frame that is smoothed across is a matrix, and no table."""
     headers, numbers = _headers(frame), _numbers(frame, numeric_columns(frame))
     stated = {}
@@ -61,54 +68,43 @@ def passed(frame: Any, named: Collection[int], has_sigma: bool, is_table: bool) 
         real = {c: column for c, column in numbers.items() if column.dtype.kind != "c"}
         if frame.index.name is None and (x := abscissa.by_name(headers, real)) is not None:
             stated[x] = columns.COORDINATES
-    found = columns.passed(
-        headers, numbers, stated, named=set(named), has_sigma=has_sigma, by_values=is_table
-    )
+    found = columns.passed(headers, numbers, stated, set(named), has_sigma, by_values=is_table)
     for c in range(frame.shape[1]):
         if c not in numbers and (reason := _by_type(frame.iloc[:, c])):
             found[c] = reason
     return dict(sorted(found.items()))
 
 
-def _is_time(column: Any) -> bool:
-    held = sys.modules["pandas"].api.types.infer_dtype(column)
-    return column.dtype.kind in "mM" or held in ("date", "datetime", "period", "time")
-
-
-def _clock(column: Any) -> Array | None:
+def _clock(column: groups.Column) -> Array | None:
     """Dates that were left as text count by their order in the alphabet, as ISO 8601's do."""
-    numbers = _coordinates.as_numbers(column)
+    numbers = as_numbers(column)
     if numbers is None and sys.modules["pandas"].api.types.is_string_dtype(column):
         return np.asarray(column.factorize(sort=True)[0])
     return numbers
 
 
-def _numbers_the_rows(index: Any) -> bool:
+def _numbers_the_rows(index: Index) -> bool:
     """As pandas' own index does, also when rows were dropped. After `concat` it starts again."""
     is_plain = index.name is None and index.dtype.kind == "i"
     return bool(is_plain and index.is_monotonic_increasing and index.is_unique)
 
 
-def _keys_and_clocks(frame: Any, unmeasured: list[int]) -> tuple[list[groups.Key], list[Array]]:
+def _keys_and_clocks(frame: DataFrame, others: list[int]) -> tuple[list[groups.Key], list[Array]]:
     """From the columns that are no measurements, and from the levels of the index."""
     index, headers = frame.index, _headers(frame)
     levels = [index.get_level_values(k) for k in range(index.nlevels)]
-    candidates = [(headers[c], frame.iloc[:, c]) for c in unmeasured]
+    candidates = [(headers[column], frame.iloc[:, column]) for column in others]
     if len(levels) > 1:
         candidates += [(str(level.name or f"level {k}"), level) for k, level in enumerate(levels)]
     elif not is_numeric(index.dtype) or groups.is_entity(str(index.name)):
         candidates.append((str(index.name or "index"), index))
-    keys, timed = [], [] if _numbers_the_rows(index) else levels
-    for name, column in candidates:
-        if _is_time(column) or groups.is_clock(name):
-            timed.append(column)
-        else:
-            keys.append(groups.Key.of(name, column))
+    keys, timed = groups.keys_and_clocks(candidates)
+    timed = timed if _numbers_the_rows(index) else levels + timed
     clocks = map(_clock, timed if keys or frame.shape[1] > 1 else ())
     return keys, [clock for clock in clocks if clock is not None]
 
 
-def check_one_series(frame: Any, measured: list[int], reasons: Mapping[int, str]) -> None:
+def check_one_series(frame: DataFrame, measured: list[int], reasons: Mapping[int, str]) -> None:
     """Refuses a long table, whose rows belong to several stations, say."""
     others = sorted(set(range(frame.shape[1])).difference(measured))
     unmeasured = [c for c in others if reasons.get(c) != "error bars"]
@@ -119,7 +115,6 @@ def check_one_series(frame: Any, measured: list[int], reasons: Mapping[int, str]
     numbers = [(headers[c], column) for c, column in _numbers(frame, measured).items()]
     if key := groups.find(keys, clocks, numbers):
         raise ValueError(
-            f"y holds {groups.in_words(key)}, which must not be smoothed into each other: take "
-            "each alone with groupby, or give each a column with pivot or unstack. If the rows "
-            "are one series, leave that label out"
+            f"y holds {groups.in_words(key)}: take each alone with groupby, or give each a column "
+            "with pivot or unstack. If the rows are one series, leave that label out"
         )

@@ -4,12 +4,17 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._data.labels import abscissa, names
+
+if TYPE_CHECKING:
+    import pandas
+
+Column: TypeAlias = "pandas.Series | pandas.Index"
 
 # What is measured again and again, as the last word of a name that may go on with "id" or "name".
 _ENTITY = re.compile(
@@ -46,14 +51,14 @@ CLEAR_RATIO = 9
 
 
 def is_entity(name: str) -> bool:
-    return bool(_ENTITY.fullmatch(" ".join(names.words(name))))
+    return bool(_ENTITY.fullmatch(names.phrase(name)))
 
 
 def is_clock(name: str) -> bool:
     """Whether the name is that of a coordinate or a part of the date, which is never a key."""
     if abscissa.kind(name) is not None or names.reason(name, ()) == "dates":
         return True
-    return bool(_CALENDAR_NAME.search(" ".join(names.words(name))))
+    return bool(_CALENDAR_NAME.search(names.phrase(name)))
 
 
 class Key(NamedTuple):
@@ -64,8 +69,7 @@ class Key(NamedTuple):
     labels: Sequence[object]  # none if there are too many for each to be a series
 
     @classmethod
-    def of(cls, name: str, column: Any) -> "Key":
-        """From a pandas Series or Index."""
+    def of(cls, name: str, column: Column) -> "Key":
         try:
             rows, labels = column.factorize()
         except (TypeError, NotImplementedError):  # lists and the like, which label nothing
@@ -90,12 +94,13 @@ class Key(NamedTuple):
         return bool(is_labelled) and not self._has_words(_CALENDAR_WORD)
 
     def _has_words(self, pattern: re.Pattern[str]) -> bool:
+        """Whether two of the first dozen labels, as many as there are months, are such words."""
         return sum(bool(pattern.fullmatch(str(label))) for label in self.labels[:12]) > 1
 
     def is_state(self) -> bool:
         if names.reason(self.name, ()) == "flags" or self._has_words(_STATE_WORD):
             return True
-        return bool(_STATE.search(" ".join(names.words(self.name))))
+        return bool(_STATE.search(names.phrase(self.name)))
 
     def is_setting(self) -> bool:
         """Whether the labels are those of a switch, or round numbers such as a dial has."""
@@ -103,12 +108,28 @@ class Key(NamedTuple):
         return bool(numbers) and (set(numbers) == {0, 1} or not any(n % 5 for n in numbers))
 
 
+def _is_time(column: Column) -> bool:
+    held = sys.modules["pandas"].api.types.infer_dtype(column)
+    return column.dtype.kind in "mM" or held in ("date", "datetime", "period", "time")
+
+
+def keys_and_clocks(columns: Iterable[tuple[str, Column]]) -> tuple[list[Key], list[Column]]:
+    """Each named column that is no measurement either labels the rows or tells their time."""
+    keys, clocks = [], []
+    for name, column in columns:
+        if _is_time(column) or is_clock(name):
+            clocks.append(column)
+        else:
+            keys.append(Key.of(name, column))
+    return keys, clocks
+
+
 def _only_rises(clock: Array) -> bool:
     moves = abscissa.steps(clock)
     return bool(moves.any() and (moves >= 0).all())
 
 
-def _has_own_clock(rows: Array, clock: Array, is_in_order: bool) -> bool:
+def _keeps_time_apart(rows: Array, clock: Array, is_in_order: bool) -> bool:
     """Whether the clock stalls or goes back between the series, and advances within each.
 
     `is_in_order` says that some clock of the table never goes back, as the date beside an hour.
@@ -192,18 +213,17 @@ def find(
     `clocks` are the table's coordinates as numbers, and `measured` its measurements with their
     names. The clocks are asked first: they tell a firm from the region that it is in.
     """
-    keys = sorted(
-        filter(Key.may_group, keys), key=lambda key: (not is_entity(key.name), len(key.labels))
-    )
+    keys = list(filter(Key.may_group, keys))
+    keys.sort(key=lambda key: (not is_entity(key.name), len(key.labels)))
     stalling = [clock.astype(float) for clock in clocks if not abscissa.is_steady(clock)]
     runs_on = len(stalling) < len(clocks)
     is_in_order = runs_on or any(map(_only_rises, stalling))
     for key in keys:
-        if any(_has_own_clock(key.rows, clock, is_in_order) for clock in stalling):
+        if any(_keeps_time_apart(key.rows, clock, is_in_order) for clock in stalling):
             return key
     for key in _repeated(measured) if stalling and not runs_on else ():
         # A yearly figure in monthly rows has months of its own, but no years.
-        if all(_has_own_clock(key.rows, clock, is_in_order) for clock in stalling):
+        if all(_keeps_time_apart(key.rows, clock, is_in_order) for clock in stalling):
             return key
     columns = [values for _, values in measured]
     return next((key for key in keys if _parts_the_values(key, columns, runs_on)), None)
@@ -212,4 +232,5 @@ def find(
 def in_words(key: Key) -> str:
     labels = [f"{x:.15g}" if isinstance(x, float) else str(x)[:20] for x in key.labels[:3]]
     listed = ", ".join(labels + ["..."] * (len(key.labels) > 3))
-    return f"{len(key.labels)} series, one for each {key.name!r} ({listed})"
+    series = f"{len(key.labels)} series, one for each {key.name!r} ({listed})"
+    return f"{series}, which must not be smoothed into each other"

@@ -59,30 +59,34 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(_UNIT.sub("", name.replace("+/-", "±"))))
 
 
+def phrase(name: str) -> str:
+    return " ".join(words(name))
+
+
 def _refers_to(stem: list[str], sibling: tuple[str, ...]) -> bool:
     """Whether the sibling's name has each of these words, whole or cut short as in ferr."""
     return all(any(other.startswith(word) for other in sibling) for word in stem)
 
 
-def _is_error_bar(own: tuple[str, ...], others: Collection[str]) -> bool:
-    if _SPREAD.intersection(own) or _SPREAD_PHRASE.search(" ".join(own)):
-        return any(words(other) != own for other in others)
-    if len(own) == 1 and own[0] not in _ERROR and (glued := _GLUED.fullmatch(own[0])):
-        own = tuple(filter(None, glued.groups()))
-    is_error = bool(_ERROR.intersection(own)) or own == ("se",)  # wind_se is from the southeast
-    has_affix = len(own) > 1 and (own[0] in _AFFIX or own[-1] in _AFFIX - {"d", "e", "u"})
-    if not (is_error or has_affix) or own in _QUANTITIES:
+def _is_error_bar(parts: tuple[str, ...], others: Collection[str]) -> bool:
+    if _SPREAD.intersection(parts) or _SPREAD_PHRASE.search(" ".join(parts)):
+        return any(words(other) != parts for other in others)
+    if len(parts) == 1 and parts[0] not in _ERROR and (glued := _GLUED.fullmatch(parts[0])):
+        parts = tuple(filter(None, glued.groups()))
+    is_error = bool(_ERROR.intersection(parts)) or parts == ("se",)  # wind_se is from the southeast
+    has_affix = len(parts) > 1 and (parts[0] in _AFFIX or parts[-1] in _AFFIX - {"d", "e", "u"})
+    if not (is_error or has_affix) or parts in _QUANTITIES:
         return False
-    if own[:2] == ("sigma", "0"):  # a radar's backscatter
+    if parts[:2] == ("sigma", "0"):  # a radar's backscatter
         return False
     siblings = [sibling for sibling in map(words, others) if not _ERROR.intersection(sibling)]
-    if own[0] == "u" and ("v", *own[1:]) in siblings:  # the components of a vector
+    if parts[0] == "u" and ("v", *parts[1:]) in siblings:  # the components of a vector
         return False
     if not is_error:
-        return own[1:] in siblings if own[0] in _AFFIX else own[:-1] in siblings
-    if "error" in own and any(_CONTROL.intersection(sibling) for sibling in siblings):
+        return parts[1:] in siblings if parts[0] in _AFFIX else parts[:-1] in siblings
+    if "error" in parts and any(_CONTROL.intersection(sibling) for sibling in siblings):
         return False
-    stem = [word for word in own if word not in _ERROR | _QUALIFIER | {"se"}]
+    stem = [word for word in parts if word not in _ERROR | _QUALIFIER | {"se"}]
     if not stem:
         return any(not _CLOCK.intersection(sibling) for sibling in siblings)
     return any(_refers_to(stem, sibling) for sibling in siblings)
@@ -94,14 +98,14 @@ def reason(name: str, others: Collection[str]) -> str | None:
     `others` are the names of the data beside it, without the coordinates: error bars need
     something to be the error bars of.
     """
-    own = words(name)
-    if not own:
+    parts = words(name)
+    if not parts:
         return None
     for kind, pattern in _WHOLE_NAME.items():
-        if pattern.fullmatch(" ".join(own)):
+        if pattern.fullmatch(phrase(name)):
             return kind
-    last = next((word for word in reversed(own) if not word.isdecimal()), "")
+    last = next((word for word in reversed(parts) if not word.isdecimal()), "")
     for kind, endings in _LAST_WORD.items():
         if last in endings:
             return kind
-    return "error bars" if _is_error_bar(own, others) else None
+    return "error bars" if _is_error_bar(parts, others) else None

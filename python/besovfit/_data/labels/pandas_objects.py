@@ -1,37 +1,44 @@
 """A Series or a DataFrame."""
 
-import dataclasses
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from besovfit._data import coordinates as _coordinates
-from besovfit._data import layout as _layout
+from besovfit._data.arrays import Array
+from besovfit._data.coordinates import positions
 from besovfit._data.labels import frames, passing
 from besovfit._data.labels.columns import COORDINATES
-from besovfit._data.request import Compute, Request, is_a, is_numeric
-from besovfit._noise.model import Noise
+from besovfit._data.layout import Axes, resolve
+from besovfit._data.request import Compute, NoiseModel, Request, is_a, is_numeric
 
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index, Series
+
+Sigma: TypeAlias = Any  # as the user gave it: numbers, a pandas object, a mapping, a Noise or None
 # Columns, by position, that are computed together, and their sigma.
-Part = tuple[list[int], Any]
+Part = tuple[list[int], Sigma]
+MOST_LISTED = 20  # columns in a message
 
 
-def _positions(index: Any) -> Any:
+def _positions(index: Index) -> Array | None:
     """Of a MultiIndex, those of the level that varies, if only one does."""
     if index.nlevels > 1:
-        levels = [index.get_level_values(k) for k in range(index.nlevels)]
+        levels = [index.get_level_values(depth) for depth in range(index.nlevels)]
         varying = [level for level in levels if level.nunique() > 1]
-        return _coordinates.positions(varying[0]) if len(varying) == 1 else None
-    return _coordinates.positions(index)
+        return positions(varying[0]) if len(varying) == 1 else None
+    return positions(index)
 
 
-def _with_attrs(result: Any, original: Any) -> Any:
+def _with_attrs(result: Series | DataFrame, original: Series | DataFrame) -> Series | DataFrame:
     result.attrs = original.attrs
     return result
 
 
-def _along(sigma: Any, index: Any) -> Any:
+def _along(sigma: Sigma, index: Index) -> Sigma:
     """A sigma for each row, matched by its labels if it has any."""
     if not (is_a(sigma, "pandas", "Series") or is_a(sigma, "pandas", "DataFrame")):
         return sigma
@@ -42,45 +49,38 @@ def _unwrap_series(request: Request) -> Request:
     y = request.y
     if is_numeric(y.dtype):
         frames.check_one_series(y.to_frame(), [0], {})
-    return dataclasses.replace(
-        request,
-        y=frames.values(y),
-        sigma=_along(request.sigma, y.index),
-        dims=(y.index.name or "index",),
-        coordinates=(_positions(y.index),),
-    )
+    values, sigma = frames.values(y), _along(request.sigma, y.index)
+    dims, coordinates = (y.index.name or "index",), (_positions(y.index),)
+    return replace(request, y=values, sigma=sigma, dims=dims, coordinates=coordinates)
 
 
-def _by_name(frame: Any, numeric: list[int], sigma: Any) -> dict[int, Any]:
+def _by_name(frame: DataFrame, numeric: list[int], sigma: Sigma) -> dict[int, Sigma]:
     """What a dictionary, Series or DataFrame of sigmas has for each column that it names."""
     given, labels = dict(sigma.items()), list(frame.columns[numeric])
-    known = set(labels)
-    for name in given:
-        if name not in known:
-            raise ValueError(
-                f"sigma names {name!r}, which is not among the numeric columns of y: "
-                f"{', '.join(map(str, labels[:20]))}{', ...' * (len(labels) > 20)}"
-            )
+    listed = ", ".join(map(str, labels[:MOST_LISTED])) + ", ..." * (len(labels) > MOST_LISTED)
+    lack = f"is not among the numeric columns of y: {listed}"
+    passing.check_sigma_names(given, set(labels), lack)
     pairs = zip(numeric, labels, strict=True)
-    return {c: _along(given[name], frame.index) for c, name in pairs if name in given}
+    return {column: _along(given[name], frame.index) for column, name in pairs if name in given}
 
 
-def _named_parts(own: dict[int, Any], rows: int) -> list[Part]:
+def _named_parts(named: dict[int, Sigma], rows: int) -> list[Part]:
     """Levels and arrays of them go together, so that channels stay joint."""
-    plain = [c for c, sigma in own.items() if sigma is not None and not isinstance(sigma, Noise)]
-    parts: list[Part] = [([c], sigma) for c, sigma in own.items() if isinstance(sigma, Noise)]
-    if any(np.shape(own[c]) not in ((), (rows,)) for c in plain):
+    models = {column for column, sigma in named.items() if isinstance(sigma, NoiseModel)}
+    plain = [column for column in named if named[column] is not None and column not in models]
+    parts: list[Part] = [([column], named[column]) for column in named if column in models]
+    if any(np.shape(named[c]) not in ((), (rows,)) for c in plain):
         raise ValueError(f"a column's sigma must be one number, or one for each of {rows} rows")
     if plain:
-        parts.append((plain, np.stack(np.broadcast_arrays(*(own[c] for c in plain)), axis=-1)))
+        parts.append((plain, np.stack(np.broadcast_arrays(*(named[c] for c in plain)), axis=-1)))
     return parts
 
 
-def _dims(frame: Any) -> tuple[Any, Any]:
+def _dims(frame: DataFrame) -> tuple[Hashable, Hashable]:
     return frame.index.name or "index", frame.columns.name or "columns"
 
 
-def _axes(request: Request) -> Any:
+def _axes(request: Request) -> Axes:
     return 0 if request.axes is None and request.channel_axis is None else request.axes
 
 
@@ -88,41 +88,35 @@ def _parts(request: Request) -> tuple[list[Part], dict[int, str]]:
     """The columns of a DataFrame that are computed on, and those that pass through."""
     frame, sigma = request.y, request.sigma
     numeric = frames.numeric_columns(frame)
-    layout = _layout.resolve(frame.shape, _axes(request), request.channel_axis, _dims(frame))
+    layout = resolve(frame.shape, _axes(request), request.channel_axis, _dims(frame))
     is_table = layout.smoothed == (0,)
-    own: dict[int, Any] = {}
+    named: dict[int, Sigma] = {}
     if is_a(sigma, "pandas", "Series") and sigma.index.equals(frame.index):
         sigma = frames.values(sigma)[:, None]
     elif isinstance(sigma, Mapping) or hasattr(sigma, "iloc"):
-        own, sigma = _by_name(frame, numeric, sigma), None
-    shape = sigma.shape if isinstance(sigma, Noise) else np.shape(sigma)
+        named, sigma = _by_name(frame, numeric, sigma), None
+    shape = sigma.shape if isinstance(sigma, NoiseModel) else np.shape(sigma)
     has_each = shape[-1:] == (len(numeric),)
-    passed = frames.passed(frame, numeric if has_each else own, sigma is not None, is_table)
-    measured = [c for c in numeric if c not in passed]
+    passed = frames.passed(frame, numeric if has_each else named, sigma is not None, is_table)
+    measured = [column for column in numeric if column not in passed]
     if is_table and measured:
         frames.check_one_series(frame, measured, passed)
-    rest = [c for c in measured if own.get(c) is None]
-    return _named_parts(own, len(frame)) + [(rest, sigma)] * bool(rest), passed
+    rest = [column for column in measured if named.get(column) is None]
+    return _named_parts(named, len(frame)) + [(rest, sigma)] * bool(rest), passed
 
 
 def _bare(request: Request, part: Part) -> Request:
     frame, (columns, sigma) = request.y, part
     table = frame if len(columns) == frame.shape[1] else frame.iloc[:, columns]
-    return dataclasses.replace(
-        request,
-        y=frames.values(table),
-        sigma=sigma,
-        axes=_axes(request),
-        dims=_dims(frame),
-        coordinates=(_positions(frame.index), _positions(table.columns)),
-    )
+    bare = replace(request, y=frames.values(table), sigma=sigma, axes=_axes(request))
+    coordinates = _positions(frame.index), _positions(table.columns)
+    return replace(bare, dims=_dims(frame), coordinates=coordinates)
 
 
-def _relabel(frame: Any, results: list[tuple[list[int], Any]]) -> Any:
+def _relabel(frame: DataFrame, results: list[tuple[list[int], Array]]) -> DataFrame:
     if results and len(results[0][0]) == frame.shape[1]:
-        return _with_attrs(
-            type(frame)(results[0][1], frame.index, frame.columns, copy=False), frame
-        )
+        whole = type(frame)(results[0][1], frame.index, frame.columns, copy=False)
+        return _with_attrs(whole, frame)
     result = frame.copy()
     for columns, values in results:
         result.isetitem(columns, type(frame)(values, frame.index, copy=False))
@@ -133,7 +127,7 @@ def _warn(request: Request, passed: dict[int, str]) -> None:
     advice = "To have a column denoised, pass it alone or give it a sigma of its own."
     if request.nu is not None and request.spacing is None and COORDINATES in passed.values():
         advice = "The derivative is along the index: for a column, use set_index or spacing."
-    passing.warn({request.y.columns[c]: reason for c, reason in passed.items()}, advice)
+    passing.warn({request.y.columns[column]: reason for column, reason in passed.items()}, advice)
 
 
 def unwrap(request: Request) -> Request:
@@ -146,7 +140,7 @@ def unwrap(request: Request) -> Request:
     return _bare(request, part)
 
 
-def apply(request: Request, compute: Compute) -> Any:
+def apply(request: Request, compute: Compute) -> Series | DataFrame:
     if is_a(request.y, "pandas", "Series"):
         y, values = request.y, compute(_unwrap_series(request))
         return _with_attrs(type(y)(values, y.index, name=y.name, copy=False), y)

@@ -1,11 +1,11 @@
-"""Telling the user what was passed through unchanged, in the same words everywhere."""
+"""Telling the user what was passed through or wrongly named, in the same words everywhere."""
 
 import inspect
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable
 
 # Each name, with what it was taken for in a word or two: "flags", "error bars".
-Passed = Mapping[Hashable, str]
+Passed = dict[Hashable, str]
 
 
 def in_words(passed: Passed, listed: Callable[[list[str]], str] = ", ".join) -> str:
@@ -23,3 +23,10 @@ def warn(passed: Passed, advice: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("besovfit."):
         frame, level = frame.f_back, level + 1
     warnings.warn(f"besovfit passed through {in_words(passed)}. {advice}", UserWarning, level)
+
+
+def check_sigma_names(named: Iterable[Hashable], known: Container[Hashable], lack: str) -> None:
+    """`lack` ends the sentence about a name that is not known."""
+    for name in named:
+        if name not in known:
+            raise ValueError(f"sigma names {name!r}, which {lack}")

@@ -1,43 +1,47 @@
 """One DataArray: the request for its bare values, and the labels of their result."""
 
-import dataclasses
+from __future__ import annotations
+
 import sys
 from collections.abc import Hashable
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from besovfit._data import coordinates as _coordinates
-from besovfit._data import layout as _layout
 from besovfit._data.arrays import Array, all_missing
+from besovfit._data.coordinates import positions
 from besovfit._data.labels.cf import decoded, dimensions, features
 from besovfit._data.labels.cf.attributes import Step
 from besovfit._data.labels.cf.features import Features, Ragged
-from besovfit._data.request import Compute, Request, is_a
-from besovfit._noise.model import Noise
+from besovfit._data.layout import Layout, resolve
+from besovfit._data.request import Compute, NoiseModel, Request, is_a
+
+if TYPE_CHECKING:
+    from xarray import DataArray, Variable
 
 
-def _positions(y: Any, dim: Hashable) -> Any:
+def _positions(y: DataArray, dim: Hashable) -> Array | None:
     if dim not in y.indexes:
         return None
     coordinate = y.coords[dim].variable
     if coordinate.dtype.kind in "iuf":
         return dimensions.positions(coordinate)
-    return _coordinates.positions(y.indexes[dim])
+    return positions(y.indexes[dim])
 
 
-def _layout_of(request: Request) -> _layout.Layout:
-    return _layout.resolve(request.y.shape, request.axes, request.channel_axis, request.y.dims)
+def _layout_of(request: Request) -> Layout:
+    return resolve(request.y.shape, request.axes, request.channel_axis, request.y.dims)
 
 
-def _are_times(values: Any) -> bool:
+def _are_times(values: object) -> bool:
     """Whether these are dates or durations, as opposed to numbers in some unit."""
-    values = np.asarray(values)
-    first = values.flat[0] if values.dtype.kind == "O" and values.size else None
-    return values.dtype.kind in "mM" or hasattr(first, "timetuple") or hasattr(first, "days")
+    array = np.asarray(values)
+    first = array.flat[0] if array.dtype.kind == "O" and array.size else None
+    return array.dtype.kind in "mM" or hasattr(first, "timetuple") or hasattr(first, "days")
 
 
-def _unit(y: Any, dim: Hashable, spacing: Any) -> str | None:
+def _unit(y: DataArray, dim: Hashable, spacing: Any) -> str | None:
     """What the steps along a dimension count in, if that is known."""
     if _are_times(_positions(y, dim) if spacing is None else spacing):
         return "s"
@@ -63,7 +67,7 @@ def _steps(request: Request) -> list[Step]:
     ]
 
 
-def _labelled(y: Any, values: Any, steps: list[Step]) -> Any:
+def _labelled(y: DataArray, values: Array, steps: list[Step]) -> DataArray:
     result = y.copy(deep=False, data=values)
     result.attrs, result.encoding = decoded.labels(y, values, steps)
     return result
@@ -79,10 +83,10 @@ def _on_continuous_axes(request: Request, found: Features) -> Request:
         for axis, dim in enumerate(y.dims)
         if dim not in found.discrete and channel not in (dim, axis, axis - y.ndim)
     ]
-    return dataclasses.replace(request, axes=axes or None)
+    return replace(request, axes=axes or None)
 
 
-def _sigma(request: Request) -> Any:
+def _sigma(request: Request) -> object:
     y, sigma = request.y, request.sigma
     if not is_a(sigma, "xarray", "DataArray"):
         return sigma
@@ -93,9 +97,8 @@ def _sigma(request: Request) -> Any:
 def _bare(request: Request) -> Request:
     y = request.y
     coordinates = tuple(_positions(y, dim) for dim in y.dims)
-    return dataclasses.replace(
-        request, y=decoded.samples(y), sigma=_sigma(request), dims=y.dims, coordinates=coordinates
-    )
+    samples, sigma = decoded.samples(y), _sigma(request)
+    return replace(request, y=samples, sigma=sigma, dims=y.dims, coordinates=coordinates)
 
 
 def unwrap(request: Request, found: Features) -> Request:
@@ -104,30 +107,31 @@ def unwrap(request: Request, found: Features) -> Request:
 
 def _with_coordinate(request: Request, dim: Hashable, ragged: Ragged) -> Request:
     """A ragged array's times or depths turn back, so they are not its dimension's coordinate."""
-    coordinate, spacing = ragged.coordinate, request.spacing
+    coordinate, spacing = cast("Variable | None", ragged.coordinate), request.spacing
     if is_a(spacing, "xarray", "DataArray") and spacing.dims == (dim,):
         coordinate, spacing = spacing.variable, None
     y = request.y.drop_vars([dim], errors="ignore")
     if coordinate is not None:
         y = y.assign_coords({dim: coordinate.to_base_variable().compute()})
-    return dataclasses.replace(request, y=y, spacing=spacing)
+    return replace(request, y=y, spacing=spacing)
 
 
 def _part(bare: Request, axis: int, index: Array) -> Request:
     sigma, coordinates = bare.sigma, list(bare.coordinates)
-    own = axis - bare.y.ndim + (0 if isinstance(sigma, Noise) else np.ndim(sigma))  # broadcast
-    if own >= 0 and np.shape(sigma)[own] == bare.y.shape[axis]:
-        sigma = np.take(sigma, index, own)
+    # A sigma is broadcast, so its axes are counted from the last.
+    sigma_axis = axis - bare.y.ndim + (0 if isinstance(sigma, NoiseModel) else np.ndim(sigma))
+    if sigma_axis >= 0 and np.shape(sigma)[sigma_axis] == bare.y.shape[axis]:
+        sigma = np.take(sigma, index, sigma_axis)
     if coordinates[axis] is not None:
         coordinates[axis] = coordinates[axis][index]
     y = np.take(bare.y, index, axis)
-    return dataclasses.replace(bare, y=y, sigma=sigma, coordinates=tuple(coordinates))
+    return replace(bare, y=y, sigma=sigma, coordinates=tuple(coordinates))
 
 
-def _by_feature(request: Request, dim: Hashable, ragged: Ragged, compute: Compute) -> Any:
+def _by_feature(request: Request, dim: Hashable, ragged: Ragged, compute: Compute) -> DataArray:
     """Each station of a ragged array gets what it would get alone."""
     located, axis = _with_coordinate(request, dim, ragged), request.y.dims.index(dim)
-    bare = _bare(dataclasses.replace(located, sigma=_sigma(request)))
+    bare = _bare(replace(located, sigma=_sigma(request)))
     samples = ragged.observed(bare.y, axis)
     if not samples:
         raise all_missing()
@@ -142,7 +146,7 @@ def _by_feature(request: Request, dim: Hashable, ragged: Ragged, compute: Comput
     return _labelled(request.y, values, steps)
 
 
-def apply(request: Request, found: Features, compute: Compute) -> Any:
+def apply(request: Request, found: Features, compute: Compute) -> DataArray:
     request = _on_continuous_axes(request, found)
     dims = request.y.dims
     for axis in _layout_of(request).smoothed if found.ragged else ():

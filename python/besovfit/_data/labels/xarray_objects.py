@@ -1,31 +1,35 @@
 """A DataArray or a Dataset: which variables are computed on, and which pass through."""
 
-import dataclasses
-from collections.abc import Collection, Hashable, Mapping
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from besovfit._data.labels import passing, xarray_arrays
 from besovfit._data.labels.cf import features, measurements
 from besovfit._data.labels.cf.features import Features
 from besovfit._data.request import Compute, Request, is_a, is_numeric
 
+if TYPE_CHECKING:
+    from xarray import DataArray, Dataset
+
 _NO_GRID = "not on a grid"
 
 
-def _features_of_array(y: Any) -> Features:
+def _features_of_array(y: DataArray) -> Features:
     return features.of({**y.coords.variables, None: y.variable}, y.attrs)
 
 
 def unwrap(request: Request) -> Request:
     y = request.y
     if is_a(y, "xarray", "Dataset"):
-        raise TypeError(
-            f"y is a Dataset; pass one of its variables: {', '.join(map(str, y.data_vars))}"
-        )
+        names = ", ".join(map(str, y.data_vars))
+        raise TypeError(f"y is a Dataset; pass one of its variables: {names}")
     return xarray_arrays.unwrap(request, _features_of_array(y))
 
 
-def apply(request: Request, compute: Compute) -> Any:
+def apply(request: Request, compute: Compute) -> DataArray | Dataset:
     """Calls `compute` on the bare values of each measurement."""
     if is_a(request.y, "xarray", "Dataset"):
         return _apply_to_dataset(request, compute)
@@ -41,7 +45,7 @@ def apply(request: Request, compute: Compute) -> Any:
     return y.copy()
 
 
-def _is_off_grid(variable: Any, request: Request, found: Features) -> bool:
+def _is_off_grid(variable: DataArray, request: Request, found: Features) -> bool:
     dims = {*variable.dims} - {request.channel_axis}
     return request.axes is None and bool(dims) and dims <= found.discrete
 
@@ -58,40 +62,31 @@ def _needed_dims(request: Request) -> set[Hashable]:
     return {*axes, *(dim for dim, order in orders.items() if order and dim in known)}
 
 
-def _sigmas(request: Request) -> Mapping[Hashable, Any] | None:
+def _sigmas(request: Request) -> Mapping[Hashable, object] | None:
     """The sigma of each variable that is given one by name, if that is how they are given."""
     sigma, known = request.sigma, request.y.data_vars
     sigma = sigma.data_vars if is_a(sigma, "xarray", "Dataset") else sigma
     if not isinstance(sigma, Mapping):
         return None
-    for name in sigma:
-        if name not in known:
-            raise ValueError(
-                f"sigma names {name!r}, which y does not have: its variables are {tuple(known)}"
-            )
+    passing.check_sigma_names(sigma, known, f"y does not have: its variables are {tuple(known)}")
     return sigma
 
 
-def _for_variable(request: Request, variable: Any, sigma: Any) -> Request:
+def _for_variable(request: Request, variable: DataArray, sigma: object) -> Request:
     """Without what the request says of dimensions that only other variables have."""
     lacking = {*request.y.dims} - {*variable.dims}
 
-    def own(value: Any) -> Any:
+    def present(value: object) -> object:
         if not isinstance(value, dict):
             return value
         return {dim: entry for dim, entry in value.items() if dim not in lacking}
 
-    return dataclasses.replace(
-        request,
-        y=variable,
-        sigma=sigma,
-        channel_axis=None if request.channel_axis in lacking else request.channel_axis,
-        nu=own(request.nu),
-        spacing=own(request.spacing),
-    )
+    channel = None if request.channel_axis in lacking else request.channel_axis
+    nu, spacing = present(request.nu), present(request.spacing)
+    return replace(request, y=variable, sigma=sigma, channel_axis=channel, nu=nu, spacing=spacing)
 
 
-def _out_of_reach(request: Request) -> dict[Hashable, str]:
+def _out_of_reach(request: Request) -> passing.Passed:
     """The variables that the call cannot apply to."""
     needed, found = _needed_dims(request), {}
     for name, variable in request.y.data_vars.items():
@@ -104,15 +99,13 @@ def _out_of_reach(request: Request) -> dict[Hashable, str]:
     return found
 
 
-def _no_measurements(
-    request: Request, found: Features, within: Collection[Hashable]
-) -> dict[Hashable, str]:
+def _no_measurements(request: Request, found: Features, within: list[Hashable]) -> passing.Passed:
     variables = request.y.variables
     off_grid = {name: _NO_GRID for name in within if _is_off_grid(variables[name], request, found)}
     return off_grid | measurements.reasons(variables, within, off_grid)
 
 
-def _apply_to_dataset(request: Request, compute: Compute) -> Any:
+def _apply_to_dataset(request: Request, compute: Compute) -> Dataset:
     dataset, sigmas, beyond = request.y, _sigmas(request), _out_of_reach(request)
     found = features.of(dataset.variables, dataset.attrs)
     within = [name for name in dataset.data_vars if name not in beyond]
@@ -121,9 +114,9 @@ def _apply_to_dataset(request: Request, compute: Compute) -> Any:
     result = dataset.copy()
     for name in (name for name in within if name not in passed):
         sigma = request.sigma if sigmas is None else sigmas.get(name)
-        own = _for_variable(request, dataset[name], sigma)
+        narrowed = _for_variable(request, dataset[name], sigma)
         try:
-            result[name] = xarray_arrays.apply(own, found, compute).variable
+            result[name] = xarray_arrays.apply(narrowed, found, compute).variable
         except ValueError as error:
             raise ValueError(f"in the variable {name!r}: {error}") from None
     include = "To include a variable, name it in sigma, as in sigma={name: None}."

@@ -42,13 +42,8 @@ class Format:
 
 PNG = Format("PNG", "png", "png", (".png",), False)
 ZARR = Format("Zarr", "zarr", "zarr", (".zarr",), True)
-TABLE = Format(
-    "a table",
-    "table",
-    "tables",
-    (".csv", ".tsv", ".txt", ".dat", ".tab", ".asc", ".xy", ".xye", ".prn", ".dpt", ".log"),
-    False,
-)
+_TEXT = ".csv", ".tsv", ".txt", ".dat", ".tab", ".asc", ".xy", ".xye", ".prn", ".dpt", ".log"
+TABLE = Format("a table", "table", "tables", _TEXT, False)
 FORMATS = (
     Format(".npy", "npy", None, (".npy",), True),
     Format("TIFF", "tiff", "tiff", (".tif", ".tiff", ".btf", ".tf8", ".tf2"), True),
@@ -89,9 +84,8 @@ def of_input(path: Path) -> Format:
 
 def of_output(path: Path, source: Path) -> Format:
     source_format = of_input(source)
-    found = by_ending(path) or (
-        source_format if source_format is ZARR and path.suffix == source.suffix else None
-    )
+    is_like_store = source_format is ZARR and path.suffix == source.suffix
+    found = by_ending(path) or (ZARR if is_like_store else None)
     if found is None:
         raise _unknown(path)
     if found is not source_format and found is TABLE:

@@ -6,7 +6,7 @@ import gzip
 import itertools
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import nibabel
 import numpy as np
@@ -14,11 +14,12 @@ from nibabel import imageglobals
 from nibabel.arrayproxy import ArrayProxy
 from numpy.lib import recfunctions
 
+from besovfit._data.arrays import Array
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.raster import bands
 from besovfit._io.options import Reading
-from besovfit._io.source import Deferred, Field, Result, Role, Source
+from besovfit._io.source import Deferred, Field, Result, Role, Source, saturated
 
 DIMS = "x", "y", "z", "t", "u", "v", "w"
 ROLES = (Role.SPACE,) * 3 + (Role.TIME,) + (Role.OTHER,) * 3
@@ -32,26 +33,26 @@ COLOURS = {3: 2003, 4: 2004}  # the intents of this many colours along the fifth
 
 
 class Original(NamedTuple):
-    image: Any
+    image: nibabel.Nifti1Image
     wants_bytes: bool  # colours are written as they came, unless --dtype says otherwise
     notes: list[str]
 
 
-def _unscaled(path: Path, proxy: Any) -> Any:
+def _unscaled(path: Path, proxy: ArrayProxy) -> Array:
     if path.suffix.lower() != ".gz":
-        return proxy.get_unscaled()
+        return np.asarray(proxy.get_unscaled())
     with gzip.open(path) as file:
         values = ArrayProxy(file, (proxy.shape, proxy.dtype, proxy.offset)).get_unscaled()
         while file.read(2**20):  # gzip checks its CRC at the end, which NiBabel does not reach
             pass
-    return values
+    return np.asarray(values)
 
 
-def _stored(path: Path, proxy: Any) -> tuple[Deferred, Packing]:
+def _stored(path: Path, proxy: ArrayProxy) -> tuple[Deferred, Packing]:
     """nifti1.h: the scaling is ignored for RGB, and applies to both parts of a complex number."""
     slope, offset, dtype = float(proxy.slope), float(proxy.inter), proxy.dtype
 
-    def read() -> Any:
+    def read() -> Array:
         values = _unscaled(path, proxy)
         if dtype.names:
             return recfunctions.structured_to_unstructured(values)
@@ -66,9 +67,8 @@ def _stored(path: Path, proxy: Any) -> tuple[Deferred, Packing]:
 
 def _check_measured(intent: int, shape: tuple[int, ...]) -> None:
     if intent in UNMEASURED:
-        raise Refusal(
-            f"its intent code {intent} means {UNMEASURED[intent]}, which are not denoised"
-        )
+        meaning = UNMEASURED[intent]
+        raise Refusal(f"its intent code {intent} means {meaning}, which are not denoised")
     if intent in STATISTICS and math.prod(shape[4:5]) > 1:
         raise Refusal("its fifth axis holds a statistic's parameters, which are not denoised")
 
@@ -95,7 +95,7 @@ def read(path: Path, reading: Reading) -> Source:
         raise ValueError(f"its header declares {end:,} bytes, and it has {path.stat().st_size:,}")
     _check_measured(intent, image.shape)
     stored, packing = _stored(path, proxy)
-    steps = {a: float(step) for a, step in enumerate(image.header.get_zooms()) if step}
+    steps = {axis: float(step) for axis, step in enumerate(image.header.get_zooms()) if step}
     field = Field("", stored, DIMS[:ndim], ROLES[:ndim], packing, steps)
     if proxy.dtype.names:
         field = _coloured(field, ndim)
@@ -119,18 +119,18 @@ def _places(field: Field) -> list[int]:
     return [named[axis] for axis in range(field.ndim)]
 
 
-def _placed(result: Result) -> tuple[Any, list[int]]:
+def _placed(result: Result) -> tuple[Array, list[int]]:
     values, places = result.values, _places(result.field)
     padded = values.reshape(values.shape + (1,) * (max(places) + 1 - values.ndim))
     return np.moveaxis(padded, range(values.ndim), places), places
 
 
-def _like(original: Original, result: Result) -> Any:
+def _like(original: Original, result: Result) -> nibabel.Nifti1Image:
     values, old = result.values, original.image
     colours, intent = old.get_data_dtype(), None
     if colours.names and original.wants_bytes and not result.orders:
         original.notes.append(f"rounded to the bytes of {''.join(colours.names)}")
-        rounded = np.clip(np.rint(values), 0, 255).astype(np.uint8, order="C")
+        rounded = saturated(values, np.dtype(np.uint8)).astype(np.uint8, order="C")
         values = recfunctions.unstructured_to_structured(rounded, colours)
     elif colours.names:
         values, intent = _placed(result)[0], VECTOR

@@ -23,6 +23,7 @@ HEADER_END = 33  # the signature and the IHDR chunk
 # The chunks that stay true when the pixels change and a palette is expanded.
 KEPT = {b"cHRM", b"cICP", b"eXIf", b"gAMA", b"iCCP", b"iTXt", b"oFFs", b"pHYs", b"sCAL", b"sRGB"}
 KEPT |= {b"pCAL", b"tEXt", b"zTXt"}
+FRAMING = 12  # of a chunk: its length, its kind and, after the contents, a CRC
 CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 # Deflate cannot compress by more than this.
 MOST_COMPRESSION = 1032
@@ -31,7 +32,7 @@ ORIENTATION = 274  # the tag in EXIF
 
 class Original(NamedTuple):
     chunks: list[bytes]
-    dtype: np.dtype[np.generic]
+    dtype: np.dtype
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
@@ -39,13 +40,13 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
     start, kind = len(SIGNATURE), b""
     while kind != b"IEND":
         length, kind = struct.unpack_from(">I4s", data.ljust(start + 8), start)
-        chunk = memoryview(data)[start : start + length + 12]
-        if len(chunk) < length + 12:
+        chunk = memoryview(data)[start : start + length + FRAMING]
+        if len(chunk) < length + FRAMING:
             raise ValueError("it ends before its last chunk")
         if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
             raise ValueError(f"its chunk at byte {start:,} fails its CRC")
         yield kind, chunk
-        start += length + 12
+        start += length + FRAMING
 
 
 def _orientation(exif: memoryview) -> int:
@@ -54,6 +55,7 @@ def _orientation(exif: memoryview) -> int:
     with contextlib.suppress(struct.error):
         (start,) = struct.unpack_from(f"{order}I", exif, 4)
         (count,) = struct.unpack_from(f"{order}H", exif, start)
+        # An entry has 12 bytes, of which we take the tag and a short value.
         entries = struct.iter_unpack(f"{order}H6xH2x", exif[start + 2 :][: 12 * count])
         return int(dict(entries).get(ORIENTATION, 1))
     return 1
@@ -82,15 +84,9 @@ def _field(stored: Deferred, raster: rasters.Raster, needs_steps: bool) -> Field
     alpha = count - 1 if count in (2, 4) else None
     values = raster.values(stored, axis, list(range(count)), alpha, Gaps.ALPHA)
     steps = raster.steps(needs_steps)
-    return Field(
-        "",
-        values,
-        ("y", "x", "c")[:ndim],
-        (Role.SPACE, Role.SPACE, Role.CHANNEL)[:ndim],
-        steps={a: steps[letter] for a, letter in enumerate("YX") if letter in steps},
-        alpha=alpha,
-        masked=values is not stored,
-    )
+    dims, roles = ("y", "x", "c")[:ndim], (Role.SPACE, Role.SPACE, Role.CHANNEL)[:ndim]
+    by_axis = {at: steps[letter] for at, letter in enumerate("YX") if letter in steps}
+    return Field("", values, dims, roles, steps=by_axis, alpha=alpha, masked=values is not stored)
 
 
 def read(path: Path, reading: Reading) -> Source:

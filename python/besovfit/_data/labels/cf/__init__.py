@@ -1,5 +1,1 @@
-"""The rules of the CF conventions that xarray objects and the command's files share.
-
-A variable here is anything with the `dims`, `shape`, `dtype`, `values`, `attrs` and `encoding` of
-xarray's. Numbers in comments are sections of the conventions.
-"""
+"""The CF conventions, for xarray objects and for files. Numbers in comments are their sections."""

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence, Set
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,20 +34,18 @@ class Step(NamedTuple):
     unit: str | None  # of the coordinate, if that is known
 
 
-def extremes(values: Array) -> tuple[Any, Any]:
+def extremes(values: Array) -> tuple[float, float]:
     """The least and the greatest value, gaps aside; NaN if there are only gaps."""
     return np.fmin.reduce(values, None), np.fmax.reduce(values, None)
 
 
-def unpacked(old: Attributes) -> dict[str, Any]:
+def unpacked(old: Attributes) -> Attributes:
     """Without what describes the stored numbers: their packing, marks for gaps, and ranges."""
     stale = MARKS | VALID | ACTUAL
     return {k: v for k, v in old.items() if k not in stale and not _STORAGE.fullmatch(str(k))}
 
 
-def ranges(
-    old: Attributes, keys: frozenset[str], limits: Sequence[Any], dtype: np.dtype
-) -> dict[str, Any]:
+def ranges(old: Attributes, keys: Set[str], limits: Sequence[float], dtype: np.dtype) -> Attributes:
     """Those of the `keys` that the input has, with these limits in the result's type."""
     low, high = limits
     if math.isnan(low):
@@ -59,9 +57,9 @@ def ranges(
     return {key: by_ending[key.rpartition("_")[2]] for key in old if key in keys - unread}
 
 
-def of_derivative(old: Attributes, name: Hashable | None, steps: Sequence[Step]) -> dict[str, Any]:
+def of_derivative(old: Attributes, name: Hashable | None, steps: Sequence[Step]) -> Attributes:
     """Units are stated only if all their parts are known. Otherwise the long name has the known."""
-    new = {k: v for k, v in unpacked(old).items() if not _QUANTITY.fullmatch(str(k))}
+    new = {key: value for key, value in unpacked(old).items() if not _QUANTITY.fullmatch(str(key))}
     orders = ", ".join(f"order {step.order} in {step.dim}" for step in steps)
     subject = text(old, "long_name") or name or text(old, "standard_name") or "the data"
     new["long_name"] = f"derivative ({orders}) of {subject}"

@@ -1,46 +1,50 @@
 """An xarray variable, decoded or not: the samples that it holds, and the labels of their result."""
 
+from __future__ import annotations
+
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from besovfit._data.arrays import Array, floating_type, is_lazy
 from besovfit._data.labels.cf import attributes, packing
 from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, Step
-from besovfit._data.labels.cf.metadata import described, numbers, stored_type
-from besovfit._data.labels.cf.packing import Packing
+from besovfit._data.labels.cf.metadata import Attributes, Variable, described, numbers, stored_type
+from besovfit._data.labels.cf.packing import SCALING, Packing
 
-_SCALING = frozenset({"scale_factor", "add_offset"})
+if TYPE_CHECKING:
+    from xarray import DataArray
 
 
-def _is_raw(variable: Any) -> bool:
+def _is_raw(variable: Variable) -> bool:
     """As under mask_and_scale=False."""
-    return bool((_SCALING | MARKS | {"_Unsigned"}) & {*variable.attrs})
+    return bool((SCALING | MARKS | {"_Unsigned"}) & {*variable.attrs})
 
 
-def _is_as_read(variable: Any) -> bool:
+def _is_as_read(variable: Variable) -> bool:
     """Arithmetic keeps attributes, which may then be stale, and drops the encoding."""
-    return bool((_SCALING | {"dtype"}) & {*variable.encoding})
+    return bool((SCALING | {"dtype"}) & {*variable.encoding})
 
 
-def _packing(variable: Any) -> Packing:
+def _packing(variable: Variable) -> Packing:
     """Between the stored numbers and the values that the variable holds."""
-    if _is_raw(variable) and not _SCALING & {*variable.encoding}:
+    if _is_raw(variable) and not SCALING & {*variable.encoding}:
         return dataclasses.replace(packing.of(variable.attrs, variable.dtype), scale=1, offset=0)
     return packing.of(described(variable), stored_type(variable))
 
 
 def _as_unsigned(values: Array, stated: Packing, stored: np.dtype) -> Array:
     """Of values that xarray has made floats. It ignores the sign that a valid range gives."""
+    # A stored number that reads as negative has wrapped round by the size of its type.
     is_negative = (values.astype(np.float64) - stated.offset) / stated.scale < -0.5
     turn = is_negative * 256.0**stored.itemsize * stated.scale
     return np.asarray(values + turn, values.dtype)
 
 
-def samples(variable: Any) -> Any:
+def samples(variable: DataArray) -> Any:
     """The data in their own units, with NaN where the metadata says that they are missing."""
     data = variable.data
     if variable.dtype.kind not in "iuf" or not (_is_raw(variable) or _is_as_read(variable)):
@@ -67,19 +71,19 @@ def samples(variable: Any) -> Any:
     return unpack(np.asarray(data))
 
 
-def _hides_the_same(variable: Any, values: Array, low: float, high: float) -> bool:
+def _hides_the_same(variable: Variable, values: Array, low: float, high: float) -> bool:
     """Whether a range that some of the data lie in holds the result exactly where it held them."""
     before, after = ((each >= low) & (each <= high) for each in (variable.values, values))
     return bool(before.any() and np.array_equal(before, after))
 
 
-def _true_ranges(variable: Any, span: Sequence[Any], values: Array) -> dict[str, Any]:
+def _true_ranges(variable: Variable, span: Sequence[float], values: Array) -> Attributes:
     """A valid range is dropped if readers would mask by it what they did not mask before."""
     old, stated, dtype = variable.attrs, _packing(variable), values.dtype
     actual = span
-    if _SCALING & {*old}:  # 2.5.1: actual_range is unpacked even where the values are not
+    if SCALING & {*old}:  # 2.5.1: actual_range is unpacked even where the values are not
         scaling = packing.of(old, variable.dtype)
-        actual = sorted(float(v) * scaling.scale + scaling.offset for v in span)
+        actual = sorted(float(end) * scaling.scale + scaling.offset for end in span)
     found = attributes.ranges(old, ACTUAL, actual, dtype if actual is span else np.dtype(float))
     low, high = stated.limits
     holds = low <= float(span[0]) and float(span[1]) <= high
@@ -88,11 +92,11 @@ def _true_ranges(variable: Any, span: Sequence[Any], values: Array) -> dict[str,
     return found
 
 
-def _encoding(variable: Any, span: Sequence[Any] | None, dtype: np.dtype) -> dict[str, Any]:
+def _encoding(variable: Variable, span: Sequence[float] | None, dtype: np.dtype) -> Attributes:
     """Without what would round the result when it is written, or make gaps of its values."""
     old = variable.encoding
     new = attributes.unpacked(old)
-    if old.get("dtype") != dtype or _SCALING & {*old}:
+    if old.get("dtype") != dtype or SCALING & {*old}:
         typed = "dtype", "fill_value", "filters", "serializer"
         new = {key: value for key, value in new.items() if key not in typed}
     marks = numbers(old, "_FillValue", "missing_value")
@@ -102,8 +106,8 @@ def _encoding(variable: Any, span: Sequence[Any] | None, dtype: np.dtype) -> dic
 
 
 def labels(
-    variable: Any, values: Any, steps: Sequence[Step]
-) -> tuple[dict[str, Any], dict[str, Any]]:
+    variable: DataArray, values: Array, steps: Sequence[Step]
+) -> tuple[Attributes, Attributes]:
     """The attributes and encoding of a result. What only its values could tell is left out of a
     lazy one."""
     old, span = variable.attrs, None
@@ -114,7 +118,7 @@ def labels(
         new = attributes.of_derivative(old, variable.name, steps)
         new |= {key: old[key] for key in ("scale_factor",) if key in old}
     else:
-        new = attributes.unpacked(old) | {key: old[key] for key in old if key in _SCALING}
+        new = attributes.unpacked(old) | {key: old[key] for key in old if key in SCALING}
         new |= _true_ranges(variable, span, values) if span else {}
     if values.dtype.kind == "f":
         new |= {key: values.dtype.type(math.nan) for key in old if key in MARKS}

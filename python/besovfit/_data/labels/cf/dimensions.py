@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Hashable
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._data.labels.cf import packing
-from besovfit._data.labels.cf.metadata import Attributes, described, is_longitude, text
+from besovfit._data.labels.cf.metadata import Attributes, Variable, described, is_longitude, text
 
 # "other" is a list of independent items, such as stations.
 Kind = Literal["time", "space", "channel", "other", "unknown"]
@@ -57,7 +57,7 @@ def kind(name: Hashable, attributes: Attributes) -> Kind:
     return _by_name(str(name))
 
 
-def positions(coordinate: Any) -> Array:
+def positions(coordinate: Variable) -> Array:
     """A numeric coordinate's values, unpacked."""
     values: Array = np.asarray(coordinate.values)
     stated = packing.of(coordinate.attrs, values.dtype)
@@ -78,6 +78,6 @@ def _unwrapped(longitudes: Array) -> Array:
     return unwrapped.astype(longitudes.dtype) if longitudes.dtype.kind == "f" else unwrapped
 
 
-def unit(coordinate: Any) -> str | None:
+def unit(coordinate: Variable) -> str | None:
     """What the steps of a numeric coordinate count in, if that is known."""
     return text(coordinate.attrs, "units").partition(" since ")[0] or None

@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._data.labels.cf import dimensions, packing
-from besovfit._data.labels.cf.metadata import Attributes, Variables, described, is_latitude, text
+from besovfit._data.labels.cf import dimensions, metadata, packing
+from besovfit._data.labels.cf.metadata import Attributes, Variable, Variables, described, text
 
 # The attributes by which a mesh (appendix K) or a geometry (7.5) names its parts.
 PARTS = re.compile(
@@ -34,7 +34,7 @@ def _is_list(dim: Hashable, variables: Variables) -> bool:
     return isinstance(next(np.asarray(coordinate.values).flat, None), str | bytes)
 
 
-def _along(dim: Hashable, variables: Variables, kind: str) -> Any:
+def _along(dim: Hashable, variables: Variables, kind: str) -> Variable | None:
     """The coordinate of "time" or "depth" that varies along this dimension alone, or None."""
     auxiliary = {w for v in variables.values() for w in text(described(v), "coordinates").split()}
     found = []
@@ -76,7 +76,7 @@ def _of_instances(variables: Variables, feature_type: str) -> Iterator[Hashable]
         dim = variable.dims[0]
         lists = "sample_dimension" in attributes or text(attributes, "cf_role") in _IDENTIFIERS
         # Only a trajectory, or a station that drifts, has a latitude for each of its samples.
-        if feature_type and len(variable.dims) == 1 and is_latitude(attributes):
+        if feature_type and len(variable.dims) == 1 and metadata.is_latitude(attributes):
             lists |= feature_type in ("point", "profile") or (
                 feature_type.startswith("timeseries") and _along(dim, variables, "time") is None
             )
@@ -90,16 +90,16 @@ class Ragged(NamedTuple):
 
     instances: Hashable  # the dimension that counts them
     samples: dict[int, Array]  # the indices of each that has any
-    coordinate: Any  # the times or depths of the samples, or None
+    coordinate: Variable | None  # the times or depths of the samples, or None
 
-    def observed(self, values: Any, axis: int) -> dict[int, Array]:
+    def observed(self, values: Array, axis: int) -> dict[int, Array]:
         """The samples of those for which these values are not all gaps."""
-        others = tuple(a for a in range(values.ndim) if a != axis)
+        others = tuple(other for other in range(values.ndim) if other != axis)
         is_gap = np.asarray(np.isnan(values).all(others))
         return {k: index for k, index in self.samples.items() if not is_gap[index].all()}
 
 
-def _whole_numbers(name: Hashable, variable: Any) -> Array:
+def _whole_numbers(name: Hashable, variable: Variable) -> Array:
     """With -1 for those that are missing."""
     stored = np.asarray(variable.values)
     if stored.ndim != 1 or stored.dtype.kind not in "iuf":
@@ -108,14 +108,14 @@ def _whole_numbers(name: Hashable, variable: Any) -> Array:
     return np.where(values >= 0, values, np.int8(-1)).astype(np.int64)
 
 
-def _contiguous(name: Hashable, variable: Any, size: int) -> dict[int, Array]:
+def _contiguous(name: Hashable, variable: Variable, size: int) -> dict[int, Array]:
     ends = np.cumsum(np.maximum(_whole_numbers(name, variable), 0))
     if ends.size and ends[-1] > size:
         raise ValueError(f"{name} counts {ends[-1]} samples of a ragged array that has {size}")
     return dict(enumerate(np.split(np.arange(size), ends)[:-1]))
 
 
-def _indexed(name: Hashable, variable: Any) -> dict[int, Array]:
+def _indexed(name: Hashable, variable: Variable) -> dict[int, Array]:
     owners = _whole_numbers(name, variable)
     order = np.argsort(owners, kind="stable")
     order = order[owners[order] >= 0]
@@ -149,8 +149,8 @@ def of(variables: Variables, attributes: Attributes) -> Features:
 
 
 def joined(
-    parts: list[Any], samples: list[Array], axis: int, whole: Any, is_derivative: bool
-) -> Any:
+    parts: list[Array], samples: list[Array], axis: int, whole: Array, is_derivative: bool
+) -> Array:
     """A ragged array from the results for these samples of the `whole`. Its other samples stay as
     they are, and have no derivative."""
     rest = np.setdiff1d(np.arange(whole.shape[axis]), np.concatenate(samples), assume_unique=True)

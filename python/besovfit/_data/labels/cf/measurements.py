@@ -3,36 +3,21 @@
 import posixpath
 import re
 from collections.abc import Collection, Hashable, Iterator
-from typing import Any
 
 from besovfit._data.labels import names
-from besovfit._data.labels.cf import features
-from besovfit._data.labels.cf.metadata import (
-    Variables,
-    described,
-    is_latitude,
-    is_longitude,
-    stored_type,
-    text,
-)
+from besovfit._data.labels.cf import features, metadata, packing
+from besovfit._data.labels.cf.metadata import Variable, Variables, described, stored_type, text
 
 FLAGS = frozenset({"flag_meanings", "flag_values", "flag_masks"})
 
 # The attributes that name other variables (appendix A), and what they say that those are.
 _REFERENCES = {
-    "bounds": "bounds",
-    "climatology": "bounds",
-    "coordinates": "coordinates",
-    "coordinate_interpolation": "coordinates",
-    "formula_terms": "coordinates",
-    "grid_mapping": "coordinates",
+    **dict.fromkeys(("bounds", "climatology"), "bounds"),
+    **dict.fromkeys(("coordinates", "coordinate_interpolation", "formula_terms"), "coordinates"),
+    **dict.fromkeys(("grid_mapping", "nodes", "tie_point_mapping"), "coordinates"),
+    **dict.fromkeys(("geometry", "location_index_set", "mesh"), "geometry"),
     "interpolation_parameters": "coordinates",
-    "nodes": "coordinates",
-    "tie_point_mapping": "coordinates",
     "cell_measures": "cell measures",
-    "geometry": "geometry",
-    "location_index_set": "geometry",
-    "mesh": "geometry",
     "ancillary_variables": "ancillary data",
 }
 # In these, a word before a colon is a variable too. Elsewhere it is a term, as in "area: cells".
@@ -58,7 +43,7 @@ _SPREAD = re.compile(r"err|unc|std|dev|varian|spread|confidence|precision|\brms|
 _NO_UNITS = "", "-", "none", "n/a", "na"
 
 
-def _units(variable: Any) -> str:
+def _units(variable: Variable) -> str:
     units = text(described(variable), "units")
     return "" if units.lower() in _NO_UNITS else units
 
@@ -98,7 +83,7 @@ def _referred_to(variables: Variables) -> dict[Hashable, str]:
     }
 
 
-def holds_codes(variable: Any) -> str | None:
+def holds_codes(variable: Variable) -> str | None:
     """What the variable says that it is, if that is numbers whose mean would mean nothing."""
     attributes = described(variable)
     if FLAGS & {*attributes} or "enum" in (getattr(stored_type(variable), "metadata", None) or {}):
@@ -109,41 +94,42 @@ def holds_codes(variable: Any) -> str | None:
     return reason if reason in ("flags", "labels") else None
 
 
-def _by_standard_name(variable: Any) -> str | None:
+def _by_standard_name(variable: Variable) -> str | None:
     standard = text(variable.attrs, "standard_name")
     return next((r for r, form in _STANDARD_NAMES.items() if re.fullmatch(form, standard)), None)
 
 
-def _by_attributes(variable: Any) -> str | None:
+def _by_attributes(variable: Variable) -> str | None:
     if reason := holds_codes(variable) or _by_standard_name(variable):
         return reason
     if variable.dtype.kind == "b" or text(variable.attrs, "dtype") == "bool":  # as xarray stores it
         return "flags"
     attributes = described(variable)
-    on_earth = is_latitude(attributes) or is_longitude(attributes)
+    on_earth = metadata.is_latitude(attributes) or metadata.is_longitude(attributes)
     is_axis = text(attributes, "axis").upper() in ("X", "Y", "Z", "T")
     return "coordinates" if on_earth or is_axis or " since " in _units(variable) else None
 
 
 def _by_names(name: Hashable, data: Variables, last_names: dict[Hashable, str]) -> str | None:
     """What the name or long name says, unless the units or a standard name say otherwise."""
-    variable, own = data[name], last_names[name]
+    variable, last_name = data[name], last_names[name]
     units, standard = _units(variable), text(variable.attrs, "standard_name")
-    if not standard and _POSITION.fullmatch(own):
+    if not standard and _POSITION.fullmatch(last_name):
         return "coordinates"
     if _ERROR_BARS.search(text(variable.attrs, "long_name")) and len(data) > 1 and not standard:
         return "error bars"
-    titles = own, *(text(variable.attrs, key) for key in ("long_name", "description"))
+    titles = last_name, *(text(variable.attrs, key) for key in ("long_name", "description"))
     if not standard and units in ("", "1") and any(map(_CLASSES.fullmatch, titles)):
         return "flags"
     others = [key for key in data if key != name]
-    reason = names.reason(own, [last_names[key] for key in others])
+    reason = names.reason(last_name, [last_names[key] for key in others])
     if reason == "error bars":
-        return reason if any(_may_be_error(own, variable, data[key]) for key in others) else None
+        is_error = any(_may_be_error(last_name, variable, data[key]) for key in others)
+        return reason if is_error else None
     return reason if not standard and (units in ("", "1") or reason == "dates") else None
 
 
-def _may_be_error(name: str, variable: Any, measurement: Any) -> bool:
+def _may_be_error(name: str, variable: Variable, measurement: Variable) -> bool:
     """Error bars are in the units of their measurement, and often borrow its other names. A long
     name of its own can explain a short one away: ERA5's sd is "Snow depth"."""
     standard, long = (text(variable.attrs, key) for key in ("standard_name", "long_name"))
@@ -155,8 +141,8 @@ def _may_be_error(name: str, variable: Any, measurement: Any) -> bool:
     )
 
 
-def _is_plain_integer(variable: Any) -> bool:
-    packed = {"scale_factor", "add_offset"} & {*described(variable)}
+def _is_plain_integer(variable: Variable) -> bool:
+    packed = packing.SCALING & {*described(variable)}
     is_quantity = packed or _units(variable) or text(variable.attrs, "standard_name")
     return stored_type(variable).kind in "iu" and not is_quantity
 

@@ -12,6 +12,7 @@ from besovfit._data.labels.cf.metadata import Attributes, numbers, text
 DEFAULT_FILL = 9.969209968386869e36
 # A denoised value lies between the packed steps, so its type must divide a step this finely.
 PARTS_OF_A_STEP = 16
+SCALING = frozenset({"scale_factor", "add_offset"})
 
 
 def floating(dtype: np.dtype) -> np.dtype:
@@ -36,7 +37,7 @@ class Packing:
     @property
     def limits(self) -> list[float]:
         """The valid range, unpacked."""
-        return sorted(v * self.scale + self.offset for v in self.valid)
+        return sorted(limit * self.scale + self.offset for limit in self.valid)
 
     def float_type(self, stored: np.dtype) -> np.dtype:
         """The narrowest in which stored numbers that differ give values that differ."""

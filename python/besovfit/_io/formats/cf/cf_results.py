@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,30 +12,31 @@ from besovfit._data.arrays import Array
 from besovfit._data.labels.cf import attributes, features
 from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, Step
 from besovfit._data.labels.cf.metadata import Attributes
-from besovfit._io.source import Field, Result
+from besovfit._io.source import Field, Result, Values
 
 
 @dataclass
-class Variable(Field):
+class VariableField(Field):
+    attrs: Attributes = dataclasses.field(default_factory=dict)  # as they are stored
     units: dict[str, str] = dataclasses.field(default_factory=dict)  # of the steps, by dimension
 
 
 @dataclass(kw_only=True)
-class Feature(Field):
+class FeatureField(Field):
     """One station, profile or trajectory of a ragged array."""
 
     is_part: ClassVar[bool] = True
-    whole: Variable
+    whole: VariableField
     axis: int
     samples: Array
 
 
 def whole(results: list[Result]) -> list[Result]:
     """One result for each variable: the stations of a ragged array are put together again."""
-    done = [result for result in results if not isinstance(result.field, Feature)]
-    by_name: dict[str, list[tuple[Feature, Result]]] = {}
+    done = [result for result in results if not isinstance(result.field, FeatureField)]
+    by_name: dict[str, list[tuple[FeatureField, Result]]] = {}
     for result in results:
-        if isinstance(result.field, Feature):
+        if isinstance(result.field, FeatureField):
             by_name.setdefault(result.field.whole.name, []).append((result.field, result))
     for pairs in by_name.values():
         (first, result), parts = pairs[0], [np.asarray(result.values) for _, result in pairs]
@@ -49,7 +50,7 @@ def whole(results: list[Result]) -> list[Result]:
     return done
 
 
-def attributes_of(result: Result, old: Attributes, units: Mapping[str, str]) -> Any:
+def attributes_of(result: Result, old: Attributes, units: Mapping[str, str]) -> Attributes:
     """The attributes of a variable that now holds this result, unpacked. A result that is yet to
     be computed has no actual range."""
     field, values = result.field, result.values
@@ -68,11 +69,15 @@ def attributes_of(result: Result, old: Attributes, units: Mapping[str, str]) -> 
     return new
 
 
-def stored_attributes(result: Result) -> Any:
+def variable_of(result: Result) -> VariableField:
     """Of one of the results that `whole` gives."""
-    assert isinstance(result.field, Variable)
-    return attributes_of(result, result.field.stored.attrs, result.field.units)
+    assert isinstance(result.field, VariableField)
+    return result.field
 
 
-def stored_values(result: Result) -> Any:
-    return result.marked() if MARKS & {*result.field.stored.attrs} else result.values
+def stored_attributes(result: Result) -> Attributes:
+    return attributes_of(result, variable_of(result).attrs, variable_of(result).units)
+
+
+def stored_values(result: Result) -> Values:
+    return result.marked() if MARKS & {*variable_of(result).attrs} else result.values

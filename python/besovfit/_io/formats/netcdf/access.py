@@ -4,39 +4,44 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import netCDF4
+from netCDF4 import Dataset
 
 T = TypeVar("T")
+Variable: TypeAlias = "netCDF4.Variable[Any]"
+Model: TypeAlias = Any  # the name of a data model, such as "NETCDF3_CLASSIC"
 
 # The NetCDF library is not safe for threads, even on different files. The lock is only ever held
 # by a plain `with`, which Ctrl-C cannot leave without releasing it.
 _LOCK = threading.RLock()
 
 
-def _close(dataset: Any) -> None:
+def _close(dataset: Dataset) -> None:
     try:
         dataset.close()
     finally:
         # A classic file is freed even if closing fails, as on a full disk. netCDF4 would close it
         # again when the object is collected, and crash.
-        type(dataset)._isopen.__set__(dataset, 0)
+        vars(Dataset)["_isopen"].__set__(dataset, 0)
 
 
-class _Header(netCDF4.Dataset):
+class _Header(Dataset):
     def _enddef(self) -> None:
         """netCDF4 calls this after each definition, and all the values of a classic file then move
         to make room in its header. Closing the file does that once."""
 
 
-def defining(path: Path, mode: Literal["a", "w"], model: Any = "NETCDF4") -> Any:
+@contextlib.contextmanager
+def defining(path: Path, mode: Literal["a", "w"], model: Model = "NETCDF4") -> Iterator[Dataset]:
     """A context in which variables and attributes are defined. A classic file takes no values."""
-    return _closing(_Header(path, mode, format=model))
+    with _closing(_Header(path, mode, format=model)) as dataset:
+        yield dataset
 
 
 @contextlib.contextmanager
-def _closing(dataset: Any) -> Iterator[Any]:
+def _closing(dataset: Dataset) -> Iterator[Dataset]:
     try:
         yield dataset
     finally:
@@ -48,22 +53,22 @@ class File:
 
     def __init__(self, path: Path, mode: Literal["r", "a"], is_copy: bool = False) -> None:
         self.path, self._mode, self._is_copy = path, mode, is_copy
-        self._dataset: Any = None
+        self._dataset: Dataset | None = None
         self._is_closed = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return File, (self.path, self._mode, True)
 
-    def use(self, work: Callable[[Any], T]) -> T:
+    def use(self, work: Callable[[Dataset], T]) -> T:
         """Calls `work` on the open dataset."""
         with _LOCK:
             if self._is_closed:  # a task can outlast a run that was interrupted
                 raise ValueError(f"{self.path} is closed")
             if self._is_copy:
-                with _closing(netCDF4.Dataset(self.path, self._mode)) as dataset:
+                with _closing(Dataset(self.path, self._mode)) as dataset:
                     return work(dataset)
             if self._dataset is None:
-                self._dataset = netCDF4.Dataset(self.path, self._mode)
+                self._dataset = Dataset(self.path, self._mode)
             return work(self._dataset)
 
     def close(self) -> None:
@@ -73,23 +78,23 @@ class File:
                 _close(self._dataset)
 
 
-def raw(variable: Any) -> Any:
+def raw(variable: Variable) -> Variable:
     """The variable, set to give and take the numbers and characters that are stored."""
     variable.set_auto_maskandscale(False)
     variable.set_auto_chartostring(False)
     return variable
 
 
-def walk(group: Any) -> Iterator[Any]:
+def walk(group: Dataset) -> Iterator[Dataset]:
     """A group, and then those below it."""
     yield group
     for child in group.groups.values():
         yield from walk(child)
 
 
-def path_of(variable: Any) -> str:
+def path_of(variable: Variable) -> str:
     return f"{variable.group().path}/{variable.name}".lstrip("/")
 
 
-def variables_of(root: Any) -> dict[str, Any]:
-    return {path_of(v): v for group in walk(root) for v in group.variables.values()}
+def variables_of(root: Dataset) -> dict[str, Variable]:
+    return {path_of(each): each for group in walk(root) for each in group.variables.values()}

@@ -1,32 +1,34 @@
-"""Reading NetCDF, classic or HDF5 with groups."""
+"""Reading NetCDF: a field for each variable that holds measurements."""
 
 import math
 import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import netCDF4
 import numpy as np
+from netCDF4 import Dataset
 
 from besovfit._data.arrays import Array
+from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.cf import cf_fields
-from besovfit._io.formats.netcdf.access import File, path_of, raw, walk
+from besovfit._io.formats.cf.cf_fields import Group
+from besovfit._io.formats.netcdf.access import File, Variable, path_of, raw, walk
 from besovfit._io.formats.netcdf.writing import Original
 from besovfit._io.options import Reading
-from besovfit._io.source import Source
+from besovfit._io.source import Index, Source
 
 
-class Variable:
+class LazyVariable:
     """What the CF rules ask of a variable. It is read only when it is sliced."""
 
-    def __init__(self, file: File, variable: Any) -> None:
+    def __init__(self, file: File, variable: Variable) -> None:
         self._file, self._path = file, path_of(variable)
         self.dims, self.shape = variable.dimensions, variable.shape
         self.attrs = _attributes(variable)
         kind, chunks = variable.datatype, variable.chunking()
         self.dtype = np.dtype(object if isinstance(kind, netCDF4.VLType) else variable.dtype)
-        self.encoding: dict[str, Any] = {}
+        self.encoding: Attributes = {}
         if isinstance(kind, netCDF4.EnumType):  # as xarray records it
             self.encoding["dtype"] = np.dtype(self.dtype, metadata={"enum": kind.enum_dict})
         if isinstance(chunks, list):
@@ -35,7 +37,7 @@ class Variable:
         if self.dtype.kind in "iu" and self.dtype.itemsize > 1:
             self.encoding["unwritten"] = netCDF4.default_fillvals[self.dtype.str[1:]]
 
-    def __getitem__(self, index: Any) -> Array:
+    def __getitem__(self, index: Index) -> Array:
         return np.asarray(self._file.use(lambda dataset: raw(dataset[self._path])[index]))
 
     @property
@@ -43,13 +45,8 @@ class Variable:
         return self[...]
 
 
-class Group(NamedTuple):
-    variables: dict[str, Variable]
-    attrs: dict[str, Any]
-
-
-def _attributes(holder: Any) -> dict[str, Any]:
-    def decoded(key: str) -> Any:
+def _attributes(holder: "Dataset | Variable") -> Attributes:
+    def decoded(key: str) -> object:
         """Text that is not UTF-8, as °C in older files, is taken for Latin-1."""
         value = holder.getncattr(key)
         is_garbled = isinstance(value, str) and "\N{REPLACEMENT CHARACTER}" in value
@@ -61,7 +58,7 @@ def _attributes(holder: Any) -> dict[str, Any]:
         raise Refusal(f"netCDF4 cannot carry it over: {error.args[0]}") from None
 
 
-def _check_complete(path: Path, file: Any) -> None:
+def _check_complete(path: Path, file: Dataset) -> None:
     """The library reads past the end of a cut classic file as zeros, without a word."""
 
     def padded(size: int) -> int:
@@ -71,7 +68,7 @@ def _check_complete(path: Path, file: Any) -> None:
     def entry(name: str) -> int:
         return 4 + padded(len(name.encode()))
 
-    def attributes(holder: Any) -> int:
+    def attributes(holder: "Dataset | Variable") -> int:
         values = {key: holder.getncattr(key, "latin-1") for key in holder.ncattrs()}
         sizes = (len(v) if isinstance(v, str | bytes) else v.nbytes for v in values.values())
         return 8 + sum(map(entry, values)) + sum(8 + padded(size) for size in sizes)
@@ -84,16 +81,14 @@ def _check_complete(path: Path, file: Any) -> None:
         raise ValueError(f"it declares {least:,} bytes, and has {path.stat().st_size:,}")
 
 
-def _groups(file: File, dataset: Any) -> dict[str, Group]:
+def _groups(file: File, dataset: Dataset) -> dict[str, Group]:
     if dataset.data_model.startswith("NETCDF3"):
         _check_complete(file.path, dataset)
-    return {
-        group.path: Group(
-            {name: Variable(file, variable) for name, variable in group.variables.items()},
-            _attributes(group),
-        )
-        for group in walk(dataset)
-    }
+    groups = {}
+    for group in walk(dataset):
+        variables = {name: LazyVariable(file, each) for name, each in group.variables.items()}
+        groups[group.path] = Group(variables, _attributes(group))
+    return groups
 
 
 def read(path: Path, reading: Reading) -> Source:

@@ -3,20 +3,22 @@
 import contextlib
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from netCDF4 import Dataset
 
 from besovfit._data.arrays import Array
 from besovfit._data.labels.cf import attributes
 from besovfit._data.labels.cf.attributes import ACTUAL, MARKS
+from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.cf import cf_results
 from besovfit._io.formats.netcdf import copying
-from besovfit._io.formats.netcdf.access import File, defining, raw, variables_of, walk
-from besovfit._io.source import Result
+from besovfit._io.formats.netcdf.access import File, Variable, defining, raw, variables_of, walk
+from besovfit._io.source import Index, Keywords, Result
 
-# The classic formats limit offsets and variables to 2 and 4 GiB.
+# The classic formats limit offsets and variables to 2 and 4 GiB. This leaves room for the header.
 CLASSIC_BYTES = 2**31 - 2**24
 CLASSIC_TYPES = "i1", "i2", "i4", "f4", "f8"
 
@@ -26,30 +28,28 @@ class Original(NamedTuple):
     notes: list[str]  # for the summary
 
 
-def _model(old: Any, results: dict[str, Result]) -> Any:
+def _model(old: Dataset, results: dict[str, Result]) -> str:
     """The input's, if that can hold the results."""
-    model = old.data_model
+    model: str = old.data_model
     if model in ("NETCDF4", "NETCDF3_64BIT_DATA"):
         return model
-    size = sum(
-        math.prod(v.shape) * (results[name].values if name in results else v).dtype.itemsize
-        for name, v in old.variables.items()
-    )
+    stored = {**old.variables, **{name: result.values for name, result in results.items()}}
+    size = sum(math.prod(each.shape) * each.dtype.itemsize for each in stored.values())
     fits = size <= CLASSIC_BYTES or model == "NETCDF4_CLASSIC"
-    has_types = all(r.values.dtype.str[1:] in CLASSIC_TYPES for r in results.values())
+    has_types = all(result.values.dtype.str[1:] in CLASSIC_TYPES for result in results.values())
     return model if fits and has_types else "NETCDF4"
 
 
-def _attributes(result: Result, old: Any) -> dict[str, Any]:
+def _attributes(result: Result, old: Variable) -> Attributes:
     """Text that is carried over keeps its bytes. An actual range keeps its place in the header."""
-    before, exact = result.field.stored.attrs, copying.exact_attributes(old)
+    before, exact = cf_results.variable_of(result).attrs, copying.exact_attributes(old)
     new = cf_results.stored_attributes(result)
     if not result.orders:
         new |= attributes.ranges(before, ACTUAL, (0, 0), result.values.dtype)
     return {key: exact[key] if value is before.get(key) else value for key, value in new.items()}
 
 
-def _define(old: Any, path: Path, results: dict[str, Result], notes: list[str]) -> None:
+def _define(old: Dataset, path: Path, results: dict[str, Result], notes: list[str]) -> None:
     """A file with all that the input has, but for values."""
     model = _model(old, results)
     if model != old.data_model:
@@ -71,13 +71,13 @@ def _define(old: Any, path: Path, results: dict[str, Result], notes: list[str]) 
             copying.define(variable, new, kind, kept)
 
 
-def _copy_others(old: Any, new: Any, results: dict[str, Result]) -> None:
+def _copy_others(old: Dataset, new: Dataset, results: dict[str, Result]) -> None:
     for name, variable in variables_of(old).items():
         if name not in results:
             copying.copy_values(variable, new[name])
 
 
-def _restore_rounding(old: Any, new: Any, results: dict[str, Result]) -> None:
+def _restore_rounding(old: Dataset, new: Dataset, results: dict[str, Result]) -> None:
     for name, variable in variables_of(old).items():
         if name not in results:
             new[name].setncatts(copying.rounding(copying.exact_attributes(variable)))
@@ -99,15 +99,15 @@ def _create(path: Path, result: Result) -> str:
     return name
 
 
-def _put(file: File, name: str, values: Array, stored: Array, place: Any) -> Array:
+def _put(file: File, name: str, values: Array, stored: Array, place: Index) -> Array:
     """Returns the least and the greatest of the values, and whether they have gaps."""
     file.use(lambda dataset: raw(dataset[name]).__setitem__(place, stored))
     return np.array([*attributes.extremes(values), np.isnan(values.min())], np.float64)
 
 
-def _store(file: File, name: str, result: Result, stored: Any) -> Array:
-    """Returns what `_put` does, with a row for each piece."""
-    values = result.values
+def _store(file: File, name: str, result: Result, is_copy: bool) -> Array:
+    """Returns what `_put` does, with a row for each piece. A copy has the input's marks in gaps."""
+    values, stored = result.values, cf_results.stored_values(result) if is_copy else result.values
     if isinstance(values, np.ndarray):
         places = copying.pieces(values.shape, result.field.blocks)
         return np.array([_put(file, name, values[at], stored[at], at) for at in places])
@@ -117,18 +117,17 @@ def _store(file: File, name: str, result: Result, stored: Any) -> Array:
     shape = (1,) * (values.ndim - 1) + (3,)
     lock = get_scheduler_lock(values)  # on a cluster, one worker at a time has the file open
 
-    def put(block: Array, stored: Array, block_info: Any) -> Array:
+    def put(block: Array, stored: Array, block_info: dict[int, Keywords]) -> Array:
         place = tuple(slice(*ends) for ends in block_info[0]["array-location"])
         with lock:
             return _put(file, name, block, stored, place).reshape(shape)
 
-    found = dask.array.map_blocks(
-        put, values, stored, chunks=shape, meta=np.empty((0,) * len(shape))
-    )
+    meta = np.empty((0,) * len(shape))
+    found = dask.array.map_blocks(put, values, stored, chunks=shape, meta=meta)
     return np.reshape(found.compute(), (-1, 3))
 
 
-def _complete(found: dict[str, Array], dataset: Any) -> None:
+def _complete(found: dict[str, Array], dataset: Dataset) -> None:
     """Sets the attributes that only the values tell."""
     for name, rows in found.items():
         variable, span = dataset[name], attributes.extremes(rows[:, :2])
@@ -150,10 +149,7 @@ def write(path: Path, results: list[Result], original: Original | None) -> None:
             original.file.use(lambda old: file.use(lambda new: _copy_others(old, new, done)))
     # On a cluster, this process must not have the file open while the workers write to it.
     with contextlib.closing(File(path, "a")) as file:
-        found = {
-            name: _store(file, name, r, cf_results.stored_values(r) if original else r.values)
-            for name, r in done.items()
-        }
+        found = {name: _store(file, name, done[name], bool(original)) for name in done}
     with defining(path, "a") as dataset:
         _complete(found, dataset)
         if original:

@@ -3,10 +3,10 @@
 import dataclasses
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from besovfit._data.arrays import Array
 from besovfit._io.errors import Refusal
 from besovfit._io.source import Deferred, Field, Role
 
@@ -34,13 +34,13 @@ class Appearance:
         return " and ".join(fact for fact, holds in facts.items() if holds)
 
 
-def _plain_colours(field: Field, appearance: Appearance) -> Any:
+def _plain_colours(field: Field, appearance: Appearance) -> Array:
     values = field[...]
     if appearance.full is None or not (appearance.white_is_zero or appearance.premultiplied):
         return values
     values = values.copy()
     samples = np.ma.getdata(values)
-    axes = [a for a, role in enumerate(field.roles) if role is Role.CHANNEL]
+    axes = [axis for axis, role in enumerate(field.roles) if role is Role.CHANNEL]
     bands = np.moveaxis(samples, axes[-1], 0) if axes else samples[np.newaxis]
     for band in (band for index, band in enumerate(bands) if index != field.alpha):
         shown = band.astype(np.float64)
@@ -59,8 +59,8 @@ def _converted(field: Field, appearance: Appearance) -> Field:
         y, x = field.dims.index("y"), field.dims.index("x")
         order[y], order[x] = x, y
     read = functools.cache(lambda: _plain_colours(field, appearance)[index].transpose(order))
-    stored = Deferred(tuple(field.shape[a] for a in order), field.dtype, read)
-    steps = {order[a]: step for a, step in field.steps.items()}
+    stored = Deferred(tuple(field.shape[axis] for axis in order), field.dtype, read)
+    steps = {order[axis]: step for axis, step in field.steps.items()}
     return dataclasses.replace(field, stored=stored, steps=steps)
 
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import Any
 
 import numpy as np
 
+from besovfit._data.arrays import Array
 from besovfit._data.labels.cf.packing import Packing, floating
+from besovfit._io.source import Index, Stored
 
 
 class Gaps(Flag):
@@ -22,38 +23,38 @@ class Gaps(Flag):
 
 @dataclass(frozen=True)
 class Bands:
-    stored: Any
+    stored: Stored
     axis: int | None  # of the bands; None if there is only one
     packings: Mapping[int, Packing]  # by band; the others are left out
     alpha: int | None = None  # the band that is 0 where the others hide
-    mask: Any = None  # 0 where pixels hide; it has every axis but that of the bands
+    mask: Stored | None = None  # 0 where pixels hide; it has every axis but that of the bands
     # Integers have no NaN. Gaps that the output can mark in the input's way are masked instead.
     masked: Gaps = Gaps.NONE
 
     @property
     def shape(self) -> tuple[int, ...]:
         sizes = enumerate(self.stored.shape)
-        return tuple(len(self.packings) if axis == self.axis else n for axis, n in sizes)
+        return tuple(len(self.packings) if axis == self.axis else size for axis, size in sizes)
 
     @property
     def dtype(self) -> np.dtype:
         nothing = np.empty(0, self.stored.dtype)
-        dtype = np.result_type(*{p.unpack(nothing).dtype for p in self.packings.values()})
+        dtype = np.result_type(*{each.unpack(nothing).dtype for each in self.packings.values()})
         by_alpha = self.alpha is not None and Gaps.ALPHA not in self.masked
         by_mask = self.mask is not None and Gaps.MASK not in self.masked
         return floating(dtype) if by_alpha or by_mask else dtype
 
-    def __getitem__(self, index: Any) -> Any:
-        index = (slice(None),) * len(self.shape) if index is ... else index
+    def __getitem__(self, index: Index) -> Array:
+        index = index if isinstance(index, tuple) else (slice(None),) * len(self.shape)
         if self.axis is None:
-            return self._values(np.asarray(self.stored[index])[np.newaxis], index)[0]
+            return self._values(np.asarray(self.stored[index])[np.newaxis], index)[0, ...]
         before, after = index[: self.axis], index[self.axis + 1 :]
         place = sum(isinstance(each, slice) for each in before)
         stored = np.moveaxis(self.stored[(*before, slice(None), *after)], place, 0)
         values = np.moveaxis(self._values(stored, (*before, *after)), 0, place)
         return values[(slice(None),) * place + (index[self.axis],)]
 
-    def _values(self, stored: Any, pixels: tuple[Any, ...]) -> Any:
+    def _values(self, stored: Array, pixels: tuple[int | slice, ...]) -> Array:
         """For these pixels, with the bands first."""
         values = np.empty((len(self.packings), *stored.shape[1:]), self.dtype)
         for row, (band, packing) in enumerate(self.packings.items()):
@@ -72,7 +73,7 @@ class Bands:
         return np.ma.MaskedArray(values, mask).shrink_mask() if self.masked else values
 
 
-def behind_alpha(stored: Any, axis: int, alpha: int) -> Bands:
+def behind_alpha(stored: Stored, axis: int, alpha: int) -> Bands:
     """Fully transparent pixels keep their colours."""
     packings = dict.fromkeys(range(stored.shape[axis]), Packing())
     return Bands(stored, axis, packings, alpha, masked=Gaps.ALPHA)

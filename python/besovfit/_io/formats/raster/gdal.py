@@ -29,11 +29,8 @@ class Metadata:
     @property
     def is_scaled(self) -> bool:
         neutral = {"scale": 1, "offset": 0}
-        return any(
-            float(item.text or neutral[role]) != neutral[role]
-            for item in self.items
-            if (role := item.get("role", "")) in neutral
-        )
+        stated = ((item.text, item.get("role", "")) for item in self.items)
+        return any(float(text) != neutral[key] for text, key in stated if text and key in neutral)
 
     def description(self, band: int) -> str:
         return self._text(band, "role", "description") or ""
@@ -47,16 +44,13 @@ class Metadata:
         if self._text(None, "name", "NODATA_VALUES"):
             raise Refusal("it marks gaps by a colour, in NODATA_VALUES: give it a mask instead")
         nodata = self.nodata.get(band, self.nodata.get(None))
-        return Packing(
-            float(self._text(band, "role", "scale") or 1),
-            float(self._text(band, "role", "offset") or 0),
-            missing=() if nodata is None else (nodata,),
-        )
+        scale, offset = self._text(band, "role", "scale"), self._text(band, "role", "offset")
+        return Packing(float(scale or 1), float(offset or 0), () if nodata is None else (nodata,))
 
-    def rewritten(self, bands: list[int], per: str) -> bytes | None:
-        """For these bands unpacked. `per` ends the unit of a derivative, and is empty otherwise."""
+    def rewritten(self, bands: list[int], unit_ending: str) -> bytes | None:
+        """For these bands unpacked. Only a derivative has a `unit_ending`."""
         changed = {str(band) for band in bands}
-        stale = (OF_PACKED if self.is_scaled or per else set()) | ({"units"} if per else set())
+        stale = {*OF_PACKED, "units"} if unit_ending else OF_PACKED if self.is_scaled else set()
         root = Element("GDALMetadata")
         for item in self.items:
             name, role = item.get("name", "").rpartition("#")[2], item.get("role")
@@ -65,12 +59,12 @@ class Metadata:
             is_stale |= role in ("scale", "offset") or item.get("domain") == "IMAGE_STRUCTURE"
             if is_stale and item.get("sample") in {*changed, None}:
                 continue
-            ending = per if role == "unittype" and item.get("sample") in changed else ""
+            ending = unit_ending if role == "unittype" and item.get("sample") in changed else ""
             ElementTree.SubElement(root, "Item", item.attrib).text = (item.text or "") + ending
         return ElementTree.tostring(root, "unicode").encode() if len(root) else None
 
     def add_item(self, text: str | None, **attributes: str | None) -> None:
-        self.items.append(Element("Item", {k: v for k, v in attributes.items() if v}))
+        self.items.append(Element("Item", {key: v for key, v in attributes.items() if v}))
         self.items[-1].text = text
 
     def add_auxiliary(self, root: Element) -> None:
@@ -100,7 +94,7 @@ def from_tags(xml: str | bytes | None, nodata: str | None) -> Metadata:
 
 
 def _first(*paths: Path) -> Path | None:
-    spellings = (each for p in paths for each in (p, p.with_suffix(p.suffix.upper())))
+    spellings = (each for path in paths for each in (path, path.with_suffix(path.suffix.upper())))
     return next((each for each in spellings if each.is_file()), None)
 
 
@@ -124,12 +118,9 @@ def sidecars(path: Path) -> Sidecars:
     ending = path.suffix.lower()
     worlds = f"{ending[:2]}{ending[-1]}w", f"{ending}w", ".wld"
     others = [_first(path.with_suffix(each)) for each in (".prj", ".tab", ".rpb", ".aux")]
-    return Sidecars(
-        _first(Path(f"{path}.aux.xml")),
-        _first(*map(path.with_suffix, worlds)),
-        _first(Path(f"{path}.msk")),
-        tuple(filter(None, others)),
-    )
+    auxiliary, mask = _first(Path(f"{path}.aux.xml")), _first(Path(f"{path}.msk"))
+    world = _first(*map(path.with_suffix, worlds))
+    return Sidecars(auxiliary, world, mask, tuple(filter(None, others)))
 
 
 def check_target(target: Path) -> None:

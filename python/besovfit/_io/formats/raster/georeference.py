@@ -6,13 +6,10 @@ from typing import Any, NamedTuple
 from besovfit._io.errors import Refusal, blaming
 from besovfit._io.formats.raster.gdal import Sidecars
 
-PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, KEYS, RATIONAL_POLYNOMIALS = (
-    33550,
-    33922,
-    34264,
-    34735,
-    50844,
-)
+TagValues = Mapping[int, Any]  # by code, each of the type that GeoTIFF gives it
+
+PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, KEYS = 33550, 33922, 34264, 34735
+RATIONAL_POLYNOMIALS = 50844
 PLACING_TAGS = PIXEL_SCALE, TIEPOINTS, TRANSFORMATION
 TAGS = *PLACING_TAGS, KEYS, RATIONAL_POLYNOMIALS
 # GeoTIFF 1.1's keys and their values, and EPSG's codes for units.
@@ -33,20 +30,18 @@ class Transform(NamedTuple):
 
     def moved(self, pixels: float) -> "Transform":
         """With its origin this far along the diagonal."""
-        return self._replace(
-            x=self.x + pixels * (self.x_by_column + self.x_by_row),
-            y=self.y + pixels * (self.y_by_column + self.y_by_row),
-        )
+        x = self.x + pixels * (self.x_by_column + self.x_by_row)
+        return self._replace(x=x, y=self.y + pixels * (self.y_by_column + self.y_by_row))
 
 
-def _keys(tags: Mapping[int, Any]) -> dict[int, int]:
-    """Those whose values stand in the directory itself."""
+def _keys(tags: TagValues) -> dict[int, int]:
+    """Those whose values stand in the directory itself, which has a header and entries of four."""
     entries = tags.get(KEYS, ())[4:]
     triples = zip(entries[::4], entries[1::4], entries[3::4], strict=False)
     return {key: value for key, elsewhere, value in triples if not elsewhere}
 
 
-def from_sidecars(beside: Sidecars, tags: Mapping[int, Any]) -> Transform | None:
+def from_sidecars(beside: Sidecars, tags: TagValues) -> Transform | None:
     """GDAL prefers .aux.xml to the tags, and the tags to a world file."""
     if text := beside.auxiliary_root().findtext("GeoTransform"):
         return Transform(*map(float, text.split(",")))
@@ -57,7 +52,7 @@ def from_sidecars(beside: Sidecars, tags: Mapping[int, Any]) -> Transform | None
     return Transform(x, a, b, y, d, e).moved(-0.5)  # a world file places the pixel's centre
 
 
-def _grid(tags: Mapping[int, Any]) -> Transform | None:
+def _grid(tags: TagValues) -> Transform | None:
     """The tags' transform, without its origin."""
     if (scale := tags.get(PIXEL_SCALE)) and scale[0] and scale[1]:
         # Rows run from north to south. Like GDAL, we take a negative scale for a writer's slip.
@@ -67,12 +62,12 @@ def _grid(tags: Mapping[int, Any]) -> Transform | None:
     return None
 
 
-def steps(transform: Transform | None, tags: Mapping[int, Any], needed: bool) -> dict[str, float]:
+def steps(transform: Transform | None, tags: TagValues, needed: bool) -> dict[str, float]:
     """Along x and y, if the columns and rows follow the map's axes."""
     grid = transform or _grid(tags)
     if grid and not (grid.x_by_row or grid.y_by_column):
         return {"X": grid.x_by_column, "Y": grid.y_by_row}
-    by_points = len(tags.get(TIEPOINTS, ())) > 6 or RATIONAL_POLYNOMIALS in tags
+    by_points = len(tags.get(TIEPOINTS, ())) > 6 or RATIONAL_POLYNOMIALS in tags  # 6 to a point
     if needed and (grid or by_points):
         cause = "rotated or sheared" if grid else "placed only by control points"
         raise Refusal(
@@ -82,13 +77,13 @@ def steps(transform: Transform | None, tags: Mapping[int, Any], needed: bool) ->
     return {}
 
 
-def unit(tags: Mapping[int, Any]) -> str:
+def unit(tags: TagValues) -> str:
     keys = _keys(tags)
     key = ANGULAR_UNITS if keys.get(MODEL_TYPE) == GEOGRAPHIC else LINEAR_UNITS
     return UNITS.get(keys.get(key, 0), "map unit")
 
 
-def as_tags(transform: Transform, tags: Mapping[int, Any]) -> dict[int, tuple[float, ...]]:
+def as_tags(transform: Transform, tags: TagValues) -> dict[int, tuple[float, ...]]:
     """In place of those of PLACING_TAGS."""
     if _keys(tags).get(RASTER_TYPE) == PIXEL_IS_POINT:
         transform = transform.moved(0.5)

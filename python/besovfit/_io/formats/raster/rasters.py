@@ -1,26 +1,26 @@
 """An image's values as GDAL would give them: its bands unpacked, its gaps, and its place."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from besovfit._data.labels import names
 from besovfit._data.labels.cf.packing import Packing
+from besovfit._data.labels.passing import Passed
 from besovfit._io.errors import Refusal, require
 from besovfit._io.formats.raster import gdal, georeference
 from besovfit._io.formats.raster.bands import Bands, Gaps
+from besovfit._io.source import Stored
 
 
 @dataclass
 class Raster:
     metadata: gdal.Metadata = field(default_factory=gdal.Metadata)
-    tags: dict[int, Any] = field(default_factory=dict)  # the values of georeference.TAGS
+    tags: georeference.TagValues = field(default_factory=dict)
     transform: georeference.Transform | None = None  # from a file beside the image
-    mask: Any = None
+    mask: Stored | None = None
 
     def add_sidecars(self, beside: gdal.Sidecars) -> None:
         self.metadata.add_auxiliary(beside.auxiliary_root())
@@ -54,15 +54,15 @@ class Raster:
             found |= {band: reason for band, reason in reasons.items() if reason}
         return found | dict.fromkeys(alphas[1:], "alpha")
 
-    def in_words(self, unmeasured: dict[int, str]) -> dict[Hashable, str]:
+    def in_words(self, unmeasured: dict[int, str]) -> Passed:
         title = self.metadata.description
         return {title(band) or f"band {band + 1}": kind for band, kind in unmeasured.items()}
 
     def values(
-        self, stored: Any, axis: int | None, bands: list[int], alpha: int | None, masked: Gaps
-    ) -> Any:
+        self, stored: Stored, axis: int | None, bands: list[int], alpha: int | None, masked: Gaps
+    ) -> Stored:
         """Of these bands. The gaps of the kinds in `masked` are masked, and others are NaN."""
-        shape = tuple(n for a, n in enumerate(stored.shape) if a != axis)
+        shape = tuple(size for at, size in enumerate(stored.shape) if at != axis)
         if self.mask is not None and tuple(self.mask.shape) != shape:
             raise Refusal(f"its mask has the shape {self.mask.shape}, and its pixels {shape}")
         packings = {b: Packing() if b == alpha else self.metadata.packing(b) for b in bands}
@@ -72,7 +72,7 @@ class Raster:
         return Bands(stored, axis, packings, alpha, self.mask, masked)
 
     def mark(self, dtype: np.dtype) -> float | None:
-        """The output's no-data value: the input's own, if this type can hold it."""
+        """The output's no-data value: the input's, if this type can hold it."""
         if not self.metadata.nodata:
             return None
         nodata = list(self.metadata.nodata.values())[-1]

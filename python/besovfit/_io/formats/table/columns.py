@@ -1,6 +1,5 @@
 """Which column is x, and which are denoised."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ class Positions(NamedTuple):
 class Columns(NamedTuple):
     x: Positions | None
     columns: list[int]  # to denoise
-    passed: dict[Hashable, str]  # the others by name, with what each was taken for
+    passed: passing.Passed  # the others by name, with what each was taken for
 
 
 def _column(table: Table, word: str) -> int:
@@ -74,17 +73,12 @@ def _passed(
     stated = dict.fromkeys(x_columns, COORDINATES)
     if ending == ".xye" and 2 in table.numbers:  # x, y and the error of y
         stated.setdefault(2, "error bars")
-    others = [c for c in table.numbers if c not in x_columns]
+    others = [column for column in table.numbers if column not in x_columns]
     if not named and selection.sigma_count == len(others) > 1:
         named = others
-    return passed(
-        table.names,
-        table.numbers,
-        stated,
-        named=set(named).difference(x_columns),
-        has_sigma=selection.sigma_count > 0,
-        by_values=not _is_matrix(selection),
-    )
+    chosen, by_values = set(named).difference(x_columns), not _is_matrix(selection)
+    has_sigma = selection.sigma_count > 0
+    return passed(table.names, table.numbers, stated, chosen, has_sigma, by_values)
 
 
 def _is_matrix(selection: Selection) -> bool:
@@ -98,24 +92,23 @@ def _is_clock(x: Positions) -> bool:
 
 
 def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]) -> None:
-    keys, clocks = [], []
-    if x is not None and _is_clock(x):
-        clocks.append(x.values)
-    for c, reason in reasons.items():
-        name = table.names[c]
-        if groups.is_clock(name):
-            clocks.append(table.numbers[c])
-        elif reason != "error bars":
-            keys.append(groups.Key.of(name, pandas.Series(table.numbers[c])))
-    for c, cells in table.texts.items():
-        if not groups.is_clock(table.names[c]):
-            labels = pandas.Series([cell or None for cell in cells], dtype=object)
-            keys.append(groups.Key.of(table.names[c], labels))
+    unmeasured = [
+        (table.names[column], pandas.Series(table.numbers[column]))
+        for column, reason in reasons.items()
+        if reason != "error bars" or groups.is_clock(table.names[column])
+    ]
+    unmeasured += [
+        (table.names[column], pandas.Series([cell or None for cell in cells], dtype=object))
+        for column, cells in table.texts.items()
+        if not groups.is_clock(table.names[column])  # text that is no date cannot tell the time
+    ]
+    keys, timed = groups.keys_and_clocks(unmeasured)
+    clocks = [x.values] if x is not None and _is_clock(x) else []
     measured = [(table.names[c], values) for c, values in table.numbers.items() if c not in reasons]
-    if key := groups.find(keys, clocks, measured):
+    if key := groups.find(keys, [*clocks, *map(np.asarray, timed)], measured):
         raise Refusal(
-            f"it holds {groups.in_words(key)}, which must not be smoothed into each other: give "
-            "each a file or a column of its own. If the rows are one series, pass --even and --x"
+            f"it holds {groups.in_words(key)}: give each a file or a column of its own. If the "
+            "rows are one series, pass --even and --x"
         )
 
 
@@ -137,9 +130,8 @@ def choose(table: Table, selection: Selection, options: TableOptions, ending: st
     left = {c: reasons.get(c, "not chosen") for c in table.numbers}
     left |= dict.fromkeys(table.moments, "dates")
     left |= {c: "text" for c, cells in table.texts.items() if any(cells)}
-    skipped: dict[Hashable, str] = {
-        table.names[c]: left[c] for c in sorted(left.keys() - {*chosen, *x_columns})
-    }
+    others = sorted(left.keys() - {*chosen, *x_columns})
+    skipped: passing.Passed = {table.names[column]: left[column] for column in others}
     if not chosen:
         if table.numbers.keys() <= set(x_columns) or named:
             raise Refusal("it has no column of numbers besides x")

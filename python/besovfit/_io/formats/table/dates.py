@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from typing import Any
 
 import numpy as np
 import pandas
@@ -23,7 +22,7 @@ _CLOCKS = "", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"
 FORMATS = [day + clock for day, clock in itertools.product(_DAYS, _CLOCKS)]
 
 
-def _seconds(texts: list[Any], spelling: str) -> Array:
+def _seconds(texts: list[str], spelling: str) -> Array:
     """NaN for what is not spelled so."""
     times = pandas.to_datetime(texts, format=spelling, errors="coerce", utc=True)
     return np.asarray((times - times.min()).total_seconds(), float)
@@ -43,19 +42,8 @@ def _is_steady(seconds: Array) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def as_seconds(cells: list[str], lines: Array, stated: str | None) -> Array:
-    """NaN where a cell is empty. `lines` has the index of each cell's line, for messages."""
-    present = np.array([not is_missing(cell) for cell in cells])
-    texts = list(itertools.compress(cells, present))
-    if texts and re.search(r":\d\d,\d", texts[0]):
-        texts = [text.replace(",", ".") for text in texts]
-    result = np.full(len(cells), np.nan)
-    if not stated and all(map(CLOCK.fullmatch, texts)):
-        clock = np.array([_clock_seconds(text) for text in texts])
-        midnights = np.diff(clock, prepend=clock[:1]) < -12 * 3600
-        result[present] = clock + 24 * 3600 * np.cumsum(midnights)
-        return result
-
+def _date_seconds(texts: list[str], lines: Array, stated: str | None) -> Array:
+    """By the one spelling that reads them all; of several, those that keep them in order count."""
     readings = {stated or "ISO8601": _seconds(texts, stated or "ISO8601")}
     if not stated and np.isnan(readings["ISO8601"]).any():
         likely = [each for each in FORMATS if not np.isnan(_seconds(texts[:1], each)[0])]
@@ -64,7 +52,7 @@ def as_seconds(cells: list[str], lines: Array, stated: str | None) -> Array:
     if not whole:
         bad = int(np.isnan(min(readings.values(), key=lambda x: np.isnan(x).sum())).argmax())
         raise Refusal(
-            f"cannot read the date {texts[bad]!r} on line {lines[present][bad] + 1}: correct it, "
+            f"cannot read the date {texts[bad]!r} on line {lines[bad] + 1}: correct it, "
             "or pass --date-format"
         )
     whole = {each: x for each, x in whole.items() if _is_steady(x)} or whole
@@ -75,5 +63,22 @@ def as_seconds(cells: list[str], lines: Array, stated: str | None) -> Array:
                 f"dates such as {texts[-1]!r} may have the day or the month first: pass "
                 f"--date-format '{spelling}' or --date-format '{other}'"
             )
-    result[present] = seconds
+    return seconds
+
+
+def as_seconds(cells: list[str], lines: Array, stated: str | None) -> Array:
+    """NaN where a cell is empty. `lines` has the index of each cell's line, for messages."""
+    present = np.array([not is_missing(cell) for cell in cells])
+    texts = list(itertools.compress(cells, present))
+    if texts and re.search(r":\d\d,\d", texts[0]):
+        texts = [text.replace(",", ".") for text in texts]
+    result = np.full(len(cells), np.nan)
+    if not stated and all(map(CLOCK.fullmatch, texts)):
+        clock = np.array([_clock_seconds(text) for text in texts])
+        # A clock that goes back by more than half a day has passed midnight.
+        midnights = np.diff(clock, prepend=clock[:1]) < -12 * 3600
+        result[present] = clock + 24 * 3600 * np.cumsum(midnights)
+        return result
+
+    result[present] = _date_seconds(texts, lines[present], stated)
     return result

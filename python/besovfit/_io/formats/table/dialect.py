@@ -13,6 +13,9 @@ from besovfit._io.formats.table.cells import bare, is_moment, is_number
 SEPARATORS = "\t", ";", "|", ",", " "  # in order of precedence; the last is any run of blanks
 # The layout is judged from lines with about this many characters in all, evenly spread.
 SAMPLE_CHARACTERS = 60_000
+FEWEST_SAMPLED = 50  # lines, however long they are
+# Titles and footers favour blanks a little, so the first separator this near the best is taken.
+NEAR_BEST = 0.7
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _RECORD = re.compile(
@@ -29,7 +32,7 @@ def records(text: str) -> list[str]:
 
 def sample(lines: list[str]) -> list[str]:
     step = 1 + sum(map(len, lines)) // SAMPLE_CHARACTERS
-    step = min(step, 1 + len(lines) // 50) | 1  # odd, as every other line may be empty
+    step = min(step, 1 + len(lines) // FEWEST_SAMPLED) | 1  # odd, as every other line may be empty
     return [line for line in lines[::step] if line.strip() and line.lstrip()[0] not in "#%!"]
 
 
@@ -111,10 +114,11 @@ def _commas_are_decimal(lines: list[str], some: list[str]) -> bool:
     with_comma = [row for row in rows if "," in row]
     if len(with_comma) < 0.3 * len(some) or any(row.count(",") > 1 or '"' in row for row in rows):
         return False
-    first = next(i for i, line in enumerate(lines) if is_row(line) and "," in line)
+    first = next(index for index, line in enumerate(lines) if is_row(line) and "," in line)
     header = next((line for line in lines[:first][::-1] if line.strip() and not is_row(line)), "")
     if "," in header:
         return False
+    # Two columns would have the comma in nearly every row, and no zeros in front of a number.
     if len(with_comma) < 0.9 * len(rows) or any(re.search(r",0\d", row) for row in rows):
         return True
     wholes = [row.partition(",")[0] for row in with_comma]
@@ -148,9 +152,9 @@ def detect(lines: list[str], separator: str | None, decimal: str | None) -> Dial
     some = sample(lines)
     if separator is None:
         scores = {each: _score(some, each) for each in SEPARATORS}
-        # Titles and footers favour blanks a little, so the first that is near the best is taken.
-        separator = next(each for each in SEPARATORS if scores[each] >= 0.7 * max(scores.values()))
-        if separator == "," and decimal != "." and scores[" "] >= 0.7 * scores[","]:
+        enough = NEAR_BEST * max(scores.values())
+        separator = next(each for each in SEPARATORS if scores[each] >= enough)
+        if separator == "," and decimal != "." and scores[" "] >= NEAR_BEST * scores[","]:
             unquoted = decimal == "," and not any('"' in line for line in some)
             separator = " " if unquoted or _commas_are_decimal(lines, some) else ","
     return Dialect(separator, decimal or _decimal(some, separator))

@@ -20,12 +20,12 @@ _DECLARATION = re.compile(r"\s*[#%!]+\s*col(?:umn)?[ ._]*(\d+)\s*[:=)]?\s*(\S.*)
 
 def _split(line: str, dialect: Dialect, width: int) -> list[str]:
     """Comments and quotes often part their names in another way than the rows do their cells."""
-    own = [bare(bare(cell).lstrip("#%")) for cell in dialect.split(line)]
+    as_cells = [bare(bare(cell).lstrip("#%")) for cell in dialect.split(line)]
     comment = _COMMENT.match(line)
     text = line[comment.end() if comment else 0 :].strip()
     ways = [dialect.split(text)] if comment and text else []
-    ways += [own] if dialect.separator != " " or not comment else []
-    ways.append(list(filter(None, own)))
+    ways += [as_cells] if dialect.separator != " " or not comment else []
+    ways.append(list(filter(None, as_cells)))
     if comment or "'" in line or dialect.separator == " ":
         ways += [re.split(r"\t+| {2,}", text), _NAME.findall(text), re.split("[,;|]", text)]
     names = next((way for way in ways if len(way) == width), ways[0])
@@ -55,5 +55,5 @@ def find(above: list[tuple[str, bool]], dialect: Dialect, width: int) -> list[st
     matches = (_DECLARATION.match(line) for line, _ in above)
     declared = {int(match[1]): bare(match[2]) for match in matches if match}
     if len(declared) == width:
-        return [declared[c] for c in sorted(declared)]
+        return [declared[column] for column in sorted(declared)]
     return _from_header(above, dialect, width)

@@ -47,21 +47,16 @@ def read(path: Path, reading: Reading) -> Source:
 
     # A row without an x has no place, and passes through.
     placed = slice(None) if x is None else ~np.isnan(x.values)
-    values = np.stack([table.numbers[c][placed] for c in chosen]).T
-    labels = [table.names[c] for c in chosen]
+    values = np.stack([table.numbers[column][placed] for column in chosen]).T
+    labels = [table.names[column] for column in chosen]
     along, coordinates = "row", {}
     if x is not None and _is_used(x.values[placed], reading):
         along, coordinates = x.name + " (s)" * x.is_time, {0: x.values[placed]}
     elif x is not None:
         passed = {x.name: "coordinates, not used", **passed}
-    field = Field(
-        ", ".join(labels) if len(labels) <= MOST_NAMED else f"{len(labels)} columns",
-        values,
-        (along, "column"),
-        (Role.TIME, Role.OTHER),
-        coordinates=coordinates,
-        labels=labels,
-    )
+    name = ", ".join(labels) if len(labels) <= MOST_NAMED else f"{len(labels)} columns"
+    dims, roles = (along, "column"), (Role.TIME, Role.OTHER)
+    field = Field(name, values, dims, roles, coordinates=coordinates, labels=labels)
     lines = table.lines[placed]
     note = f"lines {lines[0] + 1} to {lines[-1] + 1}"
     if lines.size < table.lines.size:

@@ -15,6 +15,7 @@ from besovfit._io.formats.table.dialect import Dialect, sample
 
 # More rows than this beyond a line of text are data, not stray numbers in a header or footer.
 MOST_STRAY_ROWS = 4
+MOST_SUMMARY_ROWS = 7  # of totals and means, below the others
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum(me)?|mean|average|median|min|max|std)\W*", re.I)
 
 
@@ -69,6 +70,10 @@ class _Lines:
             gaps = np.isnan(self.numbers[column])
             self.fitting += ~gaps
             self.foreign[[i for i in np.flatnonzero(gaps).tolist() if found[i] is None]] = column
+
+    def texts(self, column: int, rows: Array) -> list[str]:
+        split = (self.cells[line] for line in rows.tolist())
+        return [bare(row[column]) if column < len(row) else "" for row in split]
 
     def is_comment(self, line: int) -> bool:
         text = self.records[line].lstrip()
@@ -125,7 +130,7 @@ def _trimmed(lines: _Lines, rows: Array) -> Array:
     start, stop = 0, rows.size
     while stop - start > 1 and is_heading(rows[start], rows[start + 1]):
         start += 1
-    for last in range(stop - 1, max(stop - 8, start), -1):
+    for last in range(stop - 1, max(stop - 1 - MOST_SUMMARY_ROWS, start), -1):
         if not any(_SUMMARY.fullmatch(bare(cell)) for cell in lines.cells[rows[last]]):
             break
         stop = last
@@ -166,20 +171,11 @@ def find(records: list[str], dialect: Dialect) -> Table:
         if np.isinf(values).any():
             line = rows[np.isinf(values).argmax()] + 1
             raise Refusal(f"line {line} is infinite in column {column + 1}: empty the cell")
+    numbers = {column: values for column, values in numbers.items() if not np.isnan(values).all()}
     typed = lines.numeric + lines.dated
     count = max(*typed, lines.width - 1) + 1
     header += [""] * (count - len(header))
-
-    def cells(column: int) -> list[str]:
-        split = (lines.cells[i] for i in rows.tolist())
-        return [bare(row[column]) if column < len(row) else "" for row in split]
-
-    return Table(
-        records,
-        dialect,
-        rows,
-        [name or f"column {c + 1}" for c, name in enumerate(header)],
-        {c: values for c, values in numbers.items() if not np.isnan(values).all()},
-        {c: cells(c) for c in lines.dated},
-        {c: cells(c) for c in range(count) if c not in typed},
-    )
+    names = [name or f"column {column + 1}" for column, name in enumerate(header)]
+    moments = {column: lines.texts(column, rows) for column in lines.dated}
+    texts = {column: lines.texts(column, rows) for column in range(count) if column not in typed}
+    return Table(records, dialect, rows, names, numbers, moments, texts)

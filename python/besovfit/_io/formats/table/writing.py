@@ -19,7 +19,7 @@ class Original(NamedTuple):
 
 
 def _digits(values: Array) -> int:
-    """Enough to show a hundred-thousandth of the typical change from row to row."""
+    """Enough to show a hundred-thousandth of the typical change from row to row: 8 to 17."""
     seen = values[np.isfinite(values)]
     changes = np.abs(np.diff(seen))
     if not changes.any():
@@ -31,12 +31,12 @@ def _digits(values: Array) -> int:
 def write(path: Path, results: list[Result], original: Original) -> None:
     table, result = original.table, results[0]
     style, records = table.dialect, list(table.records)
-    before, after = result.field.stored, result.values
+    before, after = result.field[...], result.values
     changed = np.isfinite(after) & (after != before)
     texts = []
-    for k in range(after.shape[1]):
-        pattern = f"%.{_digits(after[:, k] if result.orders else before[:, k])}g"
-        pairs = zip(after[:, k].tolist(), changed[:, k].tolist(), strict=True)
+    for column in range(after.shape[1]):
+        pattern = f"%.{_digits(after[:, column] if result.orders else before[:, column])}g"
+        pairs = zip(after[:, column].tolist(), changed[:, column].tolist(), strict=True)
         texts.append([style.spell(pattern % value) if new else None for value, new in pairs])
     for line, cells in zip(original.lines.tolist(), zip(*texts, strict=True), strict=True):
         records[line] = style.replace(records[line], original.columns, cells)

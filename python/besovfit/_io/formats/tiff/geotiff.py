@@ -2,9 +2,9 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import numpy as np
+from tifffile import TiffPageSeries
 
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._io import streaming
@@ -13,27 +13,27 @@ from besovfit._io.formats.raster import georeference
 from besovfit._io.formats.raster.bands import Bands, Gaps
 from besovfit._io.formats.raster.rasters import Raster
 from besovfit._io.options import Destination
-from besovfit._io.source import Field, Result, blockwise, unnamed
+from besovfit._io.source import Field, Keywords, Result, Stored, Values, blockwise, unnamed
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
 # GDAL takes a float within 2^-21 of the no-data value for it; this is twice as far.
 CLEARANCE = 2**-20
 
-Tags = dict[int, tuple[Any, ...] | None]  # as tifffile's extratags; None removes one
+Tags = dict[int, tuple[object, ...] | None]  # as tifffile's extratags; None removes one
 
 
 @dataclasses.dataclass
-class Image:
+class TiffImage:
     """A series of pages."""
 
-    series: Any
+    series: TiffPageSeries
     axes: str
-    stored: Any
+    stored: Stored
     raster: Raster
     unmeasured: dict[int, str] = dataclasses.field(default_factory=dict)  # by band
 
 
-def _aside(values: Any, mark: float) -> tuple[Any, float]:
+def _aside(values: Values, mark: float) -> tuple[Values, float]:
     """Where a reader would take a result for the mark, and the nearest value that it would not."""
     if values.dtype.kind in "iu":
         return values == mark, mark - 1 if mark == np.iinfo(values.dtype).max else mark + 1
@@ -43,16 +43,16 @@ def _aside(values: Any, mark: float) -> tuple[Any, float]:
     return abs(values / 2 - mark / 2) < abs(mark) * CLEARANCE / 2, mark * (1 - CLEARANCE)
 
 
-def _beside(values: Any, field: Field) -> Any:
+def _samples_like(values: Values, field: Field) -> Values:
     """A field's samples, in memory or in chunks as the values are."""
     return field[...] if isinstance(values, np.ndarray) else streaming.lazy(field, values.chunksize)
 
 
-def _like(values: Any, bands: Bands) -> Any:
-    return _beside(values, unnamed(bands)).astype(values.dtype)
+def _bands_like(values: Values, bands: Bands) -> Values:
+    return _samples_like(values, unnamed(bands)).astype(values.dtype)
 
 
-def _with_hidden(values: Any, field: Field) -> Any:
+def _with_hidden(values: Values, field: Field) -> Values:
     """Pixels under a mask or alpha keep their values, as they do in a masked array."""
     bands = field.stored
     if not isinstance(bands, Bands) or (bands.alpha is None and bands.mask is None):
@@ -61,50 +61,47 @@ def _with_hidden(values: Any, field: Field) -> Any:
     gaps = np.isnan(values)
     if isinstance(gaps, np.ndarray) and not gaps.any():
         return values
-    return np.where(gaps, _like(values, bare), values)
+    return np.where(gaps, _bands_like(values, bare), values)
 
 
-def _marked(values: Any, field: Field, mark: float, axis: int, is_filled: bool) -> Any:
+def _marked(values: Values, field: Field, mark: float, axis: int, is_filled: bool) -> Values:
     number = values.dtype.type
     if values.dtype.kind in "iu":
         has_gaps = field.masked and not is_filled
-        gaps = blockwise(np.ma.getmaskarray, _beside(values, field)) if has_gaps else False
+        gaps = blockwise(np.ma.getmaskarray, _samples_like(values, field)) if has_gaps else False
     else:
         gaps = np.isnan(values)
     clashes, aside = _aside(values, mark)
     if field.alpha is not None:
-        shape = [n if a == axis else 1 for a, n in enumerate(values.shape)]
+        shape = [size if at == axis else 1 for at, size in enumerate(values.shape)]
         clashes &= np.arange(math.prod(shape)).reshape(shape) != field.alpha
     return np.where(gaps, number(mark), np.where(clashes, number(aside), values))
 
 
-def _with_unmeasured(values: Any, image: Image) -> Any:
-    axis = image.axes.index("S")
-    if not np.can_cast(image.stored.dtype, values.dtype):
-        raise Refusal(
-            f"{values.dtype} cannot hold the bands that pass through: pass another --dtype"
-        )
+def _with_unmeasured(values: Values, image: TiffImage) -> Values:
+    axis, dtype = image.axes.index("S"), values.dtype
+    if not np.can_cast(image.stored.dtype, dtype):
+        raise Refusal(f"{dtype} cannot hold the bands that pass through: pass another --dtype")
     for band in sorted(image.unmeasured):
-        kept = _like(values, Bands(image.stored, axis, {band: Packing()}))
+        kept = _bands_like(values, Bands(image.stored, axis, {band: Packing()}))
         before = (slice(None),) * axis
         parts = values[(*before, slice(band))], kept, values[(*before, slice(band, None))]
         values = np.concatenate(parts, axis)
     return values
 
 
-def _per(result: Result, image: Image, destination: Destination) -> str:
+def _unit_ending(result: Result, image: TiffImage, destination: Destination) -> str:
     """What a derivative adds to the unit of the values."""
     ending = ""
     for axis, order in result.orders.items():
         unit = georeference.unit(image.raster.tags) if axis in result.field.steps else "pixel"
-        ending += f"/{'unit of --spacing' if destination.spacing else unit}" + f"^{order}" * (
-            order > 1
-        )
+        unit = "unit of --spacing" if destination.spacing else unit
+        ending += f"/{unit}" + f"^{order}" * (order > 1)
     return ending
 
 
-def _tags(raster: Raster, mark: float | None, changed: list[int], per: str) -> Tags:
-    xml = raster.metadata.rewritten(changed, per)
+def _tags(raster: Raster, mark: float | None, changed: list[int], unit_ending: str) -> Tags:
+    xml = raster.metadata.rewritten(changed, unit_ending)
     tags: Tags = {GDAL_METADATA: (GDAL_METADATA, "s", 0, xml, True) if xml else None}
     tags[GDAL_NODATA] = None if mark is None else (GDAL_NODATA, "s", 0, f"{mark:.17g}", True)
     if raster.transform:
@@ -114,13 +111,13 @@ def _tags(raster: Raster, mark: float | None, changed: list[int], per: str) -> T
     return tags
 
 
-def untouched(image: Image, field: Field) -> tuple[Any, Tags]:
+def untouched(image: TiffImage, field: Field) -> tuple[Values, Tags]:
     """The samples and tags of an image that is not denoised."""
     values = np.asarray((image.stored if isinstance(field.stored, Bands) else field.stored)[...])
     return values, _tags(image.raster, image.raster.mark(values.dtype), [], "")
 
 
-def finished(image: Image, result: Result, destination: Destination) -> tuple[Any, Tags]:
+def finished(image: TiffImage, result: Result, destination: Destination) -> tuple[Values, Tags]:
     """The samples to write, and the tags that change."""
     values, field, mark = result.values, result.field, image.raster.mark(result.values.dtype)
     if values.dtype.kind in "fc" and not result.orders:
@@ -130,14 +127,14 @@ def finished(image: Image, result: Result, destination: Destination) -> tuple[An
     if image.unmeasured:
         values = _with_unmeasured(values, image)
     bands = [b for b in range(image.series.keyframe.samplesperpixel) if b not in image.unmeasured]
-    return values, _tags(image.raster, mark, bands, _per(result, image, destination))
+    return values, _tags(image.raster, mark, bands, _unit_ending(result, image, destination))
 
 
-def masks(image: Image, field: Field, dtype: np.dtype) -> list[tuple[Any, dict[str, Any]]]:
+def masks(image: TiffImage, field: Field, dtype: np.dtype) -> list[tuple[Values, Keywords]]:
     """The pages of the mask, if there is one. GDAL takes no notice of an alpha band of floats."""
     raster, mask = image.raster, image.raster.mask
     needs_one = raster.is_map and dtype.kind == "f" and not raster.metadata.nodata
     if mask is None and field.alpha is not None and needs_one:
         mask = field[tuple(field.alpha if axis == "S" else slice(None) for axis in image.axes)]
-    keywords = {"photometric": "mask", "subfiletype": 4}
+    keywords = {"photometric": "mask", "subfiletype": 4}  # 4: the mask of another image
     return [] if mask is None else [(np.asarray(mask[...], bool), keywords)]

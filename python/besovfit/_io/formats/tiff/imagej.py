@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 import tifffile
+from tifffile import TiffFile, TiffPage
 
 from besovfit._data.arrays import Array
+from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._io.errors import Refusal
 from besovfit._io.options import Destination
+from besovfit._io.source import Keywords, Values, saturated
 
 COLORMAP = 320
 TYPES = np.uint8, np.uint16, np.int16, np.float32
@@ -21,7 +23,7 @@ RANGE = {"min", "max", "Ranges"}
 
 # The values of `cf`, from ij.measure.Calibration, with the formulas of ij.measure.CurveFitter.
 STRAIGHT_LINE, NO_FUNCTION, OPTICAL_DENSITY, UNSAVED_TABLE = 0, 20, 21, 22
-FUNCTIONS: dict[int, Callable[..., Any]] = {
+FUNCTIONS: dict[int, Callable[..., Array]] = {
     0: lambda x, a, b, *_: a + b * x,
     1: lambda x, a, b, c, *_: np.polyval([c, b, a], x),
     2: lambda x, a, b, c, d, *_: np.polyval([d, c, b, a], x),
@@ -41,7 +43,7 @@ FUNCTIONS: dict[int, Callable[..., Any]] = {
 }
 
 
-def _is_inverted(page: Any) -> bool:
+def _is_inverted(page: TiffPage) -> bool:
     """Whether higher samples are shown darker."""
     if page.colormap is None:
         return bool(page.photometric == tifffile.PHOTOMETRIC.MINISWHITE)
@@ -49,7 +51,7 @@ def _is_inverted(page: Any) -> bool:
     return bool(red[0] > red[-1] and (np.diff(red) <= 0).all())
 
 
-def calibration(metadata: Mapping[str, Any], page: Any) -> Array | None:
+def calibration(metadata: Attributes, page: TiffPage) -> Array | None:
     """The value of each sample, which negative ones index from the end.
 
     It is float32 as in ImageJ, unless that would merge the steps of a straight line.
@@ -77,7 +79,7 @@ def calibration(metadata: Mapping[str, Any], page: Any) -> Array | None:
     return np.asarray(table) if is_merged else rounded
 
 
-def steps(metadata: Mapping[str, Any], page: Any) -> dict[str, float]:
+def steps(metadata: Attributes, page: TiffPage) -> dict[str, float]:
     found = {axis: 1 / r for axis, r in zip("XY", page.resolution, strict=True) if r}
     return found | {"Z": metadata.get("spacing", 1), "T": metadata.get("finterval", 1)}
 
@@ -102,7 +104,7 @@ def holds(axes: str) -> bool:
     return len(set(axes) & set("TZCYXS")) == len(axes)
 
 
-def _in_order(values: Any, axes: str) -> tuple[Any, dict[str, int]]:
+def _in_order(values: Values, axes: str) -> tuple[Values, dict[str, int]]:
     """ImageJ has colour only in bytes; other colours become the channels of a composite."""
     axes = re.sub("[IQ]", "Z", axes)
     if "S" in axes and values.dtype != np.uint8:
@@ -113,8 +115,8 @@ def _in_order(values: Any, axes: str) -> tuple[Any, dict[str, int]]:
     return values.transpose(order), dict(zip(axes, values.shape, strict=True))
 
 
-def _lines(page: Any, sizes: Mapping[str, int], stale: set[str]) -> dict[str, str]:
-    """The input's own, as text: versions of tifffile differ in what they escape."""
+def _lines(page: TiffPage, sizes: Mapping[str, int], stale: set[str]) -> dict[str, str]:
+    """The input's, as text: versions of tifffile differ in what they escape."""
     counts = {key: sizes.get(axis, 1) for axis, key in COUNTS.items()}
     found = re.findall(r"^(.+?)=(.*?)\r?$", page.imagej_description, re.MULTILINE)
     lines = {key: value for key, value in found if key not in {"order", *counts, *stale}}
@@ -122,7 +124,7 @@ def _lines(page: Any, sizes: Mapping[str, int], stale: set[str]) -> dict[str, st
     return lines | {key: str(count) for key, count in counts.items() if count > 1}
 
 
-def _colours(page: Any, dtype: np.dtype, is_rgb: bool) -> dict[str, Any]:
+def _colours(page: TiffPage, dtype: np.dtype, is_rgb: bool) -> Keywords:
     if is_rgb:
         return {"planarconfig": "contig"}
     if page.samplesperpixel > 1:
@@ -134,16 +136,16 @@ def _colours(page: Any, dtype: np.dtype, is_rgb: bool) -> dict[str, Any]:
     return {"extratags": [(COLORMAP, "H", page.colormap.size, page.colormap.ravel(), True)]}
 
 
-def _repacked(values: Any, table: Array, dtype: np.dtype) -> Any:
+def _repacked(values: Values, table: Array, dtype: np.dtype) -> Values:
     """The nearest samples on the straight line of this table."""
-    limits = np.iinfo(dtype)
-    step = (table[limits.max] - table[0]) / limits.max
-    return np.clip(np.rint((values - table[0]) / step), limits.min, limits.max).astype(dtype)
+    largest = np.iinfo(dtype).max
+    step = (table[largest] - table[0]) / largest
+    return saturated((values - table[0]) / step, dtype).astype(dtype)
 
 
 def image(
-    values: Any, axes: str, orders: Mapping[str, int], file: Any, destination: Destination
-) -> tuple[Any, dict[str, Any]]:
+    values: Values, axes: str, orders: Mapping[str, int], file: TiffFile, destination: Destination
+) -> tuple[Values, Keywords]:
     """The values in ImageJ's order, and the keywords that make tifffile write its format."""
     page, metadata = file.pages.first, dict(file.imagej_metadata)
     table = calibration(metadata, page)

@@ -2,8 +2,9 @@
 
 import math
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element, SubElement
+
+from tifffile import TiffFile
 
 from besovfit._io.formats.tiff import ome
 
@@ -13,7 +14,7 @@ STEPS = {"X": ("PixelSize_um", 1), "Y": ("PixelSize_um", 1), "Z": ("z-step_um", 
 STEPS |= {"T": ("Interval_ms", 1000)}
 
 
-def planned(file: Any) -> int:
+def planned(file: TiffFile) -> int:
     """The number of planes that the acquisition was set up for."""
     summary = file.micromanager_metadata["Summary"]
     keys = "Channels", "Slices", "Frames", "Positions"
@@ -31,10 +32,10 @@ def check_files(path: Path, root: Element | None, companion: Path | None) -> Non
         raise ValueError(f"some of its planes are in {absent[0]}, which is not beside it")
 
 
-def from_summary(file: Any, positions: int, channels: int) -> Element:
+def from_summary(file: TiffFile, positions: int, channels: int) -> Element:
     """OME-XML for a stack that lacks it, as Micro-Manager writes it only when it closes a file."""
     summary = file.micromanager_metadata["Summary"]
-    sizes = {a: abs(float(summary.get(key) or 0)) / per for a, (key, per) in STEPS.items()}
+    sizes = {at: abs(float(summary.get(key) or 0)) / per for at, (key, per) in STEPS.items()}
     steps = {ome.STEPS[axis]: repr(size) for axis, size in sizes.items() if size}
     names = summary.get("ChNames") or []
     root = Element(f"{SCHEMA}OME")

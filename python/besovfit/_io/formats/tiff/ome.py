@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
-from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -11,10 +10,9 @@ import numpy as np
 import tifffile
 
 from besovfit._io.errors import Refusal
+from besovfit._io.formats.ome_types import PIXEL_TYPES
+from besovfit._io.source import Values
 
-TYPES = {"float32": "float", "float64": "double", "complex64": "complex"}
-TYPES |= {"complex128": "double-complex", "bool": "bit"}
-TYPES |= {name: name for name in ("int8", "int16", "int32", "uint8", "uint16", "uint32")}
 STEPS = {"X": "PhysicalSizeX", "Y": "PhysicalSizeY", "Z": "PhysicalSizeZ", "T": "TimeIncrement"}
 
 
@@ -109,21 +107,21 @@ def _set_axes(element: Element, sizes: Mapping[str, int]) -> None:
     element[:] = [child for child in element if child not in gone]
 
 
-def rewritten(root: Element, written: list[tuple[Any, str]], big_endian: bool) -> bytes:
+def rewritten(root: Element, written: list[tuple[Values, str]], big_endian: bool) -> bytes:
     """For arrays with these axes, one for each image, stored in turn in one file."""
     root.attrib.pop("UUID", None)  # it identifies the input
     first = 0
     for element, (values, axes) in zip(pixels(root), written, strict=True):
         dtype: np.dtype = values.dtype
-        if dtype.name not in TYPES:
+        if dtype.name not in PIXEL_TYPES:
             raise Refusal(f"OME-TIFF cannot hold {dtype}: pass another --dtype")
-        element.set("Type", TYPES[dtype.name])
+        element.set("Type", PIXEL_TYPES[dtype.name])
         element.set("BigEndian", str(big_endian).lower())
         element.attrib.pop("SignificantBits", None)
         # Other letters come from a Modulo annotation, which splits the XML's axes in their order.
         if set(axes) <= set("TZCYXS") and len(set(axes)) == len(axes):
             _set_axes(element, dict(zip(axes, values.shape, strict=True)))
-        planes = math.prod(n for a, n in zip(axes, values.shape, strict=True) if a not in "YXS")
+        planes = math.prod(n for at, n in zip(axes, values.shape, strict=True) if at not in "YXS")
         kept, *others = element.findall("{*}TiffData")
         gone = set(others)
         element[:] = [child for child in element if child not in gone]

@@ -1,17 +1,18 @@
 """Opening a TIFF file: its series of pages, which must be whole, and the OME-XML that fits them."""
 
-import contextlib
 import logging
 import math
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
-import tifffile
+from tifffile import TiffFile, TiffPageSeries
 
+from besovfit._data.arrays import Array
 from besovfit._io.formats.tiff import micromanager, ome
 
 # Where pages are lost, or tags that give them their meaning, tifffile logs it in these words and
@@ -26,14 +27,14 @@ _HARMLESS = re.compile(r"failed to read (display settings|comments)|OME series i
 
 
 class Contents(NamedTuple):
-    file: Any
-    series: list[Any]
+    file: TiffFile
+    series: list[TiffPageSeries]
     ome: Element | None  # has an image for each series, or for each of Micro-Manager's positions
     has_positions: bool
     notes: list[str]
 
 
-@contextlib.contextmanager
+@contextmanager
 def refusing_lost_pages() -> Iterator[list[str]]:
     """Yields what tifffile has logged."""
     messages: list[str] = []
@@ -53,7 +54,7 @@ def refusing_lost_pages() -> Iterator[list[str]]:
             raise ValueError(re.sub(r"<tifffile[^>]*> ", "", message))
 
 
-def _check_complete(series: Any) -> None:
+def _check_complete(series: TiffPageSeries) -> None:
     page = series.keyframe
     if series.dataoffset is not None:
         if series.dataoffset + series.size * page.dtype.itemsize > page.parent.filehandle.size:
@@ -71,7 +72,7 @@ def _check_complete(series: Any) -> None:
             raise ValueError(f"it has too few strips or tiles for the shape {page.shape}")
 
 
-def acquired(series: Any) -> Any:
+def acquired(series: TiffPageSeries) -> Array:
     """Whether each plane exists, along the axes that come before those of a page."""
     leading = series.shape[: series.ndim - series.keyframe.ndim]
     if series.dataoffset is not None or len(series) != math.prod(leading):
@@ -79,55 +80,59 @@ def acquired(series: Any) -> Any:
     return np.reshape([page is not None for page in series], leading)
 
 
-def _trimmed(series: Any) -> Any:
+def _trimmed(series: TiffPageSeries) -> TiffPageSeries:
     """Without the times and positions that an acquisition did not reach."""
     exists = acquired(series)
     if exists.all() or not set(series.axes) <= set("TZCYXS" + "R" * (series.kind == "mmstack")):
         return series
     ends = [int(found.max()) + 1 for found in np.nonzero(exists)]
-    box = tuple(slice(n if a in "TR" else None) for a, n in zip(series.axes, ends, strict=False))
+    box = tuple(slice(n if at in "TR" else None) for at, n in zip(series.axes, ends, strict=False))
     numbers = np.arange(exists.size).reshape(exists.shape)[box]
     pages = [series[int(number)] for number in numbers.flat]
     sizes = {axis: n for axis, n in zip(series.axes, numbers.shape, strict=False) if n > 1}
     shape, axes = (*sizes.values(), *series.keyframe.shape), "".join(sizes) + series.keyframe.axes
-    return tifffile.TiffPageSeries(pages, shape, series.dtype, axes, kind=series.kind)
+    return TiffPageSeries(pages, shape, series.dtype, axes, kind=series.kind)
 
 
-def _with_xml(path: Path, stack: contextlib.ExitStack) -> tuple[Any, Element | None, Path | None]:
+def _with_xml(path: Path, stack: ExitStack) -> tuple[TiffFile, Element | None, Path | None]:
     """The file, opened so that tifffile follows its OME-XML; that XML; and its companion."""
-    file = stack.enter_context(tifffile.TiffFile(path))
+    file = stack.enter_context(TiffFile(path))
     if not len(file.pages):
         raise ValueError("it has no image")
-    own = ome.parsed(file.ome_metadata)
-    if own is None:
+    embedded = ome.parsed(file.ome_metadata)
+    if embedded is None:
         return file, None, None
-    companion = ome.companion(own, path)
-    root = ome.read_companion(companion) if companion else own
+    companion = ome.companion(embedded, path)
+    root = ome.read_companion(companion) if companion else embedded
     if root is None or file.is_mmstack:
         return file, root, companion
     if companion:
-        ome.adopt(root, path, own.get("UUID"))
+        ome.adopt(root, path, embedded.get("UUID"))
     # tifffile prefers its own description of the shape, which says nothing of the axes.
     if companion or (file.is_shaped and ome.plane_count(root) == len(file.pages)):
         xml = ome.serialized(root).decode()
-        file = stack.enter_context(tifffile.TiffFile(path, omexml=xml, is_shaped=False))
+        file = stack.enter_context(TiffFile(path, omexml=xml, is_shaped=False))
     return file, root, companion
 
 
-def _for_positions(file: Any, series: Any, root: Element | None) -> Element | None:
-    positions = dict(zip(series.axes, series.shape, strict=True)).get("R", 1)
-    if root is None or len(ome.images(root)) < positions:
-        return None
-    ome.keep_images(root, ome.images(root)[:positions])
-    return root
+def _fitting_xml(file: TiffFile, every: list[TiffPageSeries], root: Element) -> Element | None:
+    """With an image for each series or for each of Micro-Manager's positions, if it has those."""
+    first, images = every[0], ome.images(root)
+    if first.kind == "mmstack":
+        positions = dict(zip(first.axes, first.shape, strict=True)).get("R", 1)
+        ome.keep_images(root, images[:positions])
+        return root if len(images) >= positions else None
+    if first.kind == "ome" and len(images) > len(file.series):
+        raise ValueError("its OME-XML has images that its pages do not hold")
+    return root if [series.kind for series in every] == ["ome"] * len(images) else None
 
 
-def _shortfall(every: list[Any], planned: int) -> list[str]:
+def _shortfall(every: list[TiffPageSeries], planned: int) -> list[str]:
     found = sum(int(acquired(series).sum()) for series in every)
     return [f"it holds {found:,} of the {planned:,} planned planes"] if found < planned else []
 
 
-def opened(path: Path, stack: contextlib.ExitStack) -> Contents:
+def opened(path: Path, stack: ExitStack) -> Contents:
     notes: list[str] = []
     with refusing_lost_pages() as messages:
         file, root, companion = _with_xml(path, stack)
@@ -147,12 +152,7 @@ def opened(path: Path, stack: contextlib.ExitStack) -> Contents:
             micromanager.check_files(path, root, companion)
         every, notes = list(map(_trimmed, every)), notes + shortfall
 
-    if has_positions:
-        root = _for_positions(file, every[0], root)
-    elif root is not None and every[0].kind == "ome" and len(ome.images(root)) > len(file.series):
-        raise ValueError("its OME-XML has images that its pages do not hold")
-    elif root is not None and [s.kind for s in every] != ["ome"] * len(ome.images(root)):
-        root = None
+    root = _fitting_xml(file, every, root) if root is not None else None
     if root is None and file.is_ome:
         where = f"in {companion.name}" if companion else "in the file"
         notes.append(f"its OME metadata is left out, as none {where} describes its pages")

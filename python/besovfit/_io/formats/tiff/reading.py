@@ -1,28 +1,29 @@
 """Reading TIFF through tifffile: a field for each series of images."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from tifffile import PHOTOMETRIC
+from tifffile import PHOTOMETRIC, TiffFile, TiffPageSeries, TiffTags
 
 from besovfit._io import sizes
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.raster import appearance, gdal, georeference, rasters
 from besovfit._io.formats.raster.bands import Gaps
 from besovfit._io.formats.tiff import imagej, ome, opening, samples
-from besovfit._io.formats.tiff.geotiff import GDAL_METADATA, GDAL_NODATA, Image
+from besovfit._io.formats.tiff.geotiff import GDAL_METADATA, GDAL_NODATA, TiffImage
 from besovfit._io.formats.tiff.writing import Original
 from besovfit._io.options import Destination, Reading
 from besovfit._io.source import Field, Role, Source
 
 ROLES = dict.fromkeys("XYZ", Role.SPACE) | dict.fromkeys("CSE", Role.CHANNEL) | {"T": Role.TIME}
+Steps = dict[str, float]  # by the letter of the axis
+MOST_CHANNELS = 4  # so few pages without a name may be colours
 
 
 def _roles(axes: str, shape: tuple[int, ...]) -> tuple[Role, ...]:
     """Pages about which the file says nothing are a volume's slices, unless there are very few."""
     roles = [ROLES.get(letter, Role.OTHER) for letter in axes]
-    nameless = [a for a, letter in enumerate(axes) if letter in "IQ" and shape[a] > 4]
+    nameless = [a for a, letter in enumerate(axes) if letter in "IQ" and shape[a] > MOST_CHANNELS]
     if nameless and "Z" not in axes:
         roles[nameless[-1]] = Role.SPACE
     if axes[-1] == "X" and "Q" in axes:
@@ -30,18 +31,18 @@ def _roles(axes: str, shape: tuple[int, ...]) -> tuple[Role, ...]:
     return tuple(roles)
 
 
-def _is_mask(series: Any) -> bool:
+def _is_mask(series: TiffPageSeries) -> bool:
     return bool(series.keyframe.is_mask or series.keyframe.photometric == PHOTOMETRIC.MASK)
 
 
-def _raster(series: Any) -> rasters.Raster:
-    def metadata(tags: Any) -> gdal.Metadata:
+def _raster(series: TiffPageSeries) -> rasters.Raster:
+    def metadata(tags: TiffTags) -> gdal.Metadata:
         return gdal.from_tags(tags.valueof(GDAL_METADATA), tags.valueof(GDAL_NODATA))
 
-    def is_stated(tags: Any) -> bool:
+    def is_stated(tags: TiffTags) -> bool:
         return GDAL_METADATA in tags or GDAL_NODATA in tags
 
-    def packings(tags: Any) -> str:  # as text, in which NaN equals itself
+    def packings(tags: TiffTags) -> str:  # as text, in which NaN equals itself
         return repr([*map(metadata(tags).packing, range(series.keyframe.samplesperpixel))])
 
     tags = series.keyframe.tags
@@ -53,7 +54,7 @@ def _raster(series: Any) -> rasters.Raster:
     return rasters.Raster(metadata(tags), placing)
 
 
-def _look_up(file: Any, image: Image) -> None:
+def _look_up(file: TiffFile, image: TiffImage) -> None:
     """Puts the samples through ImageJ's calibration, or makes them their palette's colours."""
     page = image.series.keyframe
     calibration = imagej.calibration(file.imagej_metadata or {}, page)
@@ -70,7 +71,7 @@ def _look_up(file: Any, image: Image) -> None:
     image.stored = samples.LookedUp(image.stored, samples.palette(page))
 
 
-def _maskable(image: Image, target: Destination) -> Gaps:
+def _maskable(image: TiffImage, target: Destination) -> Gaps:
     """The kinds of gap that an output of integers can mark."""
     if not opening.acquired(image.series).all():
         return Gaps.NONE
@@ -80,7 +81,7 @@ def _maskable(image: Image, target: Destination) -> Gaps:
     return Gaps.ALPHA | Gaps.MASK | (Gaps.NODATA if has_mark else Gaps.NONE)
 
 
-def _field(name: str, image: Image, steps: dict[str, float], masked: Gaps = Gaps.NONE) -> Field:
+def _field(name: str, image: TiffImage, steps: Steps, masked: Gaps = Gaps.NONE) -> Field:
     axes, stored = image.axes, image.stored
     axis = axes.index("S") if "S" in axes else None
     count = 1 if axis is None else stored.shape[axis]
@@ -90,18 +91,15 @@ def _field(name: str, image: Image, steps: dict[str, float], masked: Gaps = Gaps
     values = image.raster.values(stored, axis, bands, alphas[0] if alphas else None, masked)
     if not (exists := opening.acquired(image.series)).all():
         values = samples.Unfinished(values, exists)
-    return Field(
-        name,
-        values,
-        tuple(a.lower() + (str(i) if axes.count(a) > 1 else "") for i, a in enumerate(axes)),
-        _roles(axes, values.shape),
-        steps={a: float(steps[letter]) for a, letter in enumerate(axes) if steps.get(letter)},
-        alpha=bands.index(alphas[0]) if alphas else None,
-        masked=bool(masked) and values is not stored,
-    )
+    dims = tuple(each.lower() + str(at) * (axes.count(each) > 1) for at, each in enumerate(axes))
+    field = Field(name, values, dims, _roles(axes, values.shape))
+    field.steps = {at: float(steps[letter]) for at, letter in enumerate(axes) if steps.get(letter)}
+    field.alpha = bands.index(alphas[0]) if alphas else None
+    field.masked = bool(masked) and values is not stored
+    return field
 
 
-def _steps(contents: opening.Contents, images: list[Image], needed: bool) -> list[dict[str, float]]:
+def _steps(contents: opening.Contents, images: list[TiffImage], needed: bool) -> list[Steps]:
     if contents.ome is not None:
         return list(map(ome.steps, ome.pixels(contents.ome)))
     metadata = contents.file.imagej_metadata
@@ -113,14 +111,14 @@ def _steps(contents: opening.Contents, images: list[Image], needed: bool) -> lis
     ]
 
 
-def _images(every: list[Any], reading: Reading, large: bool) -> list[Image]:
+def _images(every: list[TiffPageSeries], reading: Reading, large: bool) -> list[TiffImage]:
     """A mask belongs to the image before it."""
-    images: list[Image] = []
+    images: list[TiffImage] = []
     for series in every:
         with opening.refusing_lost_pages():
             stored = samples.stored(series, reading, large)
         if not _is_mask(series):
-            images.append(Image(series, series.axes, stored, _raster(series)))
+            images.append(TiffImage(series, series.axes, stored, _raster(series)))
         elif images and images[-1].raster.mask is None:
             images[-1].raster.mask = stored
         else:
@@ -128,7 +126,7 @@ def _images(every: list[Any], reading: Reading, large: bool) -> list[Image]:
     return images
 
 
-def _add(source: Source, field: Field, image: Image, target: Destination) -> None:
+def _add(source: Source, field: Field, image: TiffImage, target: Destination) -> None:
     """Another format gets neither the tags that give colours their meaning nor the other bands."""
     is_scaled = image.raster.metadata.is_scaled or isinstance(image.stored, samples.LookedUp)
     looks = samples.appearance(image.series.keyframe, is_scaled)

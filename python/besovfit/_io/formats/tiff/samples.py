@@ -4,11 +4,10 @@ import math
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage, TiffPageSeries
 
 from besovfit._data.arrays import Array
 from besovfit._data.labels.cf.packing import floating
@@ -17,14 +16,12 @@ from besovfit._io.errors import Refusal
 from besovfit._io.formats.raster.appearance import Appearance
 from besovfit._io.mapped import Mapped
 from besovfit._io.options import Reading
+from besovfit._io.source import Index, Stored
 
-ASSOCIATED_ALPHA = 1
-JPEG = 6, 7
+ASSOCIATED_ALPHA = 1  # among the extra samples
+JPEG = 6, 7  # the old and the new compression
 # Their samples are subsampled, signed, logarithmic or a mosaic, and cannot be averaged as they are.
-UNSMOOTHABLE = (
-    *(PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB, PHOTOMETRIC.CFA),
-    *(PHOTOMETRIC.LOGL, PHOTOMETRIC.LOGLUV),
-)
+UNSMOOTHABLE = [PHOTOMETRIC[name] for name in ("YCBCR", "CIELAB", "CFA", "LOGL", "LOGLUV")]
 PLAIN = PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE
 
 
@@ -32,7 +29,7 @@ PLAIN = PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOME
 class LookedUp:
     """What a table holds for each sample: a value, or a row of colours."""
 
-    indices: Any
+    indices: Stored
     table: Array
 
     @property
@@ -43,9 +40,9 @@ class LookedUp:
     def dtype(self) -> np.dtype:
         return self.table.dtype
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Index) -> Array:
         ndim = len(self.indices.shape)
-        pixels, colours = (..., ()) if index is ... else (index[:ndim], index[ndim:])
+        pixels, colours = (index[:ndim], index[ndim:]) if isinstance(index, tuple) else (..., ())
         return self.table[np.asarray(self.indices[pixels], np.intp)][(..., *colours)]
 
 
@@ -53,7 +50,7 @@ class LookedUp:
 class Unfinished:
     """An acquisition with NaN in the planes that were never acquired."""
 
-    stored: Any
+    stored: Stored
     exists: Array  # along the leading axes
 
     @property
@@ -64,13 +61,14 @@ class Unfinished:
     def dtype(self) -> np.dtype:
         return floating(self.stored.dtype)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Index) -> Array:
         values = np.array(self.stored[index], self.dtype)
-        values[~self.exists[index if index is ... else index[: self.exists.ndim]]] = math.nan
+        planes = index[: self.exists.ndim] if isinstance(index, tuple) else ...
+        values[~self.exists[planes]] = math.nan
         return values
 
 
-def _check_lerc(series: Any) -> None:
+def _check_lerc(series: TiffPageSeries) -> None:
     """LERC keeps NaN as a mask within each strip or tile, and tifffile gives zeros for it."""
     for page in filter(None, series):
         for data, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
@@ -79,7 +77,7 @@ def _check_lerc(series: Any) -> None:
                 raise Refusal("its gaps cannot be read from LERC: save it with another compression")
 
 
-def stored(series: Any, reading: Reading, large: bool) -> Any:
+def stored(series: TiffPageSeries, reading: Reading, large: bool) -> Stored:
     page = series.keyframe
     if page.compression == COMPRESSION.LERC:
         _check_lerc(series)
@@ -87,7 +85,7 @@ def stored(series: Any, reading: Reading, large: bool) -> Any:
         dtype = series.dtype.newbyteorder(page.parent.byteorder)
         return Mapped(Path(page.parent.filehandle.path), series.dataoffset, dtype, series.shape)
     if not large or series.transform:
-        return series.asarray()
+        return np.asarray(series.asarray())
     # A strip spans many chunks, so it is decoded once, into a temporary file.
     scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=reading.scratch)
     path = Path(reading.stack.enter_context(scratch), "samples").absolute()
@@ -99,30 +97,29 @@ def stored(series: Any, reading: Reading, large: bool) -> Any:
     return decoded
 
 
-def photometric(page: Any) -> Any:
+def photometric(page: TiffPage) -> PHOTOMETRIC:
     """Of the samples as tifffile decodes them."""
     if "PhotometricInterpretation" not in page.tags and not page.photometric:
         return PHOTOMETRIC.MINISBLACK
     is_jpeg = page.compression in JPEG and page.axes.endswith("S") and not page.extrasamples
-    found = (
-        PHOTOMETRIC.RGB if page.photometric == PHOTOMETRIC.YCBCR and is_jpeg else page.photometric
-    )
+    is_converted = is_jpeg and page.photometric == PHOTOMETRIC.YCBCR
+    found = PHOTOMETRIC.RGB if is_converted else page.photometric
     if found in UNSMOOTHABLE:
         raise Refusal(f"its colours are {found.name}; convert it to RGB first")
     return found
 
 
-def palette(page: Any) -> Array:
+def palette(page: TiffPage) -> Array:
     # TIFF scales 8-bit colours to 16 bits; some writers leave them as they are.
     return np.asarray(page.colormap.T >> 8 * (page.colormap.max() > 255), np.uint8)
 
 
-def alphas(page: Any) -> list[int]:
+def alphas(page: TiffPage) -> list[int]:
     first = page.samplesperpixel - len(page.extrasamples)
     return [first + index for index, kind in enumerate(page.extrasamples) if kind and first]
 
 
-def appearance(page: Any, is_calibrated: bool) -> Appearance:
+def appearance(page: TiffPage, is_calibrated: bool) -> Appearance:
     kind = PHOTOMETRIC(photometric(page))
     colours = "CMYK or other inks" if kind == PHOTOMETRIC.SEPARATED else kind.name
     has_range = page.dtype.kind in "bu" and not is_calibrated

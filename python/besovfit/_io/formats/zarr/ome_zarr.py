@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import zarr
@@ -13,6 +13,7 @@ from besovfit._data.arrays import Array
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.cf import cf_fields
+from besovfit._io.formats.ome_types import PIXEL_TYPES
 from besovfit._io.formats.zarr import pyramid, zarr_arrays
 from besovfit._io.source import Field, Result, Role, unnamed
 
@@ -20,38 +21,39 @@ NEWEST = 0, 6
 ROLES = {"space": Role.SPACE, "time": Role.TIME, "channel": Role.CHANNEL}
 # From 0.6, an image with an axis of one of these types holds a transformation.
 TRANSFORMING = {"coordinate", "displacement"}
-PIXEL_TYPES = {"float32": "float", "float64": "double"}  # OME-XML calls the others as NumPy does
+
+Json: TypeAlias = Any  # a part of the metadata, whose form differs between the versions
 
 
-class Level(NamedTuple):
+class Resolution(NamedTuple):
     name: str  # within its image's folder
     path: Path
-    array: Any
+    array: zarr.Array
     scale: Array
     origin: Array
 
 
-class Image(NamedTuple):
+class ZarrImage(NamedTuple):
     folder: Path
-    axes: list[dict[str, Any]]
-    levels: list[Level]  # from the full resolution down
+    axes: list[Json]
+    levels: list[Resolution]  # from the full resolution down
     scale: Array  # of all its levels together
 
 
-def _declared(attributes: Any) -> Any:
+def _declared(attributes: Json) -> Json:
     """The metadata is at the top up to version 0.4, and under "ome" from 0.5."""
     inner = attributes.get("ome")
     return inner if isinstance(inner, dict) else attributes
 
 
-def _multiscales(group: Any) -> list[Any]:
+def _multiscales(group: zarr.Group) -> list[Json]:
     """Pyramids of xarray's datasets use the same word, for groups or in another form."""
     found = _declared(group.attrs).get("multiscales")
     named = [each for each in found if "datasets" in each] if isinstance(found, list) else []
     return [each for each in named if isinstance(group[each["datasets"][0]["path"]], zarr.Array)]
 
 
-def _version(group: Any, multiscale: Any) -> tuple[int, ...]:
+def _version(group: zarr.Group, multiscale: Json) -> tuple[int, ...]:
     text = str(_declared(group.attrs).get("version") or multiscale.get("version") or "")
     version = tuple(map(int, re.findall(r"\d+", text)[:2]))
     if version > NEWEST:
@@ -60,9 +62,9 @@ def _version(group: Any, multiscale: Any) -> tuple[int, ...]:
     return version
 
 
-def _axes(multiscale: Any, version: tuple[int, ...]) -> list[dict[str, Any]]:
+def _axes(multiscale: Json, version: tuple[int, ...]) -> list[Json]:
     if "coordinateSystems" in multiscale:
-        # The image's own system is the one that its levels are mapped to. Drafts give a bare name.
+        # The image's system is the one that its levels are mapped to. Drafts give a bare name.
         output = multiscale["datasets"][0]["coordinateTransformations"][0]["output"]
         name = output["name"] if isinstance(output, dict) else output
         systems = {system["name"]: system for system in multiscale["coordinateSystems"]}
@@ -70,10 +72,10 @@ def _axes(multiscale: Any, version: tuple[int, ...]) -> list[dict[str, Any]]:
     if "axes" not in multiscale and version >= (0, 3):
         raise ValueError("an image lacks its axes")
     # Version 0.3 lists only names, and those before it always have these five axes.
-    return [a if isinstance(a, dict) else {"name": a} for a in multiscale.get("axes", "tczyx")]
+    return [at if isinstance(at, dict) else {"name": at} for at in multiscale.get("axes", "tczyx")]
 
 
-def _placement(holder: Any, ndim: int) -> tuple[Array, Array]:
+def _placement(holder: Json, ndim: int) -> tuple[Array, Array]:
     """The scale and the origin that a level's transformations come to."""
     scale, origin = np.ones(ndim), np.zeros(ndim)
     for outer in holder.get("coordinateTransformations") or ():
@@ -88,21 +90,21 @@ def _placement(holder: Any, ndim: int) -> tuple[Array, Array]:
     return scale, origin
 
 
-def images(folder: Path, group: Any) -> Iterator[Image]:
+def images(folder: Path, group: zarr.Group) -> Iterator[ZarrImage]:
     for multiscale in _multiscales(group):
         axes = _axes(multiscale, _version(group, multiscale))
-        levels = [
-            Level(name := level["path"], folder / name, group[name], *_placement(level, len(axes)))
-            for level in multiscale["datasets"]
-        ]
+        levels = []
+        for level in multiscale["datasets"]:
+            name, placement = level["path"], _placement(level, len(axes))
+            levels.append(Resolution(name, folder / name, group[name], *placement))
         if any(level.array.ndim != len(axes) for level in levels):
             raise ValueError(f"an image names {len(axes)} axes, and its arrays have another number")
         # From 0.6, these transformations lead to further systems, beside the image's own.
         shared = {} if "coordinateSystems" in multiscale else multiscale
-        yield Image(folder, axes, levels, _placement(shared, len(axes))[0])
+        yield ZarrImage(folder, axes, levels, _placement(shared, len(axes))[0])
 
 
-def label_folders(nodes: Mapping[Path, Any]) -> set[Path]:
+def label_folders(nodes: Mapping[Path, zarr.Array | zarr.Group]) -> set[Path]:
     """Label images, which say so themselves, are listed as such, or lie in a group of that name."""
     found = set()
     for folder, node in nodes.items():
@@ -115,22 +117,21 @@ def label_folders(nodes: Mapping[Path, Any]) -> set[Path]:
     return found
 
 
-def is_transformation(image: Image) -> bool:
+def is_transformation(image: ZarrImage) -> bool:
     return any(axis.get("type") in TRANSFORMING for axis in image.axes)
 
 
-def field(image: Image, level: Level, name: str) -> Field:
+def field(image: ZarrImage, level: Resolution, name: str) -> Field:
     found = zarr_arrays.field(level.array, name, is_image=True)
     found.dims = tuple(axis["name"] for axis in image.axes)
-    roles = [
-        ROLES.get(axis.get("type", "")) or cf_fields.role(axis["name"], {}) for axis in image.axes
-    ]
+    typed = zip(found.dims, (axis.get("type", "") for axis in image.axes), strict=True)
+    roles = [ROLES.get(kind) or cf_fields.role(dim, {}) for dim, kind in typed]
     found.roles = cf_fields.settled(roles, set())
     found.steps = dict(enumerate((level.scale * image.scale).tolist()))
     return found
 
 
-def _cells(fine: Level, coarse: Level) -> tuple[pyramid.Cells, ...]:
+def _cells(fine: Resolution, coarse: Resolution) -> tuple[pyramid.Cells, ...]:
     with np.errstate(all="ignore"):  # a scale of zero states nothing
         widths, firsts = coarse.scale / fine.scale, (coarse.origin - fine.origin) / fine.scale
     stated = map(pyramid.Cells, widths.tolist(), firsts.tolist())
@@ -147,9 +148,9 @@ def _restate_method(folder: Path, top: str) -> None:
     group.attrs.put(attributes)
 
 
-def write_lower_levels(image: Image, result: Result, store: Path, draft: Path) -> None:
+def write_lower_levels(image: ZarrImage, result: Result, store: Path, draft: Path) -> None:
     """Makes each from the one above it, which is read back from the draft."""
-    chunks = result.values.chunksize
+    chunks = result.chunks
     for fine, coarse in itertools.pairwise(image.levels):
         along, old = _cells(fine, coarse), coarse.array
         sizes = [int(size / cells.width) for size, cells in zip(chunks, along, strict=True)]
@@ -181,7 +182,8 @@ def restate_types(draft: Path, types: Mapping[Path, np.dtype]) -> None:
         dtype = types.get(draft / next(names, "OME"))
         if dtype is None:
             return pixels[0]
-        kind = f' Type="{PIXEL_TYPES.get(dtype.name, dtype.name)}"'.encode()
+        name = PIXEL_TYPES[dtype.name] if dtype in (np.float32, np.float64) else dtype.name
+        kind = f' Type="{name}"'.encode()
         tag = re.sub(rb"""\sSignificantBits\s*=\s*["']\w*["']""", b"", pixels[0])
         return re.sub(rb"""\sType\s*=\s*["'][\w-]*["']""", kind, tag)
 

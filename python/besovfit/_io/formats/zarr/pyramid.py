@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._io.source import Field
+from besovfit._io.source import Field, Index
 
 
 class Cells(NamedTuple):
@@ -40,9 +40,8 @@ def _means(values: Array, taps: list[tuple[Array, Array]]) -> Array:
     for axis, (index, shares) in enumerate(taps):
         if index.shape == (1, values.shape[axis]):  # an axis that keeps its resolution
             continue
-        weights = shares.astype(values.dtype).reshape(
-            shares.shape + (1,) * (values.ndim - axis - 1)
-        )
+        later = (1,) * (values.ndim - axis - 1)
+        weights = shares.astype(values.dtype).reshape(shares.shape + later)
         pairs = zip(index - index.min(), weights, strict=True)
         values = np.sum([values.take(taken, axis) * weight for taken, weight in pairs], 0)
     return values
@@ -57,9 +56,10 @@ class Coarser:
     shape: tuple[int, ...]
     dtype: np.dtype
 
-    def __getitem__(self, index: tuple[slice, ...]) -> Array:
-        axes = zip(self.along, index, self.shape, self.finer.shape, strict=True)
-        taps = [_taps(along, range(n)[piece], length) for along, piece, n, length in axes]
+    def __getitem__(self, index: Index) -> Array:
+        pieces = cast(tuple[slice, ...], index)  # it is read only by Dask, in chunks
+        axes = zip(self.along, pieces, self.shape, self.finer.shape, strict=True)
+        taps = [_taps(along, range(size)[piece], length) for along, piece, size, length in axes]
         values = self.finer[tuple(slice(taken.min(), taken.max() + 1) for taken, _ in taps)]
         values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
         gaps = np.isnan(values)

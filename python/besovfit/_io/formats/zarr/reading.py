@@ -1,26 +1,30 @@
-"""Reading Zarr v2 and v3: an array, OME-Zarr images, xarray's datasets, or any group of arrays."""
+"""Reading a store: which of its arrays are images, variables of a dataset, or neither."""
 
 import itertools
 import warnings
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray
 import zarr
 
 from besovfit._data.labels.cf import measurements
+from besovfit._data.labels.cf.metadata import Variables
 from besovfit._io.formats import is_store
 from besovfit._io.formats.cf import cf_fields
+from besovfit._io.formats.cf.cf_fields import Group
 from besovfit._io.formats.zarr import ome_zarr, zarr_arrays
-from besovfit._io.formats.zarr.ome_zarr import Image
+from besovfit._io.formats.zarr.ome_zarr import ZarrImage
 from besovfit._io.formats.zarr.writing import Store
 from besovfit._io.options import Reading
 from besovfit._io.source import Source
 
+_DECODING = "mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "cache"
+UNDECODED = dict.fromkeys(_DECODING, False)
 
-def _nodes(path: Path) -> dict[Path, Any]:
+
+def _nodes(path: Path) -> dict[Path, zarr.Array | zarr.Group]:
     root = zarr.open(path, mode="r")
     if isinstance(root, zarr.Array):
         return {path: root}
@@ -33,17 +37,14 @@ def _within(path: Path, folders: Collection[Path]) -> Path | None:
     return next((above for above in (path, *path.parents) if above in folders), None)
 
 
-def _images(store: Store, around: dict[Path, Any]) -> list[Image]:
+def _images(store: Store, around: dict[Path, zarr.Group]) -> list[ZarrImage]:
     """A level that is given alone is an image with the axes of the whole."""
     if store.path not in store.arrays:
         return [image for each in store.groups.items() for image in ome_zarr.images(*each)]
-    return [
-        image._replace(folder=store.path, levels=[level])
-        for each in around.items()
-        for image in ome_zarr.images(*each)
-        for level in image.levels
-        if level.path == store.path
-    ]
+    images = (image for each in around.items() for image in ome_zarr.images(*each))
+    levels = ((image, level) for image in images for level in image.levels)
+    here = [(image, level) for image, level in levels if level.path == store.path]
+    return [image._replace(folder=store.path, levels=[level]) for image, level in here]
 
 
 def _of_images(store: Store, others: list[Path]) -> Source:
@@ -54,20 +55,19 @@ def _of_images(store: Store, others: list[Path]) -> Source:
     return Source(fields, store, passed=dict.fromkeys(rest, "not an image"))
 
 
-def _stand_in(array: Any) -> Any:
+def _stand_in(array: zarr.Array) -> xarray.Variable:
     """For the rule for variables, which never looks at values. Without names for its dimensions
     an array of booleans is a bare one, and may hold single photons."""
     dtype = np.uint8 if array.dtype == bool and not zarr_arrays.dims(array) else array.dtype
     return xarray.Variable((), np.zeros((), dtype), zarr_arrays.attributes(array))
 
 
-def _add_loose(source: Source, arrays: dict[Path, Any], named: Sequence[str]) -> None:
+def _add_loose(source: Source, store: Store, paths: list[Path], named: Sequence[str]) -> None:
     """Arrays outside any dataset."""
-    store: Store = source.original
-    stand_ins: dict[Hashable, Any] = {store.name(p): _stand_in(a) for p, a in arrays.items()}
+    stand_ins: Variables = {store.name(path): _stand_in(store.arrays[path]) for path in paths}
     reasons = measurements.reasons(stand_ins, list(stand_ins), ())
-    for path, array in arrays.items():
-        name = store.name(path)
+    for path in paths:
+        name, array = store.name(path), store.arrays[path]
         reason = "coordinates" if zarr_arrays.dims(array) == (path.name,) else reasons.get(name)
         if reason and name not in named:
             source.passed[name or path.name] = reason
@@ -75,26 +75,26 @@ def _add_loose(source: Source, arrays: dict[Path, Any], named: Sequence[str]) ->
             source.fields.append(zarr_arrays.field(array, name))
 
 
-def _dataset(path: Path) -> Any:
-    """With its variables in the order of their names, as a store lists them in any."""
-    found = xarray.open_dataset(path, engine="zarr", consolidated=False, **cf_fields.UNDECODED)
-    return xarray.Dataset(dict(sorted(found.variables.items())), attrs=found.attrs)
+def _dataset(path: Path) -> Group:
+    """Undecoded, with its variables in the order of their names, as a store lists them in any."""
+    found = xarray.open_dataset(path, engine="zarr", consolidated=False, **UNDECODED)
+    return Group(dict(sorted(found.variables.items())), found.attrs)
 
 
 def _of_arrays(store: Store, paths: list[Path], reading: Reading) -> Source:
     # xarray reads a group only if all of its arrays name their dimensions.
     nameless = (p for p in paths if store.arrays[p].ndim and not zarr_arrays.dims(store.arrays[p]))
     readable = {p.parent for p in paths if p != store.path} - {p.parent for p in nameless}
-    datasets = {
-        f"/{store.name(path)}": _dataset(path) if path in readable else xarray.Dataset()
-        for path in store.groups
+    datasets = {f"/{store.name(path)}": Group({}, {}) for path in store.groups}
+    datasets |= {
+        f"/{store.name(path)}": _dataset(path) for path in store.groups if path in readable
     }
     named = [name for name in reading.selection.variables if (store.path / name).parent in readable]
     source = cf_fields.source(datasets, named, store, reading)
     loose = {path: store.arrays[path] for path in paths if path.parent not in readable}
     if store.groups:  # a lone array that holds no numbers is refused by its type
         loose = {p: a for p, a in loose.items() if a.ndim and a.size and a.dtype.kind in "biufc"}
-    _add_loose(source, loose, reading.selection.variables)
+    _add_loose(source, store, list(loose), reading.selection.variables)
     return source
 
 

@@ -5,7 +5,7 @@ import shutil
 import warnings
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import zarr
 
@@ -16,9 +16,9 @@ from besovfit._io.source import Result
 
 class Store(NamedTuple):
     path: Path
-    groups: dict[Path, Any]
-    arrays: dict[Path, Any]
-    images: list[ome_zarr.Image]  # those that hold measurements
+    groups: dict[Path, zarr.Group]
+    arrays: dict[Path, zarr.Array]
+    images: list[ome_zarr.ZarrImage]  # those that hold measurements
 
     def name(self, path: Path) -> str:
         return "/".join(path.relative_to(self.path).parts)

@@ -1,42 +1,43 @@
 """One Zarr array, with the names and marks for gaps that xarray gives its own."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import dask
 import numpy as np
 import zarr
 from xarray.backends.zarr import FillValueCoder
 
+from besovfit._data.arrays import Shape
 from besovfit._data.labels.cf import packing
 from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, extremes, ranges
+from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._io import streaming
 from besovfit._io.formats.cf import cf_fields, cf_results
-from besovfit._io.source import Field, Result, unnamed
+from besovfit._io.source import Field, Keywords, Result, Values, unnamed
 
 DIMENSIONS = "_ARRAY_DIMENSIONS"
-PACKING = MARKS | VALID | {"scale_factor", "add_offset", "_Unsigned"}
+PACKING = MARKS | VALID | packing.SCALING | {"_Unsigned"}
 
 
-def dims(array: Any) -> tuple[str, ...] | None:
+def dims(array: zarr.Array) -> tuple[str, ...] | None:
     names = getattr(array.metadata, "dimension_names", None) or array.attrs.get(DIMENSIONS)
     return tuple(names) if names and all(names) else None
 
 
-def _fill_is_mark(array: Any, is_image: bool) -> bool:
+def _fill_is_mark(array: zarr.Array, is_image: bool) -> bool:
     """To Zarr, fill_value is the value of unwritten chunks. xarray keeps _FillValue there in
     version 2. OME-Zarr borrows xarray's names for dimensions, and not that."""
     return array.metadata.zarr_format == 2 and DIMENSIONS in array.attrs and not is_image
 
 
-def _is_encoded(mark: Any) -> bool:
+def _is_encoded(mark: object) -> bool:
     """In version 3, xarray gives a float as the base64 of 8 bytes, and a complex number as two."""
     return isinstance(mark, list) or (isinstance(mark, str) and mark.endswith("="))
 
 
-def attributes(array: Any, is_image: bool = False) -> dict[str, Any]:
+def attributes(array: zarr.Array, is_image: bool = False) -> Attributes:
     """With _FillValue as a number, wherever and however it is stored."""
     found, mark = dict(array.attrs), array.attrs.get("_FillValue")
     if _fill_is_mark(array, is_image) and array.fill_value is not None:
@@ -46,39 +47,31 @@ def attributes(array: Any, is_image: bool = False) -> dict[str, Any]:
     return found
 
 
-def field(array: Any, name: str, is_image: bool = False) -> Field:
+def field(array: zarr.Array, name: str, is_image: bool = False) -> Field:
     found = unnamed(array, name)
     found.blocks = array.chunks
     if names := dims(array):
-        found.dims, found.roles = (
-            names,
-            cf_fields.settled([cf_fields.role(dim, {}) for dim in names], set()),
-        )
+        found.dims = names
+        found.roles = cf_fields.settled([cf_fields.role(dim, {}) for dim in names], set())
     stated = attributes(array, is_image)
     if PACKING & {*stated}:
         found.packing = packing.of(stated, array.dtype)
     return found
 
 
-def _layout(old: Any) -> dict[str, Any]:
+def _layout(old: zarr.Array) -> Keywords:
     """Filters and serializers belong to the old type, and are left behind."""
     metadata = old.metadata
-    layout = {
-        "zarr_format": metadata.zarr_format,
-        "chunks": old.chunks,
-        "compressors": old.compressors or None,
-    }
+    layout = {"zarr_format": metadata.zarr_format, "chunks": old.chunks}
+    layout["compressors"] = old.compressors or None
     if metadata.zarr_format == 2:
         keys = {"name": "v2", "separator": metadata.dimension_separator}
         return layout | {"chunk_key_encoding": keys}
-    return layout | {
-        "shards": old.shards,
-        "dimension_names": metadata.dimension_names,
-        "chunk_key_encoding": metadata.chunk_key_encoding,
-    }
+    layout |= {"shards": old.shards, "dimension_names": metadata.dimension_names}
+    return layout | {"chunk_key_encoding": metadata.chunk_key_encoding}
 
 
-def _described(new: Mapping[str, Any], dtype: np.dtype, old: Any, is_image: bool) -> dict[str, Any]:
+def _described(new: Attributes, dtype: np.dtype, old: zarr.Array, is_image: bool) -> Keywords:
     """The attributes and the fill value, with _FillValue where the old array's readers seek it."""
     # xarray hides the names of dimensions, and what NetCDF's library keeps in a store.
     stored = {k: v for k, v in old.attrs.items() if k == DIMENSIONS or k.lower().startswith("_nc")}
@@ -98,18 +91,16 @@ def _described(new: Mapping[str, Any], dtype: np.dtype, old: Any, is_image: bool
     return {"attributes": stored, "fill_value": unwritten if mark is None else mark}
 
 
-def whole_blocks(chunks: Any, blocks: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+def whole_blocks(chunks: Sequence[int], blocks: Shape, shape: Shape) -> Shape:
     """Chunks near these in which no two tasks write to one file."""
     sizes = zip(chunks, blocks, shape, strict=True)
     return tuple(n if size >= n else max(size // block, 1) * block for size, block, n in sizes)
 
 
-def _create(path: Path, values: Any, **keywords: Any) -> Any:
+def _create(path: Path, values: Values, **keywords: object) -> zarr.Array:
     # Without a fill value, what a missing chunk holds is undefined.
-    config = {"write_empty_chunks": keywords["fill_value"] is None}
-    array = zarr.create_array(
-        path, shape=values.shape, dtype=values.dtype, config=config, **keywords
-    )
+    keywords["config"] = {"write_empty_chunks": keywords["fill_value"] is None}
+    array = zarr.create_array(path, shape=values.shape, dtype=values.dtype, **keywords)
     if not isinstance(values, np.ndarray):
         blocks = array.shards or array.chunks
         values = values.rechunk(whole_blocks(values.chunksize, blocks, values.shape))
@@ -117,7 +108,7 @@ def _create(path: Path, values: Any, **keywords: Any) -> Any:
     return array
 
 
-def _state_actual_range(array: Any, chunks: Any, old: Any, is_image: bool) -> None:
+def _state_actual_range(array: zarr.Array, chunks: Shape, old: zarr.Array, is_image: bool) -> None:
     """It is known only when every chunk has been written."""
     values = streaming.lazy(field(array, "", is_image), chunks)
     found = dask.compute(*(dask.delayed(extremes)(block) for block in values.to_delayed().flat))
@@ -125,24 +116,20 @@ def _state_actual_range(array: Any, chunks: Any, old: Any, is_image: bool) -> No
     array.attrs.update({key: value.tolist() for key, value in stated.items()})
 
 
-def write_result(old: Any, path: Path, result: Result, is_image: bool = False) -> None:
+def write_result(old: zarr.Array, path: Path, result: Result, is_image: bool = False) -> None:
     """As an array that is stored like the old one."""
-    if isinstance(result.field, cf_results.Variable):
+    if isinstance(result.field, cf_results.VariableField):
         new = cf_results.stored_attributes(result)
     else:
         new = cf_results.attributes_of(result, attributes(old, is_image), {})
     values = result.marked() if MARKS & {*new} else result.values
     array = _create(path, values, **_layout(old), **_described(new, values.dtype, old, is_image))
     if ACTUAL & {*old.attrs} and not result.orders and values.dtype.kind != "c":
-        _state_actual_range(array, result.values.chunksize, old, is_image)
+        _state_actual_range(array, result.chunks, old, is_image)
 
 
 def write_new(path: Path, result: Result) -> None:
     values, names = result.values, result.field.dims
-    _create(
-        path,
-        values,
-        chunks=getattr(values, "chunksize", "auto"),
-        dimension_names=None if names[0].isdecimal() else names,
-        fill_value=math.nan if values.dtype.kind == "f" else 0,
-    )
+    chunks, fill = getattr(values, "chunksize", "auto"), math.nan if values.dtype.kind == "f" else 0
+    stated = None if names[0].isdecimal() else names
+    _create(path, values, chunks=chunks, dimension_names=stated, fill_value=fill)
