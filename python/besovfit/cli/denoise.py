@@ -17,7 +17,7 @@ from besovfit._io.formats import Format
 from besovfit._io.options import Destination
 from besovfit._io.source import Field, Result, Source, Stored
 from besovfit.cli import errors, inputs, outputs
-from besovfit.cli.options import DenoiseOptions, Method
+from besovfit.cli.options import DenoiseOptions, Recipe
 from besovfit.cli.outputs import Paths
 from besovfit.cli.prepared import Outcome, PreparedField
 
@@ -25,16 +25,16 @@ from besovfit.cli.prepared import Outcome, PreparedField
 MOST_NAMED = 4
 
 
-def _destination(target: Path, written_as: Format, method: Method) -> Destination:
-    is_derivative, spacing = bool(method.derivative), method.spacing or ()
-    return Destination(target, written_as.name, method.dtype, method.fill, is_derivative, spacing)
+def _destination(target: Path, written_as: Format, recipe: Recipe) -> Destination:
+    is_derivative, spacing = bool(recipe.derivative), recipe.spacing or ()
+    return Destination(target, written_as.name, recipe.dtype, recipe.fill, is_derivative, spacing)
 
 
-def _dtype(field: Field, method: Method, written_as: Format) -> np.dtype:
+def _dtype(field: Field, recipe: Recipe, written_as: Format) -> np.dtype:
     if written_as is not formats.PNG:
-        return np.dtype(method.dtype or floating(field.dtype))
-    dtype: np.dtype = np.dtype(method.dtype or field.dtype).newbyteorder("=")
-    if dtype not in (np.uint8, np.uint16) or (method.derivative and not method.dtype):
+        return np.dtype(recipe.dtype or floating(field.dtype))
+    dtype: np.dtype = np.dtype(recipe.dtype or field.dtype).newbyteorder("=")
+    if dtype not in (np.uint8, np.uint16) or (recipe.derivative and not recipe.dtype):
         raise Refusal(
             "PNG holds only uint8 or uint16, which would round and saturate this result: "
             "write .tif, or pass one of those as --dtype"
@@ -51,12 +51,12 @@ def _too_many(fields: list[Field], read_as: Format) -> Refusal:
 
 
 def _compute(
-    prepared: list[PreparedField], method: Method, dtypes: list[np.dtype], progress: bool
+    prepared: list[PreparedField], recipe: Recipe, dtypes: list[np.dtype], progress: bool
 ) -> list[Outcome]:
     """Every noise is found first, so that a refusal comes before the long part of the work."""
-    noises, is_derivative = [each.noise(method.sigma) for each in prepared], bool(method.derivative)
+    noises, is_derivative = [each.noise(recipe.sigma) for each in prepared], bool(recipe.derivative)
     return [
-        Outcome(each.choice, noise, each.run(method, noise, dtype, progress), is_derivative)
+        Outcome(each.choice, noise, each.run(recipe, noise, dtype, progress), is_derivative)
         for each, noise, dtype in zip(prepared, noises, dtypes, strict=True)
     ]
 
@@ -78,9 +78,9 @@ def _written(
         ]
 
 
-def _noise_in_words(noise: Noise, method: Method) -> str:
-    if method.sigma is not None:
-        return f"stated sigma {', '.join(f'{sigma:g}' for sigma in method.sigma)}"
+def _noise_in_words(noise: Noise, recipe: Recipe) -> str:
+    if recipe.sigma is not None:
+        return f"stated sigma {', '.join(f'{sigma:g}' for sigma in recipe.sigma)}"
     low, high = f"{np.min(noise.sigma):.3g}", f"{np.max(noise.sigma):.3g}"
     if not np.any(noise.sigma) and not np.any(noise.gain):
         return "no noise found"
@@ -89,7 +89,7 @@ def _noise_in_words(noise: Noise, method: Method) -> str:
     return text + (" and growing with the signal" if np.any(noise.gain) else "")
 
 
-def _field_in_words(outcome: Outcome, method: Method) -> str:
+def _field_in_words(outcome: Outcome, recipe: Recipe) -> str:
     (smoothed, channel), noise, result, _ = outcome
     field, dims = result.field, result.field.dims
     along = ", ".join(dims[axis] for axis in smoothed)
@@ -102,14 +102,14 @@ def _field_in_words(outcome: Outcome, method: Method) -> str:
     parts += [f"each {', '.join(apart)} on its own"] if apart else []
     parts += [f"channels {dims[channel]}"] if channel is not None else []
     parts += ["alpha kept"] if field.alpha is not None else []
-    stated = " by --spacing" if method.spacing and not field.labels else ""
+    stated = " by --spacing" if recipe.spacing and not field.labels else ""
     parts += [f"derivative {n} in {dims[axis]}{stated}" for axis, n in result.orders.items()]
-    return ", ".join([*parts, _noise_in_words(noise, method)])
+    return ", ".join([*parts, _noise_in_words(noise, recipe)])
 
 
-def _fields_in_words(outcomes: list[Outcome], method: Method) -> list[str]:
+def _fields_in_words(outcomes: list[Outcome], recipe: Recipe) -> list[str]:
     more = len(outcomes) - MOST_NAMED
-    named = [_field_in_words(outcome, method) for outcome in outcomes[:MOST_NAMED]]
+    named = [_field_in_words(outcome, recipe) for outcome in outcomes[:MOST_NAMED]]
     return named + ([f"{more} more"] if more > 0 else [])
 
 
@@ -128,11 +128,11 @@ def _writing_in_words(dtype: np.dtype, is_streamed: bool, seconds: float) -> str
 
 
 def _denoise_file(path: Path, targets: Paths, reports: Paths, options: DenoiseOptions) -> None:
-    start, method, target = time.perf_counter(), options.method, targets[path]
+    start, recipe, target = time.perf_counter(), options.recipe, targets[path]
     read_as, written_as = formats.of_input(path), formats.of_output(target, path)
     outputs.check_free(target, options.force, path)
     progress = sys.stderr.isatty() and not options.quiet
-    destination = _destination(target, written_as, method)
+    destination = _destination(target, written_as, recipe)
     # The input is closed before the draft takes the target's place, as they may be one file.
     with (
         faults.drafting(target) as draft,
@@ -142,8 +142,8 @@ def _denoise_file(path: Path, targets: Paths, reports: Paths, options: DenoiseOp
         fields = [each.field for each in opened.prepared]
         if written_as is not read_as and len(fields) > 1:
             raise _too_many(fields, read_as)
-        dtypes = [_dtype(field, method, written_as) for field in fields]
-        outcomes = _compute(opened.prepared, method, dtypes, progress)
+        dtypes = [_dtype(field, recipe, written_as) for field in fields]
+        outcomes = _compute(opened.prepared, recipe, dtypes, progress)
         results = [outcome.result for outcome in outcomes]
         written_as.write(draft, results, opened.source.original if written_as is read_as else None)
         if report := reports.get(path):
@@ -152,14 +152,14 @@ def _denoise_file(path: Path, targets: Paths, reports: Paths, options: DenoiseOp
             with _written(results, opened, draft, written_as) as afters:
                 draw(report, path.name, outcomes, afters)
     if not options.quiet:
-        parts = _fields_in_words(outcomes, method)
+        parts = _fields_in_words(outcomes, recipe)
         parts += _rest_in_words(opened.source, read_as, written_as)
         parts.append(_writing_in_words(dtypes[0], opened.is_streamed, time.perf_counter() - start))
         print(errors.printable(f"{path} -> {target}: {'; '.join(parts)}"))
 
 
 def run(options: DenoiseOptions) -> int:
-    if options.method.spacing and not options.method.derivative:
+    if options.recipe.spacing and not options.recipe.derivative:
         raise Refusal("--spacing applies only to --derivative")
     targets = outputs.targets(options)
     reports = outputs.reports(options, targets)

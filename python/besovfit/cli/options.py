@@ -21,7 +21,7 @@ class InputOptions(NamedTuple):
     streaming: Streaming
 
 
-class Method(NamedTuple):
+class Recipe(NamedTuple):
     """What the library is asked to compute."""
 
     sigma: Sequence[float] | None
@@ -36,7 +36,7 @@ class Method(NamedTuple):
 
 class DenoiseOptions(NamedTuple):
     input: InputOptions
-    method: Method
+    recipe: Recipe
     output: str  # as typed: a slash at its end makes it a folder
     report: Path | None
     force: bool
@@ -82,7 +82,7 @@ def _input(parsed: Namespace, sigma_count: int) -> InputOptions:
 def typed(parsed: Namespace) -> DenoiseOptions | NoiseOptions | RateOptions | DemoOptions:
     if parsed.command == "denoise":
         shared = _input(parsed, len(parsed.sigma or ()))
-        return _filled(DenoiseOptions, parsed, input=shared, method=_filled(Method, parsed))
+        return _filled(DenoiseOptions, parsed, input=shared, recipe=_filled(Recipe, parsed))
     if parsed.command == "noise":
         return NoiseOptions(_input(parsed, 0), parsed.json)
     if parsed.command == "rate":

@@ -13,7 +13,7 @@ from besovfit._io import streaming
 from besovfit._io.errors import Refusal
 from besovfit._io.source import AxisChoice, Field, Keywords, Result, Role, Values, saturated
 from besovfit.cli import axes
-from besovfit.cli.options import InputOptions, Method
+from besovfit.cli.options import InputOptions, Recipe
 
 if TYPE_CHECKING:
     import xarray
@@ -93,8 +93,8 @@ class PreparedField:
             )
         return bf.Noise(sigma if len(sigma) > 1 else sigma[0])
 
-    def _spacing(self, orders: Sequence[int], method: Method) -> list[float | Array]:
-        field, smoothed, stated = self.field, self.choice.smoothed, method.spacing
+    def _spacing(self, orders: Sequence[int], recipe: Recipe) -> list[float | Array]:
+        field, smoothed, stated = self.field, self.choice.smoothed, recipe.spacing
         if stated:
             return [*stated] * len(smoothed) if len(stated) == 1 else [*stated]
         spacing: list[float | Array] = []
@@ -114,26 +114,26 @@ class PreparedField:
                 spacing.append(1.0)
         return spacing
 
-    def _clip(self, method: Method) -> list[float] | None:
+    def _clip(self, recipe: Recipe) -> list[float] | None:
         """Also to a stated valid range, outside which readers would take the result for a gap."""
         widest = [-math.inf, math.inf]
-        low, high = widest if method.derivative else self.field.packing.limits
-        asked = zip(method.clip or widest, widest, strict=True)
+        low, high = widest if recipe.derivative else self.field.packing.limits
+        asked = zip(recipe.clip or widest, widest, strict=True)
         limits = [min(max(edge if limit is None else limit, low), high) for limit, edge in asked]
         return None if limits == widest else limits
 
-    def run(self, method: Method, noise: bf.Noise, dtype: np.dtype, progress: bool) -> Result:
+    def run(self, recipe: Recipe, noise: bf.Noise, dtype: np.dtype, progress: bool) -> Result:
         field = self.field
-        keywords: Keywords = {**self._keywords, "sigma": noise, "dtype": dtype, "fill": method.fill}
-        keywords.update(effort=method.effort, order=method.order, clip=self._clip(method))
+        keywords: Keywords = {**self._keywords, "sigma": noise, "dtype": dtype, "fill": recipe.fill}
+        keywords.update(effort=recipe.effort, order=recipe.order, clip=self._clip(recipe))
         keywords["progress"] = progress and isinstance(self._samples, np.ndarray)
         smoothed = self.choice.smoothed
-        orders = method.derivative or [0] * len(smoothed)
+        orders = recipe.derivative or [0] * len(smoothed)
         if len(orders) != len(smoothed):
             along = ", ".join(field.dims[at] for at in smoothed)
             raise Refusal(f"--derivative needs one order for each smoothed axis: {along}")
-        if method.derivative or self._rows:  # order 0 denoises, and takes coordinates
-            spacing = self._spacing(orders, method)
+        if recipe.derivative or self._rows:  # order 0 denoises, and takes coordinates
+            spacing = self._spacing(orders, recipe)
             values = bf.derivative(self._labelled(), orders, spacing, **keywords)
         else:
             values = bf.denoise(self._labelled(), **keywords)
