@@ -10,7 +10,7 @@ from dask.utils import key_split
 from skimage.restoration import denoise_wavelet
 
 import besovfit as bf
-from besovfit._denoise import engine as _engine
+from besovfit._denoise.plan import Plan
 
 SIDE = 256
 
@@ -44,7 +44,7 @@ def graph(count: int = 12) -> None:
     tasks = Counter(map(key_split, bf.denoise(da.zeros(shape, chunks=SIDE + 1, dtype="f4")).dask))
     print(f"{count}^3 chunks: {tasks.total() / count**3:.1f} tasks a chunk")
     huge = (round((1e13 / 4) ** (1 / 3)),) * 3
-    plan, inner = _engine.plan(huge, _engine.Method("balanced", None)), [(10 * SIDE, 11 * SIDE)] * 3
+    plan, inner = Plan(huge, "balanced").in_core, [(10 * SIDE, 11 * SIDE)] * 3
     own, coarse = (np.prod(np.diff(spans)) / SIDE**3 for spans in plan.reach(0, inner, True))
     print(f"10 TB is {huge[0]}^3 samples in {(-(-huge[0] // SIDE)) ** 3:,} chunks")
     print(f"A chunk reads {own - 1:.1%} from its neighbours, {2 * coarse:.1%} from the next level")

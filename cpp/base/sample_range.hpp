@@ -24,7 +24,7 @@ struct SampleLimits {
 struct SampleRange {
   double low = -INFINITY, high = INFINITY;  // the extremes that are not unusual
   double fill[2] = {NAN, NAN};              // the least and the largest sample, if unusual
-  double is_spiked = 0;  // 1 if lone unusual samples are everywhere, which makes them all wild
+  bool is_spiked = false;  // lone unusual samples are everywhere, which makes them all wild
 
   // Samples spread by at least their `noise`, whatever the part shows.
   SampleLimits limits(double noise) const {

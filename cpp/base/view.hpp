@@ -33,8 +33,8 @@ struct View {
   int rank() const { return shape.rank(); }
   // One element of an aligned array of T.
   template <class T>
-  T at(const Extents& position) const {
-    return *reinterpret_cast<const T*>(data + position.dot(stride));
+  T& at(const Extents& position) const {
+    return *reinterpret_cast<T*>(data + position.dot(stride));
   }
   View window(const Box& box) const {
     return {data + box.begin.dot(stride), type, box.size, stride};

@@ -13,6 +13,7 @@
 namespace besovfit {
 
 namespace py = pybind11;
+using namespace py::literals;
 
 template <class T>
 using Dense = py::array_t<T, py::array::c_style>;
@@ -39,19 +40,31 @@ inline Spans to_spans(const Box& box) {
   return spans;
 }
 
-// The array must be real, of native byte order, and outlive the view.
-inline View to_view(const py::array& array) {
-  const int log_size = std::countr_zero(std::size_t(array.itemsize()));
-  const char kind = array.dtype().kind();
-  const bool known = kind == 'f' ? log_size == 2 || log_size == 3 : kind == 'u' || kind == 'i';
-  if (!known || array.ndim() > Extents::capacity) throw py::type_error("unsupported array");
-  const int first = kind == 'u' ? 0 : kind == 'i' ? int(Scalar::i8) : int(Scalar::f32) - 2;
-  View view{static_cast<char*>(const_cast<void*>(array.data())), Scalar(first + log_size),
-            Extents(int(array.ndim())), Extents(int(array.ndim()))};
-  for (int a = 0; a < view.rank(); ++a)
-    view.shape[a] = array.shape(a), view.stride[a] = array.strides(a);
+// Records have no type here, and can only be read with `View::at`.
+inline Scalar to_scalar(const py::dtype& type) {
+  using enum Scalar;
+  constexpr Scalar unsigned_types[] = {u8, u16, u32, u64}, signed_types[] = {i8, i16, i32, i64};
+  const int log_size = std::countr_zero(std::size_t(type.itemsize()));
+  const char kind = type.kind();
+  if (kind == 'u' || kind == 'b') return unsigned_types[log_size];
+  if (kind == 'i') return signed_types[log_size];
+  if (kind == 'f' && type.itemsize() == sizeof(float)) return f32;
+  if (kind == 'V' || (kind == 'f' && type.itemsize() == sizeof(double))) return f64;
+  throw py::type_error("unsupported array");
+}
+
+// The array must be of native byte order, and outlive the view.
+inline View last_axes(const py::array& array, int count) {
+  const int first = int(array.ndim()) - count;
+  if (first < 0 || count > Extents::capacity) throw py::value_error("unsupported number of axes");
+  View view{static_cast<char*>(const_cast<void*>(array.data())), to_scalar(array.dtype()),
+            Extents(count), Extents(count)};
+  for (int a = 0; a < count; ++a)
+    view.shape[a] = array.shape(first + a), view.stride[a] = array.strides(first + a);
   return view;
 }
+
+inline View to_view(const py::array& array) { return last_axes(array, int(array.ndim())); }
 
 // A `Window` on an array that Python owns.
 struct ArrayWindow {
@@ -78,6 +91,7 @@ auto without_gil(int threads, Work&& work, const std::function<void()>& report =
 void bind_fit(py::module_& module);
 void bind_plan(py::module_& module);
 void bind_denoise(py::module_& module);
+void bind_passes(py::module_& module);
 void bind_noise(py::module_& module);
 
 }  // namespace besovfit

@@ -8,14 +8,11 @@ PYBIND11_MODULE(native, module) {
   module.def("instruction_sets", instruction_sets);
   module.def("available_threads", available_threads);
   py::register_local_exception<NotFinite>(module, "NotFinite");
-  module.def("convert", [](const py::array& from, const py::array& to) {
-    convert(to_view(from), to_view(to));
-  });
   py::class_<ArrayWindow>(module, "Window", py::module_local())
-      .def(py::init<py::array, std::vector<Index>>(), py::kw_only(), py::arg("layers"),
-           py::arg("origin"));
+      .def(py::init<py::array, std::vector<Index>>(), py::kw_only(), "layers"_a, "origin"_a);
+  bind_passes(module);
+  bind_noise(module);
   bind_fit(module);
   bind_plan(module);
   bind_denoise(module);
-  bind_noise(module);
 }

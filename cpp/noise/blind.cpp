@@ -51,18 +51,18 @@ bool is_sub_count_noise(const Tally& tally, const QuietLevel& level, double erro
 template <class T>
 BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool range_only) {
   BlindNoise noise;
-  noise.range = sample_range(strips, noise.observed);
+  noise.magnitudes.range = sample_range(strips, noise.observed);
   noise.observed /= leaves * bands.terms;
-  const T low = T(noise.range.low), high = T(noise.range.high);
+  const T low = T(noise.magnitudes.range.low), high = T(noise.magnitudes.range.high);
   if (range_only) return noise;
-  if (noise.observed == 0 || (low == high && noise.observed < 1)) noise.doubt = double(Doubt::gaps);
+  if (noise.observed == 0 || (low == high && noise.observed < 1)) noise.doubt = Doubt::gaps;
   // Fewer coefficients than this cannot tell noise from a feature.
   if (noise.observed == 0 || low == high || leaves * bands.counts[1] < 12) return noise;
 
   constexpr double range = Strips<T>::scaled_range;
   const Tally tally = strips.measure(bands, low, high);
   if (tally.complete < std::min(leaves / 3, 4000.0 / bands.terms)) {
-    noise.doubt = double(Doubt::gaps);
+    noise.doubt = Doubt::gaps;
     return noise;
   }
   const QuietLevel level = honest_level(strips.energies, strips.saturated, tally, range);
@@ -71,7 +71,7 @@ BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool rang
   if (stepped && !is_sub_count_noise(tally, level, error, range)) {
     const auto [step, mean] = strips.steps();
     if (mean < 1.5 * step && double(high) - double(low) >= many_levels * step)
-      noise.sigma = noise.typical = step / std::sqrt(12.0);
+      noise.sigma = noise.magnitudes.noise = step / std::sqrt(12.0);
     return noise;
   }
   // A few leaves that vary in a constant array are its features.
@@ -95,8 +95,9 @@ BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool rang
   const double unit = (double(high) - double(low)) / range;
   noise.sigma = std::sqrt(law.base) * unit, noise.gain = law.gain * unit;
   noise.offset = law.gain != 0 ? low + law.offset * unit : 0;
-  noise.typical = std::sqrt(law.base + std::max(law.gain * (level.mean - law.offset), 0.0)) * unit;
-  noise.doubt = double(coloured ? Doubt::coloured : Doubt::none);
+  noise.magnitudes.noise =
+      std::sqrt(law.base + std::max(law.gain * (level.mean - law.offset), 0.0)) * unit;
+  noise.doubt = coloured ? Doubt::coloured : Doubt::none;
   // Solid areas, as opposed to noise that often happens to reach the extreme.
   for (int k = 0; k < 2 && !stepped; ++k)
     if (tally.stuck[k] > std::max(0.01 * tally.complete, 0.7 * tally.touching[k]))
@@ -106,7 +107,7 @@ BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool rang
 
 template <class T>
 void estimate_all(const View& items, const Extents& shape, bool stacked, bool range_only,
-                  BlindNoise* results, Workers& workers) {
+                  const View& results, Workers& workers) {
   const Bands bands(shape);
   const std::vector<Box> strips = noise_strips(shape);
   constexpr Index group = 16;
@@ -127,7 +128,7 @@ void estimate_all(const View& items, const Extents& shape, bool stacked, bool ra
     }
     for (Index i = range.low; i < range.high; ++i) {
       sampled.load(strips, some.layer(i - range.low), stacked);
-      results[i] =
+      results.at<BlindNoise>(Extents(1, i)) =
           judge(sampled, bands,
                 double(strips.size()) * double(strips[0].size.product() / bands.terms), range_only);
     }
@@ -137,7 +138,7 @@ void estimate_all(const View& items, const Extents& shape, bool stacked, bool ra
 }  // namespace
 
 void estimate_noise(const View& items, const Extents& shape, bool stacked, bool range_only,
-                    BlindNoise* results, Workers& workers) {
+                    const View& results, Workers& workers) {
   (items.type == Scalar::f32 ? estimate_all<float> : estimate_all<double>)(items, shape, stacked,
                                                                            range_only, results,
                                                                            workers);

@@ -25,8 +25,8 @@ double typical(const std::vector<float>& values, const std::vector<float>& valid
   using Bits = decltype(V{} < V{});
   V sum{}, count{};
   for (std::size_t i = 0; i < values.size(); i += width) {
-    const V value = load(&values[i]), own = value > 0 ? load(&valid[i]) : 0;
-    sum += own * converted<V>(Bits(value) >> 20), count += own;
+    const V value = load(&values[i]), weight = value > 0 ? load(&valid[i]) : 0;
+    sum += weight * converted<V>(Bits(value) >> 20), count += weight;
   }
   return lane_sum(count) > 0 ? std::exp2(lane_sum(sum) / lane_sum(count) / 8 - 127) : 0;
 }
@@ -36,9 +36,10 @@ double trend(const LeafEnergies& e, const QuietLevel& level) {
   const float scale = float(1 / level.measure), centre = float(level.mean);
   V n{}, x{}, y{}, xx{}, xy{}, yy{};
   for (std::size_t i = 0; i < e.mean.size(); i += width) {
-    const V own = load(&e.valid[i]), ratio = load(&e.measure[i]) * scale;
-    const V a = own > 0 ? load(&e.mean[i]) - centre : 0, b = own > 0 ? ratio / (1 + ratio) : 0;
-    n += own, x += a, y += b, xx += a * a, xy += a * b, yy += b * b;
+    const V weight = load(&e.valid[i]), ratio = load(&e.measure[i]) * scale;
+    const V a = weight > 0 ? load(&e.mean[i]) - centre : 0,
+            b = weight > 0 ? ratio / (1 + ratio) : 0;
+    n += weight, x += a, y += b, xx += a * a, xy += a * b, yy += b * b;
   }
   const double count = lane_sum(n), sx = lane_sum(x), sy = lane_sum(y);
   const double spread = (lane_sum(xx) - sx * sx / count) * (lane_sum(yy) - sy * sy / count);

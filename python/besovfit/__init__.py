@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from besovfit import reference as reference
     from besovfit import theory as theory
-    from besovfit._api.denoise import denoise, derivative, estimate_noise
+    from besovfit._api.denoise import denoise, derivative
     from besovfit._api.fit import fit
+    from besovfit._api.noise import estimate_noise
     from besovfit._estimate import Estimate, load
     from besovfit._fit.model import Besov
     from besovfit._fit.rates import critical_sigma, minimax_rate, samples_needed
-    from besovfit._noise.model import Noise
+    from besovfit._noise import Noise
 
 __version__ = "0.1.0"
 
@@ -33,11 +34,11 @@ __all__ = [
 _HOMES = {
     "Besov": "_fit.model",
     "Estimate": "_estimate",
-    "Noise": "_noise.model",
+    "Noise": "_noise",
     "critical_sigma": "_fit.rates",
     "denoise": "_api.denoise",
     "derivative": "_api.denoise",
-    "estimate_noise": "_api.denoise",
+    "estimate_noise": "_api.noise",
     "fit": "_api.fit",
     "load": "_estimate",
     "minimax_rate": "_fit.rates",

@@ -13,7 +13,7 @@ from scipy import ndimage
 from support import scene
 
 import besovfit as bf
-from besovfit._dask import denoise as _lazy
+from besovfit._dask import ladder
 
 IMAGE = scene((601, 550))
 HOLED = np.where(ndimage.gaussian_filter(scene((601, 550)), 9) > 7, np.nan, IMAGE)
@@ -64,7 +64,7 @@ def test_is_lazy_and_equals_the_result_in_memory(case):
 
 @pytest.mark.parametrize("y", [HOLED, scene((300_001,))])
 def test_a_large_top_is_reduced_in_blocks_too(y, monkeypatch):
-    monkeypatch.setattr(_lazy, "COARSE_BLOCK", 3000)
+    monkeypatch.setattr(ladder, "COARSE_BLOCK", 3000)
     source = da.from_array(y, [n // 2 for n in y.shape])
     assert_same(bf.derivative(source, (1,) * y.ndim), bf.derivative(y, (1,) * y.ndim))
 

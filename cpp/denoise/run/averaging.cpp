@@ -20,11 +20,25 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   }
   phases_.reshape(origin_, leaf_, leaves_);
 
+  float* const law_rows = allocate();
+  for (int s = 0; s < int(stages_.size()); ++s) {
+    stages_[s].kernel = leaf_kernel(leaf_, plan.stages(level)[s].kind);
+    for (std::size_t t = 0; t < stages_[s].trees.size(); ++t)
+      place(stages_[s].trees[t], s, plan.stages(level)[s].shifts[t]);
+  }
+  pass_.noise = &job.level_noises[level];
+  pass_.variance[0] = nullptr;
+  tabulate_laws(law_rows);
+}
+
+// Hands out the rings and the trees' tables. Returns two more rows, with a number for each leaf.
+float* Averaging::allocate() {
+  const Job& job = *job_;
+  const Plan& plan = job.plan;
+  const int level = level_;
   // Memory is handed out twice: first to count it.
   const Index plane = phases_.plane_size(), row = phases_.position_stride(), lag = leaf_[0] - 1;
   const int count = int(plan.stages(level).size());
-  const bool has_gain =
-      std::any_of(job.laws.begin(), job.laws.end(), [](auto& law) { return law.gain != 0; });
   stages_.resize(count);
   float* law_rows = nullptr;
   Index used = 0;
@@ -42,18 +56,19 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
       stages_[s].result = ring(s + 1 < count ? 2 * lag + 1 : lag + 1);
       stages_[s].trees.resize(plan.stages(level)[s].shifts.size());
       // Weights are read from before their start, which is then the overhangs' memory.
-      for (Tree& tree : stages_[s].trees) tree.overhang = take(row), tree.weight = take(row);
+      for (ShiftedTree& tree : stages_[s].trees) tree.overhang = take(row), tree.weight = take(row);
     }
     law_rows = take(2 * row);
   }
+  return law_rows;
+}
 
-  for (int s = 0; s < count; ++s) {
-    stages_[s].kernel = leaf_kernel(leaf_, plan.stages(level)[s].kind);
-    for (std::size_t t = 0; t < stages_[s].trees.size(); ++t)
-      place(stages_[s].trees[t], s, plan.stages(level)[s].shifts[t]);
-  }
-  pass_.noise = &job.level_noises[level];
-  pass_.variance[0] = nullptr;
+// The gain and the least variance of each leaf's item. Items lie side by side, so the rows repeat.
+void Averaging::tabulate_laws(float* law_rows) {
+  const Job& job = *job_;
+  const Index row = phases_.position_stride();
+  const bool has_gain =
+      std::any_of(job.laws.begin(), job.laws.end(), [](auto& law) { return law.gain != 0; });
   pass_.gain = has_gain ? law_rows : nullptr, pass_.least = law_rows + row;
   const Index items = Index(job.laws.size());
   for (Index i = 0; has_gain && i < row; ++i) {
@@ -63,12 +78,12 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
     }
     const NoiseLaw& law = job.laws[i];
     const bool varies = law.gain != 0 && law.unit > 0;
-    law_rows[i] = varies ? float(law.gain * (job.unit(level, i) / law.unit)) : 0;
+    law_rows[i] = varies ? float(law.gain * (job.unit(level_, i) / law.unit)) : 0;
     law_rows[row + i] = varies ? float(law.least) : 1;
   }
 }
 
-void Averaging::place(Tree& tree, int stage, const Extents& shift) {
+void Averaging::place(ShiftedTree& tree, int stage, const Extents& shift) {
   const int rank = leaf_.rank();
   tree.first = Extents(rank);
   for (int a = 0; a < shift.rank(); ++a) tree.first[a] = (shift[a] - origin_[a]) & (leaf_[a] - 1);
@@ -106,10 +121,10 @@ void Averaging::place(Tree& tree, int stage, const Extents& shift) {
 
 // Runs the trees that have a plane of leaves ending on plane z.
 void Averaging::shrink(int s, Index z, const FactsAt& facts_at) {
-  const Stage& stage = stages_[s];
+  const StageMemory& stage = stages_[s];
   const Index depth = leaf_[0], start = z - depth + 1, positions = phases_.positions();
   if (start < s * (depth - 1)) return;
-  for (const Tree& tree : stage.trees) {
+  for (const ShiftedTree& tree : stage.trees) {
     if ((start - tree.first[0]) & (depth - 1)) continue;
     const auto point = [&](LeafPass::Table& table, const Ring& ring) {
       for (Index i = 0; i < depth; ++i) {
@@ -135,7 +150,7 @@ void Averaging::shrink(int s, Index z, const FactsAt& facts_at) {
 
 // Divides plane z by its total weight. Each tree's latest plane of leaves is the one over it.
 void Averaging::finish(int s, Index z) {
-  const Stage& stage = stages_[s];
+  const StageMemory& stage = stages_[s];
   const PerTerm& window = job_->plan.stages(level_)[s].window;
   const bool last = s + 1 == int(stages_.size()), weighted = job_->weighted;
   const int trees = int(stage.trees.size());
@@ -147,7 +162,7 @@ void Averaging::finish(int s, Index z) {
     const float* weights[most_trees];
     float tapers[most_trees];
     for (int t = 0; t < trees; ++t) {
-      const Tree& tree = stage.trees[t];
+      const ShiftedTree& tree = stage.trees[t];
       weights[t] = tree.weight - tree.cover[q].second;
       tapers[t] = window[((z - tree.first[0]) & (leaf_[0] - 1)) * positions + tree.cover[q].first];
     }

@@ -40,7 +40,7 @@ class Averaging {
       return data + std::uint32_t(z) % std::uint32_t(planes) * size;
     }
   };
-  struct Tree {
+  struct ShiftedTree {
     Extents first;  // the start of its first leaf, from the origin
     Range leaves;   // those that the stage can use
     float *weight, *overhang;
@@ -48,13 +48,15 @@ class Averaging {
     // For each position of the plane: the position of the leaf there, and how far back it began.
     std::array<std::pair<int, Index>, max_leaf> cover;
   };
-  struct Stage {
+  struct StageMemory {
     Ring result;  // what was removed, until that plane becomes the next stage's pilot
     LeafKernel kernel;
-    std::vector<Tree> trees;
+    std::vector<ShiftedTree> trees;
   };
 
-  void place(Tree& tree, int stage, const Extents& shift);
+  float* allocate();
+  void tabulate_laws(float* law_rows);
+  void place(ShiftedTree& tree, int stage, const Extents& shift);
   void shrink(int stage, Index z, const FactsAt& facts_at);
   void finish(int stage, Index z);
 
@@ -63,7 +65,7 @@ class Averaging {
   Extents leaf_, origin_, leaves_, extent_;
   Phases phases_;
   Ring residual_, prediction_, variance_, trust_, filled_;
-  std::vector<Stage> stages_;
+  std::vector<StageMemory> stages_;
   LeafPass pass_{};
   Buffer<float> memory_;
 };

@@ -14,12 +14,12 @@ constexpr Index fewest_in_lanes = 8;
 
 Window item_window(const View& view, Range items) {
   if (!view.data) return {};
-  View own = view.slice(0, items.low);
+  View part = view.slice(0, items.low);
   if (items.high - items.low > 1) {
-    own.stride = own.stride.inserted(own.rank(), view.stride[0]);
-    own.shape = own.shape.inserted(own.rank(), items.high - items.low);
+    part.stride = part.stride.inserted(part.rank(), view.stride[0]);
+    part.shape = part.shape.inserted(part.rank(), items.high - items.low);
   }
-  return {own.expanded(0), Extents(own.rank())};
+  return {part.expanded(0), Extents(part.rank())};
 }
 
 constexpr double missing = NAN;
@@ -29,31 +29,39 @@ View everywhere(const double& value, const Extents& shape) {
 }
 
 bool is_white(const Batch& batch, Index item) {
-  if (!batch.correlations.data) return true;
-  const View lags = batch.correlations.slice(0, item);
+  if (!batch.noise.correlation.data) return true;
+  const View lags = batch.noise.correlation.slice(0, item);
   Index nonzero = 0;
   for_each_index(lags.shape, [&](const Extents& lag) { nonzero += lags.at<double>(lag) != 0; });
   return nonzero <= 1;
 }
 
-// What a job refers to, and the job itself.
-class Setting {
+std::vector<NoiseLaw> laws_of(const Batch& batch, Range items) {
+  std::vector<NoiseLaw> laws;
+  laws.reserve(items.high - items.low);
+  for (Index item = items.low; item < items.high; ++item)
+    laws.emplace_back(batch.noise, item, batch.magnitudes[item]);
+  return laws;
+}
+
+// A job, together with the tables of correlated noise that it refers to.
+class OwnedJob {
  public:
-  Setting(const Plan& plan, const Batch& batch, Range items, bool weighted)
+  OwnedJob(const Plan& plan, const Batch& batch, Range items, bool weighted)
       : coloured_(is_white(batch, items.low)
                       ? std::vector<LevelNoise>()
-                      : plan.level_noises(batch.correlations.slice(0, items.low))),
+                      : plan.level_noises(batch.noise.correlation.slice(0, items.low))),
         job{weighted ? plan.weighted() : plan,
-            {batch.laws + items.low, batch.laws + items.high},
+            laws_of(batch, items),
             coloured_.empty() ? plan.white_noises() : coloured_,
             {},
             weighted,
-            item_window(batch.sigma_map, items),
+            item_window(batch.noise.profile, items),
             batch.finishing} {
     for (const NoiseLaw& law : job.laws) job.limits.push_back(law.range.limits(law.unit));
     if (!weighted || job.laws[0].unit > 0) return;
     // Gaps are filled in units of the noise, so lend it a negligible level.
-    job.laws[0].unit = job.laws[0].least;
+    job.laws[0].unit = batch.magnitudes[items.low].negligible;
     job.noiseless = true;
   }
 
@@ -66,14 +74,14 @@ class Setting {
 
 template <class T>
 void run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& sweeper) {
-  bool together = !batch.sigma_map.data;
+  bool together = !batch.noise.profile.data;
   for (Index item = items.low + 1; item < items.high; ++item)
     together &= is_white(batch, item) && is_white(batch, items.low);
   const Window samples = item_window(batch.samples, items),
                result = item_window(batch.result, items);
   const auto solve = [&](bool weighted) {
-    Setting setting(plan, batch, items, weighted);
-    if (!sweeper.solve(setting.job, 0, samples, result))
+    OwnedJob owned(plan, batch, items, weighted);
+    if (!sweeper.solve(owned.job, 0, samples, result))
       convert(everywhere(missing, plan.ladder().shape(0)), result.view);
   };
   // Gaps and wild samples show on the way up, before anything is written.
@@ -90,17 +98,17 @@ template <class T>
 double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Workers& workers) {
   std::atomic<Index> finished = 0;
   Sweeper<T> sweeper(workers, finished);
-  Setting setting(plan, batch, {0, 1}, step.weighted);
-  Job& job = setting.job;
-  if (batch.sigma_map.data) job.sigma_map.origin = step.sweep.samples.origin;
+  OwnedJob owned(plan, batch, {0, 1}, step.weighted);
+  Job& job = owned.job;
+  if (batch.noise.profile.data) job.profile.origin = step.sweep.samples.origin;
   job.references = {step.reference};
   job.has_unusual = true;  // another task went up
   switch (step.kind) {
     case BlockStep::Kind::coarsen:
-      sweeper.coarsen(job, step.sweep, step.box, step.target);
+      sweeper.coarsen(job, step.sweep, step.target.box(), step.target);
       break;
     case BlockStep::Kind::finish:
-      sweeper.finish(job, step.sweep, step.box, step.target);
+      sweeper.finish(job, step.sweep, step.target.box(), step.target);
       break;
     case BlockStep::Kind::solve:
       if (!sweeper.solve(job, step.sweep.fine, step.sweep.samples, step.target)) return NAN;
@@ -114,7 +122,8 @@ void run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Ind
   const bool side_by_side =
       std::abs(batch.samples.stride[0]) < std::abs(batch.samples.stride.back());
   const bool in_lanes =
-      items >= fewest_in_lanes && !batch.sigma_map.data && (size <= small_item || side_by_side);
+      items >= fewest_in_lanes && !batch.noise.profile.data && (size <= small_item || side_by_side);
+  // The smaller the items, the more of them share the fixed cost of a job.
   const Index group = !in_lanes ? 1 : size <= 64 ? 128 : size <= small_item ? 32 : 16;
   const Index groups = ceil_div(items, group);
   const auto members = [&](Index g) { return Range{g * group, std::min((g + 1) * group, items)}; };

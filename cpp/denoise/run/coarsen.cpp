@@ -20,20 +20,26 @@ template <class T>
 void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
   const Box cells = reach(rung.means, coarse.box);
   const auto is_empty = [](Index, Lanes<T> precision) { return precision == 0; };
-  if (cells.size == fine_.box.size || !anywhere(coarse, coarse.box, is_empty, 1)) return;
+  if (cells.size == fine_.box.size ||
+      !anywhere(coarse, coarse.box, is_empty, sample_layer::precision))
+    return;
   const int axes = cells.rank();
   const T share = 1 / T(rung.factors.product());
-  spare_.load(coarse.window().layer(1), coarse.box);  // the precisions before any is adopted
+  spare_.load(coarse.window().layer(sample_layer::precision),
+              coarse.box);  // the precisions before any is adopted
   const auto adopt = [&](const Extents& position, Index from) {
     Extents cell(axes), beyond(axes);
     for (int a = 0; a < axes; ++a) {
-      const Index own = (position[a] - rung.skips[a]) >> (rung.factors[a] / 2);
-      cell[a] = std::clamp<Index>(own, 0, rung.coarse_shape[a] - 1), beyond[a] = own - cell[a];
+      // A factor is 1, 2 or 4, so half of it is its logarithm.
+      const Index nominal = (position[a] - rung.skips[a]) >> (rung.factors[a] / 2);
+      cell[a] = std::clamp<Index>(nominal, 0, rung.coarse_shape[a] - 1),
+      beyond[a] = nominal - cell[a];
     }
     const Index to = coarse.offset(cell);
     if (spare_.layer()[to] > 0) return;
-    for (int k = 0; k < 2 + axes; ++k) {
-      const T moved = k < 2 ? 0 : T(beyond[k - 2]) * fine_.layer(1)[from];
+    for (int k = 0; k < sample_layer::count(axes); ++k) {
+      const int a = k - sample_layer::offset(0);
+      const T moved = a < 0 ? 0 : T(beyond[a]) * fine_.layer(sample_layer::precision)[from];
       coarse.layer(k)[to] += share * (fine_.layer(k)[from] + moved);
     }
   };
@@ -45,10 +51,40 @@ void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
       for_each_row(slab, [&](Extents position) {
         for (Index from = fine_.offset(position); position.back() < slab.end(axes - 1);
              ++position.back(), ++from)
-          if (fine_.layer(1)[from] > 0) adopt(position, from);
+          if (fine_.layer(sample_layer::precision)[from] > 0) adopt(position, from);
       });
     }
   }
+}
+
+// Multiplies the values and the offsets by the precision, so that their means over a cell are
+// weighted. The offsets are then from the centres of the next level's cells.
+template <class T>
+void Coarsener<T>::to_sums(const Rung& rung, const Box& region) {
+  using V = Lanes<T>;
+  const int axes = region.rank();
+  // The offset of a sample's centre from its cell's, in cells.
+  const auto within = [&](int a, Index i) {
+    return (T((i - rung.skips[a]) & (rung.factors[a] - 1)) + T(0.5)) / T(rung.factors[a]) - T(0.5);
+  };
+  // Along a row they repeat after a cell, of at most 4 samples.
+  T along[lane_count<T> + 4];
+  for (int x = 0; x < lane_count<T> + 4; ++x) along[x] = within(axes - 1, region.begin.back() + x);
+  for_each_row(region, [&](const Extents& position) {
+    const Index row = fine_.offset(position);
+    for (int k = 0; k < sample_layer::count(axes); ++k) {
+      if (k == sample_layer::precision) continue;
+      const int a = k - sample_layer::offset(0);
+      const T shrink = a < 0 ? 1 : 1 / T(rung.factors[a]),
+              start = a >= 0 ? within(a, position[a]) : 0;
+      T* const values = fine_.layer(k) + row;
+      for (Index x = 0; x < region.size.back(); x += lane_count<T>) {
+        const V centre = a == axes - 1 ? load(along + x % 4) : broadcast(start);
+        store(values + x, (load(values + x) * shrink + centre) *
+                              load(fine_.layer(sample_layer::precision) + row + x));
+      }
+    }
+  });
 }
 
 template <class T>
@@ -66,30 +102,14 @@ void Coarsener<T>::run(const Job& job, int level, const Window& samples, const B
   }
 
   load_weighted(job, level, samples, region, true, fine_, sigma_, check);
-  // The offset of a sample's centre from its cell's, in cells.
-  const auto within = [&](int a, Index i) {
-    return (T((i - rung.skips[a]) & (rung.factors[a] - 1)) + T(0.5)) / T(rung.factors[a]) - T(0.5);
-  };
-  T along[lane_count<T> + 4];
-  for (int x = 0; x < lane_count<T> + 4; ++x) along[x] = within(axes - 1, region.begin.back() + x);
-  for_each_row(region, [&](const Extents& position) {
-    const Index row = fine_.offset(position);
-    for (int k = 0; k < 2 + axes; k += k == 0 ? 2 : 1) {
-      const int a = k - 2;
-      const T shrink = k ? 1 / T(rung.factors[a]) : 1, start = k ? within(a, position[a]) : 0;
-      T* const values = fine_.layer(k) + row;
-      for (Index x = 0; x < region.size.back(); x += lane_count<T>) {
-        const V centre = a == axes - 1 ? load(along + x % 4) : broadcast(start);
-        store(values + x, (load(values + x) * shrink + centre) * load(fine_.layer(1) + row + x));
-      }
-    }
-  });
+  to_sums(rung, region);
   apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
   adopt_leftovers(rung, coarse);
   for (Index i = 0; i < coarse.layer_stride; i += lane_count<T>) {
-    const V precision = load(coarse.layer(1) + i);
-    for (int k = 0; k < 2 + axes; k += k == 0 ? 2 : 1)
-      store(coarse.layer(k) + i, precision > 0 ? load(coarse.layer(k) + i) / precision : 0);
+    const V precision = load(coarse.layer(sample_layer::precision) + i);
+    for (int k = 0; k < sample_layer::count(axes); ++k)
+      if (k != sample_layer::precision)
+        store(coarse.layer(k) + i, precision > 0 ? load(coarse.layer(k) + i) / precision : 0);
   }
 }
 

@@ -15,6 +15,7 @@ class Coarsener {
 
  private:
   void look_over(const Job& job, const Box& box);
+  void to_sums(const Rung& rung, const Box& region);
   void adopt_leftovers(const Rung& rung, Patch<T>& coarse);
 
   KeptSamples<T> kept_;

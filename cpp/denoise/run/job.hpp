@@ -6,8 +6,29 @@
 
 #include "denoise/engine.hpp"
 #include "denoise/run/filter.hpp"
+#include "denoise/run/layers.hpp"
 
 namespace besovfit {
+
+// The noise of one item in units of its typical size, so that no field is a square of the data,
+// which might not fit. A sample whose mean is x has the variance
+// unit^2 * max(1 + gain * (x - anchor) / unit, least), or under a profile (sigma * profile)^2.
+struct NoiseLaw {
+  double unit, anchor, gain, least, sigma;
+  double flat[2];  // samples with exactly these values are zeroed or saturated, and stay; or NaN
+  SampleRange range;
+
+  NoiseLaw(const Noise& noise, Index item, const Magnitudes& magnitudes)
+      : unit(magnitudes.noise),
+        anchor(magnitudes.signal),
+        gain(Noise::of(noise.gain, item)),
+        least(0),
+        sigma(Noise::of(noise.sigma, item)),
+        flat{noise.flat_value(item, 0), noise.flat_value(item, 1)},
+        range(magnitudes.range) {
+    if (gain != 0) gain /= unit, least = (sigma / unit) * (sigma / unit);
+  }
+};
 
 struct Job {
   const Plan& plan;
@@ -15,9 +36,9 @@ struct Job {
   const std::vector<LevelNoise>& level_noises;
   std::vector<double> references;  // a typical value of each item
 
-  // With gaps or a sigma map, each level after the first has more layers: see weights.hpp.
+  // With gaps or a profile, each level after the first has more layers: see layers.hpp.
   bool weighted = false;
-  Window sigma_map{};  // of level 0; no data if there is none
+  Window profile{};  // of level 0; no data if there is none
   Finishing finishing{};
   std::vector<SampleLimits> limits{};  // for each law
   bool noiseless = false;              // observed samples come back exactly
@@ -39,8 +60,8 @@ struct Job {
   bool in_lanes() const { return laws.size() > 1; }
   // The shape of a level, with the items.
   Extents shape(int level) const {
-    const Extents& own = plan.ladder().shape(level);
-    return in_lanes() ? own.inserted(own.rank(), Index(laws.size())) : own;
+    const Extents& item = plan.ladder().shape(level);
+    return in_lanes() ? item.inserted(item.rank(), Index(laws.size())) : item;
   }
   // The standard deviation of white noise on a level.
   double unit(int level, Index item) const {
@@ -57,7 +78,7 @@ class PerItem {
   void assign(const Job& job, ValueOf&& value_of) {
     const Index items = Index(job.laws.size());
     step_ = job.in_lanes();
-    values_.resize(round_up(items, 16));
+    values_.resize(round_up(items, lane_count<float>));
     for (Index i = 0; i < Index(values_.size()); ++i)
       values_[i] = i < items ? T(value_of(i)) : values_[items - 1];
   }

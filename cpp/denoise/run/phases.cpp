@@ -26,9 +26,9 @@ void Phases::list_rows(std::vector<Row>& rows, const Box& steps, const Extents& 
   Index count = 1;
   for (int a = last - 1; a > 0; count *= steps.size[a--]) {
     for (Index i = steps.size[a] - 1; i >= 0; --i) {
-      const Index own = offset(a, steps.begin[a] + i), place = index(a, i);
+      const Index in_plane = offset(a, steps.begin[a] + i), place = index(a, i);
       for (Index j = 0; j < count; ++j)
-        rows[i * count + j] = {rows[j].own + own, rows[j].first + place * first[a],
+        rows[i * count + j] = {rows[j].in_plane + in_plane, rows[j].first + place * first[a],
                                rows[j].second + place * second[a]};
     }
   }

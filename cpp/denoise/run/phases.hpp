@@ -32,7 +32,7 @@ class Phases {
 
   // Where a row of the plane lies in it, and in each of two arrays.
   struct Row {
-    Index own, first, second;
+    Index in_plane, first, second;
   };
   // Planes will be filled from two arrays with these strides, which hold `box` of a whole of
   // `shape`. The plane's samples outside the whole are mirrored.
@@ -58,14 +58,15 @@ class Phases {
           for (int p = 0; p < Planes; ++p) {
             deinterleave<period()>(v[p]);
             for (int q = 0; q < period.value; ++q)
-              store(planes[p] + row.own + q * stride + i, v[p][q]);
+              store(planes[p] + row.in_plane + q * stride + i, v[p][q]);
           }
         }
       }
     });
     for (const auto& [from, to] : mirrors_)
       for (const Row& row : reads_)
-        for (int p = 0; p < Planes; ++p) planes[p][row.own + to] = planes[p][row.own + from];
+        for (int p = 0; p < Planes; ++p)
+          planes[p][row.in_plane + to] = planes[p][row.in_plane + from];
   }
 
   // use(row, x, vector) is given the box, and likewise a little before and after each row.
@@ -77,7 +78,7 @@ class Phases {
       for (const Row row : writes_) {
         for (Index i = first; i < last; i += width) {
           V v[period()];
-          for (int q = 0; q < period.value; ++q) v[q] = load(plane + row.own + q * stride + i);
+          for (int q = 0; q < period.value; ++q) v[q] = load(plane + row.in_plane + q * stride + i);
           interleave<period()>(v);
           BESOVFIT_UNROLL
           for (int q = 0; q < period.value; ++q) use(row, i * period + q * width - margin, v[q]);

@@ -2,9 +2,9 @@
 
 namespace besovfit {
 
-// The samples of plane `source`, which stands for `plane`, at the corner of `own`.
+// The samples of plane `source`, which stands for `plane`, at the corner of `read`.
 template <class T>
-const T* Refiner<T>::read_plane(const Window& samples, const Box& own, Range inside, Index plane,
+const T* Refiner<T>::read_plane(const Window& samples, const Box& read, Range inside, Index plane,
                                 Index source, Index batch) {
   const Patch<T>* from = &borrowed_;
   if (!borrows_) {
@@ -13,9 +13,9 @@ const T* Refiner<T>::read_plane(const Window& samples, const Box& own, Range ins
     Patch<T>& slab = slabs_[is_inside ? number % ring : ring];
     if (source < slab.box.begin[0] || source >= slab.box.end(0)) {
       const Range planes = is_inside ? Range{plane, std::min(plane + batch, inside.high)}
-                                     : Range{std::max(source - batch / 2, own.begin[0]),
-                                             std::min(source + batch / 2 + 1, own.end(0))};
-      slab.load(samples, own.with(0, planes));
+                                     : Range{std::max(source - batch / 2, read.begin[0]),
+                                             std::min(source + batch / 2 + 1, read.end(0))};
+      slab.load(samples, read.with(0, planes));
     }
     from = &slab;
   }
@@ -38,15 +38,17 @@ void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index le
   const Phases& phases = averaging_.phases();
   if (!weighted) return phases.scatter<2>({averaging_.residual(z), averaging_.prediction(z)}, pair);
 
-  phases.scatter<4>({averaging_.residual(z), averaging_.prediction(z), averaging_.trust(z),
-                     averaging_.variance(z)},
-                    [=, layer = borrowed_.layer_stride](const Phases::Row& row, Index x) {
-                      const auto [residual, prediction] = pair(row, x);
-                      const Lanes<float> trust =
-                          bounded(load_as<Wide>(data + layer + row.first + x));
-                      return std::array{residual * trust, prediction, trust,
-                                        bounded(load_as<Wide>(data + 2 * layer + row.first + x))};
-                    });
+  phases.scatter<4>(
+      {averaging_.residual(z), averaging_.prediction(z), averaging_.trust(z),
+       averaging_.variance(z)},
+      [=, layer = borrowed_.layer_stride](const Phases::Row& row, Index x) {
+        const auto [residual, prediction] = pair(row, x);
+        const Lanes<float> trust =
+            bounded(load_as<Wide>(data + prepared_layer::trust * layer + row.first + x));
+        return std::array{
+            residual * trust, prediction, trust,
+            bounded(load_as<Wide>(data + prepared_layer::variance * layer + row.first + x))};
+      });
 }
 
 // Moves a weighted job's prediction to the samples by the trust in them. The result is reckoned
@@ -57,7 +59,8 @@ void Refiner<T>::blend(const T* data, const Patch<T>& predicted) const {
   const Index length = predicted.box.size.back(), layer = borrowed_.layer_stride;
   for_each_run(predicted.box.size, borrowed_.stride, predicted.stride, [&](Index in, Index out) {
     for (Index x = 0; x < length; x += lane_count<T>) {
-      const V sample = load(data + in + x), trust = load(data + layer + in + x);
+      const V sample = load(data + in + x),
+              trust = load(data + prepared_layer::trust * layer + in + x);
       const V prediction = load(predicted.layer() + out + x);
       store(predicted.layer() + out + x,
             trust < 1 ? prediction + trust * (sample - prediction) : sample);
@@ -96,7 +99,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
                      const Patch<T>& parent, Index batch, const Sink<T>& sink) {
   const Plan& plan = job.plan;
   const Separable& prediction = plan.ladder()[level].prediction;
-  const Box own = plan.own_samples(level, box);
+  const Box read = plan.own_samples(level, box);
   const Extents shape = job.shape(level);
   const Index halo = plan.halo(level, 0);
   averaging_.begin(job, level, box);
@@ -109,7 +112,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   keeps_ = job.keeps_samples(level) && !job.weighted;
   if (keeps_) kept_.assign(job);
 
-  borrows_ = borrowed_.borrow(samples, own);
+  borrows_ = borrowed_.borrow(samples, read);
   if (!borrows_) slabs_.resize(ceil_div(halo, batch) + 2);
   for (Patch<T>& slab : slabs_) slab.box.size[0] = 0;
   const bool direct = sink.plain.view.data && out_.borrow(sink.plain, box);
@@ -121,13 +124,14 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   // The prediction is widened along the last axis at once, and along the rest plane by plane.
   const int last = plan.axes() - 1;
   const Extents leading = ascending_axes(last);
-  apply(prediction[last], last, parent, reach(prediction, own).with(last, own[last]), widened_, 1);
-  Box sheet = own;
+  apply(prediction[last], last, parent, reach(prediction, read).with(last, read[last]), widened_,
+        1);
+  Box sheet = read;
   Index corner = 0;  // of the box, in a plane of what its result is reckoned from
   for (Index z = 0; z < box.size[0] + 2 * halo; ++z) {
     const Index plane = box.begin[0] - halo + z, source = mirrored(plane, shape[0]);
     sheet.set(0, {source, source + 1});
-    const T* const data = read_plane(samples, own, box[0], plane, source, batch);
+    const T* const data = read_plane(samples, read, box[0], plane, source, batch);
     Patch<T>& predicted = predictions_[z % kept];
     if (shape[0] == 1 && last == 1) {
       predicted.borrow(widened_.window(), sheet);
@@ -138,18 +142,18 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
       // Copied slabs are laid out as the prediction is.
       const Extents& stride = borrows_ ? borrowed_.stride : predicted.stride;
       const Extents& base = job.weighted ? predicted.stride : stride;
-      averaging_.phases().read_from(own, stride, predicted.stride, shape);
+      averaging_.phases().read_from(read, stride, predicted.stride, shape);
       averaging_.phases().write_to(box, base, out_.stride);
-      for (int a = 1; a < box.rank(); ++a) corner += (box.begin[a] - own.begin[a]) * base[a];
+      for (int a = 1; a < box.rank(); ++a) corner += (box.begin[a] - read.begin[a]) * base[a];
     }
-    take_plane(z, data, predicted.layer(), own.size.back(), job.weighted);
+    take_plane(z, data, predicted.layer(), read.size.back(), job.weighted);
     if (job.weighted && plane >= box.begin[0] && plane < box.end(0)) blend(data, predicted);
 
     const float* const removed = averaging_.advance(z, facts_at);
     if (!removed) continue;
     const Index done = plane - halo;
     const T* const base = job.weighted ? predictions_[(z - halo) % kept].layer()
-                                       : read_plane(samples, own, box[0], done, done, batch);
+                                       : read_plane(samples, read, box[0], done, done, batch);
     give_plane(removed, base + corner, out_.layer() + (done - out_.box.begin[0]) * out_.stride[0],
                box.size.back());
     if (direct || done + 1 < out_.box.end(0)) continue;

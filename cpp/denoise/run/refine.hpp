@@ -25,7 +25,7 @@ class Refiner {
            Index batch, const Sink<T>& sink);
 
  private:
-  const T* read_plane(const Window& samples, const Box& own, Range inside, Index plane,
+  const T* read_plane(const Window& samples, const Box& read, Range inside, Index plane,
                       Index source, Index batch);
   void take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted);
   void blend(const T* data, const Patch<T>& predicted) const;

@@ -39,6 +39,7 @@ Tiling finishing_tiles(const Job& job, int level, const Box& box, int threads) {
       std::count_if(job.plan.leaf().begin(), job.plan.leaf().end(), [](Index n) { return n > 1; }));
   Extents halos(box.rank());
   for (int a = 0; a < box.rank(); ++a) halos[a] = job.plan.halo(level, a);
+  // A cut across the rows also wastes about two vectors of each, and items in lanes are never cut.
   halos.back() = std::max<Index>(halos.back() + 30, job.in_lanes() ? box.size.back() : 0);
   Extents tile =
       cut(box.size, halos, 1, plane_limits[std::min(smoothed, 3) - 1] * (job.in_lanes() ? 2 : 1));
@@ -66,11 +67,8 @@ bool lies_across_planes(const View& view) {
 
 template <class T>
 void scale_and_clip(const Patch<T>& patch, const Box& box, const Finishing& finishing) {
-  const T scale = T(finishing.scale), low = T(finishing.low), high = T(finishing.high);
   for_each_row(box, [&](const Extents& position) {
-    T* const row = patch.layer() + patch.offset(position);
-    for (Index x = 0, end = box.size.back(); x < end; ++x)
-      row[x] = smaller(high, larger(low, row[x] * scale));
+    finishing.apply(patch.layer() + patch.offset(position), box.size.back());
   });
 }
 
@@ -117,6 +115,7 @@ void Sweeper<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box, con
   // Rows stay whole where they can, unless the array lies the other way.
   Extents tile = box.size;
   const Index limit = std::max<Index>(small_level / shrink, 64);
+  // Then a tile is eight planes deep, to use more of each cache line that it reads.
   const Index keep = lies_across_planes(sweep.samples.view) ? 8 : 1;
   for (int a = 0; a < box.rank() && tile.product() > limit * keep; ++a)
     tile[a] =
@@ -150,8 +149,8 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
     const Box tile = tiles[index], free = in_place ? peel(tile, box, margin, shells[index]) : tile;
     const auto take = [&](const Patch<T>& part, const Box& done) {
       if (clips) scale_and_clip(part, done, job.finishing);
-      const auto write = [&](const Window& to, const Box& own) {
-        const Box common = done.overlap(own);
+      const auto write = [&](const Window& to, const Box& region) {
+        const Box common = done.overlap(region);
         if (common.size.product() > 0) convert(part.window()[common], to[common]);
       };
       write(target, free);
@@ -207,10 +206,10 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
   Sweep sweep{level, coarse, samples, next.samples.window(), {}};
   sweep.warm = size <= small_level;
   // A small level is converted once, where a large one is on both ways.
-  if (Patch<T>& own = memory_.stored[level].result;
-      sweep.warm && level == 0 && !own.borrow(samples, Box::whole(job.shape(0)))) {
-    own.load(samples, Box::whole(job.shape(0)));
-    sweep.samples = own.window();
+  if (Patch<T>& copy = memory_.stored[level].result;
+      sweep.warm && level == 0 && !copy.borrow(samples, Box::whole(job.shape(0)))) {
+    copy.load(samples, Box::whole(job.shape(0)));
+    sweep.samples = copy.window();
   }
   if (job.weighted && size <= (level > 0 ? largest_whole_level : small_level))
     finer.emplace_back(level, sweep.samples);

@@ -19,22 +19,22 @@ Sink<T> into(Patch<T>& patch) {
 template <class T>
 const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box) {
   const Ladder& ladder = job.plan.ladder();
-  rests_.resize(ladder.top() + 1);
+  held_.resize(ladder.top() + 1);
   const auto fill = [&](const auto& self, int level, const Box& region) -> Window {
     if (level == sweep.fine) return sweep.samples;
     const Window finer = self(self, level - 1, ladder[level - 1].covered_by(region));
-    coarsener_.run(job, level - 1, finer, region, rests_[level].samples, level == 1);
-    return rests_[level].samples.window();
+    coarsener_.run(job, level - 1, finer, region, held_[level].samples, level == 1);
+    return held_[level].samples.window();
   };
   fill(fill, sweep.coarse, box);
-  return rests_[sweep.coarse].samples;
+  return held_[sweep.coarse].samples;
 }
 
 template <class T>
 void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, Index batch,
                            const Sink<T>& sink) {
   const Plan& plan = job.plan;
-  rests_.resize(plan.ladder().top() + 1);
+  held_.resize(plan.ladder().top() + 1);
   const int count = sweep.coarse - sweep.fine;
   // For each level of the run: the result that is wanted of it, and the samples that that takes.
   std::vector<Box> wanted{box}, read(count);
@@ -48,19 +48,19 @@ void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, I
   const auto samples = [&](int level) {
     return level == sweep.fine     ? sweep.samples
            : level == sweep.coarse ? sweep.coarse_samples
-                                   : rests_[level].samples.window();
+                                   : held_[level].samples.window();
   };
   for (int level = sweep.fine + 1; level < sweep.coarse && !sweep.warm; ++level)
     coarsener_.run(job, level - 1, samples(level - 1), read[level - sweep.fine],
-                   rests_[level].samples, false);
+                   held_[level].samples, false);
 
-  rests_[sweep.coarse].result.load(sweep.coarse_result, wanted[count]);
+  held_[sweep.coarse].result.load(sweep.coarse_result, wanted[count]);
   for (int level = sweep.coarse - 1; level >= sweep.fine; --level) {
     const bool last = level == sweep.fine;
     const Box& region = wanted[level - sweep.fine];
-    if (!last) rests_[level].result.reshape(region, result_layers(job, level));
-    finish_level(job, level, region, samples(level), samples(level + 1), rests_[level + 1].result,
-                 last ? batch : 1, last ? sink : into(rests_[level].result));
+    if (!last) held_[level].result.reshape(region, result_layers(job, level));
+    finish_level(job, level, region, samples(level), samples(level + 1), held_[level + 1].result,
+                 last ? batch : 1, last ? sink : into(held_[level].result));
   }
 }
 
@@ -88,11 +88,11 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
   refiner_.run(job, level, region, source, parent, batch, into(estimate_));
   if (restores) weights_.restore_wild(job, region, samples, estimate_);
   differentiate(job, level, box, parent);
-  if (restores && !job.finishing.fill) weights_.restore_gaps(box, samples, own_);
-  if (level == 0) return sink.take(own_, box);
-  result_.reshape(box, 2);
-  convert(estimate_.window()[box], result_.window().layer(0)[box]);
-  convert(own_.view(), result_.window().layer(1)[box]);
+  if (restores && !job.finishing.fill) weights_.restore_gaps(box, samples, derivative_);
+  if (level == 0) return sink.take(derivative_, box);
+  result_.reshape(box, result_layer::count);
+  convert(estimate_.window()[box], result_.window().layer(result_layer::estimate)[box]);
+  convert(derivative_.view(), result_.window().layer(result_layer::derivative)[box]);
   sink.take(result_, box);
 }
 
@@ -105,19 +105,21 @@ void TileWorker<T>::differentiate(const Job& job, int level, const Box& box,
   using V = Lanes<T>;
   const Plan& plan = job.plan;
   const Rung& rung = plan.ladder()[level];
-  apply(rung.derivative, ascending_axes(plan.axes()), estimate_, box, own_, spare_);
+  apply(rung.derivative, ascending_axes(plan.axes()), estimate_, box, derivative_, spare_);
   if (level + 1 == plan.ladder().top()) return;
-  part_.load(parent.window().layer(1), reach(rung.prediction, box));
+  part_.load(parent.window().layer(result_layer::derivative), reach(rung.prediction, box));
   apply(rung.prediction, prediction_axes(plan.axes()), part_, box, inherited_, spare_);
   const double limit = derivative_threshold * rung.derivative_gain *
                        std::sqrt(job.level_noises[level].mean_variance);
   scale_.assign(job, [&](Index item) { return limit * job.unit(level, item); });
-  const Index step = own_.stride[box.rank() - 2];
-  for (Index row = 0; row < own_.stride[0] * box.size[0]; row += step) {
+  const Index step = derivative_.stride[box.rank() - 2];
+  for (Index row = 0; row < derivative_.stride[0] * box.size[0]; row += step) {
     for (Index x = 0; x < box.size.back(); x += lane_count<T>) {
-      const V own = load(own_.layer() + row + x), inherited = load(inherited_.layer() + row + x);
-      const V ratio = scale_.row().template at<V>(x) / (own - inherited), loss = ratio * ratio;
-      store(own_.layer() + row + x, loss < 1 ? own - loss * (own - inherited) : inherited);
+      const V fresh = load(derivative_.layer() + row + x),
+              inherited = load(inherited_.layer() + row + x);
+      const V ratio = scale_.row().template at<V>(x) / (fresh - inherited), loss = ratio * ratio;
+      store(derivative_.layer() + row + x,
+            loss < 1 ? fresh - loss * (fresh - inherited) : inherited);
     }
   }
 }

@@ -7,7 +7,7 @@
 namespace besovfit {
 
 inline Index result_layers(const Job& job, int level) {
-  return job.plan.ladder().differentiates() && level > 0 ? 2 : 1;
+  return job.plan.ladder().differentiates() && level > 0 ? result_layer::count : 1;
 }
 
 template <class T>
@@ -16,12 +16,12 @@ class TileWorker {
   // The samples of `box` of level sweep.coarse. Level 0 is checked as in Coarsener::run.
   const Patch<T>& coarsen(const Job& job, const Sweep& sweep, const Box& box);
   // The samples of a level that the last `coarsen` went through.
-  const Patch<T>& coarsened(int level) const { return rests_[level].samples; }
+  const Patch<T>& coarsened(int level) const { return held_[level].samples; }
   // Hands the result on `box` of level sweep.fine to the sink, in one or more parts.
   void finish(const Job& job, const Sweep& sweep, const Box& box, Index batch, const Sink<T>& sink);
 
  private:
-  struct Rest {
+  struct HeldLevel {
     Patch<T> samples, result;
   };
   void finish_level(const Job& job, int level, const Box& box, const Window& samples,
@@ -29,12 +29,12 @@ class TileWorker {
                     const Sink<T>& sink);
   void differentiate(const Job& job, int level, const Box& box, const Patch<T>& parent);
 
-  std::vector<Rest> rests_;  // by level
+  std::vector<HeldLevel> held_;  // by level
   Coarsener<T> coarsener_;
   Weights<T> weights_;
   Refiner<T> refiner_;
   PerItem<T> scale_;
-  Patch<T> estimate_, result_, own_, inherited_, spare_, part_;
+  Patch<T> estimate_, result_, derivative_, inherited_, spare_, part_;
 };
 
 }  // namespace besovfit

@@ -56,12 +56,13 @@ Plane::Plane(const Ladder& ladder, int level, const Patch<T>& samples)
     for_each_row(samples.box, [&](Extents position) {
       for (Index at = samples.offset(position); position.back() < samples.box.size.back();
            ++position.back(), ++at) {
-        if (!(samples.layer(1)[at] > 0)) continue;
+        if (!(samples.layer(sample_layer::precision)[at] > 0)) continue;
         Point point = Point::Zero();
         for (int a = 0; a < axes; ++a)
-          point[a] = step[a] * (double(position[a]) + samples.layer(2 + a)[at]) + start[a];
-        point[max_axes] = samples.layer(0)[at];
-        visit(point, double(samples.layer(1)[at]));
+          point[a] = step[a] * (double(position[a]) + samples.layer(sample_layer::offset(a))[at]) +
+                     start[a];
+        point[max_axes] = samples.layer(sample_layer::value)[at];
+        visit(point, double(samples.layer(sample_layer::precision)[at]));
       }
     });
   };

@@ -14,7 +14,7 @@ std::vector<double> typical_values(const Job& job, const Patch<T>& top);
 // The weighted least-squares plane through the observed samples of one level.
 class Plane {
  public:
-  // `samples` is the whole level, with the layers of weights.hpp.
+  // `samples` is the whole level, with the layers of layers.hpp.
   template <class T>
   Plane(const Ladder& ladder, int level, const Patch<T>& samples);
 

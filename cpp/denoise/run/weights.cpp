@@ -21,24 +21,32 @@ constexpr double noisy_square = 16;
 // An imputed sample has about this share of its neighbours' variance.
 constexpr double imputed_variance = 0.35;
 
+// The standard deviation of each sample in a box of level 0.
+template <class T>
+void load_sigma(const Job& job, const Box& box, Patch<T>& sigma) {
+  sigma.load(job.profile, box);
+  const T factor = T(job.laws[0].sigma);
+  for (Index i = 0; factor != 1 && i < sigma.layer_stride; ++i) sigma.layer()[i] *= factor;
+}
+
 // Gives the samples of level 0 in `patch` their precision, and zero for gaps and wild samples.
 template <class T>
 void weigh(const Job& job, Patch<T>& patch, Patch<T>& sigma) {
-  if (job.sigma_map.view.data) sigma.load(job.sigma_map, patch.box);
+  if (job.profile.view.data) load_sigma(job, patch.box, sigma);
   const T scale = T(1 / job.laws[0].unit), low = T(job.limits[0].tame[0]),
           high = T(job.limits[0].tame[1]);
   for (Index i = 0; i < patch.layer_stride; i += lane_count<T>) {
-    Lanes<T> value = load(patch.layer(0) + i), precision = broadcast(T(1));
-    if (job.sigma_map.view.data) {
+    Lanes<T> value = load(patch.layer(sample_layer::value) + i), precision = broadcast(T(1));
+    if (job.profile.view.data) {
       const Lanes<T> relative = load(sigma.layer() + i) * scale;
       precision = larger(smaller(1 / (relative * relative), broadcast(T(most_precision))),
                          broadcast(T(least_precision)));
     }
     const auto observed = (value >= low) & (value <= high);
-    store(patch.layer(0) + i, observed ? value : 0);
-    store(patch.layer(1) + i, observed ? precision : 0);
+    store(patch.layer(sample_layer::value) + i, observed ? value : 0);
+    store(patch.layer(sample_layer::precision) + i, observed ? precision : 0);
   }
-  std::fill(patch.layer(2), patch.layer(patch.layers), T(0));
+  std::fill(patch.layer(sample_layer::offset(0)), patch.layer(patch.layers), T(0));
 }
 
 }  // namespace
@@ -47,8 +55,8 @@ template <class T>
 void load_weighted(const Job& job, int level, const Window& samples, const Box& box, bool offsets,
                    Patch<T>& patch, Patch<T>& sigma, bool check) {
   if (level > 0) return patch.load(samples, box);
-  patch.reshape(box, offsets ? sample_layers(job, 1) : 2);
-  convert(samples[box], patch.window().layer(0)[box]);
+  patch.reshape(box, sample_layer::count(offsets ? job.plan.axes() : 0));
+  convert(samples[box], patch.window().layer(sample_layer::value)[box]);
   const auto is_infinite = [](Index, Lanes<T> value) BESOVFIT_INLINE_LAMBDA {
     return (value == T(INFINITY)) | (value == T(-INFINITY));
   };
@@ -67,24 +75,27 @@ void Weights<T>::centre(const Job& job, int level, const Patch<T>& parent) {
   const Rung& rung = job.plan.ladder()[level];
   const int axes = job.plan.axes();
   const Index size = fine_.layer_stride;
-  T* const moves = fine_.layer(2);  // in place of the first offsets
+  T* const moves = fine_.layer(sample_layer::offset(0));  // in place of the first offsets
   for (int a = 0; a < axes; ++a) {
     const bool slopes = rung.shape[a] > 1;
     if (slopes)
       apply(rung.gradient[a], prediction_axes(axes), parent, fine_.box, gradient_, spare_, 1);
     for (Index i = 0; i < size; i += lane_count<T>) {
-      const V own = slopes ? load(fine_.layer(2 + a) + i) * load(gradient_.layer() + i) : V{};
-      store(moves + i, a > 0 ? load(moves + i) + own : own);
+      const V move =
+          slopes ? load(fine_.layer(sample_layer::offset(a)) + i) * load(gradient_.layer() + i)
+                 : V{};
+      store(moves + i, a > 0 ? load(moves + i) + move : move);
     }
   }
   apply(rung.prediction, prediction_axes(axes), parent, fine_.box, around_, spare_, 1);
   const T noise = T(ringing_miss * job.unit(level, 0));
   for (Index i = 0; i < size; i += lane_count<T>) {
-    const V value = load(fine_.layer(0) + i), move = load(moves + i);
+    const V value = load(fine_.layer(sample_layer::value) + i), move = load(moves + i);
     const V miss = value - load(around_.layer() + i);
     const V excess = larger(miss, -miss) / (larger(move, -move) + noise);
     const V share = smaller(T(ringing_excess) - excess, broadcast(T(1)));
-    store(fine_.layer(0) + i, excess < T(ringing_excess) ? value - move * share : value);
+    store(fine_.layer(sample_layer::value) + i,
+          excess < T(ringing_excess) ? value - move * share : value);
   }
 }
 
@@ -99,32 +110,33 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
   const Index size = fine_.layer_stride;
   if (level > 0) centre(job, level, parent);
   // With gaps alone, every observed sample of level 0 is fully trusted.
-  const bool uneven = level > 0 || job.sigma_map.view.data;
+  const bool uneven = level > 0 || job.profile.view.data;
   if (uneven) {
-    gradient_.load(coarse_samples.layer(1), reach(rung.nearest, box));
+    gradient_.load(coarse_samples.layer(sample_layer::precision), reach(rung.nearest, box));
     apply(rung.nearest, prediction_axes(axes), gradient_, box, around_, spare_);
   }
-  const bool has_map = job.sigma_map.view.data;
-  if (has_map) apply(rung.prediction, prediction_axes(axes), parent, box, gradient_, spare_, 1);
+  const bool has_profile = job.profile.view.data;
+  if (has_profile) apply(rung.prediction, prediction_axes(axes), parent, box, gradient_, spare_, 1);
   const T per_unit = T(1 / job.unit(level, 0));
-  prepared_.reshape(box, 3);
+  prepared_.reshape(box, prepared_layer::count);
   for (Index i = 0; i < size; i += lane_count<T>) {
-    const V one = broadcast(T(1)), precision = load(fine_.layer(1) + i);
+    const V one = broadcast(T(1)), precision = load(fine_.layer(sample_layer::precision) + i);
     const V around = uneven ? load(around_.layer() + i) : one;
     V trust =
         precision > 0 ? smaller(T(tolerated_variance) * precision / smaller(around, one), one) : 0;
-    if (has_map) {
-      const V miss = (load(fine_.layer(0) + i) - load(gradient_.layer() + i)) * per_unit;
+    if (has_profile) {
+      const V miss =
+          (load(fine_.layer(sample_layer::value) + i) - load(gradient_.layer() + i)) * per_unit;
       const V sure = (miss * miss * precision - T(noisy_square)) /
                      T(farthest_move * farthest_move - noisy_square);
       // At the least precision, the true one may be any less.
       trust = precision > T(2 * least_precision) ? larger(smaller(sure, one), trust) : trust;
     }
-    store(prepared_.layer(0) + i, load(fine_.layer(0) + i));
-    store(prepared_.layer(1) + i, trust);
-    const V own = precision > 0 ? trust * trust / precision : 0;
+    store(prepared_.layer(prepared_layer::value) + i, load(fine_.layer(sample_layer::value) + i));
+    store(prepared_.layer(prepared_layer::trust) + i, trust);
+    const V trusted = precision > 0 ? trust * trust / precision : 0;
     const V imputed = around > 0 ? (1 - trust) * T(imputed_variance) / larger(around, one) : 0;
-    store(prepared_.layer(2) + i, own + imputed);
+    store(prepared_.layer(prepared_layer::variance) + i, trusted + imputed);
   }
   return prepared_;
 }
@@ -146,12 +158,12 @@ void Weights<T>::restore(const Box& box, const Window& samples, const Patch<T>& 
   });
 }
 
-// Whether a sigma map says that samples, however unusual, may be ordinary ones with their noise.
+// Whether a profile says that samples, however unusual, may be ordinary ones with their noise.
 // An unknown range has no middle, and gives false.
 template <class T>
 auto Weights<T>::are_noise(const Job& job, Index at, Lanes<T> data) const {
   const Lanes<T> off = data - T(job.laws[0].range.low / 2 + job.laws[0].range.high / 2);
-  const Lanes<T> sigma = job.sigma_map.view.data ? load(sigma_.layer() + at) : Lanes<T>{};
+  const Lanes<T> sigma = job.profile.view.data ? load(sigma_.layer() + at) : Lanes<T>{};
   return larger(off, -off) < sigma * T(farthest_move);
 }
 
@@ -159,14 +171,14 @@ template <class T>
 void Weights<T>::restore_estimate(const Job& job, const Box& box, const Window& samples,
                                   const Patch<T>& estimate) {
   using V = Lanes<T>;
-  const bool has_map = job.sigma_map.view.data;
-  if (has_map) sigma_.load(job.sigma_map, box);
+  const bool has_profile = job.profile.view.data;
+  if (has_profile) load_sigma(job, box, sigma_);
   kept_.assign(job);
   restore(box, samples, estimate, [&, choose = kept_.chooser()](Index at, V data, V value) {
     // Next to the largest number of the type, a prediction may have overflowed.
     value = value * 0 == 0 ? value : data == data ? data : T(job.references[0]);
     const V filled = job.finishing.fill ? value : data;
-    if (!has_map) return data == data ? choose(0, data, value) : filled;
+    if (!has_profile) return data == data ? choose(0, data, value) : filled;
     const V move = load(sigma_.layer() + at) * T(farthest_move);
     value = larger(data - move, smaller(data + move, value));
     return data != data ? filled : are_noise(job, at, data) ? value : choose(0, data, value);
@@ -177,7 +189,7 @@ template <class T>
 void Weights<T>::restore_wild(const Job& job, const Box& box, const Window& samples,
                               const Patch<T>& estimate) {
   const T low = T(job.limits[0].tame[0]), high = T(job.limits[0].tame[1]);
-  if (job.sigma_map.view.data) sigma_.load(job.sigma_map, box);
+  if (job.profile.view.data) load_sigma(job, box, sigma_);
   restore(box, samples, estimate, [&](Index at, Lanes<T> data, Lanes<T> value) {
     return ((data < low) | (data > high)) & ~are_noise(job, at, data) ? data : value;
   });

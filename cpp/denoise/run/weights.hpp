@@ -1,4 +1,4 @@
-// Least squares where samples differ in precision: gaps, which have none, and sigma maps.
+// Least squares where samples differ in precision: gaps, which have none, and profiles.
 //
 // A coarse sample is then a weighted mean, and has three kinds of layer: that mean, the cell's
 // mean precision (1 for whole cells of unit noise), and for each axis the offset of the weighted
@@ -10,7 +10,7 @@
 namespace besovfit {
 
 inline Index sample_layers(const Job& job, int level) {
-  return job.weighted && level > 0 ? 2 + job.plan.axes() : 1;
+  return job.weighted && level > 0 ? sample_layer::count(job.plan.axes()) : 1;
 }
 
 // Loads a box with the layers of a coarse level. Level 0 has no offsets, and with `offsets` gets
@@ -22,8 +22,7 @@ void load_weighted(const Job& job, int level, const Window& samples, const Box& 
 template <class T>
 class Weights {
  public:
-  // Three layers on `box`: the values at their cells' centres, the trust in each (the share of
-  // its difference from the prediction that is used), and the variance of that share.
+  // The layers of `prepared_layer` on `box`.
   const Patch<T>& prepare(const Job& job, int level, const Box& box, const Window& samples,
                           const Window& coarse_samples, const Patch<T>& parent);
 

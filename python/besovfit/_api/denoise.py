@@ -1,33 +1,63 @@
-"""`denoise`, `derivative` and `estimate_noise`: arrays in, arrays out."""
+"""`denoise` and `derivative`: their signatures and their documentation."""
 
-import dataclasses
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
-import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
+from besovfit._api.call import Options, run
 from besovfit._data import checks
-from besovfit._data import labels as _labels
-from besovfit._data import output as _output
-from besovfit._data.arrays import Array, all_missing, is_lazy, require_finite
-from besovfit._data.labels import frames
+from besovfit._data.arrays import Array
 from besovfit._data.layout import Axes, Axis
+from besovfit._data.output import Clip
 from besovfit._data.progress import Progress
-from besovfit._data.request import Request, is_a
-from besovfit._data.threads import thread_count
-from besovfit._denoise import pipeline as _call
-from besovfit._denoise import transforms as _smoothing
-from besovfit._denoise.pipeline import Options
-from besovfit._noise.model import Noise
+from besovfit._data.request import Request
 from besovfit._noise.stated import Sigma
 
-Clip = tuple[float | None, float | None] | None
+if TYPE_CHECKING:
+    import dask.array as da
+    import pandas as pd
+    import xarray as xr
+
+Plain: TypeAlias = Array | Sequence[complex]
+# These come back as what they are.
+Container = TypeVar(
+    "Container", bound="xr.DataArray | xr.Dataset | pd.Series | pd.DataFrame | da.Array"
+)
+Sigmas: TypeAlias = Sigma | Mapping[Hashable, Sigma] | Mapping[str, Sigma]
+Orders: TypeAlias = int | Sequence[int] | Mapping[str, int] | Mapping[int, int]
+_Step: TypeAlias = ArrayLike | timedelta | None
+Spacing: TypeAlias = _Step | Sequence[_Step] | Mapping[str, _Step] | Mapping[int, _Step]
 
 
+class Keywords(TypedDict, total=False):
+    """The keyword arguments, for the overloads."""
+
+    effort: str
+    order: int | None
+    axes: Axes
+    channel_axis: Axis | None
+    fill: bool
+    clip: Clip
+    dtype: DTypeLike | None
+    out: Array | None
+    threads: int | None
+    progress: Progress
+
+
+# Our check of types skips those libraries, and so takes a Container for anything.
+@overload
+def denoise(y: Plain, sigma: Sigmas = None, **options: Unpack[Keywords]) -> Array: ...
+@overload
+def denoise(y: Container, sigma: Sigmas = None, **options: Unpack[Keywords]) -> Container: ...
+@overload
+def denoise(  # type: ignore[overload-cannot-match]
+    y: ArrayLike, sigma: Sigmas = None, **options: Unpack[Keywords]
+) -> Array: ...
 def denoise(
-    y: Any,
-    sigma: Sigma | Mapping[Any, Any] = None,
+    y: object,
+    sigma: Sigmas = None,
     *,
     effort: str = "balanced",
     order: int | None = None,
@@ -39,7 +69,7 @@ def denoise(
     out: Array | None = None,
     threads: int | None = None,
     progress: Progress = False,
-) -> Any:
+) -> object:
     """Remove the noise from a signal, image, volume or field. No parameter is needed.
 
     Parameters
@@ -88,14 +118,38 @@ def denoise(
     True
     """
     options = Options(effort, order, fill, clip, dtype, out, threads, progress)
-    return _run(Request(y, sigma, axes, channel_axis), options)
+    return run(Request(y, sigma, axes, channel_axis), options)
 
 
+@overload
 def derivative(
-    y: Any,
-    nu: Any = 1,
-    spacing: Any = None,
-    sigma: Sigma | Mapping[Any, Any] = None,
+    y: Plain,
+    nu: Orders = 1,
+    spacing: Spacing = None,
+    sigma: Sigmas = None,
+    **options: Unpack[Keywords],
+) -> Array: ...
+@overload
+def derivative(
+    y: Container,
+    nu: Orders = 1,
+    spacing: Spacing = None,
+    sigma: Sigmas = None,
+    **options: Unpack[Keywords],
+) -> Container: ...
+@overload
+def derivative(  # type: ignore[overload-cannot-match]
+    y: ArrayLike,
+    nu: Orders = 1,
+    spacing: Spacing = None,
+    sigma: Sigmas = None,
+    **options: Unpack[Keywords],
+) -> Array: ...
+def derivative(
+    y: object,
+    nu: Orders = 1,
+    spacing: Spacing = None,
+    sigma: Sigmas = None,
     *,
     effort: str = "balanced",
     order: int | None = None,
@@ -107,7 +161,7 @@ def derivative(
     out: Array | None = None,
     threads: int | None = None,
     progress: Progress = False,
-) -> Any:
+) -> object:
     """Estimate a derivative from noisy samples, borders included.
 
     Parameters
@@ -134,48 +188,4 @@ def derivative(
         raise TypeError("nu must be an integer, or one for each axis, not None")
     checks.refuse_spacing_as_nu(nu)
     options = Options(effort, order, fill, clip, dtype, out, threads, progress)
-    return _run(Request(y, sigma, axes, channel_axis, nu, spacing), options)
-
-
-def _run(request: Request, options: Options) -> Any:
-    if options.out is not None and hasattr(request.y, "data_vars"):
-        raise ValueError("out holds one array, and y is a Dataset: pass one of its variables")
-    if options.out is not None and is_a(request.y, "pandas", "DataFrame"):
-        return _run_frame_into(options.out, request, options)
-    return _labels.apply(request, lambda bare: _call.run(bare, options))
-
-
-def _run_frame_into(out: Array, request: Request, options: Options) -> Any:
-    """`out` gets every numeric column, those that pass through too, once all are done."""
-    numeric = frames.numeric_columns(request.y)
-    dtype = _output.type_of_out(out, (len(request.y), len(numeric)), options.dtype)
-    result = _run(request, dataclasses.replace(options, out=None, dtype=dtype))
-    values = frames.values(result.iloc[:, numeric])
-    out[...] = _output.require_no_gaps(values, dtype) if dtype.kind in "iu" else values
-    return result
-
-
-def estimate_noise(
-    y: Any, *, axes: Axes = None, channel_axis: Axis | None = None, threads: int | None = None
-) -> Noise:
-    """Find the noise in `y`, blind: its level, growth with the signal and spatial correlation.
-
-    Each channel and each item of a batch gets its own. Zeroed, saturated and missing areas are
-    ignored. A richer model than one white level is adopted only where the data clearly show it.
-    The parameters are those of `denoise`.
-
-    Examples
-    --------
-    >>> import numpy as np, besovfit as bf
-    >>> y = 5 * np.random.default_rng(0).standard_normal((300, 300))
-    >>> round(bf.estimate_noise(y).sigma)
-    5
-    """
-    request = _labels.bare(Request(y, None, axes, channel_axis))
-    data, layout, _, on_grid = _call.arrange(request)
-    if not is_lazy(data):
-        require_finite(data)
-    sample = _call.sample_of(on_grid, len(layout.smoothed))
-    if is_lazy(data) and np.isnan(sample.components()[0].scattered()).all():
-        raise all_missing()
-    return _smoothing.estimate(sample, layout.has_channels, thread_count(threads))
+    return run(Request(y, sigma, axes, channel_axis, nu, spacing), options)

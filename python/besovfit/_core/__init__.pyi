@@ -9,15 +9,15 @@ _Keys: TypeAlias = NDArray[np.int64]
 _Values: TypeAlias = NDArray[np.float64]
 _Spans: TypeAlias = Sequence[tuple[int, int]]
 _Stages: TypeAlias = Sequence[tuple[int, Sequence[Sequence[int]], NDArray[np.float32]]]
-# Laws, sigma map, correlations, single precision, fill, scale, low and high.
-Settings: TypeAlias = tuple[
-    _Values, NDArray[Any] | None, _Values | None, bool, bool, float, float, float
-]
+_Array: TypeAlias = NDArray[Any]
+_Records: TypeAlias = NDArray[np.void]
+_Progress: TypeAlias = Callable[[float], None] | None
 
 available: list[str]
 instruction_set: str
-farthest_move: float
 largest_whole_level: int
+most_axes_of_a_pass: int
+unknown_magnitudes: _Records
 unusual_distance: float
 
 def available_threads() -> int: ...
@@ -25,7 +25,7 @@ def available_threads() -> int: ...
 class NotFinite(Exception): ...
 
 class Window:
-    def __init__(self, *, layers: NDArray[Any], origin: Sequence[int]) -> None: ...
+    def __init__(self, *, layers: _Array, origin: Sequence[int]) -> None: ...
 
 class Coefficients:
     keys: _Keys
@@ -50,10 +50,10 @@ class DyadicTree:
         above: _Values | None,
         sigma: float,
         exact_leaves: bool,
-        out: NDArray[Any],
+        out: _Array,
         threads: int,
     ) -> None: ...
-    def synthesise(self, kept: Coefficients, *, out: NDArray[Any], threads: int) -> None: ...
+    def synthesise(self, kept: Coefficients, *, out: _Array, threads: int) -> None: ...
 
 class Variance(Enum):
     bound = 0
@@ -89,29 +89,109 @@ class Function:
     ) -> None: ...
     def evaluate(
         self,
-        points: NDArray[Any],
+        points: _Array,
         frame: Frame,
         *,
         derivative: Sequence[int],
-        out: NDArray[Any],
+        out: _Array,
         threads: int,
     ) -> int | None: ...
-    def resample(self, *, out: NDArray[Any], threads: int) -> None: ...
+    def resample(self, *, out: _Array, threads: int) -> None: ...
     def integral(self, low: Sequence[float], high: Sequence[float]) -> float: ...
 
-def convert(source: NDArray[Any], target: NDArray[Any], /) -> None: ...
+class Finishing:
+    def __init__(self, *, fill: bool, scale: float, low: float, high: float) -> None: ...
+
+class Scan:
+    low: float
+    high: float
+    gaps: bool
+
+def scan(values: _Array, marks: _Array | None = None, *, threads: int) -> Scan: ...
+def first_observed(values: _Array, *, count: int) -> NDArray[np.intp]: ...
+def mark_gaps(
+    values: _Array, marks: _Array, *, zeros_too: bool, result: _Array, threads: int
+) -> None: ...
+def take_slices(
+    values: _Array, *, sources: NDArray[np.intp], result: _Array, threads: int
+) -> None: ...
+def standard_deviations(
+    signal: _Array,
+    *,
+    sigma: _Array,
+    gain: _Array,
+    offset: _Array,
+    flat: Sequence[_Array],
+    result: _Array,
+    threads: int,
+) -> None: ...
+def sum_of_products(
+    terms: Sequence[Sequence[_Array]], *, finishing: Finishing, result: _Array, threads: int
+) -> None: ...
+
+class Noise:
+    def __init__(
+        self,
+        *,
+        sigma: _Values | float,
+        gain: _Values | float,
+        offset: _Values | float,
+        flat: _Values | None,
+        correlation: _Values | None,
+        profile: _Array | None,
+    ) -> None: ...
+
+class Doubt(Enum):
+    none = 0
+    coloured = 1
+    gaps = 2
+
+class VarianceLaw:
+    base: float
+    gain: float
+    offset: float
+
 def blind_noise(
-    items: NDArray[Any], shape: Sequence[int], stacked: bool, range_only: bool, threads: int, /
-) -> _Values: ...
-def sample_limits(ranges: _Values, noises: _Values, /) -> _Values: ...
-def noise_strips(shape: Sequence[int], /) -> list[list[tuple[int, int]]]: ...
+    items: _Array, *, shape: Sequence[int], stacked: bool, range_only: bool, threads: int
+) -> _Records: ...
+def sample_limits(ranges: _Records, *, noise: float) -> tuple[_Values, _Values]: ...
+def noise_strips(shape: Sequence[int]) -> list[list[tuple[int, int]]]: ...
 def variance_law(
+    *,
     mean: NDArray[np.float32],
     probe: NDArray[np.float32],
     measure: NDArray[np.float32],
     freedom: float,
-    /,
-) -> tuple[float, float, float]: ...
+) -> VarianceLaw: ...
+
+class ChannelMap:
+    def __init__(self, *, gains: _Values, zeros: _Values, matrix: _Array | None) -> None: ...
+    def to_components(
+        self,
+        *,
+        samples: _Array,
+        components: _Array,
+        magnitudes: _Records | None = None,
+        threads: int = 1,
+        progress: _Progress = None,
+    ) -> bool: ...
+    def component_deviations(
+        self, *, noise: Noise, magnitudes: _Records, deviations: _Values, threads: int
+    ) -> None: ...
+    def from_components(
+        self,
+        *,
+        components: _Array,
+        alone: _Array | None,
+        samples: _Array,
+        is_derivative: bool,
+        noise: Noise,
+        magnitudes: _Records,
+        result: _Array,
+        finishing: Finishing,
+        threads: int,
+        progress: _Progress,
+    ) -> None: ...
 
 class Plan:
     def __init__(
@@ -135,23 +215,36 @@ class Plan:
     def covered_by(self, level: int, box: _Spans, /) -> _Spans: ...
     def reach(self, level: int, box: _Spans, weighted: bool, /) -> tuple[_Spans, _Spans]: ...
 
+class Step(Enum):
+    coarsen = 0
+    solve = 1
+    finish = 2
+
 def denoise(
     plan: Plan,
-    samples: NDArray[Any],
-    result: NDArray[Any],
-    settings: Settings,
+    *,
+    samples: _Array,
+    noise: Noise,
+    magnitudes: _Records,
+    result: _Array,
+    finishing: Finishing,
+    single_precision: bool,
     threads: int,
-    progress: Callable[[int], None] | None,
-    /,
+    progress: _Progress,
 ) -> None: ...
-def step(
+def denoise_block(
     plan: Plan,
-    kind: int,
+    *,
+    step: Step,
     level: int,
-    sources: Sequence[Window],
+    samples: Window,
+    noise: Noise,
+    magnitudes: _Records,
     target: Window,
+    finishing: Finishing,
+    single_precision: bool,
     weighted: bool,
+    coarse_samples: Window | None,
+    coarse_result: Window | None,
     reference: float,
-    settings: Settings,
-    /,
 ) -> float: ...

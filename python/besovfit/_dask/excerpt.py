@@ -1,19 +1,19 @@
-"""The `Sample` of a Dask array, gathered from its chunks."""
+"""The `Excerpt` of a Dask array, gathered from its chunks."""
 
 import dataclasses
 import itertools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import dask.array as da
 import numpy as np
 from dask.task_spec import List, TaskRef
 
-from besovfit._dask import graph as _blocks
-from besovfit._dask.graph import Edges, Graph
-from besovfit._data.arrays import Array, Shape, require_finite
-from besovfit._noise import excerpt as _sample
-from besovfit._noise import search as _search
-from besovfit._noise.excerpt import Sample, Selection
+from besovfit._dask.graph import Edges, Graph, batches, boxes, edges_of, within
+from besovfit._data.arrays import Array, Shape, item_of
+from besovfit._data.gaps import require_finite
+from besovfit._noise import search
+from besovfit._noise.excerpt import NAMES, Excerpt, Selection, select, selections
 from besovfit._noise.search import Found
 
 # Chunks' searches are merged so many at a time, which bounds what waits in memory.
@@ -21,7 +21,7 @@ MERGED_AT_ONCE = 16
 
 
 class Place(NamedTuple):
-    """Where a piece of a chunk goes in a `Sample`."""
+    """Where a piece of a chunk goes in an `Excerpt`."""
 
     part: str
     number: int  # of the part's selection
@@ -34,10 +34,10 @@ class Gathered(NamedTuple):
 
 
 def _wanted_pieces(edges: Edges) -> dict[Shape, list[tuple[Place, Selection]]]:
-    """For each chunk that holds some of the sample: where that goes, and where it is."""
+    """For each chunk that holds some of the excerpt: where that goes, and where it is."""
     wanted: dict[Shape, list[tuple[Place, Selection]]] = {}
-    for name in _sample.NAMES:
-        for number, selection in enumerate(_sample.selections(_shape(edges), name)):
+    for name in NAMES:
+        for number, selection in enumerate(selections(_shape(edges), name)):
             per_axis = []
             for along, indices in zip(edges, selection, strict=True):
                 block = np.searchsorted(along, indices, "right") - 1
@@ -68,82 +68,82 @@ class _Gathering:
             require_finite(chunk, is_whole=False)
         items = map(tuple, np.argwhere(self.searched).tolist())
         return Gathered(
-            [(place, _sample.select(chunk, local).copy()) for place, local in self.pieces],
-            {item: _search.search(chunk[item], self.origin, self.shape) for item in items},
+            [(place, select(chunk, local).copy()) for place, local in self.pieces],
+            {item: search.search(chunk[item], self.origin, self.shape) for item in items},
         )
 
 
 def _merged(parts: list[Gathered]) -> Gathered:
     return Gathered(
         [piece for part in parts for piece in part.pieces],
-        {item: _search.merged([part.found[item] for part in parts]) for item in parts[0].found},
+        {item: search.merged([part.found[item] for part in parts]) for item in parts[0].found},
     )
 
 
-def _collected(shape: Shape, gathered: Gathered) -> Sample:
-    first, d = gathered.pieces[0][1], len(shape)
+def _collected(shape: Shape, everything: Gathered) -> Excerpt:
+    first, d = everything.pieces[0][1], len(shape)
     parts = {}
-    for name in _sample.NAMES:
-        own = _sample.selections(shape, name)
-        parts[name] = np.empty((*first.shape[:-d], len(own), *map(len, own[0])), first.dtype)
-    for (name, number, where), piece in gathered.pieces:
+    for name in NAMES:
+        each = selections(shape, name)
+        parts[name] = np.empty((*first.shape[:-d], len(each), *map(len, each[0])), first.dtype)
+    for (name, number, where), piece in everything.pieces:
         np.moveaxis(parts[name], -d - 1, 0)[number][(..., *np.ix_(*where))] = piece
     found = np.empty(first.shape[:-d], object)
-    for item, search in gathered.found.items():
-        found[item] = search
-    return Sample(shape, None, parts, found)
+    for item, of_item in everything.found.items():
+        found[item] = of_item
+    return Excerpt(shape, None, parts, found)
 
 
 def _task(
     graph: Graph, edges: Edges, chunk: Callable[[Shape], TaskRef], searched: Array, checked: bool
 ) -> TaskRef:
-    """Without a search or a check, it reads only the chunks that hold some of the sample."""
+    """Without a search or a check, it reads only the chunks that hold some of the excerpt."""
     shape, wanted = _shape(edges), _wanted_pieces(edges)
     tasks = []
-    for index, box in _blocks.boxes(edges):
+    for index, box in boxes(edges):
         if index in wanted or checked or searched.any():
             origin = tuple(a for a, _ in box)
             gathering = _Gathering(shape, origin, wanted.get(index, []), searched, checked)
-            tasks.append(graph.add("sample", gathering, chunk(index)))
+            tasks.append(graph.add("excerpt", gathering, chunk(index)))
     while len(tasks) > 1:
         tasks = [
-            graph.add("sample", _merged, List(*tasks[start : start + MERGED_AT_ONCE]))
+            graph.add("excerpt", _merged, List(*tasks[start : start + MERGED_AT_ONCE]))
             for start in range(0, len(tasks), MERGED_AT_ONCE)
         ]
-    return graph.add("sample", _collected, shape, tasks[0])
+    return graph.add("excerpt", _collected, shape, tasks[0])
 
 
 def tasks(
-    graph: Graph, array: Any, d: int, searched: Any = True, checked: bool = False
+    graph: Graph, array: da.Array, d: int, searched: Array | bool = True, checked: bool = False
 ) -> list[TaskRef]:
     """For each block of the batch. A graph cannot tell beforehand which items need a search, so
     by default all that can have gaps get one."""
-    read, edges = graph.reading(array), _blocks.edges_of(array.chunks[-d:])
+    read, edges = graph.reading(array), edges_of(array.chunks[-d:])
     searched = np.broadcast_to(searched & (array.dtype.kind in "fc"), array.shape[:-d])
     return [
-        _task(graph, edges, _blocks.within(read, batch), searched[(*items, ...)], checked)
-        for batch, items in _blocks.batches(array, d)
+        _task(graph, edges, within(read, batch), item_of(searched, items), checked)
+        for batch, items in batches(array, d)
     ]
 
 
-def _computed(array: Any, d: int, searched: Any, checked: bool = False) -> Sample:
-    graph, lead = Graph(array, d, searched, checked, "sample"), array.ndim - d
+def _computed(array: da.Array, d: int, searched: Array | bool, checked: bool = False) -> Excerpt:
+    graph, lead = Graph(array, d, searched, checked, "excerpt"), array.ndim - d
     blocks = graph.compute(tasks(graph, array, d, searched, checked))
     parts = {
         name: np.empty(array.shape[:lead] + part.shape[lead:], part.dtype)
         for name, part in blocks[0].parts.items()
     }
     found = np.empty(array.shape[:lead], object)
-    for (_, items), own in zip(_blocks.batches(array, d), blocks, strict=True):
-        found[items] = np.asarray(own.found)[()]
-        for name, part in own.parts.items():
+    for (_, items), block in zip(batches(array, d), blocks, strict=True):
+        found[items] = np.asarray(block.found)[()]
+        for name, part in block.parts.items():
             parts[name][items] = part
-    return Sample(array.shape[-d:], None, parts, found)
+    return Excerpt(array.shape[-d:], None, parts, found)
 
 
-def sample_of(array: Any, d: int) -> Sample:
+def gathered(array: da.Array, d: int) -> Excerpt:
     """Computes it and refuses infinity. A second pass searches the items that need it."""
-    sample = _computed(array, d, False, checked=array.dtype.kind in "fc")
-    real = sample.components()[0]
-    lacking = real.missed() | real.sparse(real.core_findings(1, range_only=True))
-    return _computed(array, d, lacking) if lacking.any() else sample
+    excerpt = _computed(array, d, False, checked=array.dtype.kind in "fc")
+    real = excerpt.real_parts()[0]
+    lacking = real.missed() | real.sparse(real.findings_in_strips(1, range_only=True))
+    return _computed(array, d, lacking) if lacking.any() else excerpt

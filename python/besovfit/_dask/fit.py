@@ -10,11 +10,13 @@ import dask.array
 import numpy as np
 
 from besovfit import _core
+from besovfit._dask.excerpt import gathered
 from besovfit._data.arrays import Array, Shape
 from besovfit._fit.backend import Analysis, CoreAnalysis, Filling, window_on
 from besovfit._fit.levels import levels
 from besovfit._fit.survey import LevelSurvey, merged_surveys
 from besovfit._fit.tree import Kept, Tree
+from besovfit._noise.excerpt import Excerpt
 
 SMALLEST, LARGEST = 2**14, 2**24  # samples in a block
 
@@ -26,6 +28,9 @@ class InBlocks:
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
+
+    def excerpt(self, y: Array) -> Excerpt:
+        return gathered(y, y.ndim)
 
     def analysis(self, view: Array, tree: Tree) -> Analysis:
         return _BlockAnalysis(_Blocks(view, tree, tree.depth))

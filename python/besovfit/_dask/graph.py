@@ -1,6 +1,7 @@
 """Dask graphs over a regular grid of blocks, in which a task can read any window.
 
-A block's value is a list of arrays, whose last axes are the grid's.
+A block's value is a list of arrays, whose last axes are the grid's. No other file of
+the library uses a private name of Dask.
 """
 
 import bisect
@@ -10,10 +11,12 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from types import EllipsisType
 from typing import Any
 
+import dask.array as da
 import numpy as np
-from dask._task_spec import convert_legacy_graph
+from dask._task_spec import GraphNode, convert_legacy_graph
 from dask.base import tokenize
 from dask.core import flatten
 from dask.delayed import Delayed
@@ -25,6 +28,8 @@ from besovfit._data.arrays import Array, Shape
 
 Spans = Sequence[tuple[int, int]]
 Edges = tuple[tuple[int, ...], ...]  # along each axis, from 0 to its length
+Box = tuple[EllipsisType | slice, ...]  # an index for the last axes of an array
+Pad = Callable[[list[Array]], list[Array]]
 
 
 def edges_of(chunks: Sequence[Sequence[int]]) -> Edges:
@@ -36,7 +41,7 @@ def boxes(edges: Edges) -> Iterator[tuple[Shape, Spans]]:
         yield index, [(along[i], along[i + 1]) for along, i in zip(edges, index, strict=True)]
 
 
-def batches(array: Any, d: int) -> list[tuple[Shape, tuple[slice, ...]]]:
+def batches(array: da.Array, d: int) -> list[tuple[Shape, tuple[slice, ...]]]:
     """The index and the items of each block of a Dask array's axes before its last `d`."""
     edges = edges_of(array.chunks[:-d])
     return [(index, tuple(slice(*span) for span in spans)) for index, spans in boxes(edges)]
@@ -46,31 +51,31 @@ def within(read: Callable[[Shape], TaskRef], batch: Shape) -> Callable[[Shape], 
     return lambda index: read((*batch, *index))
 
 
-def slices(spans: Spans, whole: Spans) -> tuple[Any, ...]:
+def slices(spans: Spans, whole: Spans) -> Box:
     return (
         ...,
         *(slice(a - start, b - start) for (a, b), (start, _) in zip(spans, whole, strict=True)),
     )
 
 
-def _as_list(block: Any) -> list[Array]:
+def _as_list(block: Array | list[Array]) -> list[Array]:
     return block if isinstance(block, list) else [block]
 
 
-def _part(block: Any, where: tuple[Any, ...]) -> list[Array]:
+def _part(block: Array | list[Array], where: Box) -> list[Array]:
     return [array[where] for array in _as_list(block)]
 
 
-def _margins(block: Any, places: list[tuple[Any, ...]]) -> list[list[Array]]:
+def _margins(block: Array | list[Array], places: list[Box]) -> list[list[Array]]:
     # Copies, all made at once, so that the block itself can be freed.
     return [[array.copy() for array in _part(block, where)] for where in places]
 
 
 def _assemble(
     spans: Spans,
-    places: list[tuple[Any, ...]],
-    pieces: list[Any],
-    pad: Callable[[list[Array]], list[Array]] | None,
+    places: list[Box],
+    pieces: list[Array | list[Array]],
+    pad: Pad | None,
 ) -> list[Array]:
     arrays = []
     for parts in map(list, zip(*map(_as_list, pieces), strict=True)):
@@ -89,30 +94,30 @@ def _assemble(
 class Graph:
     """Tasks, and the Dask collections that they read."""
 
-    def __init__(self, *inputs: Any) -> None:
+    def __init__(self, *inputs: object) -> None:
         self.token = tokenize(*inputs)
-        self.tasks: dict[Hashable, Any] = {}
-        self.collections: list[Any] = []
+        self.tasks: dict[Hashable, GraphNode] = {}
+        self.collections: list[da.Array] = []
         self._copied: set[Hashable] = set()
-        self._sources: dict[str, dict[Any, Any]] = {}
+        self._sources: dict[str, dict[Hashable, GraphNode]] = {}
 
     def name(self, label: str) -> str:
         return f"besovfit-{label}-{self.token}"
 
-    def add(self, label: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
+    def add(self, label: str, function: Callable[..., object], *arguments: object) -> TaskRef:
         key = (self.name(label), len(self.tasks))
         self.tasks[key] = Task(key, function, *arguments)
         return TaskRef(key)
 
-    def layers(self, name: str) -> Any:
+    def layers(self, name: str) -> HighLevelGraph:
         return HighLevelGraph.from_collections(name, self._inlined(), self.collections)
 
-    def _inlined(self) -> dict[Hashable, Any]:
+    def _inlined(self) -> dict[Hashable, GraphNode]:
         """The tasks, where a chunk with one reader is made inside it, and so never waits."""
         readers = Counter(key for task in self.tasks.values() for key in task.dependencies)
         tasks, single = {}, {key for key in self._copied if readers[key] == 1}
 
-        def chain(task: Any) -> list[Any]:
+        def chain(task: GraphNode) -> list[GraphNode]:
             inner = (chain(self.tasks[key]) for key in task.dependencies if key in single)
             return [*itertools.chain.from_iterable(inner), task]
 
@@ -127,7 +132,7 @@ class Graph:
         self.tasks[name] = Task(name, list, List(*tasks))
         return list(Delayed(name, self.layers(name)).compute())
 
-    def reading(self, array: Any, after: TaskRef | None = None) -> Callable[[Shape], TaskRef]:
+    def reading(self, array: da.Array, after: TaskRef | None = None) -> Callable[[Shape], TaskRef]:
         """A new reading of an array's chunks, which starts only after another task.
 
         Tasks that shared one reading would keep its chunks in memory until the last of them ran.
@@ -153,7 +158,7 @@ class Graph:
         return lambda index: TaskRef(keys.get((array.name, *index), (array.name, *index)))
 
 
-def _first(value: Any, _: Any) -> Any:
+def _first(value: object, _: object) -> object:
     return value
 
 
@@ -162,19 +167,19 @@ class Blocked:
     """The tasks that make each block, and three more that make the same for its margins.
 
     A margin waits in memory for the task that needs it. The slabs before, beside and after a block
-    each cut theirs from a reading of their own, which shortens that wait.
+    each cut theirs from a separate reading, which shortens that wait.
     """
 
     edges: Edges
-    own: Callable[[Shape], TaskRef]
+    block: Callable[[Shape], TaskRef]
     margins: Sequence[Callable[[Shape], TaskRef]]
-    pad: Callable[[list[Array]], list[Array]] | None = None  # gives pieces one leading shape
+    pad: Pad | None = None  # gives pieces one leading shape
 
-    _cuts: dict[tuple[int, Shape], tuple[TaskRef, list[Any]]] = field(default_factory=dict)
+    _cuts: dict[tuple[int, Shape], tuple[TaskRef, list[Box]]] = field(default_factory=dict)
 
-    def _margin(self, graph: Graph, side: int, index: Shape, where: tuple[Any, ...]) -> TaskRef:
+    def _margin(self, graph: Graph, side: int, index: Shape, where: Box) -> TaskRef:
         if (side, index) not in self._cuts:
-            places: list[Any] = []  # grows while the graph is built
+            places: list[Box] = []  # grows while the graph is built
             cuts = graph.add("margins", _margins, self.margins[side](index), places)
             self._cuts[side, index] = cuts, places
         cuts, places = self._cuts[side, index]
@@ -193,10 +198,11 @@ class Blocked:
             common = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(box, spans, strict=True)]
             places.append(slices(common, spans))
             if common == box:
-                pieces.append(self.own(index))
+                pieces.append(self.block(index))
             elif 2 * _volume(common) > _volume(box):
-                pieces.append(Task(None, _part, self.own(index), slices(common, box)))
+                pieces.append(Task(None, _part, self.block(index), slices(common, box)))
             else:
+                # 0, 1 or 2 for a window before, beside or after the block, along the first axis.
                 middle = sum(spans[0]) // 2
                 side = (middle >= box[0][0]) + (middle >= box[0][1])
                 pieces.append(self._margin(graph, side, index, slices(common, box)))

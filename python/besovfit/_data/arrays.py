@@ -1,17 +1,22 @@
-"""Users' arrays as the core reads them, with NaN in their gaps."""
+"""Users' arrays in the types that the core reads, and the errors for what they hold."""
 
-import math
 import sys
-from typing import Any, TypeAlias, cast
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+if TYPE_CHECKING:
+    import dask.array as da
+
+# Where a function's text says so, a Dask array passes for one.
 Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
 
 
-def is_lazy(y: object) -> bool:
+def is_lazy(y: object) -> TypeGuard["da.Array"]:
     """Whether this is a Dask array, which the user has then imported."""
     return type(y) is not np.ndarray and isinstance(
         y, getattr(sys.modules.get("dask.array"), "Array", ())
@@ -35,83 +40,29 @@ def as_numeric(y: ArrayLike, name: str) -> Array:
     if kind not in "iufc":
         held = "text" if kind in "UST" else f"values of type {array.dtype}"
         raise TypeError(f"{name} must hold numbers, not {held}")
+    # float16 is widened, and what is longer than a double is narrowed.
     size = {"f": min(max(size, 4), 8), "c": min(size, 16)}.get(kind, size)
     usable = array.dtype.isnative and size == array.dtype.itemsize
     return cast(Array, array if usable else array.astype(f"={kind}{size}"))
-
-
-def is_masked(y: Any) -> bool:
-    return isinstance(y._meta if is_lazy(y) else y, np.ma.MaskedArray)
-
-
-def _holds_masks(y: Any) -> bool:
-    """Whether these are nested lists of arrays, some of them masked."""
-    nested = isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray)
-    return any(map(_holds_masks, y)) if nested else isinstance(y, np.ma.MaskedArray)
-
-
-def masked_as_nan(y: Any, name: str) -> Array:
-    """As `as_numeric`, with NaN for what a mask hides, and in both parts of a complex gap."""
-    if isinstance(y, list | tuple) and _holds_masks(y):
-        y = [masked_as_nan(each, name) for each in y]
-    array = as_numeric(y, name)
-    if is_lazy(array) and (is_masked(y) or array.dtype.kind == "c"):
-        meta = np.empty((0,) * array.ndim, floating_type(array))
-        return cast(
-            Array,
-            y.map_blocks(
-                lambda block: masked_as_nan(block, name).astype(meta.dtype, copy=False), meta=meta
-            ),
-        )
-    hidden = y.mask if is_masked(y) and np.ma.is_masked(y) else None
-    is_complex = array.dtype.kind == "c" and array.size
-    if is_complex and any(np.isnan(part.min()) for part in real_parts(array)):
-        hidden = np.isnan(array) | (False if hidden is None else hidden)
-    return array if hidden is None else np.where(hidden, gap_mark(array), array)
-
-
-def as_samples(y: ArrayLike) -> Array:
-    """The data `y`, with NaN in its gaps: an array with at least one axis and one sample."""
-    array = masked_as_nan(y, "y")
-    if array.ndim == 0:
-        raise ValueError("y must be an array of samples, not a scalar")
-    if math.isnan(array.size):
-        raise ValueError("y has chunks of unknown size: call its compute_chunk_sizes() first")
-    if array.size == 0:
-        raise ValueError(f"y is empty: its shape is {array.shape}")
-    return array
-
-
-def gap_mark(array: Array) -> Array:
-    """What marks a gap in an array of this type."""
-    return np.full((), math.nan * (1j if array.dtype.kind == "c" else 1), floating_type(array))
 
 
 def all_missing() -> ValueError:
     return ValueError("y has no observed sample: it is all NaN or masked")
 
 
-def is_observed(array: Array) -> bool:
-    """Whether any sample of an array in memory is no gap."""
-    if array.dtype.kind not in "fc" or (first := array.item(0)) == first:
-        return True
-    return not np.isnan(np.fmax.reduce(array.real, None))
-
-
-def require_finite(array: Array, *, is_whole: bool = True) -> None:
-    """Of an array in memory, whose gaps pass."""
-    for part in real_parts(array) if array.dtype.kind in "fc" else ():
-        if np.isinf([np.fmin.reduce(part, None), np.fmax.reduce(part, None)]).any():
-            raise not_finite(array, is_whole=is_whole)
-
-
-def floating_type(array: Array) -> np.dtype[Any]:
+def floating_type(array: Array) -> DType:
     return array.dtype if array.dtype.kind in "fc" else np.dtype(np.float64)
 
 
 def real_parts(array: Array) -> tuple[Array, ...]:
     """Views of the real arrays that make up `array`."""
     return (array.real, array.imag) if array.dtype.kind == "c" else (array,)
+
+
+def item_of(array: Array, index: tuple[int | slice, ...]) -> Array:
+    """``array[index]``, but always a view, also of a single record or object."""
+    entries: tuple[int | slice | EllipsisType, ...] = (*index, ...)
+    return array[entries]
 
 
 def subsample(array: Array, axes: int, count: int = 4096) -> Array:

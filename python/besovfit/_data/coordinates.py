@@ -5,15 +5,14 @@ import decimal
 import math
 import numbers
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from besovfit._data import checks
-from besovfit._data.arrays import Array, gap_mark
-from besovfit._denoise import transforms as _smoothing
-from besovfit._denoise.engine import Method, Output
+from besovfit._data import checks, passes
+from besovfit._data.arrays import Array
 
 # Steps are smooth if their first and third differences stay within this share of a step. Months
 # pass, at 0.37, and so does a geometric series with a ratio of 1.5.
@@ -31,35 +30,6 @@ class Sampling:
     step: float = 1.0
     places: Array | None = None  # of each sample on the grid, if rows are missing
     curve: Array | None = None  # the coordinate of each place, if the steps vary
-
-    def chain_rule(self, nu: int) -> dict[int, Array | float]:
-        """d^nu/dx^nu as a sum of derivatives along the grid: their orders and factors."""
-        if self.curve is None or nu == 0:
-            if abs(nu * math.log10(abs(self.step))) > 300:
-                raise ValueError(
-                    f"spacing {self.step:g} to the power {nu} overflows: change its unit"
-                )
-            return {nu: self.step**-nu}
-        # Rounded or jittered coordinates are a smooth curve with a little noise.
-        rough = np.diff(self.curve, 4)
-        sigma = float(np.sqrt(np.median(rough**2) / 70) / 0.6745) if rough.size else 0.0
-
-        def slope(values: Array, sigma: float = 0.0) -> Array:
-            result = np.empty_like(values)
-            _smoothing.run(values, 1, False, result, sigma, Method("balanced", 5, (1,)), Output(1))
-            return result
-
-        pace = slope(self.curve, sigma)
-        factors = {1: 1 / pace}
-        for n in range(2, nu + 1):
-            factors = {
-                k: ((slope(factors[k]) if k < n else 0) + factors.get(k - 1, 0)) / pace
-                for k in range(1, n + 1)
-            }
-        return {
-            k: factor[self.places] if self.places is not None else factor
-            for k, factor in factors.items()
-        }
 
 
 def positions(coordinates: Any) -> Array:
@@ -190,20 +160,11 @@ def is_gapless(coordinates: Any) -> bool:
         return False
 
 
-def spread(array: Array, samplings: list[Sampling]) -> Array:
+def spread(array: Array, samplings: Sequence[Sampling], threads: int = 1) -> Array:
     """Puts the last axes of an array on their grids, with gaps where rows are missing."""
-    for axis, own in enumerate(samplings, array.ndim - len(samplings)):
-        if own.places is not None:
-            grid = np.arange(own.places[-1] + 1)
-            source = np.searchsorted(own.places, grid)
-            present = (own.places[source] == grid).reshape((-1,) + (1,) * (array.ndim - 1 - axis))
-            array = np.where(present, np.take(array, source, axis), gap_mark(array))
-    return array
-
-
-def present(array: Array, samplings: list[Sampling]) -> Array:
-    """Undoes `spread`."""
-    for axis, own in enumerate(samplings, array.ndim - len(samplings)):
-        if own.places is not None:
-            array = np.take(array, own.places, axis)
+    for axis, along in enumerate(samplings, array.ndim - len(samplings)):
+        if along.places is not None:
+            sources = np.full(along.places[-1] + 1, -1)
+            sources[along.places] = np.arange(len(along.places))
+            array = passes.take(array, sources, axis, threads)
     return array

@@ -13,6 +13,8 @@ Axes = Axis | Sequence[Axis] | None
 
 
 class Layout(NamedTuple):
+    shape: Shape  # of the caller's array
+    names: tuple[Hashable, ...]  # of its axes, if they have any
     smoothed: Shape  # ascending
     stated: Shape  # the same axes, in the order that `nu` and `spacing` follow
     items: Shape  # the batch's axes, and then the channels'
@@ -24,16 +26,15 @@ class Layout(NamedTuple):
 
     def restore(self, array: Array) -> Array:
         """Undoes `arrange`."""
-        return array.transpose(np.argsort(self.items + self.smoothed).tolist())
+        order = self.items + self.smoothed
+        return array.transpose(np.argsort(order).tolist()) if self.items else array
 
-    def per_smoothed_axis(
-        self, value: Any, name: str, dims: Sequence[Hashable], missing: Any
-    ) -> list[Any]:
+    def per_smoothed_axis(self, value: object, name: str, missing: object) -> list[Any]:
         """An argument with an entry for each smoothed axis, in the order of `smoothed`.
 
         It may also have an entry for every axis, or be a dictionary by name or number.
         """
-        ndim = len(self.smoothed) + len(self.items)
+        ndim, dims = len(self.shape), self.names
         if isinstance(value, dict):
             by_axis = {_index(key, ndim, dims, name): entry for key, entry in value.items()}
         elif self.items and isinstance(value, list | tuple) and len(value) == ndim:
@@ -49,7 +50,7 @@ class Layout(NamedTuple):
         return [by_axis.get(a, missing) for a in self.smoothed]
 
 
-def _index(axis: Axis, ndim: int, dims: Sequence[Hashable], name: str) -> int:
+def _index(axis: object, ndim: int, dims: Sequence[Hashable], name: str) -> int:
     if isinstance(axis, str):
         if axis not in dims:
             known = f"its dimensions are {tuple(dims)}" if dims else "its axes have no names"
@@ -72,7 +73,7 @@ def resolve(
             )
         stated = tuple(a for a in range(ndim) if a not in channel)
     else:
-        listed: Any = axes if isinstance(axes, list | tuple | range | np.ndarray) else [axes]
+        listed = axes if isinstance(axes, list | tuple | range | np.ndarray) else [axes]
         stated = tuple(_index(a, ndim, dims, "axes") for a in listed)
         if len(set(stated + channel)) < len(stated + channel):
             raise ValueError(f"axes={axes!r} repeats an axis, or includes channel_axis")
@@ -82,4 +83,4 @@ def resolve(
             "choose them with axes"
         )
     batch = tuple(a for a in range(ndim) if a not in stated + channel)
-    return Layout(tuple(sorted(stated)), stated, batch + channel, bool(channel))
+    return Layout(shape, tuple(dims), tuple(sorted(stated)), stated, batch + channel, bool(channel))

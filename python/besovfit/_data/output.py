@@ -1,35 +1,108 @@
-"""The array that a call returns: its type, its limits, `out` and masks."""
+"""What the caller gets back: its type, its limits, `out` and masks."""
 
 import functools
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from besovfit._data import checks
-from besovfit._data.arrays import (
-    Array,
-    as_numeric,
-    floating_type,
-    is_lazy,
-    is_masked,
-    require_finite,
-)
+from besovfit._data import checks, lazy, passes
+from besovfit._data.arrays import Array, DType, as_numeric, floating_type, is_lazy
+from besovfit._data.gaps import as_samples, is_masked, require_finite
+from besovfit._data.samples import Samples
+
+Clip = Sequence[float | None] | None
+
+
+class Output(NamedTuple):
+    given: ArrayLike  # the caller's bare data, for their mask and their chunks
+    dtype: DType
+    out: Array | None
+    fill: bool
+    clip: tuple[float, float]
+    is_derivative: bool
+
+    @classmethod
+    def of(
+        cls,
+        samples: Samples,
+        given: ArrayLike,
+        dtype: DTypeLike | None,
+        out: Array | None,
+        fill: bool,
+        clip: Clip,
+        is_derivative: bool,
+    ) -> "Output":
+        """From the arguments of `denoise`, which it checks."""
+        result_type, limits = _result_type(samples, dtype, out), _clip_limits(clip, samples.values)
+        return cls(given, result_type, out, bool(fill), limits, is_derivative)
+
+    @property
+    def writable_type(self) -> DType:
+        """The nearest to `dtype` that the core can write."""
+        return _writable_type(self.dtype)
+
+    @property
+    def has_mask(self) -> bool:
+        return is_masked(self.given) and (self.out is None or is_masked(self.out))
+
+    def may_lose_gaps(self, samples: Samples) -> bool:
+        return self.dtype.kind in "iu" and samples.values.dtype.kind == "f"
+
+    def without_gaps(self, threads: int) -> Array:
+        """The data, after a check that the result can hold their gaps. Dask's is lazy."""
+        if is_lazy(self.given):
+            check = functools.partial(require_no_gaps, dtype=self.dtype)
+            checked = lazy.blockwise(check, self.given.dtype, self.given, masked=self.has_mask)
+            return as_samples(checked)
+        values = as_samples(self.given, threads)
+        require_no_gaps(np.asanyarray(self.given) if self.has_mask else values, self.dtype, threads)
+        return values
+
+    def target(self, samples: Samples, profile: Array | None, threads: int) -> Array | None:
+        """`out`, if the core can write to it and that is safe while it reads the other two."""
+        out = self.out
+        if out is None or self.writable_type != self.dtype or isinstance(out, np.ma.MaskedArray):
+            return None
+        values = samples.layout.restore(samples.values)
+        places = [(each.ctypes.data, each.strides, each.dtype) for each in (out, values)]
+        overlaps = np.may_share_memory(out, values) and places[0] != places[1]
+        if overlaps or (profile is not None and np.may_share_memory(out, profile)):
+            return None
+        # The core checks an item before it writes to it, but by then may have written to others.
+        if samples.items or values.dtype.kind == "c":
+            require_finite(values, threads)
+        return np.asarray(out)
+
+    def deliver(self, result: Array) -> Array:
+        """The result in the type that was asked for, with the input's mask if it can hold one."""
+        if self.has_mask:
+            masked = functools.partial(_masked, fill=self.fill, is_estimate=not self.is_derivative)
+            given = np.asanyarray(self.given) if not is_lazy(self.given) else self.given
+            if is_lazy(result):
+                result = lazy.blockwise(masked, result.dtype, result, given, masked=True)
+            else:
+                result = masked(result, given)
+        if self.out is None:
+            return result if result.dtype == self.dtype else result.astype(self.dtype)
+        if not np.may_share_memory(result, self.out):
+            self.out[...] = result
+        return self.out
 
 
 @functools.cache
-def writable_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The nearest that the core can write."""
+def _writable_type(dtype: DType) -> DType:
     return as_numeric(np.empty(0, dtype), "dtype").dtype
 
 
-def clip_limits(clip: Any, data: Array) -> tuple[float, float]:
+def _clip_limits(clip: Clip, values: Array) -> tuple[float, float]:
     if clip is None:
         return -math.inf, math.inf
-    if data.dtype.kind == "c":
+    if values.dtype.kind == "c":
         raise ValueError("clip does not apply to complex data")
-    if np.ndim(clip) != 1 or len(clip) != 2:
+    if np.ndim(np.array(clip, object)) != 1 or len(clip) != 2:
         raise ValueError(f"clip must be (low, high), with None for no limit, not {clip!r}")
     low, high = (
         default if limit is None else checks.number(limit, "clip")
@@ -40,26 +113,7 @@ def clip_limits(clip: Any, data: Array) -> tuple[float, float]:
     return low, high
 
 
-def may_lose_gaps(data: Array, dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "iu" and data.dtype.kind == "f"
-
-
-def require_no_gaps(values: Any, dtype: np.dtype[Any]) -> Any:
-    """Those under a mask pass."""
-    if np.isnan(np.ma.filled(values, 0)).any():
-        raise ValueError(f"y has gaps, which {dtype} cannot hold: pass fill=True or a float dtype")
-    return values
-
-
-def empty_item(dtype: np.dtype[Any]) -> ValueError:
-    return ValueError(f"an item of y is all NaN, which {dtype} cannot hold")
-
-
-def returns_mask(given: Any, out: Any) -> bool:
-    return is_masked(given) and (out is None or is_masked(out))
-
-
-def type_of_out(out: Any, shape: tuple[int, ...], dtype: DTypeLike | None) -> np.dtype[Any]:
+def type_of_out(out: object, shape: tuple[int, ...], dtype: DTypeLike | None) -> DType:
     if not isinstance(out, np.ndarray) or out.shape != shape or not out.flags.writeable:
         raise ValueError(f"out must be a writeable NumPy array with the shape of y, {shape}")
     if dtype is not None and np.dtype(dtype) != out.dtype:
@@ -67,49 +121,38 @@ def type_of_out(out: Any, shape: tuple[int, ...], dtype: DTypeLike | None) -> np
     return np.dtype(out.dtype)
 
 
-def result_type(
-    out: Any, dtype: DTypeLike | None, fill: bool, data: Array, given: Any
-) -> np.dtype[Any]:
+def _result_type(samples: Samples, dtype: DTypeLike | None, out: Array | None) -> DType:
     if out is None and dtype is None:
-        return floating_type(data)
-    dtype = np.dtype(dtype) if out is None else type_of_out(out, data.shape, dtype)
-    if dtype.kind not in ("c" if data.dtype.kind == "c" else "iuf"):
-        wanted = "complex" if data.dtype.kind == "c" else "an integer or real floating-point type"
+        return floating_type(samples.values)
+    dtype = np.dtype(dtype) if out is None else type_of_out(out, samples.layout.shape, dtype)
+    is_complex = samples.values.dtype.kind == "c"
+    if dtype.kind not in ("c" if is_complex else "iuf"):
+        wanted = "complex" if is_complex else "an integer or real floating-point type"
         raise TypeError(f"dtype and out must be {wanted} for this y, not {dtype}")
-    if may_lose_gaps(data, dtype) and not fill and not is_lazy(data):
-        require_no_gaps(given if returns_mask(given, out) else data, dtype)
     return dtype
 
 
-def target(out: Any, data: Array, sigma: Any, dtype: np.dtype[Any], several: bool) -> Array:
-    """Where the core writes: `out` itself, unless that is unsafe or of a type it cannot write."""
-    native = writable_type(dtype)
-    if out is None or native != dtype or isinstance(out, np.ma.MaskedArray):
-        return np.empty(data.shape, native)
-    layouts = [(each.ctypes.data, each.strides, each.dtype) for each in (out, data)]
-    overlaps = np.may_share_memory(out, data) and layouts[0] != layouts[1]
-    if overlaps or (isinstance(sigma, np.ndarray) and np.may_share_memory(out, sigma)):
-        return np.empty(data.shape, native)
-    # The core checks an item before it writes to it, but by then may have written to others.
-    if several:
-        require_finite(data)
-    return np.asarray(out)
+def require_no_gaps(values: Array, dtype: DType, threads: int = 1) -> Array:
+    """Returns them. Gaps under a mask pass."""
+    mask = np.ma.getmaskarray(values) if is_masked(values) else None
+    if passes.scan(as_numeric(values, "y"), threads, mask).gaps:
+        raise ValueError(f"y has gaps, which {dtype} cannot hold: pass fill=True or a float dtype")
+    return values
 
 
-def deliver(
-    result: Array, given: Any, dtype: np.dtype[Any], fill: bool, is_estimate: bool, out: Any = None
-) -> Any:
-    """The result in the type that was asked for, with the input's mask if it can hold one."""
-    if returns_mask(given, out):
-        mask = np.isnan(result) & given.mask if fill else np.ma.getmask(given).copy()
-        if is_estimate and mask.any():
-            with np.errstate(invalid="ignore", over="ignore"):
-                np.copyto(result, given.data, casting="unsafe", where=mask)
-        result = np.ma.MaskedArray(result, mask)
-        if dtype.kind == "f":
-            result.fill_value = given.fill_value
-    if out is None:
-        return result if result.dtype == dtype else result.astype(dtype)
-    if not np.may_share_memory(result, out):
-        out[...] = result
-    return out
+def empty_item(dtype: DType) -> ValueError:
+    return ValueError(f"an item of y is all NaN, which {dtype} cannot hold")
+
+
+def _masked(result: Array, given: Array, fill: bool, is_estimate: bool) -> Array:
+    """Under its mask an estimate keeps the caller's values. Filled, only empty items are masked."""
+    if not isinstance(given, np.ma.MaskedArray):  # as one of Dask's chunks may not be
+        return result
+    mask = np.isnan(result) & given.mask if fill else np.ma.getmask(given).copy()
+    if is_estimate and mask.any():
+        with np.errstate(invalid="ignore", over="ignore"):
+            np.copyto(result, given.data, casting="unsafe", where=mask)
+    masked = np.ma.MaskedArray(result, mask)
+    if result.dtype.kind == "f":
+        masked.fill_value = given.fill_value
+    return masked

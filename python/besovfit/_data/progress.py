@@ -12,15 +12,15 @@ def _draw(fraction: float) -> None:
 
 
 @contextlib.contextmanager
-def counting(progress: Progress, total: int) -> Iterator[Callable[[int], None] | None]:
+def counting(progress: Progress, total: int) -> Iterator[Callable[[float], None] | None]:
     """Yields a function to tell of each further amount of work, or None if nobody listens."""
     if not progress:
         yield None
         return
     show = progress if callable(progress) else _draw
-    done = 0
+    done = 0.0
 
-    def advance(amount: int) -> None:
+    def advance(amount: float) -> None:
         nonlocal done
         before, done = done, done + amount
         if 1000 * done // total > 1000 * before // total:

@@ -9,6 +9,7 @@ from besovfit import _core
 from besovfit._data.arrays import Array, Shape
 from besovfit._fit.survey import LevelSurvey
 from besovfit._fit.tree import Kept, Tree
+from besovfit._noise.excerpt import Excerpt
 
 
 class Filling(NamedTuple):
@@ -31,6 +32,8 @@ class Analysis(Protocol):
 
 class Backend(Protocol):
     threads: int
+
+    def excerpt(self, y: Array) -> Excerpt: ...
 
     def analysis(self, view: Array, tree: Tree) -> Analysis:
         """Of one of `tree.views(y)`."""
@@ -72,6 +75,9 @@ class InMemory:
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
+
+    def excerpt(self, y: Array) -> Excerpt:
+        return Excerpt(y.shape, y)
 
     def analysis(self, view: Array, tree: Tree) -> Analysis:
         return CoreAnalysis(tree, window_on(view), fine=tree.depth, coarse=0, threads=self.threads)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from besovfit._data.arrays import Array, is_masked
+from besovfit._data.arrays import Array
+from besovfit._data.gaps import is_masked
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._data.labels.passing import Passed
 from besovfit._io.errors import Refusal, blaming

@@ -1,19 +1,22 @@
-"""Channels that vary together are denoised as principal components, each with noise of its own.
+"""Channels that vary together are denoised as principal components, each with its noise.
 
-Arrays here are real, with the channels first.
+This finds the rotation and that noise, from an excerpt's leaves. Arrays here are real, with the
+channels first.
 """
 
+import dataclasses
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from besovfit._data.arrays import Array, floating_type
-from besovfit._noise import blind as _blind
-from besovfit._noise import correlation as _correlation
-from besovfit._noise.excerpt import TYPICAL, Sample
-from besovfit._noise.model import Noise
+from besovfit import _core
+from besovfit._data.arrays import Array, floating_type, item_of
+from besovfit._noise import blind, correlation
+from besovfit._noise.excerpt import Excerpt
+from besovfit._noise.magnitudes import typical_noise
+from besovfit._noise.model import Components, Noise
+from besovfit._noise.ranges import usual_only
 
 # Channels are rotated if some pair's local differences are correlated by this much beyond chance.
 # Below it the rotation gains nothing, and would carry one channel's features into the others.
@@ -22,137 +25,154 @@ LEAST_CORRELATION = 0.05
 LEAST_COMPLETE = 0.7
 # A rotation spreads the rounding of the largest channel over all: at most this share of the noise.
 MOST_ROUNDING = 0.05
-# In units of the noise: the farthest from zero that a rotated sample lies, well within float32.
-FARTHEST = 1e25
-ROOT = math.sqrt(3 / 8)
+# The samples of each channel that the rotation rests on.
+FEW_SAMPLES = 2**15
+# A component's noise is measured on fewer samples than the channels' are, so it replaces what they
+# imply only if it differs by this share.
+LEAST_CONTRADICTION = 0.2
 
 
-def pieces(samples: Array) -> Iterator[tuple[slice, ...]]:
-    """Parts of an array of channels that fit in a cache."""
-    axis = 1 + int(np.argmax(np.array(samples.shape[1:]) >= min(16, max(samples.shape[1:]))))
-    step = max(1, 2**17 * samples.shape[axis] // samples.size)
-    for start in range(0, samples.shape[axis], step):
-        yield (slice(None),) * axis + (slice(start, start + step),)
-
-
-def multiply(matrix: Array, samples: Array) -> Array:
-    with np.errstate(invalid="ignore", over="ignore"):  # the core reports what is not finite
-        flat = matrix.astype(samples.dtype) @ samples.reshape(len(matrix), -1)
-    return np.asarray(flat).reshape(samples.shape)
-
-
-@dataclass(frozen=True)
-class Stabiliser:
+class Stabiliser(NamedTuple):
     """Anscombe's square root, which gives noise that grows with the signal a variance of one."""
 
     gains: Array
     zeros: Array  # the signal at which the variance would vanish
 
     @classmethod
-    def of(cls, noise: Noise | None, channels: int) -> "Stabiliser":
-        if noise is None:
-            return cls(np.zeros(channels), np.zeros(channels))
+    def of(cls, noise: Noise) -> "Stabiliser":
         per_gain = noise.sigma / np.where(noise.gain, noise.gain, math.inf)
         return cls(noise.gain, noise.offset - noise.sigma * per_gain)
 
-    def forward(self, values: Array) -> Array:
-        """In place, as `backward` is."""
-        for c in np.flatnonzero(self.gains):
-            with np.errstate(over="ignore"):  # `rotation` declines such channels
-                counts = (values[c] - float(self.zeros[c])) / float(self.gains[c])
-            # Below no counts at all it goes on as a line, so that nothing is lost there.
-            values[c] = 2 * np.sqrt(np.maximum(counts, 0) + 3 / 8) + np.minimum(counts, 0) / ROOT
-        return values
+    def then(self, matrix: Array | None) -> _core.ChannelMap:
+        """The root, followed by a mixing of the channels."""
+        return _core.ChannelMap(gains=self.gains, zeros=self.zeros, matrix=matrix)
 
-    def backward(self, values: Array) -> Array:
-        """The inverse that keeps the mean of low counts (Makitalo and Foi's closed form)."""
-        for c in np.flatnonzero(self.gains):
-            u = 1 / np.maximum(values[c], 2 * ROOT)
-            counts = 1 / (4 * u * u) - 1 / 8 + u * (ROOT / 2 + u * (-11 / 8 + u * 5 / 4 * ROOT))
-            counts += np.minimum(values[c] - 2 * ROOT, 0) * ROOT
-            with np.errstate(over="ignore"):  # only a fill that is carried far can be so large
-                values[c] = counts * float(self.gains[c]) + float(self.zeros[c])
-        return values
+    def applied(self, leaves: Array, matrix: Array | None = None) -> Array:
+        result = np.empty(leaves.shape)
+        samples, components = (array.reshape(len(leaves), -1) for array in (leaves, result))
+        self.then(matrix).to_components(samples=samples, components=components)
+        return result
+
+
+class Whitening(NamedTuple):
+    """How the channels of one item become components, and the noise of those."""
+
+    stabiliser: Stabiliser
+    matrix: Array  # from stabilised channels; noise that is independent between them becomes 1
+    noise: Noise
+
+
+def estimate(excerpt: Excerpt, has_channels: bool, threads: int) -> blind.Estimated:
+    """The whole blind estimate: that of each item, and with channels their components."""
+    noise, magnitudes = blind.estimate(excerpt, threads, has_channels=has_channels)
+    if not has_channels:
+        return blind.Estimated(noise, magnitudes)
+    rotations, sigma = np.full(noise.shape + noise.shape[-1:], math.nan), np.zeros(noise.shape)
+    lags = None if noise.correlation is None else np.array(noise.correlation)
+    for index in np.ndindex(noise.shape[:-1]):
+        stated, item = noise[index], excerpt[index].real_parts()[0]
+        ranges, stabiliser = item_of(magnitudes[0], index)["range"], Stabiliser.of(stated)
+        leaves = usual_only(item.leaves(), ranges)
+        levels = np.asarray(typical_noise(stated, item, ranges))
+        if (rotation := _rotation(leaves, stabiliser, levels)) is not None:
+            measured = _measured_noise(leaves, _implied(rotation, stated, levels))
+            rotations[index], sigma[index] = rotation, measured.sigma
+            if lags is not None and measured.correlation is not None:
+                lags[index] = measured.correlation
+    components = Components(rotations, Noise(sigma, correlation=lags), noise.correlation)
+    return blind.Estimated(dataclasses.replace(noise, components=components), magnitudes)
+
+
+def whitening(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Whitening | None:
+    """For the channels of one item. None if they do not vary together."""
+    known, levels = noise.components, magnitudes["noise"]
+    if known and np.isnan(known.rotation).any():
+        return None
+    # An edit may have taken all of a channel's noise away, or given it some.
+    if known and np.array_equal(known.rotation.any(axis=0), levels > 0):
+        return _implied(known.rotation, noise, levels)._replace(noise=known.noise)
+    leaves = usual_only(excerpt.leaves(), magnitudes["range"])
+    rotation = _rotation(leaves, Stabiliser.of(noise), levels)
+    return None if rotation is None else _implied(rotation, noise, levels)
 
 
 def _few(leaves: Array) -> Array:
-    return leaves[:, :: max(1, leaves[0].size // 2**15)]
+    return leaves[:, :: max(1, leaves[0].size // FEW_SAMPLES)]
 
 
-def whitening(rotation: Array, stabiliser: Stabiliser, levels: Array) -> Array:
-    """The matrix from stabilised channels to components, whose noise is 1 if theirs is independent.
+def _differences(leaves: Array) -> Array:
+    """Half a leaf apart, where samples differ by signal even if their noise is correlated."""
+    parts = [np.empty((len(leaves), 0))]
+    for axis, half in ((a, n // 2) for a, n in enumerate(leaves.shape) if a > 1 and n > 1):
+        along = np.moveaxis(leaves, axis, 1)
+        with np.errstate(invalid="ignore"):
+            parts.append((along[:, half : 2 * half] - along[:, :half]).reshape(len(leaves), -1))
+    return np.concatenate(parts, axis=1)
 
-    A channel without noise is its own component.
-    """
-    silent = levels == 0
-    units = np.where(silent | (stabiliser.gains != 0), 1, levels)
-    return np.asarray(rotation / units + np.diag(silent))
+
+def _principal_axes(differences: Array) -> Array | None:
+    """As rows, from the strongest; or None if the channels' differences are not correlated."""
+    channels, count = differences.shape
+    if count < 4 * channels:  # too few for their moments to mean anything
+        return None
+    # Strong edges would otherwise decide alone, and they are not where noise does harm. Differences
+    # of noise alone have a mean square of 2, so this evens out those above twice that.
+    differences = differences / np.sqrt(4 + (differences**2).mean(axis=0))
+    moments = differences @ differences.T
+    spread = np.sqrt(np.diag(moments)) + np.finfo(float).tiny
+    correlations = np.triu(moments / spread / spread[:, None], 1)
+    chance = 5 / math.sqrt(count)  # five standard errors
+    if np.abs(correlations).max() < LEAST_CORRELATION + chance:
+        return None
+    return np.asarray(np.linalg.eigh(moments)[1][:, ::-1].T)
 
 
-def rotation(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None:
-    """From the noisy channels, in units of their noise, to their principal components.
-
-    None if the channels do not vary together.
-    """
+def _rotation(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None:
+    """From the noisy channels, in units of their noise, to their principal components, if any."""
     noisy = np.flatnonzero(levels > 0)
     if len(noisy) < 2:
         return None
     levels = np.where(stabiliser.gains, 1, levels)[noisy]
-    few = stabiliser.forward(_few(leaves).astype(np.float64))
+    few = stabiliser.applied(_few(leaves))
     observed = np.isfinite(few)
     if observed.all(axis=0).sum() <= LEAST_COMPLETE * observed.any(axis=0).sum():
         return None
-    rounding = np.finfo(floating_type(leaves)).eps
     largest = np.fmax.reduce(np.abs(few[noisy]).reshape(len(noisy), -1), axis=1)
-    if (largest * rounding > MOST_ROUNDING * levels).any():
+    if (largest * np.finfo(floating_type(leaves)).eps > MOST_ROUNDING * levels).any():
         return None
-    # Half a leaf apart, samples differ by signal even where their noise is correlated.
-    parts = [np.empty((len(noisy), 0))]
-    for axis, half in ((a, n // 2) for a, n in enumerate(few.shape) if a > 1 and n > 1):
-        along = np.moveaxis(few[noisy], axis, 1)
-        with np.errstate(invalid="ignore"):
-            parts.append((along[:, half : 2 * half] - along[:, :half]).reshape(len(noisy), -1))
-    differences = np.concatenate(parts, axis=1) / levels[:, None]
-    differences = differences[:, np.isfinite(differences).all(axis=0)]
-    count = differences.shape[1]
-    if count < 4 * len(noisy):
+    differences = _differences(few[noisy]) / levels[:, None]
+    principal = _principal_axes(differences[:, np.isfinite(differences).all(axis=0)])
+    if principal is None:
         return None
-    # Strong edges would otherwise decide alone, and they are not where noise does harm.
-    differences /= np.sqrt(4 + (differences**2).mean(axis=0))
-    moments = differences @ differences.T
-    spread = np.sqrt(np.diag(moments)) + 1e-300
-    correlation = np.triu(moments / spread / spread[:, None], 1)
-    if np.abs(correlation).max() < LEAST_CORRELATION + 5 / math.sqrt(count):
-        return None
-    matrix = np.zeros((len(leaves), len(leaves)))
-    matrix[np.ix_(noisy, noisy)] = np.linalg.eigh(moments)[1][:, ::-1].T
-    return matrix
+    rotation = np.zeros((len(leaves), len(leaves)))
+    rotation[np.ix_(noisy, noisy)] = principal
+    return rotation
 
 
-def component_noise(leaves: Array, stabiliser: Stabiliser, matrix: Array, stated: Noise) -> Noise:
+def _implied(rotation: Array, noise: Noise, levels: Array) -> Whitening:
+    """If the channels' noises are independent. A channel without noise is a component by itself."""
+    stabiliser, silent = Stabiliser.of(noise), levels == 0
+    matrix = rotation / np.where(silent | (stabiliser.gains != 0), 1, levels) + np.diag(silent)
+    lags = noise.correlation
+    if lags is not None:  # the mean of the channels that go into a component
+        lags = np.tensordot((matrix != 0) / (matrix != 0).sum(axis=1, keepdims=True), lags, 1)
+        at_zero = lags[(slice(None), *[slice(1)] * (lags.ndim - 1))]
+        lags = np.clip(lags / at_zero, -1, 1)
+    return Whitening(stabiliser, matrix, Noise(np.sign(levels), correlation=lags))
+
+
+def _measured_noise(leaves: Array, implied: Whitening) -> Noise:
     """Blind, since channels may share their noise, and a camera's is coarser in chroma."""
+    stabiliser, matrix, stated = implied
     if stated.correlation is None:
-        rotated = multiply(matrix, stabiliser.forward(_few(leaves).astype(np.float64)))
+        rotated = stabiliser.applied(_few(leaves), matrix)
         end_to_end = rotated.reshape(len(rotated), -1, *rotated.shape[3:])
-        measured = _blind.estimate(Sample.of(end_to_end, end_to_end.ndim - 1), 1, white=True).table[
-            :, TYPICAL
-        ]
-        # The channels' own levels rest on more samples, and stand unless clearly contradicted.
-        contradicted = np.abs(measured - 1) > 0.2
+        found = blind.estimate(Excerpt(end_to_end.shape[1:], end_to_end), 1, white=True)
+        measured = found.magnitudes[0]["noise"]
+        contradicted = np.abs(measured - 1) > LEAST_CONTRADICTION
         return Noise(np.where(contradicted, measured, 1) * stated.sigma)
     sigma, lags = np.array(stated.sigma), np.array(stated.correlation)
-    for k, own in enumerate(multiply(matrix, stabiliser.forward(leaves.astype(np.float64)))):
-        found = _correlation.estimate(own, expected=True) if sigma[k] else None
-        if found:
-            sigma[k], lags[k] = found.typical, found.correlation
+    for k, component in enumerate(stabiliser.applied(leaves, matrix)):
+        if sigma[k] and (correlated := correlation.estimate(component, expected=True)):
+            sigma[k], lags[k] = correlated.typical, correlated.correlation
     return Noise(sigma, correlation=lags)
-
-
-def implied_noise(matrix: Array, levels: Array, lags: Array | None) -> Noise:
-    """That of the components, if the channels' noises are independent of each other."""
-    if lags is not None:
-        lags = np.tensordot((matrix != 0) / (matrix != 0).sum(axis=1, keepdims=True), lags, 1)
-        lags = np.clip(
-            lags / lags.reshape(len(lags), -1)[:, :1].reshape((-1,) + (1,) * (lags.ndim - 1)), -1, 1
-        )
-    return Noise(np.sign(levels), correlation=lags)

@@ -12,7 +12,7 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array
-from besovfit.reference import gram
+from besovfit._noise.gram import gram
 
 FEWEST_LEAVES = 24
 MOST_UNEVEN = 2.5
@@ -116,7 +116,10 @@ def estimate(leaves: Array, *, expected: bool = False) -> Correlated | None:
             squares @ (bands / spectrum / bands.sum(axis=1)[:, None]).T.astype(np.float32)
         ).T
         probe = (energies[0] + energies[1]) / 2
-        base, gain, offset = _core.variance_law(means, probe, energies[2].copy(), bands[2].sum())
+        law = _core.variance_law(
+            mean=means, probe=probe, measure=energies[2].copy(), freedom=bands[2].sum()
+        )
+        base, gain, offset = law.base, law.gain, law.offset
         variances = base + np.maximum(gain * (means - offset), 0)
         with np.errstate(over="ignore"):  # such a leaf is not quiet
             relative = energies[:2] / variances

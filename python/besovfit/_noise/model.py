@@ -1,50 +1,38 @@
-"""`Noise`: a description of the noise in an array."""
+"""`Noise`: the one description of the noise in an array, from the caller to the core."""
 
 import dataclasses
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit._data.arrays import Array, Shape, as_numeric
-from besovfit._data.request import NoiseModel
+from besovfit._data import labels, passes
+from besovfit._data.arrays import Array, Shape
+from besovfit._data.gaps import as_samples
+from besovfit._data.layout import Axes, Axis, resolve
+from besovfit._data.request import NoiseModel, Request
+from besovfit._data.threads import thread_count
+from besovfit._noise import fields, words
+
+# A float for one array, or an array with an entry for each item: which, shows only at run time.
+PerItem: TypeAlias = Any
 
 # Longer correlations are slower to use, and are signal as far as a leaf can tell.
 MAX_LAGS = 256
 
 
-def _finite(value: ArrayLike, name: str) -> Array:
-    array = as_numeric(value, name)
-    if array.dtype.kind == "c" or not np.isfinite(array).all():
-        raise ValueError(f"{name} must be real and finite, not {value!r}")
-    return array.astype(np.float64)
-
-
-def signal_at(level: Array, sigma: Array, gain: Array, offset: Array) -> Array:
-    """The signal whose noise has this standard deviation; without a gain, the offset."""
-    largest = np.finfo(np.float64).max
-    with np.errstate(over="ignore"):
-        per_gain = (level / 2 + sigma / 2) / np.where(gain, gain, math.inf)
-        return np.asarray(np.clip(offset + (level - sigma) * per_gain * 2, -largest, largest))
-
-
-def _of_items(array: Array, index: Any, lead: int) -> Array:
-    """Indexes the first `lead` axes, also where the index has an ellipsis."""
-    own = index if isinstance(index, tuple) else (index,)
-    return np.asarray(array[(*own, *[slice(None)] * (array.ndim - lead))])
-
-
 class Components(NamedTuple):
     """What was found blind for channels that vary together. None of it has the data's units, so it
-    follows when the channels' own levels are edited."""
+    follows when the channels' levels are edited."""
 
-    # From channels in units of their noise to components. NaN where the channels do not vary
-    # together, and zeros for a channel without noise.
+    # From channels in units of their noise to components, as (items..., channel). NaN where the
+    # channels do not vary together, and zeros for a channel without noise.
     rotation: Array
-    noise: "Noise"
-    correlation: Array | None  # the channels' own, under which this was found
+    noise: "Noise"  # of the components
+    found_under: Array | None  # the channels' correlation, without which this does not hold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,6 +50,19 @@ class Noise(NoiseModel):
         The correlation between samples at each distance, starting with 1 at distance 0. Either
         one list, which holds along every axis, or an array with an axis for each smoothed axis,
         after any axes that `sigma` has.
+    profile : array_like, optional
+        The factor on `sigma` at each sample: an axis for each smoothed axis, after any axes that
+        `sigma` has. It cannot stand beside a gain.
+    flat : array_like, optional
+        Two values for each item, or NaN. Samples with exactly such a value are zeroed or
+        saturated, and have no noise.
+    typical_signal : float or array_like, optional
+        With a gain, the signal whose noise counts as usual. By default the data tell.
+    components : optional
+        How `estimate_noise` found the channels to vary together: their `rotation`, and the `noise`
+        of the rotated channels. By default the data tell. Editing `correlation` drops it.
+    item_axes : tuple of int, optional
+        For `map`: the axis of the data that each axis of `sigma` runs along. By default the last.
 
     Examples
     --------
@@ -71,109 +72,153 @@ class Noise(NoiseModel):
     each unit of signal above that.
     """
 
-    sigma: Any
-    gain: Any = 0.0
-    offset: Any = 0.0
-    correlation: Any = None
-    _components: Components | None = dataclasses.field(default=None, kw_only=True)
-
-    # Found blind: the least and the largest value where whole areas are stuck at it, or NaN.
-    _flat: Array | None = dataclasses.field(default=None, kw_only=True)
-
-    # Found blind: a typical signal.
-    _signal: Array | None = dataclasses.field(default=None, kw_only=True)
+    sigma: PerItem
+    gain: PerItem = 0.0
+    offset: PerItem = 0.0
+    correlation: PerItem = None
+    _: KW_ONLY
+    profile: Array | None = None
+    flat: Array | None = None
+    typical_signal: PerItem = None
+    components: Components | None = None
+    item_axes: Shape | None = None
 
     def __post_init__(self) -> None:
-        names = "sigma", "gain", "offset"
-        values = [_finite(getattr(self, name), name) for name in names]
-        if (values[0] < 0).any():
-            raise ValueError(f"sigma must not be negative, not {self.sigma!r}")
-        try:
-            values = list(np.broadcast_arrays(*values))
-        except ValueError:
-            raise ValueError("sigma, gain and offset must have one shape, or be numbers") from None
-        for name, value in zip(names, values, strict=True):
-            object.__setattr__(self, name, value.copy() if value.ndim else float(value))
-        if self.correlation is not None:
-            lags = _finite(self.correlation, "correlation")
-            object.__setattr__(self, "correlation", lags)
-            if not lags.ndim or not lags.size or lags.flat[0] != 1 or np.abs(lags).max() > 1:
-                raise ValueError("correlation must start with 1, at distance 0, and stay within 1")
-        if self._components and not np.array_equal(
-            np.asarray(self._components.correlation), np.asarray(self.correlation)
-        ):
-            object.__setattr__(self, "_components", None)
+        values = vars(self)
+        values |= fields.checked(values)
+        if self.components is not None:
+            rotation, noise, found_under = self.components
+            holds = np.array_equal(np.asarray(found_under), np.asarray(self.correlation))
+            fits = noise.shape == self.shape and rotation.shape == self.shape + self.shape[-1:]
+            values["components"] = self.components if holds and fits else None
 
     @property
     def shape(self) -> Shape:
         """That of the batch and channels described; empty for one array."""
-        return tuple(np.shape(self.sigma))
+        return () if isinstance(self.sigma, float) else tuple(self.sigma.shape)
 
-    def std(self, signal: ArrayLike) -> Any:
-        """The standard deviation of samples whose mean is `signal`."""
-        # The variance itself may be too large or too small for a float.
-        above = np.maximum(np.sign(self.gain) * (np.asarray(signal) - self.offset), 0)
-        return np.hypot(self.sigma, np.sqrt(np.abs(self.gain)) * np.sqrt(above))
+    def std(self, signal: ArrayLike) -> PerItem:
+        """The standard deviation of samples whose mean is `signal`, leaving any profile aside."""
+        arrays = np.broadcast_arrays(np.asarray(signal, float), self.sigma, self.gain, self.offset)
+        return passes.standard_deviations(*arrays)[()]
+
+    def map(
+        self,
+        y: ArrayLike,
+        *,
+        axes: Axes = None,
+        channel_axis: Axis | None = None,
+        threads: int | None = None,
+    ) -> Array:
+        """The standard deviation at each sample of `y`, as a bare array with NaN in its gaps.
+
+        With a gain each sample stands for its mean, so the denoised array gives a smoother map.
+        `axes` and `channel_axis` are those of `denoise`, and override `item_axes`.
+
+        Examples
+        --------
+        >>> import besovfit as bf
+        >>> bf.Noise(3.0, gain=2).map([0, 8, 20]).round(6)
+        array([3., 5., 7.])
+        """
+        request, threads = labels.bare(Request(y, None, axes, channel_axis)), thread_count(threads)
+        signal, items = as_samples(request.y, threads).real, self.item_axes
+        if self.shape and (request.axes is not None or channel_axis is not None):
+            items = resolve(signal.shape, request.axes, channel_axis, request.dims).items
+        order = fields.items_first(self.shape, items, signal.shape)
+        signal = signal.transpose(order)
+        flat = [] if self.flat is None else [self.flat[..., 0], self.flat[..., 1]]
+        per_item = (
+            np.reshape(field, self.shape + (1,) * (signal.ndim - len(self.shape)))
+            for field in (self.sigma, self.gain, self.offset, *flat)
+        )
+        result = passes.standard_deviations(signal, *per_item, threads=threads)
+        if self.profile is not None:
+            profile = fields.profile_over(self.profile, self.shape, signal.shape)
+            product = [[result, profile]]
+            result = passes.sum_of_products(product, passes.Finishing(), result.dtype, threads)
+        return result.transpose(np.argsort(order).tolist())
+
+    def to_dict(self) -> dict[str, object]:
+        """Every field, in numbers and lists that are fit for JSON. NaN becomes None."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        if self.components is not None:
+            values["components"] = {
+                "rotation": fields.listed(self.components.rotation),
+                "noise": self.components.noise.to_dict(),
+            }
+        return {name: fields.listed(value) for name, value in values.items()}
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, object]) -> "Noise":
+        """Undoes `to_dict`. All but `sigma` may be left out.
+
+        Examples
+        --------
+        >>> import json, besovfit as bf
+        >>> noise = bf.Noise(2.0, correlation=[1, 0.5])
+        >>> bf.Noise.from_dict(json.loads(json.dumps(noise.to_dict()))) == noise
+        True
+        """
+        names = [field.name for field in dataclasses.fields(cls)]
+        fields.check_entries(values, "a Noise", names, required=["sigma"])
+        stated = {name: value for name, value in values.items() if value is not None}
+        joint = stated.pop("components", None)
+        noise = cls(**{"sigma": None, **stated})  # type: ignore[arg-type]
+        if joint is None:
+            return noise
+        parts = fields.check_entries(joint, "components", *[["rotation", "noise"]] * 2)
+        rotation = fields.with_gaps(parts["rotation"], "rotation")
+        components = Components(rotation, cls.from_dict(parts["noise"]), noise.correlation)
+        noise = dataclasses.replace(noise, components=components)
+        if noise.components is None:
+            raise ValueError(f"components do not suit a sigma of shape {noise.shape}")
+        return noise
+
+    def __eq__(self, other: object) -> bool:
+        return self.to_dict() == other.to_dict() if isinstance(other, Noise) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(np.ravel(self.sigma).tolist()))
 
     def __float__(self) -> float:
-        if self.shape or self.gain or self.correlation is not None:
+        if self.shape or self.gain or self.correlation is not None or self.profile is not None:
             raise ValueError(f"one sigma does not describe this noise. {self}")
         return float(self.sigma)
 
-    def __getitem__(self, index: Any) -> "Noise":
+    def __getitem__(self, index: object) -> "Noise":
         """The noise of some of the items."""
         if not self.shape:
             raise TypeError("this Noise describes one array, and has no items")
-        sigma, lags, components = self.sigma[index], self.correlation, None
-
-        def part(array: Array) -> Array:
-            return _of_items(array, index, len(self.shape))
-
-        if lags is not None and self._has_own_lags():
-            lags = part(lags)
-            lags = None if np.count_nonzero(lags) == np.size(sigma) else lags
-        if self._components:
-            # The components stay with their channels, as long as those are all there, in order.
-            channels = np.arange(self.shape[-1])
-            left = np.broadcast_to(channels, self.shape)[index]
-            if left.shape[-1:] == channels.shape and (left == channels).all():
-                rotation, noise, _ = self._components
-                components = Components(part(rotation), noise[index], lags)
-        return Noise(
-            sigma,
-            self.gain[index],
-            self.offset[index],
-            lags,
-            _components=components,
-            _flat=None if self._flat is None else part(self._flat),
-            _signal=None if self._signal is None else part(self._signal),
-        )
-
-    def _has_own_lags(self) -> bool:
-        """Whether each item has a correlation of its own, which then starts with 1."""
-        lags, lead = self.correlation, len(self.shape)
-        fits = lags.ndim > lead and lags.shape[:lead] == self.shape
-        return bool(fits and (lags.reshape(self.sigma.size, -1)[:, 0] == 1).all())
+        parts = {
+            name: fields.of_items(value, index, self.shape)
+            for name in fields.PER_ITEM
+            if (value := getattr(self, name)) is not None
+        }
+        lags = self.correlation
+        if lags is not None and fields.has_lags_for_each(lags, self.shape):
+            lags = fields.of_items(lags, index, self.shape)
+            lags = None if np.count_nonzero(lags) == np.size(parts["sigma"]) else lags
+        components = None
+        if self.components is not None and fields.keeps_channels(index, self.shape):
+            rotation, noise, _ = self.components
+            rotation = fields.of_items(rotation, index, self.shape)
+            components = Components(rotation, noise[index], lags)
+        return unchecked(**parts, correlation=lags, components=components)
 
     def broadcast(self, items: Shape, d: int) -> "Noise":
         """The same, with every field spelt out for each of these items of `d` axes."""
-        sigma, gain, offset = (
-            np.broadcast_to(v, items) for v in (self.sigma, self.gain, self.offset)
-        )
+        parts = {
+            name: np.broadcast_to(value, items + np.shape(value)[len(self.shape) :])
+            for name in fields.PER_ITEM
+            if (value := getattr(self, name)) is not None
+        }
         lags, components = self.lags(items, d), None
-        if self._components and self.shape[-1:] == items[-1:]:
-            rotation, noise, _ = self._components
+        if self.components is not None and self.shape[-1:] == items[-1:]:
+            rotation, noise, _ = self.components
             rotation = np.broadcast_to(rotation, items + items[-1:])
             components = Components(rotation, noise.broadcast(items, d), lags)
-        return Noise(
-            sigma,
-            gain,
-            offset,
-            lags,
-            _components=components,
-            _flat=None if self._flat is None else np.broadcast_to(self._flat, (*items, 2)),
-            _signal=None if self._signal is None else np.broadcast_to(self._signal, items),
-        )
+        return unchecked(**parts, correlation=lags, components=components)
 
     def lags(self, items: Shape, d: int) -> Array | None:
         """The correlation as (items..., lags...) for `d` smoothed axes."""
@@ -192,39 +237,51 @@ class Noise(NoiseModel):
 
     def __repr__(self) -> str:
         if not self.shape:
-            return _wrapped(self._describe())
-        lines = [f"Noise in each of {' x '.join(map(str, self.shape))} channels or items:"]
-        for index, _ in zip(np.ndindex(self.shape), range(6), strict=False):
-            lines.append(_wrapped(f"  {list(index)} {self[index]._describe()}", "      "))
-        if self.sigma.size > 6:
-            lines.append(f"  ... sigma runs from {self.sigma.min():.3g} to {self.sigma.max():.3g}.")
-        if self._components and not np.isnan(self._components.rotation).all():
-            lines.append("The channels vary together, and are denoised jointly.")
-        return "\n".join(lines)
+            return words.wrapped(self._in_words())
+        is_joint = self.components is not None and not np.isnan(self.components.rotation).all()
+        return words.of_items(self.sigma, lambda index: self[index]._in_words(), is_joint)
 
-    def _describe(self) -> str:
-        if self.sigma == 0 and self.gain == 0:
-            return "No noise."
-        kind = "White" if self.correlation is None else "Correlated"
-        text = f"{kind} noise of standard deviation {self.sigma:.3g}"
-        if self.gain:
-            text += (
-                f" at a signal of {self.offset:.4g}, whose variance grows by {abs(self.gain):.3g} "
-                f"for each unit of signal {'above' if self.gain > 0 else 'below'} that"
-            )
-        if self.correlation is not None:
-            lags = self.correlation
-            nearest = [
-                lags[tuple(np.eye(lags.ndim, dtype=int)[a])] if n > 1 else 0
-                for a, n in enumerate(lags.shape)
-            ]
-            text += f". Neighbours have a correlation of {', '.join(f'{c:.2f}' for c in nearest)}"
-            text += " along the axes" if lags.ndim > 1 else ""
-        flat = [] if self._flat is None else [f"{v:.6g}" for v in self._flat if not np.isnan(v)]
-        return text + (f". Areas at exactly {' or '.join(flat)} have none." if flat else ".")
+    def _in_words(self) -> str:
+        law = self.sigma, self.gain, self.offset
+        return words.of_one(*law, self.correlation, self.flat, self.profile is not None)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        if "_flat" in state:
+            state = _from_first_release(state)
+        vars(self).update(state)
 
 
-def _wrapped(text: str, indent: str = "") -> str:
-    import textwrap
+def unchecked(**values: PerItem) -> Noise:
+    """A Noise from fields that are known to be right. Checking them is much of a small call."""
+    noise = object.__new__(Noise)
+    vars(noise).update(values)
+    if not getattr(values["sigma"], "ndim", 0):
+        for name in "sigma", "gain", "offset", "typical_signal":
+            if (value := values.get(name)) is not None:
+                vars(noise)[name] = float(value)
+    return noise
 
-    return textwrap.fill(text, 90, subsequent_indent=indent)
+
+def with_profile(noise: Noise, profile: Array | None) -> Noise:
+    return noise if profile is noise.profile else unchecked(**vars(noise) | {"profile": profile})
+
+
+def _from_first_release(state: dict[str, PerItem]) -> dict[str, object]:
+    """0.1.0 pickled a typical noise in place of its signal, and a rotation in the data's units."""
+    sigma, gain, offset = (np.asarray(state[name]) for name in fields.LAW)
+    lags, typical, components = state["correlation"], state["_typical"], None
+    if state["_joint"] is not None:
+        matrix, noise = state["_joint"]
+        components = Components(matrix * np.where(gain != 0, 1, sigma)[..., None, :], noise, lags)
+    signal = None if typical is None else fields.signal_at(typical, sigma, gain, offset)
+    return vars(
+        Noise(
+            sigma,
+            gain,
+            offset,
+            lags,
+            flat=state["_flat"],
+            typical_signal=signal,
+            components=components,
+        )
+    )

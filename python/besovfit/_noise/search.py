@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from besovfit._data import passes
 from besovfit._data.arrays import Array, Shape
 
 MOST = 2**16  # samples in all, which give a noise level to half a percent
 BANDS = 16  # an island in one of them still gives it to two percent
-PIECE = 2**16  # samples that are looked through at a time
 
 
 @dataclass(frozen=True)
@@ -36,23 +36,17 @@ def _bands(shape: Shape) -> tuple[int, list[int], int]:
 
 
 def everything(array: Array) -> Found:
-    places = np.flatnonzero(~np.isnan(array))
-    return Found(array.shape, places, array.flat[places])
+    return _first(array, (0,) * array.ndim, array.shape, array.size)
 
 
-def _first(slab: Array, corner: Sequence[int], shape: Shape, wanted: int) -> list[Found]:
-    """At least `wanted` of the first observed samples of a box of the array, if it has so many."""
-    axis = next((a for a, n in enumerate(slab.shape) if n > 1), 0)
-    step = max(1, PIECE * slab.shape[axis] // slab.size)
-    parts = []
-    for start in range(0, slab.shape[axis], step):
-        piece = slab[(slice(None),) * axis + (slice(start, start + step),)]
-        local = np.unravel_index(np.flatnonzero(~np.isnan(piece))[:wanted], piece.shape)
-        position = [i + corner[a] + start * (a == axis) for a, i in enumerate(local)]
-        parts.append(Found(shape, np.ravel_multi_index(position, shape), piece[local]))
-        if not (wanted := wanted - len(local[0])):
-            break
-    return parts
+def _first(slab: Array, corner: Sequence[int], shape: Shape, wanted: int) -> Found:
+    """The first observed samples of a box of the array, as many as are wanted if it has so many."""
+    places = passes.first_observed(slab, wanted)
+    if slab.shape == shape:
+        return Found(shape, places, slab.flat[places])
+    local = np.unravel_index(places, slab.shape)
+    position = [index + start for index, start in zip(local, corner, strict=True)]
+    return Found(shape, np.ravel_multi_index(position, shape), slab[local])
 
 
 def search(chunk: Array, origin: Shape, shape: Shape) -> Found:
@@ -64,7 +58,7 @@ def search(chunk: Array, origin: Shape, shape: Shape) -> Found:
     for low, high in itertools.pairwise(max(edge - origin[axis], 0) for edge in edges):
         slab = chunk[(slice(None),) * axis + (slice(low, high),)]
         corner = [start + low * (a == axis) for a, start in enumerate(origin)]
-        parts += _first(slab, corner, shape, each) if slab.size else []
+        parts += [_first(slab, corner, shape, each)] if slab.size else []
     return merged(parts)
 
 

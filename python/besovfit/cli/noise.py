@@ -14,7 +14,7 @@ from besovfit.cli.prepared import PreparedField
 
 
 def _record(prepared: PreparedField, noise: Noise) -> dict[str, object]:
-    """Its last four entries are the arguments of `Noise`."""
+    """The first four arguments of `Noise`, and under "noise" the whole of it."""
     field, (smoothed, channel) = prepared.field, prepared.choice
     parts = "sigma", "gain", "offset", "correlation"
     return {
@@ -25,6 +25,7 @@ def _record(prepared: PreparedField, noise: Noise) -> dict[str, object]:
         "channel_axis": None if channel is None else field.dims[channel],
         **({"columns": list(field.labels)} if field.labels else {}),
         **{part: np.asarray(getattr(noise, part)).tolist() for part in parts},
+        "noise": noise.to_dict(),
     }
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 import besovfit as bf
-from besovfit._data.arrays import Array, is_observed
+from besovfit._data.arrays import Array
 from besovfit._data.coordinates import is_gapless, sampling, spread
+from besovfit._data.gaps import is_observed
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
 from besovfit._io.source import AxisChoice, Field, Keywords, Result, Role, Values, saturated

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besovfit._api.fit import fit
-from besovfit._data.arrays import Array, as_samples
+from besovfit._data.arrays import Array
+from besovfit._data.gaps import as_samples
 from besovfit._estimate import Estimate
 from besovfit._fit.model import Besov
 from besovfit._fit.rates import minimax_rate

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besovfit import _core
-from besovfit._api.fit import _white_level, backend_for
+from besovfit._api.backends import fit_backend
 from besovfit._data import checks
-from besovfit._data.arrays import Array, as_samples, not_finite
+from besovfit._data.arrays import Array, not_finite
+from besovfit._data.gaps import as_samples
 from besovfit._data.threads import thread_count
 from besovfit._fit import schedule
 from besovfit._fit.differences import Differences
 from besovfit._fit.model import Besov
+from besovfit._fit.noise import white_level
 from besovfit._fit.seminorm import Resolution, level_norms, measure_seminorm
 from besovfit._noise.stated import Sigma
 
@@ -47,8 +49,9 @@ def _analysed(
     if np.isnan(data).any():
         raise ValueError("y has gaps (NaN or masked samples), and smoothness needs a full grid")
     try:
-        resolution = Resolution.of(data, _white_level(data, sigma, workers), workers)
-        yield Differences(data, order, backend_for(data, workers)), resolution
+        backend = fit_backend(data, workers)
+        resolution = Resolution.of(data, white_level(data, sigma, backend), workers)
+        yield Differences(data, order, backend), resolution
     except _core.NotFinite:
         raise not_finite(data) from None
 

@@ -55,11 +55,11 @@ def _steps(request: Request) -> list[Step]:
     if request.nu is None:
         return []
     y, spacing, layout = request.y, request.spacing, _layout_of(request)
-    orders = layout.per_smoothed_axis(request.nu, "nu", y.dims, 0)
+    orders = layout.per_smoothed_axis(request.nu, "nu", 0)
     spacings = [spacing] * len(orders)
     is_listed = isinstance(spacing, list | tuple) and len(spacing) in (len(orders), y.ndim)
     if is_listed or isinstance(spacing, dict):
-        spacings = layout.per_smoothed_axis(spacing, "spacing", y.dims, None)
+        spacings = layout.per_smoothed_axis(spacing, "spacing", None)
     return [
         Step(y.dims[axis], int(order), _unit(y, y.dims[axis], entry))
         for axis, order, entry in zip(layout.smoothed, orders, spacings, strict=True)

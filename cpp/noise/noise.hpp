@@ -1,0 +1,34 @@
+// The noise of a row of items, as `Noise` in python/besovfit/_noise/model.py defines it.
+#pragma once
+
+#include "base/sample_range.hpp"
+#include "base/view.hpp"
+
+namespace besovfit {
+
+// Each view begins with an axis of items. A sample whose mean is x has the variance
+// (sigma * profile)^2 + max(gain * (x - offset), 0), where there is no profile beside a gain.
+struct Noise {
+  View sigma, gain, offset;  // a double for each item
+  View flat;                 // two for each: samples with these values have no noise. Or no data
+  View correlation;          // at each lag from 0; no data if all noise is white
+  View profile;              // over the samples; no data if it is 1
+
+  static double of(const View& field, Index item) { return field.at<double>(Extents(1, item)); }
+  double flat_value(Index item, int end) const {
+    return flat.data ? of(flat.slice(0, item), end) : NAN;
+  }
+};
+
+// How large the samples of one item and their noise are, as far as an excerpt shows.
+struct Magnitudes {
+  double noise = 0;       // the standard deviation at a typical sample
+  double signal = 0;      // if there is a gain, the signal that has this noise
+  double negligible = 0;  // if `noise` is zero, a standard deviation that the data would not show
+  SampleRange range;
+};
+
+// Under a profile, no sample is moved by more than this many of its standard deviations.
+inline constexpr double farthest_move = 6;
+
+}  // namespace besovfit

@@ -1,0 +1,224 @@
+#include "passes/channels.hpp"
+
+#include <limits>
+
+#include "base/errors.hpp"
+#include "passes/pieces.hpp"
+
+namespace besovfit {
+namespace {
+
+// In units of the noise: the farthest from zero that a rotated sample lies, well within float32.
+constexpr double farthest_rotated = 1e25;
+// Anscombe's shift, in counts, and its square root.
+constexpr double shift = 3.0 / 8, root_of_shift = 0.6123724356957945;
+
+// Pieces have about this many samples in all their channels, but are never too short to share the
+// reading of the matrix.
+Index piece_length(Index channels) { return std::clamp<Index>(8192 / channels, 128, usual_piece); }
+
+// Rows `first` to `first + Rows` of the product. Every column adds its terms in the same order, so
+// a sample's result does not depend on its place in a piece, as it does in a library's product.
+template <int Rows, class T>
+void multiply_rows(const T* matrix, Index channels, Index first, const T* in, T* out,
+                   const Piece<T>& piece) {
+  constexpr int vectors = 2;  // with four rows, eight sums hide the latency of a multiply-add
+  const Index pitch = piece.pitch();
+  for (Index x = 0; x < piece.size(); x += vectors * lane_count<T>) {
+    Lanes<T> sums[Rows][vectors] = {};
+    for (Index c = 0; c < channels; ++c)
+      for (int r = 0; r < Rows; ++r)
+        for (int v = 0; v < vectors; ++v)
+          sums[r][v] +=
+              matrix[(first + r) * channels + c] * load(in + c * pitch + x + v * lane_count<T>);
+    for (int r = 0; r < Rows; ++r)
+      for (int v = 0; v < vectors; ++v)
+        store(out + (first + r) * pitch + x + v * lane_count<T>, sums[r][v]);
+  }
+}
+
+template <class T>
+T* multiplied(const std::vector<T>& matrix, Index channels, T* in, Piece<T>& piece) {
+  if (matrix.empty()) return in;
+  T* const out = piece.rows(channels);
+  Index row = 0;
+  for (; row + 4 <= channels; row += 4)
+    multiply_rows<4>(matrix.data(), channels, row, in, out, piece);
+  for (; row < channels; ++row) multiply_rows<1>(matrix.data(), channels, row, in, out, piece);
+  return out;
+}
+
+// Below no counts at all the root goes on as a line, so that nothing is lost there.
+template <class T>
+void take_root(T* row, Index size, T gain, T zero) {
+  for (Index i = 0; i < size; ++i) {
+    const T counts = (row[i] - zero) / gain;
+    row[i] = 2 * std::sqrt(std::max(counts, T(0)) + T(shift)) +
+             std::min(counts, T(0)) / T(root_of_shift);
+  }
+}
+
+// The inverse that keeps the mean of low counts: Makitalo and Foi's closed form.
+template <class T>
+void undo_root(T* row, Index size, T gain, T zero) {
+  constexpr T root = T(root_of_shift), none = 2 * root;  // the root of no counts
+  for (Index i = 0; i < size; ++i) {
+    const T u = 1 / std::max(row[i], none);
+    const T counts =
+        1 / (4 * u * u) - T(1) / 8 + u * (root / 2 + u * (T(-11) / 8 + u * 5 / 4 * root));
+    row[i] = (counts + std::min(row[i] - none, T(0)) * root) * gain + zero;
+  }
+}
+
+// The limits are narrowed so that no rotated sample overflows, however small the data's units are.
+std::vector<SampleLimits> rotatable(std::span<const Magnitudes> magnitudes) {
+  std::vector<SampleLimits> all;
+  for (const Magnitudes& channel : magnitudes) {
+    SampleLimits& limits = all.emplace_back(channel.range.limits(channel.noise));
+    const double reach = channel.noise > 0 ? farthest_rotated * channel.noise : INFINITY;
+    for (double* ends : {limits.usual, limits.tame})
+      for (int end = 0; end < 2; ++end) ends[end] = std::clamp(ends[end], -reach, reach);
+  }
+  return all;
+}
+
+// A row that is 1 where a position is taken apart, and 0 elsewhere. Infinity counts as unusual.
+template <class T>
+T* taken_apart(const T* samples, const std::vector<SampleLimits>& limits, Piece<T>& piece) {
+  constexpr double largest = std::numeric_limits<T>::max();
+  T* const apart = piece.rows(1);
+  std::fill_n(apart, piece.size(), T(0));
+  for (std::size_t c = 0; c < limits.size(); ++c) {
+    const T low = T(std::max(limits[c].usual[0], -largest));
+    const T high = T(std::min(limits[c].usual[1], largest));
+    const T* const row = samples + c * piece.pitch();
+    for (Index i = 0; i < piece.size(); i += lane_count<T>) {
+      const Lanes<T> value = load(row + i), first = load(samples + i);
+      const auto differs = (value != value) ^ (first != first);
+      store(apart + i, (value < low) | (value > high) | differs ? 1 : load(apart + i));
+    }
+  }
+  return apart;
+}
+
+template <class T>
+void set_wild_aside(T* row, Index size, const SampleLimits& limits) {
+  for (Index i = 0; i < size; ++i) {
+    if (std::isinf(row[i])) throw NotFinite();
+    if (row[i] < limits.tame[0] || row[i] > limits.tame[1]) row[i] = NAN;
+  }
+}
+
+template <class T>
+bool rotate(const ChannelMap& map, const View& samples, std::span<const Magnitudes> magnitudes,
+            const View& components, Workers& workers, std::atomic<Index>& finished) {
+  const Index channels = samples.shape[0];
+  const std::vector<T> matrix(map.matrix.begin(), map.matrix.end());
+  const std::vector<SampleLimits> limits = rotatable(magnitudes);
+  std::atomic<bool> any_apart = false;
+  const auto visit = [&](Piece<T>& piece, int) {
+    T* const values = piece.load(samples);
+    const T* const apart = taken_apart(values, limits, piece);
+    const bool has_apart = std::find(apart, apart + piece.size(), T(1)) != apart + piece.size();
+    if (has_apart) any_apart = true;
+    for (Index c = 0; c < channels; ++c) {
+      T* const row = values + c * piece.pitch();
+      if (has_apart) set_wild_aside(row, piece.size(), limits[c]);
+      if (map.gains[c] != 0) take_root(row, piece.size(), T(map.gains[c]), T(map.zeros[c]));
+    }
+    piece.store(multiplied(matrix, channels, values, piece), components);
+    finished += channels * piece.size();
+  };
+  for_each_piece<T>(samples.slice(0, 0), workers, visit, piece_length(channels));
+  return any_apart;
+}
+
+// What the engine does for a lone item: samples at a flat value stay, and under a profile each
+// stays within reach of its own noise.
+template <class T>
+void hold(T* row, const T* given, const T* profile, Index size, const Noise& noise, Index channel) {
+  const T lowest = T(noise.flat_value(channel, 0)), highest = T(noise.flat_value(channel, 1));
+  for (Index i = 0; i < size; ++i)
+    row[i] = (given[i] == lowest) | (given[i] == highest) ? given[i] : row[i];
+  const T reach = T(farthest_move * Noise::of(noise.sigma, channel));
+  for (Index i = 0; profile && i < size; ++i) {
+    const T move = reach * profile[i];
+    row[i] = smaller(given[i] + move, larger(given[i] - move, row[i]));
+  }
+}
+
+template <class T>
+void rotate_back(const ChannelMap& map, const Denoised& denoised, const Noise& noise,
+                 std::span<const Magnitudes> magnitudes, const Finishing& finishing,
+                 const View& result, Workers& workers, std::atomic<Index>& finished) {
+  const Index channels = result.shape[0];
+  const std::vector<T> matrix(map.matrix.begin(), map.matrix.end());
+  const std::vector<SampleLimits> limits = rotatable(magnitudes);
+  const auto visit = [&](Piece<T>& piece, int) {
+    const Index size = piece.size();
+    T* const values = multiplied(matrix, channels, piece.load(denoised.components), piece);
+    const T* const samples = piece.load(denoised.samples);
+    const T* const profile = noise.profile.data ? piece.load(noise.profile) : nullptr;
+    const T* const alone = denoised.alone.data ? piece.load(denoised.alone) : nullptr;
+    const T* const apart = alone ? taken_apart(samples, limits, piece) : nullptr;
+    for (Index c = 0, at = 0; c < channels; ++c, at += piece.pitch()) {
+      T* const row = values + at;
+      const T* const given = samples + at;
+      if (map.gains[c] != 0) undo_root(row, size, T(map.gains[c]), T(map.zeros[c]));
+      if (!denoised.is_derivative)
+        hold(row, given, profile ? profile + at : nullptr, size, noise, c);
+      for (Index i = 0; alone && i < size; ++i) row[i] = apart[i] ? alone[at + i] : row[i];
+      if (!finishing.fill)
+        for (Index i = 0; i < size; ++i) row[i] = given[i] == given[i] ? row[i] : given[i];
+      if (finishing.changes_values()) finishing.apply(row, size);
+    }
+    piece.store(values, result);
+    finished += channels * size;
+  };
+  for_each_piece<T>(result.slice(0, 0), workers, visit, piece_length(channels));
+}
+
+}  // namespace
+
+bool to_components(const ChannelMap& map, const View& samples,
+                   std::span<const Magnitudes> magnitudes, const View& components, Workers& workers,
+                   std::atomic<Index>& finished) {
+  const auto run = components.type == Scalar::f32 ? rotate<float> : rotate<double>;
+  return run(map, samples, magnitudes, components, workers, finished);
+}
+
+void from_components(const ChannelMap& map, const Denoised& denoised, const Noise& noise,
+                     std::span<const Magnitudes> magnitudes, const Finishing& finishing,
+                     const View& result, Workers& workers, std::atomic<Index>& finished) {
+  const auto run =
+      denoised.components.type == Scalar::f32 ? rotate_back<float> : rotate_back<double>;
+  run(map, denoised, noise, magnitudes, finishing, result, workers, finished);
+}
+
+// Variances are added in units of each channel's typical noise, where their squares fit whatever
+// the data's units are.
+void component_deviations(const ChannelMap& map, const Noise& noise,
+                          std::span<const Magnitudes> magnitudes, const View& deviations,
+                          Workers& workers) {
+  constexpr double largest_relative = 1e100;  // the sum of its squares fits
+  const Index channels = deviations.shape[0];
+  std::vector<double> squares = map.matrix;
+  for (std::size_t i = 0; i < squares.size(); ++i)
+    squares[i] = std::pow(squares[i] * magnitudes[i % channels].noise, 2);
+  const auto visit = [&](Piece<double>& piece, int) {
+    double* const relative = piece.load(noise.profile);
+    for (Index c = 0; c < channels; ++c) {
+      const double sigma = Noise::of(noise.sigma, c), unit = magnitudes[c].noise;
+      for (double& value : std::span(relative + c * piece.pitch(), piece.size())) {
+        value = value == value ? std::min(value * sigma / unit, largest_relative) : 0;
+        value *= value;
+      }
+    }
+    double* const variances = multiplied(squares, channels, relative, piece);
+    for (double& value : std::span(variances, channels * piece.pitch())) value = std::sqrt(value);
+    piece.store(variances, deviations);
+  };
+  for_each_piece<double>(deviations.slice(0, 0), workers, visit, piece_length(channels));
+}
+
+}  // namespace besovfit

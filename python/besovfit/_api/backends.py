@@ -1,0 +1,44 @@
+"""Chooses what the pipelines are handed for an array: the back end for memory, or that for Dask.
+
+Dask is optional, so `_dask` is imported only here, and only for a Dask array.
+"""
+
+import numpy as np
+
+from besovfit._data.arrays import Array, all_missing, is_lazy
+from besovfit._data.gaps import require_finite
+from besovfit._data.samples import Samples
+from besovfit._denoise import memory
+from besovfit._denoise.pipeline import Smoother
+from besovfit._fit.backend import Backend, InMemory
+from besovfit._noise.excerpt import Excerpt
+
+
+def excerpt_of(samples: Samples, threads: int) -> Excerpt:
+    """Refuses samples that are infinite anywhere, or all gaps."""
+    values, d = samples.values, len(samples.shape)
+    if not is_lazy(values):
+        require_finite(samples.as_given(samples.layout.restore(values), threads), threads)
+        return Excerpt.of(samples)
+    from besovfit._dask.excerpt import gathered
+
+    excerpt = gathered(values, d)
+    if np.isnan(excerpt.real_parts()[0].scattered()).all():
+        raise all_missing()
+    return excerpt
+
+
+def smoother(y: Array) -> Smoother:
+    if not is_lazy(y):
+        return memory.smooth
+    from besovfit._dask.denoise import smooth
+
+    return smooth
+
+
+def fit_backend(y: Array, threads: int) -> Backend:
+    if not is_lazy(y):
+        return InMemory(threads)
+    from besovfit._dask.fit import InBlocks
+
+    return InBlocks(threads)

@@ -1,0 +1,103 @@
+"""One call of `denoise` or `derivative`: from its arguments, checked, to the pipeline's types."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from besovfit._api.backends import smoother
+from besovfit._data import checks, labels
+from besovfit._data.arrays import Array, Shape, is_lazy
+from besovfit._data.labels import frames
+from besovfit._data.layout import Layout
+from besovfit._data.output import Clip, Output, require_no_gaps, type_of_out
+from besovfit._data.progress import Progress
+from besovfit._data.request import Request, is_a
+from besovfit._data.samples import Samples
+from besovfit._data.threads import thread_count
+from besovfit._denoise import pipeline
+from besovfit._denoise.plan import Plan
+from besovfit._denoise.rules import EFFORTS
+from besovfit._noise.stated import as_noise
+
+
+class Options(NamedTuple):
+    """The arguments that labels have no say in. The others are the `Request`."""
+
+    effort: str
+    order: int | None
+    fill: bool
+    clip: Clip
+    dtype: DTypeLike | None
+    out: Array | None
+    threads: int | None
+    progress: Progress
+
+
+def run(request: Request, options: Options) -> object:
+    if options.out is not None and is_a(request.y, "xarray", "Dataset"):
+        raise ValueError("out holds one array, and y is a Dataset: pass one of its variables")
+    if options.out is not None and is_a(request.y, "pandas", "DataFrame"):
+        return _run_frame_into(options.out, request, options)
+    return labels.apply(request, lambda bare: _run_bare(bare, options))
+
+
+def _run_frame_into(out: Array, request: Request, options: Options) -> object:
+    """`out` gets every numeric column, those that pass through too, once all are done."""
+    numeric = frames.numeric_columns(request.y)
+    dtype = type_of_out(out, (len(request.y), len(numeric)), options.dtype)
+    inner = options._replace(out=None, dtype=dtype)
+    result = labels.apply(request, lambda bare: _run_bare(bare, inner))
+    values = frames.values(result.iloc[:, numeric])
+    out[...] = require_no_gaps(values, dtype) if dtype.kind in "iu" else values
+    return result
+
+
+def _run_bare(request: Request, options: Options) -> Array:
+    threads = thread_count(options.threads)
+    samples = Samples.of(request, threads)
+    if is_lazy(samples.values) and (options.out is not None or options.progress):
+        raise ValueError(
+            "out and progress do not apply to a Dask array, whose result is lazy: "
+            "use its store method, and Dask's own progress bar"
+        )
+    plan = _plan(samples, options.effort, options.order, request.nu)
+    noise = as_noise(request.sigma, samples, threads)
+    output = Output.of(
+        samples,
+        request.y,
+        dtype=options.dtype,
+        out=options.out,
+        fill=options.fill,
+        clip=options.clip,
+        is_derivative=request.nu is not None,
+    )
+    smooth = smoother(samples.values)
+    return pipeline.run(samples, noise, plan, output, smooth, threads, options.progress)
+
+
+def _plan(samples: Samples, effort: str, order: int | None, nu: object) -> Plan:
+    if not isinstance(effort, str) or effort not in EFFORTS:
+        raise ValueError(f"effort must be one of {EFFORTS}, not {effort!r}")
+    order = None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
+    orders = () if nu is None else _derivative_orders(nu, samples.layout, order)
+    return Plan(samples.shape, effort, order, orders if any(orders) else None)
+
+
+def _derivative_orders(nu: object, layout: Layout, order: int | None) -> Shape:
+    """One for each smoothed axis."""
+    d = len(layout.smoothed)
+    if isinstance(nu, int | np.integer):
+        checks.derivative_orders(nu, d)  # one number is no order along each of several axes
+    orders = checks.derivative_orders(layout.per_smoothed_axis(nu, "nu", 0), d)
+    if (order or checks.MAX_ORDER) <= sum(orders):
+        raise ValueError(
+            f"order must be above the derivative's, which is {sum(orders)}, and at most "
+            f"{checks.MAX_ORDER}" + (f"; it is {order}" if order else "")
+        )
+    for axis, k in zip(layout.smoothed, orders, strict=True):
+        if (length := layout.shape[axis]) <= k:
+            raise ValueError(
+                f"nu is {k} along axis {axis}, which needs more than its {length} samples"
+            )
+    return orders

@@ -1,0 +1,117 @@
+"""The tasks that take one block of the batch up through the stored levels, and down again."""
+
+import itertools
+import math
+import operator
+from collections.abc import Callable
+
+import dask.array as da
+from dask.task_spec import List, Task, TaskRef
+
+from besovfit import _core
+from besovfit._dask.chunks import even_chunks
+from besovfit._dask.graph import Blocked, Edges, Graph, Pad, Spans, boxes, edges_of, within
+from besovfit._dask.sweeps import Sweeps, Window, with_equal_layers
+from besovfit._data.arrays import Array, Shape
+
+# The most samples in a block of a coarse level, and so in the level that one task solves.
+COARSE_BLOCK = _core.largest_whole_level
+
+Blocks = dict[Shape, TaskRef]
+
+
+def finest_level(
+    graph: Graph, sources: list[da.Array], d: int, after: list[TaskRef]
+) -> Callable[[Shape], list[Blocked]]:
+    """For each block of the batch: the data and any profile, read once more after these tasks."""
+    gate, edges = graph.add("gate", len, List(*after)), edges_of(sources[0].chunks[-d:])
+    # Margins that waited for the gate would all be cut as it opens, and not as they are needed.
+    readings = [
+        [graph.reading(source, on) for on in (gate, None, None, None)] for source in sources
+    ]
+    return lambda batch: [
+        Blocked(edges, within(whole, batch), [within(read, batch) for read in margins])
+        for whole, *margins in readings
+    ]
+
+
+def _stored(edges: Edges, blocks: Blocks, pad: Pad | None = None) -> Blocked:
+    return Blocked(edges, blocks.__getitem__, [blocks.__getitem__] * 3, pad)
+
+
+def _joined(spans: Spans, *parts: list[Array]) -> Window:
+    return Window(spans, [array for part in parts for array in part])
+
+
+class Ladder:
+    def __init__(self, graph: Graph, sweeps: Sweeps, transforms: TaskRef) -> None:
+        self._graph, self._sweeps, self._transforms = graph, sweeps, transforms
+        self._levels: dict[int, Blocked] = {}  # the samples of each stored level after 0
+
+    def ascend(self, finest: list[Blocked]) -> TaskRef:
+        """Up to a level that is small enough to solve. Returns the task for the `Solved`."""
+        shapes, source = self._sweeps.plan.in_core.stored_levels(), finest
+        for fine, coarse in itertools.pairwise(shapes):
+            shape = tuple(n for _, n in self._sweeps.outward([(0, n) for n in shapes[coarse]]))
+            self._levels[coarse] = self._coarsened(fine, source, shape)
+            if math.prod(shape) <= COARSE_BLOCK:
+                break
+            self._levels[coarse] = self._merged(self._levels[coarse], shape)
+            source = [self._levels[coarse]]
+        return self._solve(max(self._levels))
+
+    def descend(self, finest: list[Blocked]) -> Blocks:
+        """The blocks of the result."""
+        sweeps, parents = self._sweeps, self._top_result
+        for coarse, fine in itertools.pairwise([*reversed(self._levels), 0]):
+            source, blocks = [self._levels[fine]] if fine else finest, {}
+            for index, box in boxes(source[0].edges):
+                # Whether there are gaps is not known yet, so the margins allow for them.
+                reach = sweeps.plan.in_core.reach(fine, sweeps.inward(box), True)
+                spans, above = map(sweeps.outward, reach)
+                windows = (
+                    self._window(source, spans),
+                    self._window([self._levels[coarse]], above),
+                    self._window([parents], above),
+                )
+                blocks[index] = self._graph.add(
+                    "finish", sweeps.finish, fine, self._transforms, self._solved, *windows, box
+                )
+            parents = _stored(source[0].edges, blocks)
+        return blocks
+
+    def _window(self, sources: list[Blocked], spans: Spans) -> Task:
+        return Task(None, _joined, spans, *(each.window(self._graph, spans) for each in sources))
+
+    def _coarsened(self, fine: int, source: list[Blocked], shape: Shape) -> Blocked:
+        # A block's cells are those that begin in a block of the level before, near enough.
+        edges = tuple(
+            tuple(sorted({min(edge // (along[-1] // n), n) for edge in along}))
+            for along, n in zip(source[0].edges, shape, strict=True)
+        )
+        sweeps, blocks = self._sweeps, {}
+        for index, box in boxes(edges):
+            spans = sweeps.outward(sweeps.plan.in_core.covered_by(fine, sweeps.inward(box)))
+            window = self._window(source, spans)
+            blocks[index] = self._graph.add(
+                "coarsen", sweeps.coarsen, fine, self._transforms, window, box
+            )
+        return _stored(edges, blocks, with_equal_layers)
+
+    def _merged(self, level: Blocked, shape: Shape) -> Blocked:
+        """The same level in few, large blocks."""
+        edges = edges_of(even_chunks(shape, list(shape), COARSE_BLOCK))
+        blocks = {
+            index: self._graph.add("merge", list, level.window(self._graph, box))
+            for index, box in boxes(edges)
+        }
+        return _stored(edges, blocks, with_equal_layers)
+
+    def _solve(self, top: int) -> TaskRef:
+        graph, level = self._graph, self._levels[top]
+        whole = [(0, along[-1]) for along in level.edges]
+        window = self._window([level], whole)
+        both = graph.add("solve", self._sweeps.solve, top, self._transforms, window)
+        result, self._solved = (graph.add("solved", operator.getitem, both, i) for i in range(2))
+        self._top_result = _stored(tuple(whole), {(0,) * len(whole): result})
+        return self._solved

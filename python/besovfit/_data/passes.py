@@ -1,0 +1,158 @@
+"""What is done to every sample outside the estimators: thin calls of cpp/passes/.
+
+The arrays of one call broadcast to the first one's shape. Dask arrays are taken chunk by chunk,
+with a thread for each. `marks` are a mask, or an array whose NaN are the gaps.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from besovfit import _core
+from besovfit._data import lazy
+from besovfit._data.arrays import Array, DType, floating_type, is_lazy, real_parts
+
+
+class Finishing(NamedTuple):
+    """What is done to a result last, as it is written."""
+
+    fill: bool = False  # gaps get the estimate's values
+    scale: float = 1.0
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def in_core(self) -> _core.Finishing:
+        return _finishing_in_core(self)
+
+
+@functools.lru_cache(maxsize=32)
+def _finishing_in_core(finishing: Finishing) -> _core.Finishing:
+    return _core.Finishing(**finishing._asdict())
+
+
+class Scan(NamedTuple):
+    """Of both parts of complex samples. Without any number, `low` is above `high`."""
+
+    low: float
+    high: float
+    gaps: bool
+
+    @property
+    def has_infinity(self) -> bool:
+        return self.low == -math.inf or self.high == math.inf
+
+
+def _in_few_axes(*arrays: Array) -> Iterator[list[Array]]:
+    """Slices of the arrays that have at least one axis, and no more than the core takes."""
+    shape = arrays[0].shape
+    views = [array if array.shape == shape else np.broadcast_to(array, shape) for array in arrays]
+    if 0 in shape:
+        return
+    if 0 < len(shape) <= _core.most_axes_of_a_pass:
+        yield views
+        return
+    for index in np.ndindex(shape[: -_core.most_axes_of_a_pass]):
+        yield [view[index or None] for view in views]
+
+
+def _made_by(fill: Callable[..., None], dtype: DType, *arrays: Array, threads: int = 1) -> Array:
+    """A new array, from ``fill(threads, result, *arrays)``."""
+    if any(map(is_lazy, arrays)):
+        return lazy.blockwise(functools.partial(_made_by, fill, dtype), dtype, *arrays)
+    result = np.empty_like(arrays[0], dtype, subok=False)
+    for views in _in_few_axes(result, *arrays):
+        fill(threads, *views)
+    return result
+
+
+def scan(values: Array, threads: int = 1, marks: Array | None = None) -> Scan:
+    """The extremes of the samples that are not marked, and whether any of those is NaN."""
+    scans: Sequence[Scan | _core.Scan]
+    if is_lazy(values):
+        scans = [Scan(*each) for each in lazy.computed(*lazy.of_each_chunk(scan, values))]
+    else:
+        beside = () if marks is None else (marks.real,)
+        slices = (views for part in real_parts(values) for views in _in_few_axes(part, *beside))
+        scans = [_core.scan(*views, threads=threads) for views in slices]
+    low, high, gaps = math.inf, -math.inf, False
+    for each in scans:
+        low, high, gaps = min(low, each.low), max(high, each.high), gaps or each.gaps
+    return Scan(low, high, gaps)
+
+
+def first_observed(values: Array, count: int) -> Array:
+    """The row-major indices of at most so many samples in memory that are not NaN."""
+    found, start = np.empty(0, np.intp), 0
+    for (view,) in _in_few_axes(values.real):
+        found = np.append(found, start + _core.first_observed(view, count=count - found.size))
+        start += view.size
+        if found.size == count:
+            break
+    return found
+
+
+def mark_gaps(values: Array, *marks: Array, zeros_too: bool = False, threads: int = 1) -> Array:
+    """A copy in floating point, with NaN wherever any of the marks says."""
+
+    def fill(threads: int, result: Array, values: Array, *marks: Array) -> None:
+        for source, target in zip(real_parts(values), real_parts(result), strict=True):
+            for each in marks:
+                _core.mark_gaps(
+                    source, each.real, zeros_too=zeros_too, result=target, threads=threads
+                )
+                source = target
+
+    return _made_by(fill, floating_type(values), values, *marks, threads=threads)
+
+
+def take(values: Array, sources: Array, axis: int, threads: int = 1) -> Array:
+    """As `np.take`, but in floating point, and with gaps where a source is negative."""
+    if is_lazy(values):
+        absent = (sources < 0).reshape((-1,) + (1,) * (values.ndim - 1 - axis))
+        taken = np.take(values, np.maximum.accumulate(sources), axis)
+        return mark_gaps(taken, absent) if absent.any() else taken
+    shape = (*values.shape[:axis], len(sources), *values.shape[axis + 1 :])
+    result = np.empty(shape, floating_type(values))
+    for source, target in zip(real_parts(values), real_parts(result), strict=True):
+        source, target = (np.moveaxis(part, axis, -1) for part in (source, target))
+        for index in np.ndindex(target.shape[: -_core.most_axes_of_a_pass]):
+            _core.take_slices(source[index], sources=sources, result=target[index], threads=threads)
+    return result
+
+
+def standard_deviations(
+    signal: Array, sigma: Array, gain: Array, offset: Array, *flat: Array, threads: int = 1
+) -> Array:
+    """``sqrt(sigma**2 + max(gain * (signal - offset), 0))``, or zero at a flat value."""
+
+    def fill(threads: int, result: Array, signal: Array, *law: Array) -> None:
+        sigma, gain, offset, *flat = law
+        _core.standard_deviations(
+            signal, sigma=sigma, gain=gain, offset=offset, flat=flat, result=result, threads=threads
+        )
+
+    arrays = signal, sigma, gain, offset, *flat
+    return _made_by(fill, np.dtype(np.float64), *arrays, threads=threads)
+
+
+def sum_of_products(
+    terms: Sequence[Sequence[Array]], finishing: Finishing, dtype: DType, threads: int = 1
+) -> Array:
+    """The terms have equally many factors, of which only the first may be complex."""
+    length = len(terms[0])
+
+    def fill(threads: int, result: Array, *arrays: Array) -> None:
+        for part, target in enumerate(real_parts(result)):
+            real_terms = [
+                [real_parts(arrays[first])[part], *arrays[first + 1 : first + length]]
+                for first in range(0, len(arrays), length)
+            ]
+            _core.sum_of_products(
+                real_terms, finishing=finishing.in_core, result=target, threads=threads
+            )
+
+    return _made_by(fill, dtype, *(array for term in terms for array in term), threads=threads)

@@ -1,0 +1,73 @@
+"""The one white noise level that `fit` works with, and the samples that are too large for it."""
+
+import math
+
+import numpy as np
+
+from besovfit._data import checks, passes
+from besovfit._data.arrays import Array, real_parts
+from besovfit._fit.backend import Backend
+from besovfit._fit.tree import Kept
+from besovfit._noise import Noise, blind
+from besovfit._noise.magnitudes import levels_at_samples, root_mean_square
+from besovfit._noise.ranges import largest_tame
+from besovfit._noise.stated import Sigma
+
+# At this many times the noise, a few roundings in double precision come to a tenth of it.
+SWAMPING = 1e14
+
+
+def white_level(y: Array, sigma: Sigma, backend: Backend) -> float:
+    if sigma is None:
+        excerpt = backend.excerpt(y)
+        noise, magnitudes = blind.estimate(excerpt, backend.threads, white=True)
+        if not noise.gain:
+            return float(noise.sigma)
+        return float(root_mean_square(levels_at_samples(noise, excerpt, magnitudes[0]["range"])))
+    if isinstance(sigma, Noise):
+        return _equivalent_level(sigma, y, backend)
+    if not np.isscalar(sigma) and np.ndim(sigma) > 0:
+        raise ValueError(
+            "sigma is a noise level in the units of y, not a width for each axis, and fit takes "
+            f"one for all samples, not an array of shape {np.shape(sigma)}"
+        )
+    return checks.noise_level(sigma)
+
+
+def _equivalent_level(noise: Noise, y: Array, backend: Backend) -> float:
+    """The white level whose thresholds hold back a richer noise everywhere and on every level."""
+    if noise.shape:
+        raise ValueError(f"sigma describes {noise.shape} items, and fit takes one array: index it")
+    level = float(noise.sigma)
+    if noise.profile is not None:
+        level *= max(passes.scan(noise.profile, backend.threads).high, 0)
+    if noise.gain:
+        excerpt = backend.excerpt(y.real)
+        levels = levels_at_samples(noise, excerpt, excerpt.magnitudes()["range"])
+        level = float(np.fmax.reduce(levels, initial=level))
+    lags = noise.lags((), y.ndim)
+    if lags is None:
+        return level
+    # No frequency has more than the sum of the correlation's size over all lags, of both signs.
+    both_signs = math.prod(np.ix_(*(np.minimum(np.arange(n), 1) + 1 for n in lags.shape)))
+    return level * math.sqrt(np.sum(np.abs(lags) * both_signs))
+
+
+def _largest_size(values: Array, threads: int) -> float:
+    found = passes.scan(values, threads)
+    return max(-found.low, found.high)
+
+
+def refuse_swamping(y: Array, kept: Kept, sigma: float, backend: Backend) -> None:
+    """An estimate is a sum over all levels, so a huge sample's rounding reaches every other."""
+    # A sample leaves a coefficient of about its size, so these rule most data out unread.
+    largest = _largest_size(kept.values, backend.threads)
+    if largest <= SWAMPING * sigma:
+        return
+    for part, excerpt in zip(real_parts(y), backend.excerpt(y).real_parts(), strict=True):
+        limit = max(largest_tame(excerpt.magnitudes()["range"], sigma), SWAMPING * sigma)
+        if largest > limit and (size := _largest_size(part, backend.threads)) > limit:
+            raise ValueError(
+                f"y has a sample of size {size:.3g}, whose rounding would swamp the others in a "
+                "fit: if it is a fill value, mask it or replace it by NaN"
+            )

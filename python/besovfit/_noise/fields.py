@@ -1,0 +1,174 @@
+"""The fields of a `Noise` as plain arrays: their checks, their indexing and their form in JSON."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from besovfit._data import checks, passes
+from besovfit._data.arrays import Array, Shape, as_numeric, is_lazy
+from besovfit._data.gaps import masked_as_nan
+
+LAW = "sigma", "gain", "offset"
+# The fields whose axes begin with those of the items.
+PER_ITEM = (*LAW, "profile", "flat", "typical_signal")
+
+
+def signal_at(level: Array, sigma: Array, gain: Array, offset: Array) -> Array:
+    """The signal whose noise has this standard deviation; without a gain, the offset."""
+    largest = np.finfo(np.float64).max
+    with np.errstate(over="ignore"):
+        # (level^2 - sigma^2) / gain, in an order in which no step overflows before the result.
+        per_gain = (level / 2 + sigma / 2) / np.where(gain, gain, math.inf)
+        return np.asarray(np.clip(offset + (level - sigma) * per_gain * 2, -largest, largest))
+
+
+def _finite(value: ArrayLike, name: str) -> Array:
+    array = as_numeric(value, name)
+    if array.dtype.kind == "c" or not np.isfinite(array).all():
+        raise ValueError(f"{name} must be real and finite, not {value!r}")
+    return np.asarray(array).astype(np.float64)
+
+
+def with_gaps(value: ArrayLike, name: str) -> Array:
+    """Real numbers, among which None and what is masked become NaN."""
+    if isinstance(value, list) and None in np.array(value, object):
+        entries = np.array(value, object)
+        value = np.where(np.equal(entries, np.array(None)), math.nan, entries).tolist()
+    array = masked_as_nan(value, name)
+    if array.dtype.kind == "c":
+        raise TypeError(f"{name} must be real: for complex data it is that of each component")
+    return array
+
+
+def check_levels(levels: Array, threads: int = 1) -> bool:
+    """Of standard deviations in memory. NaN passes, and the answer is whether there is any."""
+    found = passes.scan(levels, threads)
+    if found.low <= found.high:
+        checks.noise_level(found.low), checks.noise_level(found.high)
+    return found.gaps
+
+
+def _for_items(array: Array, name: str, items: Shape, inner: Shape = ()) -> Array:
+    try:
+        return np.broadcast_to(array, items + inner)
+    except ValueError:
+        raise ValueError(f"{name} must have the shape {items + inner}, not {array.shape}") from None
+
+
+def _law(values: Mapping[str, ArrayLike]) -> dict[str, Array]:
+    law = [_finite(values[name], name) for name in LAW]
+    if (law[0] < 0).any():
+        raise ValueError(f"sigma must not be negative, not {values['sigma']!r}")
+    try:
+        return dict(zip(LAW, map(np.array, np.broadcast_arrays(*law)), strict=True))
+    except ValueError:
+        raise ValueError("sigma, gain and offset must have one shape, or be numbers") from None
+
+
+def _correlation(value: ArrayLike) -> Array:
+    lags = _finite(value, "correlation")
+    if not lags.ndim or not lags.size or lags.flat[0] != 1 or np.abs(lags).max() > 1:
+        raise ValueError("correlation must start with 1, at distance 0, and stay within 1")
+    return lags
+
+
+def _profile(value: ArrayLike, items: Shape, gain: Array) -> Array:
+    profile = with_gaps(value, "profile")
+    if gain.any():
+        raise ValueError("a profile cannot stand beside a gain: put the gain's share into it")
+    if profile.ndim <= len(items):
+        raise ValueError(f"profile needs the axes of sigma, {items}, and then the smoothed ones")
+    if not is_lazy(profile):
+        check_levels(profile)
+    return _for_items(profile, "profile", items, profile.shape[len(items) :])
+
+
+def checked(values: Mapping[str, Any]) -> dict[str, object]:
+    """What a user stated, in the types that a Noise holds. A field that says nothing is None."""
+    arrays = _law(values)
+    items, gain = arrays["sigma"].shape, arrays["gain"]
+    if (value := values["correlation"]) is not None:
+        arrays["correlation"] = _correlation(value)
+    if (value := values["profile"]) is not None:
+        arrays["profile"] = _profile(value, items, gain)
+    if (value := values["flat"]) is not None:
+        flat = _for_items(with_gaps(value, "flat"), "flat", items, (2,)).astype(np.float64)
+        arrays |= {} if np.isnan(flat).all() else {"flat": flat}
+    if (value := values["typical_signal"]) is not None and gain.any():
+        signal = _finite(value, "typical_signal")
+        arrays["typical_signal"] = _for_items(signal, "typical_signal", items)
+    result: dict[str, object] = dict.fromkeys((*PER_ITEM, "item_axes"))
+    if (value := values["item_axes"]) is not None and items:
+        entries = checks.per_axis(value, len(items), "item_axes")
+        result["item_axes"] = tuple(checks.integer(axis, "item_axes", 0) for axis in entries)
+    return result | {name: array if array.ndim else float(array) for name, array in arrays.items()}
+
+
+def of_items(array: Array, index: object, items: Shape) -> Array:
+    """Indexes the axes of the items, also where the index has an ellipsis."""
+    entries = index if isinstance(index, tuple) else (index,)
+    part: Array = array[(*entries, *[slice(None)] * (array.ndim - len(items)))]
+    return part
+
+
+def has_lags_for_each(lags: Array, items: Shape) -> bool:
+    """Whether each item has a correlation for itself, which then starts with 1."""
+    fits = lags.ndim > len(items) and lags.shape[: len(items)] == items
+    return bool(fits and (lags.reshape(math.prod(items), -1)[:, 0] == 1).all())
+
+
+def keeps_channels(index: object, items: Shape) -> bool:
+    """Whether an index leaves all of the last axis, in order."""
+    channels = np.arange(items[-1])
+    left = np.asarray(of_items(np.broadcast_to(channels, items), index, items))
+    return left.shape[-1:] == channels.shape and bool((left == channels).all())
+
+
+def items_first(items: Shape, item_axes: Shape | None, shape: Shape) -> list[int]:
+    """The order of an array's axes that begins with those of the items."""
+    axes = range(len(shape))
+    first = list(axes[max(len(shape) - len(items), 0) :] if item_axes is None else item_axes)
+    lengths = [shape[a] for a in dict.fromkeys(first) if a in axes]
+    if len(lengths) != len(items) or any(
+        n not in (1, m) for n, m in zip(items, lengths, strict=True)
+    ):
+        raise ValueError(
+            f"this Noise describes items or channels of shape {items}, which y, of shape {shape}, "
+            f"does not have along the axes {tuple(first)}: pass axes or channel_axis"
+        )
+    return first + [a for a in axes if a not in first]
+
+
+def profile_over(profile: Array, items: Shape, shape: Shape) -> Array:
+    """The profile of a noise with these items, for samples of this shape, items first."""
+    pairs = zip(reversed(profile.shape), reversed(shape), strict=False)
+    if profile.ndim > len(shape) or any(n not in (1, m) for n, m in pairs):
+        raise ValueError(f"a profile of shape {profile.shape} does not suit samples of {shape}")
+    if items and profile.ndim < len(shape):
+        raise ValueError(f"a profile of shape {profile.shape} lacks an axis of {shape}")
+    return np.broadcast_to(profile, shape)
+
+
+def listed(value: object) -> object:
+    """An array or a tuple as nested lists, with None for NaN. Anything else as it is."""
+    if not isinstance(value, np.ndarray | tuple) and not is_lazy(value):
+        return value
+    array = np.asarray(value)
+    return np.where(np.isnan(array), np.array(None), array).tolist()
+
+
+def check_entries(
+    values: object, what: str, names: Sequence[str], required: Sequence[str]
+) -> Mapping[str, Any]:
+    if not isinstance(values, Mapping):
+        raise TypeError(f"{what} is made from a dictionary, not from {type(values).__name__}")
+    for name in values:
+        if name not in names:
+            raise ValueError(f"{what} has no field {name!r}; its fields are {', '.join(names)}")
+    for name in required:
+        if values.get(name) is None:
+            raise ValueError(f"{what} needs the field {name!r}")
+    return values

@@ -1,0 +1,76 @@
+"""How large each item's samples and noise are, which gives the engine its units.
+
+`magnitudes` are arrays of records with the fields of Magnitudes in cpp/noise/noise.hpp.
+"""
+
+import math
+
+import numpy as np
+
+from besovfit._data.arrays import Array
+from besovfit._noise.excerpt import Excerpt
+from besovfit._noise.fields import signal_at
+from besovfit._noise.model import Noise
+from besovfit._noise.ranges import usual_only
+
+# As a share of the data's size: near the rounding of single precision.
+NEGLIGIBLE = 1e-6
+# Under a profile, samples are trusted less above the typical level, so that is a low one: this many
+# tenths of the way up. It is at least the given share of a high one, since the engine spans only
+# that ratio on either side.
+LOW_TENTHS, HIGH_TENTHS, LEAST_SHARE_OF_HIGH = 3, 9, 1e-5
+
+
+def negligible(excerpt: Excerpt, ranges: Array) -> Array:
+    """For each item, a standard deviation that its samples would not show."""
+    size = np.abs(np.nan_to_num(usual_only(excerpt.scattered(), ranges), posinf=0, neginf=0))
+    return NEGLIGIBLE * np.where(size.any(axis=-1), size.max(axis=-1), 1)
+
+
+def levels_at_samples(noise: Noise, excerpt: Excerpt, ranges: Array) -> Array:
+    """The standard deviation at a few usual samples, as (sample, items...), or NaN."""
+    values = usual_only(excerpt.scattered(), ranges)
+    return np.asarray(noise.std(np.moveaxis(np.where(np.isinf(values), math.nan, values), -1, 0)))
+
+
+def root_mean_square(levels: Array) -> Array:
+    """Along the first axis, without NaN, and without squares that might not fit."""
+    count = np.count_nonzero(~np.isnan(levels), axis=0)
+    return np.asarray(np.hypot.reduce(np.nan_to_num(levels)) / np.sqrt(np.maximum(count, 1)))
+
+
+def _typical_of_profile(levels: Array, least: Array) -> Array:
+    positive = np.count_nonzero(levels > 0, axis=-1)[..., None]
+    ascending = np.sort(np.where(levels > 0, levels, math.inf))
+    low, high = (
+        np.take_along_axis(ascending, positive * tenths // 10, -1)[..., 0]
+        for tenths in (LOW_TENTHS, HIGH_TENTHS)
+    )
+    return np.where(positive[..., 0] > 0, np.maximum(low, LEAST_SHARE_OF_HIGH * high), least)
+
+
+def typical_noise(noise: Noise, excerpt: Excerpt, ranges: Array) -> Array | float:
+    """A standard deviation for each item, or one for all."""
+    sigma: Array | float = noise.sigma
+    if excerpt.profile is not None:
+        levels = excerpt.profile.scattered() * np.expand_dims(sigma, -1)
+        return _typical_of_profile(levels, negligible(excerpt, ranges))
+    if not np.count_nonzero(noise.gain):
+        return sigma
+    if noise.typical_signal is None:
+        found = root_mean_square(levels_at_samples(noise, excerpt, ranges))
+    else:
+        found = noise.std(noise.typical_signal)
+    found = np.where(noise.gain, found, sigma)
+    return np.asarray(np.where(found > 0, found, np.maximum(sigma, np.abs(noise.gain))))
+
+
+def with_noise(magnitudes: Array, noise: Noise, excerpt: Excerpt) -> Array:
+    """Completes, in place, magnitudes that have only the range."""
+    ranges = magnitudes["range"]
+    magnitudes["noise"] = typical = typical_noise(noise, excerpt, ranges)
+    if np.count_nonzero(noise.gain):
+        magnitudes["signal"] = signal_at(np.asarray(typical), noise.sigma, noise.gain, noise.offset)
+    if np.count_nonzero(magnitudes["noise"]) < magnitudes.size:
+        magnitudes["negligible"] = negligible(excerpt, ranges)
+    return magnitudes
