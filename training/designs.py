@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
-from rules import Firm, Network, Rule, Wiener
+from besovfit._core import RuleKind
 
 # A parent's roughness ends the quiet of a leaf at this many times the noise's variance. It is
 # not fitted: it guards against events too rare to be seen in scenes of this size.
-STIR = 0.3
+QUIET_ROUGHNESS = 0.3
+FIXED_IN_FIRM = {"weight_power": 2.0, "quiet_roughness": QUIET_ROUGHNESS}
 
 
 class StageDesign(NamedTuple):
-    kind: type[Rule]
+    kind: RuleKind
     shifts: list[list[int]]
     fixed: dict[str, float]
 
@@ -29,17 +30,23 @@ def _shifts(text: str) -> list[list[int]]:
 def _closed_form(first: str, second: str = "", steps: int = 200) -> Design:
     d = len(_shifts(first)[0])
     stages = [
-        StageDesign(Firm, _shifts(first), {"power": 2.0, "stir": STIR}),
-        StageDesign(Wiener, _shifts(second), {"power": 3.0 if d == 1 else 2.0}),
+        StageDesign(RuleKind.firm, _shifts(first), FIXED_IN_FIRM),
+        StageDesign(RuleKind.wiener, _shifts(second), {"weight_power": 3.0 if d == 1 else 2.0}),
     ]
     return Design(d, stages if second else stages[:1], steps)
 
 
 def _networks(first: str, *later: str, steps: int = 0) -> Design:
     # Left free, these two fall to zero: a little better on photographs, far worse on smooth data.
-    trust = {"slope": 0.5, "calm": 0.04 if len(first.split()[0]) == 1 else 0.2}
-    stages = [StageDesign(Firm, _shifts(first), trust | {"power": 2.0, "stir": STIR})]
-    stages += [StageDesign(Network, _shifts(text), trust | {"power": 1.0}) for text in later]
+    allowances = {
+        "slope_allowance": 0.5,
+        "noise_allowance": 0.04 if len(first.split()[0]) == 1 else 0.2,
+    }
+    stages = [StageDesign(RuleKind.firm, _shifts(first), allowances | FIXED_IN_FIRM)]
+    stages += [
+        StageDesign(RuleKind.network, _shifts(text), allowances | {"weight_power": 1.0})
+        for text in later
+    ]
     return Design(len(stages[0].shifts[0]), stages, steps)
 
 

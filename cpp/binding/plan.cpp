@@ -7,34 +7,36 @@ namespace besovfit {
 namespace {
 
 using Indices = std::vector<Index>;
-using StageSpec = std::tuple<int, std::vector<Indices>, Dense<float>>;
+using Arrays =
+    std::map<std::string, py::array_t<double, py::array::c_style | py::array::forcecast>>;
+using Stages = std::vector<ShrinkStage>;
 
-std::vector<ShrinkStage> to_stages(const std::vector<StageSpec>& specs) {
-  std::vector<ShrinkStage> stages;
-  for (const auto& [kind, shifts, numbers] : specs) {
-    ShrinkStage& stage = stages.emplace_back();
-    stage.kind = RuleKind(kind);
-    for (const Indices& shift : shifts) stage.shifts.push_back(to_extents(shift));
-    stage.numbers.assign(numbers.data(), numbers.data() + numbers.size());
-  }
-  return stages;
+NamedArrays to_named(const Arrays& arrays) {
+  NamedArrays named;
+  for (const auto& [name, array] : arrays)
+    named.entries[name] = {{array.shape(), array.shape() + array.ndim()},
+                           {array.data(), array.data() + array.size()}};
+  return named;
 }
 
-std::unique_ptr<Plan> make_plan(const Indices& shape, const Indices& leaf, const Indices& factors,
-                                int order, int roughness_order, const Indices& top_orders,
-                                int smoothing, int blur, int fewest_cells,
-                                const std::vector<StageSpec>& stages,
-                                const std::vector<StageSpec>& small_stages, Index small_level,
-                                const Indices& derivative) {
-  const Ladder ladder(to_extents(shape),
-                      {to_extents(leaf), to_extents(factors), order, roughness_order,
-                       to_extents(top_orders), smoothing, blur, fewest_cells},
-                      to_extents(derivative));
-  std::vector<std::vector<ShrinkStage>> levels;
-  for (int k = 0; k + 1 < ladder.top() && (k == 0 || ladder.shape(k).product() >= small_level); ++k)
-    levels.push_back(to_stages(stages));
-  levels.push_back(to_stages(small_stages));
-  return std::make_unique<Plan>(ladder, std::move(levels));
+ShrinkStage make_stage(RuleKind kind, const Indices& leaf, const std::vector<Indices>& shifts,
+                       const Arrays& numbers) {
+  std::vector<Extents> trees;
+  for (const Indices& shift : shifts) trees.push_back(to_extents(shift));
+  return fitted_stage(kind, to_extents(leaf), trees, to_named(numbers));
+}
+
+Geometry make_geometry(const Indices& leaf, const Indices& factors, int order, int roughness_order,
+                       const Indices& top_orders, int smoothing, int blur, int fewest_cells) {
+  return {to_extents(leaf),       to_extents(factors), order, roughness_order,
+          to_extents(top_orders), smoothing,           blur,  fewest_cells};
+}
+
+std::unique_ptr<Plan> make_plan(const Indices& shape, const Geometry& geometry,
+                                const Constants& constants, const Stages& stages,
+                                const Stages& small_stages, const Indices& derivative) {
+  const Ladder ladder(to_extents(shape), geometry, to_extents(derivative));
+  return std::make_unique<Plan>(ladder, constants, stages, small_stages);
 }
 
 // The shapes of the levels that are held whole, by level.
@@ -56,19 +58,33 @@ Spans covered_by(const Plan& plan, int fine, const Spans& spans) {
 
 // For a result on a box of `fine`: what is read of that level and of the next stored one.
 std::pair<Spans, Spans> reach_of(const Plan& plan, int fine, const Spans& spans, bool weighted) {
-  const auto [own, coarse] = (weighted ? plan.weighted() : plan)
-                                 .reach(fine, plan.ladder().next_stored(fine), to_box(spans));
-  return {to_spans(own), to_spans(coarse)};
+  const auto [samples, coarse] = (weighted ? plan.weighted() : plan)
+                                     .reach(fine, plan.ladder().next_stored(fine), to_box(spans));
+  return {to_spans(samples), to_spans(coarse)};
 }
 
 }  // namespace
 
 void bind_plan(py::module_& module) {
+  using namespace py::literals;
+  py::enum_<RuleKind>(module, "RuleKind", py::module_local())
+      .value("firm", RuleKind::firm)
+      .value("wiener", RuleKind::wiener)
+      .value("network", RuleKind::network);
+  py::class_<Constants>(module, "Constants", py::module_local())
+      .def(py::init([](const Arrays& numbers) { return Constants{to_named(numbers)}; }),
+           "numbers"_a);
+  py::class_<ShrinkStage>(module, "ShrinkStage", py::module_local())
+      .def(py::init(&make_stage), py::kw_only(), "kind"_a, "leaf"_a, "shifts"_a, "numbers"_a);
+  py::class_<Geometry>(module, "Geometry", py::module_local())
+      .def(py::init(&make_geometry), py::kw_only(), "leaf"_a, "factors"_a, "order"_a,
+           "roughness_order"_a, "top_orders"_a, "smoothing"_a, "blur"_a, "fewest_cells"_a);
   py::class_<Plan>(module, "Plan", py::module_local())
-      .def(py::init(&make_plan))
+      .def(py::init(&make_plan), py::kw_only(), "shape"_a, "geometry"_a, "constants"_a, "stages"_a,
+           "small_stages"_a, "derivative"_a)
       .def("stored_levels", stored_levels)
-      .def("covered_by", covered_by)
-      .def("reach", reach_of);
+      .def("covered_by", covered_by, "level"_a, "box"_a)
+      .def("reach", reach_of, "level"_a, "box"_a, "weighted"_a);
 }
 
 }  // namespace besovfit

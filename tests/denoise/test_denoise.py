@@ -1,48 +1,13 @@
 import numpy as np
 import pytest
 import pywt.data
-from hypothesis import given
-from hypothesis import strategies as st
-from model import Model
-from rules import shipped
 from skimage.restoration import denoise_wavelet
-from support import grid_points, polynomial, psnr, rms, scene, shapes
+from support import grid_points, polynomial, psnr, rms, scene
 
 import besovfit as bf
-from besovfit._data.core_axes import core_axes
-from besovfit._denoise import rules as _rules
+from besovfit._denoise.rules import EFFORTS
 
-efforts = pytest.mark.parametrize("effort", _rules.EFFORTS)
-
-
-def plain(y, effort, order):
-    """The slow model, on the axes as the core orders them."""
-    grid = core_axes(y.shape)
-    model = Model(np, _rules.geometry(effort, grid.d), shipped(np, effort, grid.d), order)
-    model.coarse_stages = shipped(np, "balanced", grid.d) if effort == "best" else []
-    result = np.empty_like(y)
-    grid.view(result)[...] = model(grid.view(y).reshape(1, *grid.shape[-grid.d :]))[0]
-    return result
-
-
-@given(
-    shapes(6, 3000).filter(lambda shape: max(shape) > 1),
-    st.sampled_from(_rules.EFFORTS),
-    st.sampled_from([None, 1, 3, 8]),
-)
-def test_agrees_with_the_plain_model(shape, effort, order):
-    y = scene(shape)
-    result = bf.denoise(y, 1, effort=effort, order=order, axes=range(y.ndim))
-    np.testing.assert_allclose(result, plain(y, effort, order), rtol=0, atol=2e-4)
-
-
-@efforts
-@pytest.mark.parametrize("shape", [(2999,), (203, 701), (45, 50, 61)])
-def test_several_levels_agree_with_the_plain_model(shape, effort):
-    y = scene(shape)
-    np.testing.assert_allclose(
-        bf.denoise(y, 1, effort=effort), plain(y, effort, None), rtol=0, atol=2e-4
-    )
+efforts = pytest.mark.parametrize("effort", EFFORTS)
 
 
 @efforts

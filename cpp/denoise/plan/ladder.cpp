@@ -18,20 +18,22 @@ Taps keeping_constants(Taps taps) {
   return taps;
 }
 
-// A derivative, at coarse position x, of the polynomial whose means over cells of `factor`
-// samples best match the nearest `window` cells. Near a border the window grows, since
-// extrapolation magnifies noise.
-Taps local_polynomial(double x, Index cells, int factor, int order, int window, int derivative) {
+// The nearest `window` cells to coarse position x, without weights, and the radius of a cosine over
+// them. Near a border the window grows, since extrapolation magnifies noise.
+std::pair<Taps, double> window_at(double x, Index cells, int window) {
   Taps taps{Index(std::floor(x - window / 2.0 + 1)), window};
-  double radius = window / 2.0 + 0.25;
   const Index overhang = std::max(-taps.start, taps.start + window - cells);
-  if (overhang > 0) {
-    taps.count = int(std::min(cells, window + std::min<Index>(overhang, window / 2 + 1)));
-    taps.start = taps.start < 0 ? 0 : cells - taps.count;
-    radius = std::max(std::abs(double(taps.start) - x),
-                      std::abs(double(taps.start + taps.count - 1) - x)) +
-             1;
-  }
+  if (overhang <= 0) return {taps, window / 2.0 + 0.25};  // the farthest cell still counts
+  taps.count = int(std::min(cells, window + std::min<Index>(overhang, window / 2 + 1)));
+  taps.start = taps.start < 0 ? 0 : cells - taps.count;
+  const double first = double(taps.start), last = double(taps.start + taps.count - 1);
+  return {taps, std::max(std::abs(first - x), std::abs(last - x)) + 1};
+}
+
+// A derivative, at coarse position x, of the polynomial whose means over cells of `factor`
+// samples best match those of the window.
+Taps local_polynomial(double x, Index cells, int factor, int order, int window, int derivative) {
+  auto [taps, radius] = window_at(x, cells, window);
   order = std::min(order, taps.count);
   if (derivative >= order) return taps;
 
@@ -96,6 +98,7 @@ Stencil whole_least_squares(Index n, int order) {
           }};
 }
 
+// The nearest difference of this order to each sample, or zero if the axis is too short.
 Stencil difference(Index n, int order) {
   return {n, order, 1, 1, [&](Index i) {
             if (n <= order) return Taps{i, 1};
@@ -106,6 +109,7 @@ Stencil difference(Index n, int order) {
           }};
 }
 
+// The mean over `radius` samples on each side, of which the last count half.
 Stencil trapezoid(Index n, int radius) {
   return {n, radius, 1, 1, [&](Index i) {
             const Range range = mirrored({i - radius, i + radius + 1}, n);
@@ -115,6 +119,49 @@ Stencil trapezoid(Index n, int radius) {
                   (std::abs(k) < radius ? 0.5 : 0.25) / radius;
             return taps;
           }};
+}
+
+// The derivative per sample of level 0, by central differences. They have the order's accuracy for
+// the first and second derivative.
+void add_derivative(Rung& rung, const Extents& derivative, int order) {
+  rung.derivative = Separable(rung.shape.rank());
+  for (int a = 0; a < derivative.rank(); ++a) {
+    const int nu = int(derivative[a]), points = std::max(order, nu + 2) | 1;
+    if (nu == 0 || rung.shape[a] == 1) continue;
+    const double scale = std::pow(rung.widths[a], -nu);
+    rung.derivative[a] = polynomial_stencil(rung.shape[a], 1, 0, points, points, nu, scale);
+    rung.derivative_gain *= scale;
+  }
+}
+
+// The maps to and from the next level, once the rung has its shapes. An empty stencil is the
+// identity.
+void add_stencils(Rung& rung, const Geometry& geometry) {
+  const int d = rung.shape.rank(), order = geometry.order, window = order + geometry.smoothing;
+  rung.means = rung.prediction = rung.nearest = rung.roughness = rung.slope = rung.blur =
+      Separable(d);
+  Separable gradients(d);
+  for (int a = 0; a < d; ++a) {
+    const Index n = rung.shape[a], cells = rung.coarse_shape[a], skip = rung.skips[a];
+    const int factor = int(rung.factors[a]);
+    if (n == 1) continue;
+    if (rung.is_last()) {
+      rung.prediction[a] = whole_least_squares(n, int(std::min(geometry.top_orders[a], n)));
+    } else {
+      rung.blur[a] = trapezoid(cells, geometry.blur);
+    }
+    if (factor == 1) {
+      gradients[a] = polynomial_stencil(n, 1, 0, 2, 3, 1);  // of a line through three samples
+      continue;
+    }
+    rung.means[a] = cell_means(n, factor, skip);
+    rung.prediction[a] = polynomial_stencil(n, factor, skip, order, window, 0);
+    gradients[a] = polynomial_stencil(n, factor, skip, order, window, 1);
+    rung.nearest[a] = nearest_cell(n, factor, skip);
+    rung.roughness[a] = difference(cells, geometry.roughness_order);
+    rung.slope[a] = difference(cells, 1);
+  }
+  for (int a = 0; a < d; ++a) rung.gradient.emplace_back(rung.prediction)[a] = gradients[a];
 }
 
 }  // namespace
@@ -128,7 +175,7 @@ Box Rung::covered_by(const Box& cells) const {
 }
 
 int Ladder::next_stored(int level) const {
-  constexpr Index least_ratio = 16;
+  constexpr Index least_ratio = 16;  // of their sizes, which bounds the memory that is held
   int coarse = level + 1;
   while (coarse < top() && shape(coarse).product() * least_ratio > shape(level).product()) ++coarse;
   return coarse;
@@ -136,56 +183,27 @@ int Ladder::next_stored(int level) const {
 
 Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Extents& derivative)
     : geometry_(geometry), differentiates_(derivative.rank() > 0) {
-  const int d = axes(), order = geometry.order, window = order + geometry.smoothing;
-  std::array<double, max_axes> imbalance{};
+  const int d = axes(), fewest_cells = std::max(geometry.order, geometry.fewest_cells);
+  std::array<double, max_axes>
+      imbalance{};  // samples left over at the start, less those at the end
   Extents size = shape, widths(d, 1);
-  for (bool last = false; !last;) {
+  while (rungs_.empty() || !rungs_.back().is_last()) {
     Rung& rung = rungs_.emplace_back();
-    rung.shape = rung.coarse_shape = size;
-    rung.factors = Extents(d, 1), rung.skips = Extents(d), rung.widths = widths;
-    for (int a = 0; a < d; ++a)
-      if (size[a] / geometry.factors[a] >= std::max(order, geometry.fewest_cells))
-        rung.factors[a] = geometry.factors[a];
-    last = rung.factors.product() == 1;
-    rung.means = rung.prediction = rung.nearest = rung.roughness = rung.slope = rung.blur =
-        rung.derivative = Separable(d);
-    Separable gradients(d);
-
+    rung.shape = size, rung.widths = widths;
+    rung.factors = Extents(d, 1), rung.skips = Extents(d);
     for (int a = 0; a < d; ++a) {
-      const Index n = size[a];
-      const int factor = int(rung.factors[a]);
-      if (n == 1) continue;
-      if (const int nu = differentiates_ ? int(derivative[a]) : 0) {
-        // Central differences, of the order's accuracy for the first and second derivative.
-        const int points = std::max(order, nu + 2) | 1;
-        const double scale = std::pow(widths[a], -nu);
-        rung.derivative[a] = polynomial_stencil(n, 1, 0, points, points, nu, scale);
-        rung.derivative_gain *= scale;
-      }
-      if (last) {
-        rung.prediction[a] = whole_least_squares(n, int(std::min(geometry.top_orders[a], n)));
-      } else {
-        rung.blur[a] = trapezoid(n / factor, geometry.blur);
-      }
-      if (factor == 1) {
-        gradients[a] = polynomial_stencil(n, 1, 0, 2, 3, 1);
-        continue;
-      }
+      const Index factor = geometry.factors[a];
+      if (size[a] / factor < fewest_cells) continue;
       // Samples left over at the ends are shared out so that the coarse grid stays centred.
-      const double rest = double(n % factor);
+      const double rest = double(size[a] % factor);
       const double skip = std::clamp(std::floor((rest - imbalance[a]) / 2 + 0.5), 0.0, rest);
-      imbalance[a] = (imbalance[a] + 2 * skip - rest) / factor;
-      rung.skips[a] = Index(skip);
-      rung.coarse_shape[a] = size[a] = n / factor;
-      widths[a] *= factor;
-      rung.means[a] = cell_means(n, factor, rung.skips[a]);
-      rung.prediction[a] = polynomial_stencil(n, factor, rung.skips[a], order, window, 0);
-      gradients[a] = polynomial_stencil(n, factor, rung.skips[a], order, window, 1);
-      rung.nearest[a] = nearest_cell(n, factor, rung.skips[a]);
-      rung.roughness[a] = difference(size[a], geometry.roughness_order);
-      rung.slope[a] = difference(size[a], 1);
+      imbalance[a] = (imbalance[a] + 2 * skip - rest) / double(factor);
+      rung.factors[a] = factor, rung.skips[a] = Index(skip);
+      size[a] /= factor, widths[a] *= factor;
     }
-    for (int a = 0; a < d; ++a) rung.gradient.emplace_back(rung.prediction)[a] = gradients[a];
+    rung.coarse_shape = size;
+    add_stencils(rung, geometry);
+    add_derivative(rung, derivative, geometry.order);
   }
 }
 

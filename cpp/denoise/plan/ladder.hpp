@@ -9,7 +9,7 @@
 
 namespace besovfit {
 
-// `python/besovfit/_rules.py` gives these for each dimension.
+// From the rule files: see `Geometry` and `Orders` in python/besovfit/_denoise/rules/.
 struct Geometry {
   Extents leaf, factors;
   int order;            // of the prediction
@@ -31,6 +31,7 @@ struct Rung {
   Separable derivative;              // per sample of level 0
   double derivative_gain = 1;        // its scale: that of one step per sample of this level
 
+  bool is_last() const { return factors.product() == 1; }
   // The samples under a box of the next level, and any left over where it meets a border.
   Box covered_by(const Box& cells) const;
 };

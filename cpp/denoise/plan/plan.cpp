@@ -1,16 +1,12 @@
 #include "denoise/plan/plan.hpp"
 
-#include <numbers>
+#include <stdexcept>
 
 #include "basis/gram.hpp"
 #include "basis/leaf_basis.hpp"
 
 namespace besovfit {
 namespace {
-
-// Noise that slips through costs a derivative more than it costs the values, so its variance is
-// overstated by this factor. `bench/derivatives.py` has the signals that it was chosen on.
-constexpr double derivative_caution = 1.44;
 
 // Row x holds the orthonormal polynomials of a leaf at its sample x.
 DegreeMatrix leaf_values(Index side) {
@@ -29,22 +25,91 @@ float mirrored_variance(Index n, Index start, const DegreeMatrix& values, Index 
   return float(variances.squaredNorm() / variances.sum());
 }
 
+// As (lag, degree): each polynomial of a leaf times itself moved either way by that lag of level 0.
+// There it is a staircase with steps of `width`, so this is linear between whole steps.
+Eigen::MatrixXd overlaps(Index side, Index width, Index lags) {
+  const DegreeMatrix values = leaf_values(side);
+  const auto at_steps = [&](Index steps) -> Eigen::RowVectorXd {
+    const Index rows = std::max<Index>(max_order - steps, 0);
+    return values.topRows(rows).cwiseProduct(values.bottomRows(rows)).colwise().sum();
+  };
+  Eigen::MatrixXd result(lags, max_order);
+  for (Index lag = 0; lag < lags; ++lag) {
+    const double t = double(lag % width) / double(width);
+    result.row(lag) =
+        (lag ? 2 : 1) * ((1 - t) * at_steps(lag / width) + t * at_steps(lag / width + 1));
+  }
+  return result;
+}
+
+// A term's variance is the sum over lags of the noise's correlation times its basis function's.
+std::vector<double> term_variances(const Extents& leaf, const Extents& widths,
+                                   const View& correlation) {
+  std::vector<double> variances(leaf.product(), correlation.data ? 0 : 1);
+  if (!correlation.data) return variances;
+  std::array<Eigen::MatrixXd, max_axes> along;
+  for (int a = 0; a < leaf.rank(); ++a)
+    along[a] = overlaps(leaf[a], widths[a], correlation.shape[a]);
+  for (Index j = 0; j < leaf.product(); ++j) {
+    const Extents term = leaf.unravel(j);
+    for_each_index(correlation.shape, [&](const Extents& lag) {
+      double product = correlation.at<double>(lag);
+      for (int a = 0; a < leaf.rank(); ++a) product *= along[a](lag[a], term[a]);
+      variances[j] += product;
+    });
+  }
+  return variances;
+}
+
+// `size` is the level's number of samples.
+LevelNoise level_noise(const Extents& leaf, const std::vector<double>& variances, Index size,
+                       const Constants& constants) {
+  LevelNoise noise{};
+  double sum = 0, squares = 0;
+  for (Index j = 0; j < leaf.product(); ++j) {
+    const Extents term = leaf.unravel(j);
+    double norm = 1;
+    for (int a = 0; a < leaf.rank(); ++a) norm *= leaf_inverse_norm(int(leaf[a]), int(term[a]));
+    noise.inverse_norm[j] = float(norm), noise.to_square[j] = float(norm / variances[j]);
+    sum += variances[j], squares += variances[j] * variances[j];
+  }
+  double log_size = std::log(double(size));
+  log_size += constants.large_log_size_boost * std::max(log_size - constants.large_log_size, 0.0);
+  const double ratio = log_size * squares / (sum * sum);  // over the leaf's degrees of freedom
+  noise.mean_variance = float(sum / double(leaf.product()));
+  noise.quiet_energy =
+      float(1 + constants.quiet_tail * std::sqrt(ratio) + constants.quiet_tail * ratio);
+  noise.quiet_scale = float(1 / std::sqrt(ratio + constants.least_quiet_ratio));
+  noise.universal =
+      float(std::max(constants.universal_slope * log_size - constants.universal_offset, 0.0));
+  return noise;
+}
+
+std::vector<std::vector<ShrinkStage>> by_level(const Ladder& ladder, double small_level,
+                                               const std::vector<ShrinkStage>& stages,
+                                               const std::vector<ShrinkStage>& small_stages) {
+  std::vector<std::vector<ShrinkStage>> levels;
+  for (int level = 0; level < ladder.top(); ++level) {
+    const bool is_small = level > 0 && double(ladder.shape(level).product()) < small_level;
+    levels.push_back(is_small || level + 1 == ladder.top() ? small_stages : stages);
+    if (levels.back().empty() || levels.back()[0].kind != RuleKind::firm)
+      throw std::invalid_argument("stages must begin with the firm rule, which needs no pilot");
+  }
+  return levels;
+}
+
 }  // namespace
 
-Plan::Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages)
-    : ladder_(ladder), stages_(std::move(stages)), overhangs_(ladder_.top()) {
-  for (std::vector<ShrinkStage>& level : stages_) {
-    for (ShrinkStage& stage : level) {
-      int j = 0;
-      for_each_index(leaf(), [&](const Extents& position) {
-        double taper = 1;
-        for (int a = 0; a < axes(); ++a)
-          taper *= std::sin(std::numbers::pi * (double(position[a]) + 0.5) / double(leaf()[a]));
-        stage.window[j++] = float(std::pow(taper, stage.numbers[0]));
-      });
-    }
-  }
-  stages_.resize(ladder_.top(), std::vector(stages_.back()));
+Plan::Plan(const Ladder& ladder, const Constants& constants, const std::vector<ShrinkStage>& stages,
+           const std::vector<ShrinkStage>& small_stages)
+    : Plan(ladder, constants, by_level(ladder, constants.small_level, stages, small_stages)) {}
+
+Plan::Plan(const Ladder& ladder, const Constants& constants,
+           std::vector<std::vector<ShrinkStage>> stages)
+    : ladder_(ladder),
+      constants_(constants),
+      stages_(std::move(stages)),
+      overhangs_(ladder_.top()) {
   white_noises_ = level_noises({});
   for (int a = 0; a < axes(); ++a) {
     const Index side = leaf()[a];
@@ -61,11 +126,11 @@ Plan::Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages)
 const Plan& Plan::weighted() const {
   std::call_once(weighted_made_, [&] {
     std::vector<std::vector<ShrinkStage>> stages = stages_;
-    const ShrinkStage kinds[] = {imputation_stage(leaf(), 0), imputation_stage(leaf(), 1),
-                                 imputation_stage(leaf(), 2)};
+    // Levels from 2 on share theirs.
     for (int level = 0; level < ladder_.top(); ++level)
-      stages[level].insert(stages[level].begin(), kinds[std::min(level, 2)]);
-    weighted_ = std::make_unique<Plan>(ladder_, std::move(stages));
+      stages[level].insert(stages[level].begin(),
+                           level > 2 ? stages[2][0] : imputation_stage(leaf(), level, constants_));
+    weighted_.reset(new Plan(ladder_, constants_, std::move(stages)));
   });
   return *weighted_;
 }
@@ -102,13 +167,13 @@ Box Plan::leaf_centres(int level, Box box) const {
 
 Box Plan::parent(int level, const Box& box) const {
   const Rung& rung = ladder_[level];
-  const Box own = own_samples(level, box);
+  const Box samples = own_samples(level, box);
   const Box blurred = besovfit::reach(rung.blur, leaf_centres(level, box));
   Box result = besovfit::reach(rung.roughness, blurred).hull(besovfit::reach(rung.slope, blurred));
-  result = result.hull(besovfit::reach(rung.prediction, own));
+  result = result.hull(besovfit::reach(rung.prediction, samples));
   for (int a = 0; a < axes(); ++a)
     if (rung.factors[a] == 1)
-      result = result.hull(result.with(a, rung.gradient[a][a].reach(own[a])));
+      result = result.hull(result.with(a, rung.gradient[a][a].reach(samples[a])));
   return result;
 }
 
@@ -118,62 +183,20 @@ Box Plan::estimated(int level, const Box& box) const {
 
 std::pair<Box, Box> Plan::reach(int level, int coarse, const Box& box) const {
   const Box wanted = estimated(level, box);
-  const Box own = own_samples(level, wanted), above = parent(level, wanted);
-  if (level + 1 == coarse) return {own, above};
+  const Box here = own_samples(level, wanted), above = parent(level, wanted);
+  if (level + 1 == coarse) return {here, above};
   const auto [samples, top] = reach(level + 1, coarse, above);
-  return {own.hull(ladder_[level].covered_by(samples)), top};
+  return {here.hull(ladder_[level].covered_by(samples)), top};
 }
 
 std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {
-  const int size = int(leaf().product());
-  std::vector<LevelNoise> noises(ladder_.top());
+  const double caution = ladder_.differentiates() ? constants_.derivative_caution : 1;
+  std::vector<LevelNoise> noises;
   for (int level = 0; level < ladder_.top(); ++level) {
-    // A variance is the sum over lags of the noise's correlation times the basis function's.
-    // On level 0 a coarse basis function is a staircase, whose correlation is piecewise linear.
-    std::array<Eigen::MatrixXd, max_axes> overlaps;
-    for (int a = 0; correlation.data && a < axes(); ++a) {
-      const DegreeMatrix values = leaf_values(leaf()[a]);
-      const auto overlap = [&](Index lag) -> Eigen::RowVectorXd {
-        const Index rows = std::max<Index>(max_order - lag, 0);
-        return values.topRows(rows).cwiseProduct(values.bottomRows(rows)).colwise().sum();
-      };
-      const Index width = ladder_[level].widths[a];
-      overlaps[a].resize(correlation.shape[a], max_order);
-      for (Index lag = 0; lag < correlation.shape[a]; ++lag) {
-        const double t = double(lag % width) / double(width);
-        overlaps[a].row(lag) =
-            (lag ? 2 : 1) * ((1 - t) * overlap(lag / width) + t * overlap(lag / width + 1));
-      }
-    }
-
-    LevelNoise& noise = noises[level];
-    double sum = 0, squares = 0;
-    for (int j = 0; j < size; ++j) {
-      const Extents term = leaf().unravel(j);
-      double norm = 1, variance = correlation.data ? 0 : 1;
-      for (int a = 0; a < axes(); ++a) norm *= leaf_inverse_norm(int(leaf()[a]), int(term[a]));
-      if (correlation.data) {
-        for_each_index(correlation.shape, [&](const Extents& lag) {
-          double product = correlation.at<double>(lag);
-          for (int a = 0; a < axes(); ++a) product *= overlaps[a](lag[a], term[a]);
-          variance += product;
-        });
-      }
-      variance = std::max(variance, 1e-4);  // a truncated correlation need not be positive definite
-      if (ladder_.differentiates()) variance *= derivative_caution;
-      noise.inverse_norm[j] = float(norm), noise.to_square[j] = float(norm / variance);
-      sum += variance, squares += variance * variance;
-    }
-    // The chi-squared tail bound at one leaf in the level, for the leaf's effective freedom.
-    double log_size = std::log(double(ladder_.shape(level).product()));
-    // With one axis a false alarm is not averaged away. On a fine level it is a spike that
-    // outweighs all other error in L_q for q > 2, so there they must be rarer still.
-    if (size == 8) log_size += 0.6 * std::max(log_size - 7, 0.0);
-    const double ratio = log_size * squares / (sum * sum);
-    noise.mean_variance = float(sum / size);
-    noise.quiet_energy = float(1 + 1.6 * std::sqrt(ratio) + 1.6 * ratio);
-    noise.quiet_scale = float(1 / std::sqrt(ratio + 1e-3));
-    noise.universal = float(std::max(size == 8 ? 2 * log_size - 6 : 3 * log_size - 8, 0.0));
+    std::vector<double> variances = term_variances(leaf(), ladder_[level].widths, correlation);
+    for (double& variance : variances)
+      variance = std::max(variance, constants_.least_term_variance) * caution;
+    noises.push_back(level_noise(leaf(), variances, ladder_.shape(level).product(), constants_));
   }
   return noises;
 }

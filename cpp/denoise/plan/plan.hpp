@@ -14,14 +14,15 @@ namespace besovfit {
 // a batch, which then share the vector lanes.
 class Plan {
  public:
-  // `stages` has a list for each level; the last serves all further ones. Their windows are
-  // filled in here.
-  Plan(const Ladder& ladder, std::vector<std::vector<ShrinkStage>> stages);
+  // `small_stages` serve the top level, and the coarse ones below the constant small_level.
+  Plan(const Ladder& ladder, const Constants& constants, const std::vector<ShrinkStage>& stages,
+       const std::vector<ShrinkStage>& small_stages);
 
   // The same for weighted jobs: each level starts by imputing what was not observed.
   const Plan& weighted() const;
 
   const Ladder& ladder() const { return ladder_; }
+  const Constants& constants() const { return constants_; }
   int axes() const { return ladder_.axes(); }
   const Extents& leaf() const { return ladder_.geometry().leaf; }
   const std::vector<ShrinkStage>& stages(int level) const { return stages_[level]; }
@@ -47,8 +48,12 @@ class Plan {
   float overhang(int level, int axis, Index start) const;
 
  private:
+  Plan(const Ladder& ladder, const Constants& constants,
+       std::vector<std::vector<ShrinkStage>> stages);
+
   Ladder ladder_;
-  std::vector<std::vector<ShrinkStage>> stages_;
+  Constants constants_;
+  std::vector<std::vector<ShrinkStage>> stages_;  // by level
   mutable std::once_flag weighted_made_;
   mutable std::unique_ptr<Plan> weighted_;
   std::vector<LevelNoise> white_noises_;

@@ -5,11 +5,8 @@ namespace {
 
 using V = Lanes<float>;
 
-// The prior follows. For an exact solution it is the covariance of each pair of samples, and
-// otherwise the variance of each term. Either way a sample has a variance of one on average.
-struct Numbers {
-  float taper, steps;
-};
+// Added to a divisor that is zero once a lane is solved.
+constexpr float tiny = 1e-20f;
 
 // With trusts W, prior K and noise N, a solves (W K W + N) a = W y, and the fit is K W a.
 template <int Size>
@@ -64,7 +61,7 @@ void solve_roughly(System<Size>& system, const PerTerm& spectrum, int steps) {
     };
     for (int j = 0; j < Size; j += 2)
       for (int k = 0; k < 2; ++k) curvature[k] += direction[j + k] * image(j + k);
-    const V length = norm / (curvature[0] + curvature[1] + 1e-20f);
+    const V length = norm / (curvature[0] + curvature[1] + tiny);
     for (int j = 0; j < Size; j += 2) {
       for (int k = 0; k < 2; ++k) {
         fit[j + k] += length * smooth[j + k], left[j + k] -= length * image(j + k);
@@ -72,7 +69,7 @@ void solve_roughly(System<Size>& system, const PerTerm& spectrum, int steps) {
       }
     }
     if (step == steps) return;
-    const V turn = (next[0] + next[1]) / (norm + 1e-20f);
+    const V turn = (next[0] + next[1]) / (norm + tiny);
     norm = next[0] + next[1];
     for (int j = 0; j < Size; ++j) {
       direction[j] = left[j] + turn * direction[j];
@@ -123,15 +120,22 @@ void solve_exactly(System<Size>& system, const float* prior) {
 template <class Outer, class Inner>
 void impute(const LeafPass& pass) {
   constexpr int size = Outer::size * Inner::size;
-  const int steps = int(load_as<Numbers>(pass.stage->numbers.data()).steps);
-  const float* const prior = pass.stage->numbers.data() + sizeof(Numbers) / sizeof(float);
+  const ImputationNumbers& numbers = std::get<ImputationNumbers>(pass.stage->numbers);
+  const int steps = numbers.solver_steps;
+  const float* const prior = numbers.prior.data();
+  const Constants& constants = *pass.constants;
+  const float offset = float(constants.imputing_weight_offset),
+              least_observed = float(constants.least_observed),
+              least_signal = float(constants.least_prior_variance),
+              least_noise = float(constants.least_imputing_noise);
+  const V most_noise = broadcast(float(constants.most_imputing_noise));
   const PerTerm& window = pass.stage->window;
   PerTerm spectrum;
   for (int j = 0; steps && j < size; ++j) spectrum[j] = prior[j] * pass.noise->inverse_norm[j];
 
   for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
     const V observed = leaf_mean<size>(pass.trust, leaf), one = broadcast(1.f);
-    const V weight = (observed + 0.02f) * (observed + 0.02f);
+    const V weight = (observed + offset) * (observed + offset);
     store(pass.weight + leaf, weight);
     if (!(exceeds(one, observed) & exceeds(observed, V{}))) continue;
 
@@ -143,12 +147,12 @@ void impute(const LeafPass& pass) {
     }
     // Everything is scaled to a prior variance of one.
     const V law = law_variance<size>(pass, pass.residual, leaf);
-    const V signal = energy / (observed * float(size) + 1e-6f) + 1e-12f;
+    const V signal = energy / (observed * float(size) + least_observed) + least_signal;
     V scale;
     for (int lane = 0; lane < lane_count<float>; ++lane) scale[lane] = std::sqrt(signal[lane]);
     const V to_noise = law * pass.noise->mean_variance / signal, to_unit = 1 / scale;
     for (int j = 0; j < size; ++j) {
-      system.noise[j] = smaller(load(pass.variance[j] + leaf) * to_noise, broadcast(1e6f)) + 1e-5f;
+      system.noise[j] = smaller(load(pass.variance[j] + leaf) * to_noise, most_noise) + least_noise;
       system.left[j] *= to_unit;
     }
     steps ? solve_roughly<Outer, Inner>(system, spectrum, steps) : solve_exactly(system, prior);

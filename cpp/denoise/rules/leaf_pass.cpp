@@ -11,14 +11,69 @@ using V = Lanes<float>;
 // A leaf's coefficients are off by about this share of its distance from the reference.
 constexpr float shape_rounding = 0x1p-22f;
 
+// The fewer coefficients a leaf keeps, the less noise it has, and the more it counts.
+BESOVFIT_INLINE V leaf_weight(V kept, const CommonNumbers& common) {
+  const V base = larger(kept, V{}) + common.weight_offset;
+  V power = base;
+  for (int k = 1; k < int(common.weight_power); ++k) power *= base;
+  return 1 / power;
+}
+
+// Takes what was removed back through Outer, and adds it to the sums under the window.
+template <class Outer, int Inner>
+BESOVFIT_INLINE void accumulate(const LeafPass& pass, Index leaf, const V* removed, V weight,
+                                const PerTerm& window) {
+  for (int i = 0; i < Inner; ++i) {
+    V column[Outer::size];
+    BESOVFIT_UNROLL
+    for (int o = 0; o < Outer::size; ++o) column[o] = removed[o * Inner + i];
+    Outer::backward(column);
+    BESOVFIT_UNROLL
+    for (int o = 0; o < Outer::size; ++o) {
+      float* const at = pass.removed[o * Inner + i] + leaf;
+      store(at, load(at) + column[o] * (weight * window[o * Inner + i]));
+    }
+  }
+}
+
+// Takes each row through Inner, the rule and back. Returns how many coefficients' worth was
+// removed.
+template <int Rows, class Inner, class Rule>
+BESOVFIT_INLINE V shrink_rows(Rule& rule, V* data, V* pilot) {
+  constexpr int inner = Inner::size;
+  if constexpr (Rule::sees_whole_leaf) {
+    for (int o = 0; o < Rows; ++o)
+      Inner::forward(data + o * inner), Inner::forward(pilot + o * inner);
+    rule.look_at_coefficients(data, pilot);
+  }
+  V lost[2] = {};
+  for (int o = 0; o < Rows; ++o) {
+    V v[inner], p[inner] = {};
+    BESOVFIT_UNROLL
+    for (int i = 0; i < inner; ++i) {
+      v[i] = data[o * inner + i];
+      if constexpr (Rule::has_pilot) p[i] = pilot[o * inner + i];
+    }
+    if constexpr (!Rule::sees_whole_leaf) Inner::forward(v), Inner::forward(p);
+    BESOVFIT_UNROLL
+    for (int i = 0; i < inner; ++i) v[i] = rule.removed(o * inner + i, v[i], p[i], lost[i % 2]);
+    Inner::backward(v);
+    BESOVFIT_UNROLL
+    for (int i = 0; i < inner; ++i) data[o * inner + i] = v[i];
+  }
+  return lost[0] + lost[1];
+}
+
+// A leaf is a matrix, whose columns Outer transforms and whose rows Inner does. Sums are kept in
+// two halves, so that no addition waits for the one before.
 template <class Outer, class Inner, class Rule>
 void run(const LeafPass& pass) {
   constexpr int outer = Outer::size, inner = Inner::size, size = outer * inner;
-  const float* const numbers = pass.stage->numbers.data();
-  const auto common = load_as<CommonNumbers>(numbers);
+  const CommonNumbers common = pass.stage->common;
+  const float least_variance = float(pass.constants->least_leaf_variance);
   const LevelNoise& noise = *pass.noise;
   const PerTerm& window = pass.stage->window;
-  Rule rule(numbers + sizeof common / sizeof(float), size, noise);
+  Rule rule(*pass.stage, size, noise, *pass.constants);
 
   for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
     V variance = law_variance<size>(pass, Rule::has_pilot ? pass.pilot : pass.residual, leaf);
@@ -32,11 +87,13 @@ void run(const LeafPass& pass) {
     const V roughness = load(pass.roughness + leaf), slope = load(pass.slope + leaf);
     // That ends where the prediction's rounding would pass for signal.
     const V rounding = load(pass.prediction[0] + leaf) * shape_rounding;
-    const V distrust = roughness / ((roughness + common.slope * slope + common.calm * variance) *
-                                    (1 + rounding * rounding * precision));
+    const V distrust =
+        roughness /
+        ((roughness + common.slope_allowance * slope + common.noise_allowance * variance) *
+         (1 + rounding * rounding * precision));
 
-    V data[size], pilot[Rule::has_pilot ? size : 1], energy[2] = {}, pilot_energy[2] = {},
-                                                     level[2] = {};
+    V data[size], pilot[Rule::has_pilot ? size : 1];
+    V energy[2] = {}, pilot_energy[2] = {}, level[2] = {};
     for (int i = 0; i < inner; ++i) {
       V v[outer], p[outer];
       BESOVFIT_UNROLL
@@ -73,49 +130,23 @@ void run(const LeafPass& pass) {
     const V to_mean = precision * (1 / (size * noise.mean_variance));
     rule.look({precision, roughness * precision * overhang, slope * precision * overhang,
                (energy[0] + energy[1]) * to_mean, (pilot_energy[0] + pilot_energy[1]) * to_mean});
-    if constexpr (Rule::sees_whole_leaf) {
-      for (int o = 0; o < outer; ++o)
-        Inner::forward(data + o * inner), Inner::forward(pilot + o * inner);
-      rule.look_at_coefficients(data, pilot);
-    }
-    V lost[2] = {};
-    for (int o = 0; o < outer; ++o) {
-      V v[inner], p[inner] = {};
-      BESOVFIT_UNROLL
-      for (int i = 0; i < inner; ++i) {
-        v[i] = data[o * inner + i];
-        if constexpr (Rule::has_pilot) p[i] = pilot[o * inner + i];
-      }
-      if constexpr (!Rule::sees_whole_leaf) Inner::forward(v), Inner::forward(p);
-      BESOVFIT_UNROLL
-      for (int i = 0; i < inner; ++i) v[i] = rule.removed(o * inner + i, v[i], p[i], lost[i % 2]);
-      Inner::backward(v);
-      BESOVFIT_UNROLL
-      for (int i = 0; i < inner; ++i) data[o * inner + i] = v[i];
-    }
-
-    // The fewer coefficients a leaf keeps, the less noise it has, and the more it counts.
-    const V kept = larger(float(size) - (lost[0] + lost[1]), V{}) + common.base;
-    V weight = kept;
-    for (int k = 1; k < int(common.power); ++k) weight *= kept;
-    weight = 1 / weight;
-    if constexpr (Rule::sees_whole_leaf) weight *= rule.trust();
+    V weight = leaf_weight(float(size) - shrink_rows<outer, Inner>(rule, data, pilot), common);
+    if constexpr (Rule::sees_whole_leaf) weight *= rule.factor();
     store(pass.weight + leaf, weight);
-    for (int i = 0; i < inner; ++i) {
-      V v[outer];
-      BESOVFIT_UNROLL
-      for (int o = 0; o < outer; ++o) v[o] = data[o * inner + i];
-      Outer::backward(v);
-      BESOVFIT_UNROLL
-      for (int o = 0; o < outer; ++o) {
-        float* const at = pass.removed[o * inner + i] + leaf;
-        store(at, load(at) + v[o] * (weight * window[o * inner + i]));
-      }
-    }
+    accumulate<Outer, inner>(pass, leaf, data, weight, window);
   }
 }
 
 }  // namespace
+
+bool has_kernels_for(const Extents& leaf) {
+  std::vector<Index> sides(leaf.begin(), leaf.end());
+  std::erase(sides, 1);
+  return with_leaf_transforms(leaf,
+                              [&]<int... A, int... B>(LeafTransform<A...>, LeafTransform<B...>) {
+                                return sides == std::vector<Index>{A..., B...};
+                              });
+}
 
 LeafKernel leaf_kernel(const Extents& leaf, RuleKind kind) {
   return with_leaf_transforms(leaf, [&]<class Outer, class Inner>(Outer, Inner) -> LeafKernel {

@@ -26,14 +26,12 @@ struct LeafPass {
   Range leaves;
   const ShrinkStage* stage;
   const LevelNoise* noise;
+  const Constants* constants;
 };
 
 using LeafKernel = void (*)(const LeafPass&);
 
 LeafKernel leaf_kernel(const Extents& leaf, RuleKind kind);
-
-// Keeps squares over the variance finite in a leaf without noise.
-constexpr float least_variance = 1e-10f;
 
 template <int N>
 BESOVFIT_INLINE Lanes<float> leaf_mean(const LeafPass::Table& table, Index leaf) {
@@ -57,9 +55,9 @@ BESOVFIT_INLINE Lanes<float> law_variance(const LeafPass& pass, const LeafPass::
 }
 
 // Calls use(outer, inner) with a leaf's transform split in two, so that each part fits in the
-// registers. The leaves are those of `_rules.GEOMETRY`, which their number of axes tells apart.
+// registers. There is one leaf for each number of axes.
 template <class Use>
-LeafKernel with_leaf_transforms(const Extents& leaf, Use&& use) {
+auto with_leaf_transforms(const Extents& leaf, Use&& use) {
   switch (std::count_if(leaf.begin(), leaf.end(), [](Index side) { return side > 1; })) {
     case 1:
       return use(LeafTransform<8>{}, LeafTransform<>{});

@@ -1,7 +1,7 @@
 // The rule of the best effort: gains from a small network that sees the whole leaf.
 //
-// `Network` in `training/rules.py` states it plainly. Leaves lie in the lanes, so a layer is a
-// product with a matrix of scalars and needs no packing, which is most of a general product's
+// python/besovfit/reference/_shrinkage.py states it plainly. Leaves lie in the lanes, so a layer is
+// a product with a matrix of scalars and needs no packing, which is most of a general product's
 // time at these sizes.
 #pragma once
 
@@ -15,52 +15,53 @@ class Network {
   using V = Lanes<float>;
   static constexpr bool has_pilot = true, sees_whole_leaf = true;
 
-  Network(const float* numbers, int, const LevelNoise& noise)
-      : numbers_(*reinterpret_cast<const Numbers*>(numbers)), noise_(noise) {}
+  Network(const ShrinkStage& stage, int, const LevelNoise& noise, const Constants& constants)
+      : numbers_(std::get<NetworkNumbers>(stage.numbers)), noise_(noise), constants_(constants) {}
   BESOVFIT_INLINE void look(const LeafFacts& leaf) { leaf_ = leaf; }
 
   void look_at_coefficients(const V* data, const V* pilot) {
-    V inputs[input_count], hidden[2][hidden_count];
+    V inputs[input_count], hidden[2][hidden_width];
     const V precision = leaf_.precision;
     const auto size = [&](V value, int j, V scale) {
       return log2(1 + value * noise_.to_square[j] * value * scale);
     };
-    for (int j = 0; j < Terms; ++j) inputs[j] = size(pilot[j], j, 8 * precision);
-    const V facts[] = {leaf_.energy, 64 * leaf_.pilot_energy, leaf_.roughness, leaf_.slope};
-    for (int k = 0; k < 4; ++k) inputs[Terms + k] = log2(1 + facts[k]);
+    const V pilot_scale = float(constants_.pilot_square_scale) * precision;
+    for (int j = 0; j < Terms; ++j) inputs[j] = size(pilot[j], j, pilot_scale);
+    const V facts[] = {leaf_.energy, float(constants_.pilot_energy_scale) * leaf_.pilot_energy,
+                       leaf_.roughness, leaf_.slope};
+    for (int k = 0; k < NetworkNumbers::facts; ++k) inputs[Terms + k] = log2(1 + facts[k]);
 
-    multiply<input_count>(inputs, numbers_.first, hidden[0]);
+    multiply<input_count, hidden_width>(inputs, numbers_.first_layer.data(), hidden[0]);
     for (V& value : hidden[0]) value = larger(value, V{});
-    multiply<hidden_count>(hidden[0], numbers_.second, hidden[1]);
+    multiply<hidden_width, hidden_width>(hidden[0], numbers_.second_layer.data(), hidden[1]);
     for (V& value : hidden[1]) value = larger(value, V{});
-    multiply<hidden_count>(hidden[1], numbers_.gains, losses_);
-    const V open = leaf_.pilot_energy / (leaf_.pilot_energy + 1e-3f);
+    multiply<hidden_width, Terms>(hidden[1], numbers_.gain_layer.data(), losses_);
+
+    const V open = leaf_.pilot_energy / (leaf_.pilot_energy + float(constants_.least_pilot_energy));
+    const V to_least = precision * per_sure_square_;
+    const float *const bypass = numbers_.bypass.data(), limit = float(constants_.largest_log_odds);
     for (int j = 0; j < Terms; ++j) {
-      const V odds = losses_[j] + numbers_.direct[0][j] * size(data[j], j, precision) +
-                     numbers_.direct[1][j] * inputs[j];
-      const V least = pilot[j] * noise_.to_square[j] * pilot[j] * (precision / 32);
-      losses_[j] = 1 / (1 + (exp2(odds, 40) + least) * open);
+      const V log_odds =
+          losses_[j] + bypass[j] * size(data[j], j, precision) + bypass[Terms + j] * inputs[j];
+      // Whatever the network says, a coefficient far above the noise is kept.
+      const V least = pilot[j] * noise_.to_square[j] * pilot[j] * to_least;
+      losses_[j] = 1 / (1 + (exp2(log_odds, limit) + least) * open);
     }
-    multiply<hidden_count>(hidden[1], numbers_.trust, &trust_);
+    multiply<hidden_width, 1>(hidden[1], numbers_.weight_layer.data(), &log_weight_);
   }
   BESOVFIT_INLINE V removed(int j, V value, V pilot, V& lost) const {
     lost += losses_[j];
-    return (value - numbers_.pilot_share[j] * pilot) * noise_.inverse_norm[j] * losses_[j];
+    return (value - pilot_share_[j] * pilot) * noise_.inverse_norm[j] * losses_[j];
   }
-  BESOVFIT_INLINE V trust() const { return exp2(trust_, 6); }
+  // On the leaf's weight.
+  BESOVFIT_INLINE V factor() const {
+    return exp2(log_weight_, float(constants_.largest_log_weight));
+  }
 
  private:
-  static constexpr int hidden_count = Terms == 8 ? 16 : 24;
-  static constexpr int input_count = Terms + 4;
+  static constexpr int hidden_width = NetworkNumbers::hidden_width(Terms);
+  static constexpr int input_count = Terms + NetworkNumbers::facts;
   using Bits = decltype(V{} < V{});
-  struct Numbers {
-    float first[input_count + 1][hidden_count];
-    float second[hidden_count + 1][hidden_count];
-    float gains[hidden_count + 1][Terms];
-    float trust[hidden_count + 1][1];
-    float direct[2][Terms];
-    float pilot_share[Terms];
-  };
 
   // A float's bits are its logarithm, made linear between powers of two. The sign is dropped,
   // since lanes past the last leaf hold anything and must not overflow the subtraction.
@@ -74,27 +75,30 @@ class Network {
 
   // The row beyond the inputs is the bias.
   template <int Inputs, int Outputs>
-  static BESOVFIT_INLINE void multiply(const V* in, const float (&weights)[Inputs + 1][Outputs],
-                                       V* out) {
-    constexpr int block = Outputs == 24 ? 12 : std::min(Outputs, 8);
+  static BESOVFIT_INLINE void multiply(const V* in, const float* weights, V* out) {
+    // As many sums at once as sixteen registers hold beside an input and a weight.
+    constexpr int block = Outputs % 12 == 0 ? 12 : std::min(Outputs, 8);
     for (int first = 0; first < Outputs; first += block) {
       V sums[block];
       BESOVFIT_UNROLL
-      for (int o = 0; o < block; ++o) sums[o] = broadcast(weights[Inputs][first + o]);
+      for (int o = 0; o < block; ++o) sums[o] = broadcast(weights[Inputs * Outputs + first + o]);
       BESOVFIT_NO_UNROLL
       for (int i = 0; i < Inputs; ++i) {
         BESOVFIT_UNROLL
-        for (int o = 0; o < block; ++o) sums[o] += weights[i][first + o] * in[i];
+        for (int o = 0; o < block; ++o) sums[o] += weights[i * Outputs + first + o] * in[i];
       }
       BESOVFIT_UNROLL
       for (int o = 0; o < block; ++o) out[first + o] = sums[o];
     }
   }
 
-  const Numbers& numbers_;
+  const NetworkNumbers& numbers_;
   const LevelNoise& noise_;
+  const Constants& constants_;
+  const float* const pilot_share_ = numbers_.pilot_share.data();
+  const float per_sure_square_ = float(1 / constants_.sure_pilot_square);
   LeafFacts leaf_;
-  V losses_[Terms], trust_;
+  V losses_[Terms], log_weight_;
 };
 
 }  // namespace besovfit

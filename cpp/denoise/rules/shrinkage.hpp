@@ -1,6 +1,6 @@
 // The rules that decide how much of each coefficient of a leaf is noise.
 //
-// `training/rules.py` states them plainly, and lists their numbers in the order read here.
+// python/besovfit/reference/_shrinkage.py states them plainly.
 #pragma once
 
 #include <cmath>
@@ -17,38 +17,27 @@ struct LeafFacts {
   Lanes<float> energy, pilot_energy;  // mean squares less the prediction, over the noise
 };
 
-// 1 where neither the parent nor the leaf's energy shows anything but noise.
-BESOVFIT_INLINE Lanes<float> quietness(const LeafFacts& leaf, const LevelNoise& noise, float stir) {
-  using V = Lanes<float>;
-  const V excess = larger(leaf.energy - noise.quiet_energy, V{});
-  return larger(1 - leaf.roughness * (1 / stir) - excess * noise.quiet_scale, V{});
-}
-
 // A rule is made once for a run of leaves, and told of each vector of them by `look`. Its
 // `removed` takes coefficient j as the transform gives it, and the pilot's. It returns what is
 // noise, ready to be transformed back, and adds the share that this is to `lost`.
 
-// Gains rise from 0 to 1 past a threshold that is lower where there are signs of signal.
+// Gains rise from 0 to 1 past a threshold that is lower where there are evidence of signal.
 class Firm {
  public:
   using V = Lanes<float>;
   static constexpr bool has_pilot = false, sees_whole_leaf = false;
-  struct Numbers {
-    float stir, busy, parent, extra, rise;
-  };
 
-  Firm(const float* numbers, int terms, const LevelNoise& noise)
-      : numbers_(load_as<Numbers>(numbers)), noise_(noise) {
-    const float* threshold = numbers + sizeof(Numbers) / sizeof(float);
-    for (int j = 0; j < terms; ++j) starts_[j] = 1 + numbers_.rise * threshold[j];
+  Firm(const ShrinkStage& stage, int terms, const LevelNoise& noise, const Constants&)
+      : numbers_(std::get<FirmNumbers>(stage.numbers)), noise_(noise) {
+    for (int j = 0; j < terms; ++j) starts_[j] = 1 + numbers_.gain_slope * numbers_.thresholds[j];
   }
   BESOVFIT_INLINE void look(const LeafFacts& leaf) {
-    V busy = leaf.energy * (1 / numbers_.busy);
-    busy *= busy;
-    const V signs = busy * busy + numbers_.parent * leaf.roughness;
-    const V universal = quietness(leaf, noise_, numbers_.stir) * noise_.universal;
-    raised_ = (numbers_.extra / (1 + signs) + universal) * numbers_.rise;
-    scale_ = leaf.precision * numbers_.rise;
+    V energy = leaf.energy * per_signal_energy_;
+    energy *= energy;
+    const V evidence = energy * energy + numbers_.roughness_evidence * leaf.roughness;
+    const V universal = quietness(leaf) * noise_.universal;
+    raised_ = (numbers_.extra_threshold / (1 + evidence) + universal) * numbers_.gain_slope;
+    scale_ = leaf.precision * numbers_.gain_slope;
   }
   BESOVFIT_INLINE V removed(int j, V value, V, V& lost) const {
     const V square = value * noise_.to_square[j] * value;
@@ -58,9 +47,17 @@ class Firm {
   }
 
  private:
-  const Numbers numbers_;
+  // 1 where neither the parent nor the leaf's energy shows anything but noise.
+  BESOVFIT_INLINE V quietness(const LeafFacts& leaf) const {
+    const V excess = larger(leaf.energy - noise_.quiet_energy, V{});
+    return larger(1 - leaf.roughness * per_quiet_roughness_ - excess * noise_.quiet_scale, V{});
+  }
+
+  const FirmNumbers& numbers_;
   const LevelNoise& noise_;
-  PerTerm starts_;
+  const float per_signal_energy_ = 1 / numbers_.signal_energy;
+  const float per_quiet_roughness_ = 1 / numbers_.quiet_roughness;
+  PerTerm starts_;  // the loss is this plus raised_, less scale_ times the square
   V scale_, raised_;
 };
 
@@ -70,9 +67,10 @@ class Wiener {
   using V = Lanes<float>;
   static constexpr bool has_pilot = true, sees_whole_leaf = false;
 
-  Wiener(const float* numbers, int terms, const LevelNoise& noise) {
+  Wiener(const ShrinkStage& stage, int terms, const LevelNoise& noise, const Constants&) {
+    const std::vector<float>& factors = std::get<WienerNumbers>(stage.numbers).noise_factors;
     for (int j = 0; j < terms; ++j) {
-      noise_[j] = numbers[j] / noise.to_square[j];
+      noise_[j] = factors[j] / noise.to_square[j];
       scaled_[j] = noise_[j] * noise.inverse_norm[j];
       norm_[j] = 1 / noise.inverse_norm[j];
     }

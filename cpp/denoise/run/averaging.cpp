@@ -5,7 +5,6 @@ namespace {
 
 using V = Lanes<float>;
 constexpr Index width = lane_count<float>;
-constexpr int most_trees = 32;
 
 }  // namespace
 
@@ -26,7 +25,7 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
     for (std::size_t t = 0; t < stages_[s].trees.size(); ++t)
       place(stages_[s].trees[t], s, plan.stages(level)[s].shifts[t]);
   }
-  pass_.noise = &job.level_noises[level];
+  pass_.noise = &job.level_noises[level], pass_.constants = &plan.constants();
   pass_.variance[0] = nullptr;
   tabulate_laws(law_rows);
 }

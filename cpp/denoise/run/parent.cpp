@@ -1,12 +1,6 @@
 #include "denoise/run/parent.hpp"
 
 namespace besovfit {
-namespace {
-
-// The coarsest level has no parent. It counts as busy, and its least squares as trustworthy.
-constexpr float top_facts[2] = {10, 1e20f};
-
-}  // namespace
 
 template <class T>
 Index ParentFacts<T>::cell(int axis, Index start) const {
@@ -19,6 +13,8 @@ template <class T>
 void ParentFacts<T>::measure(const Job& job, int level, const Box& centres,
                              const Patch<T>& parent) {
   if (level + 1 == job.plan.ladder().top()) {
+    const Constants& constants = job.plan.constants();
+    const float top_facts[] = {float(constants.top_roughness), float(constants.top_slope)};
     blurred_.reshape(centres, 2);
     for (int k = 0; k < 2; ++k) std::fill_n(blurred_.layer(k), blurred_.layer_stride, top_facts[k]);
     return;

@@ -174,13 +174,13 @@ Plane Sweeper<T>::plane_of(const Job& job, const Sweep& sweep, Levels levels) co
   const Ladder& ladder = job.plan.ladder();
   for (int level = sweep.fine + 1; sweep.warm && level < ladder.top(); ++level)
     levels.emplace_back(level, memory_.tile_workers[0].coarsened(level).window());
-  Plane plane(ladder, ladder.top() - 1, memory_.stored[ladder.top()].samples);
+  Plane plane(ladder, job.plan.constants(), ladder.top() - 1, memory_.stored[ladder.top()].samples);
   for (; !levels.empty() && !plane.is_empty() && !plane.is_resolved(); levels.pop_back()) {
     const auto& [level, window] = levels.back();
     if (level == ladder.top() - 1) continue;  // of which the top is a copy
     Patch<T> samples, sigma;
     load_weighted(job, level, window, Box::whole(job.shape(level)), true, samples, sigma);
-    plane = Plane(ladder, level, samples);
+    plane = Plane(ladder, job.plan.constants(), level, samples);
   }
   return plane;
 }

@@ -3,9 +3,6 @@
 namespace besovfit {
 namespace {
 
-// In standard deviations per sample; chosen on the signals of `bench/derivatives.py`.
-constexpr double derivative_threshold = 0.5;
-
 template <class T>
 Sink<T> into(Patch<T>& patch) {
   return {[&](const Patch<T>& part, const Box& box) {
@@ -109,7 +106,7 @@ void TileWorker<T>::differentiate(const Job& job, int level, const Box& box,
   if (level + 1 == plan.ladder().top()) return;
   part_.load(parent.window().layer(result_layer::derivative), reach(rung.prediction, box));
   apply(rung.prediction, prediction_axes(plan.axes()), part_, box, inherited_, spare_);
-  const double limit = derivative_threshold * rung.derivative_gain *
+  const double limit = plan.constants().derivative_threshold * rung.derivative_gain *
                        std::sqrt(job.level_noises[level].mean_variance);
   scale_.assign(job, [&](Index item) { return limit * job.unit(level, item); });
   const Index step = derivative_.stride[box.rank() - 2];

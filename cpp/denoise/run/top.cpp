@@ -7,15 +7,6 @@ namespace {
 
 using Square = Eigen::Matrix<double, max_axes, max_axes>;
 
-// The variance of positions, in cells squared, at which they fill about three cells.
-constexpr double resolved_spread = 0.5;
-// A slope is carried from the observed samples over the whole array. Samples with this spread, in
-// cells of the top level squared, keep half of it if they are nothing like a plane, and all of it
-// if they are one. It is the spread of one full cell, which hardly touches wider data.
-constexpr double doubtful_spread = 1.0 / 12;
-// Positions that spread less than this, in cells of their level squared, differ by rounding.
-constexpr double least_spread = 1e-6;
-
 }  // namespace
 
 template <class T>
@@ -40,7 +31,7 @@ std::vector<double> typical_values(const Job& job, const Patch<T>& top) {
 }
 
 template <class T>
-Plane::Plane(const Ladder& ladder, int level, const Patch<T>& samples)
+Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples)
     : top_shape_(ladder.shape(ladder.top())) {
   const int axes = ladder.axes();
   // Position x of this level lies at step * x + start on the top level.
@@ -90,22 +81,23 @@ Plane::Plane(const Ladder& ladder, int level, const Patch<T>& samples)
   Square excess = spread;
   for (int a = 0; a < max_axes; ++a) {
     const bool coarsened = a < axes && ladder[level].widths[a] > 1;
-    excess(a, a) += coarsened ? -resolved_spread * step[a] * step[a] : 1;
+    excess(a, a) += coarsened ? -constants.resolved_spread * step[a] * step[a] : 1;
   }
   resolved_ = excess.llt().info() == Eigen::Success;
 
   // The least spread leaves no slope where the points have none, and is refined away elsewhere.
-  const Slope least = least_spread * step.cwiseAbs2();
+  const Slope least = constants.least_spread * step.cwiseAbs2();
   const auto slope_with = [&](double doubt) {
     const auto solver = (spread + Square((least.array() + doubt).matrix().asDiagonal())).llt();
     Slope slope = Slope::Zero();
-    for (int round = 0; round < 3; ++round) slope = solver.solve(trend + least.cwiseProduct(slope));
+    for (int round = 0; round < constants.plane_rounds; ++round)
+      slope = solver.solve(trend + least.cwiseProduct(slope));
     return slope;
   };
   const double variance = moments(max_axes, max_axes);
   if (!(variance > 0)) return;
   const double unexplained = std::max(1 - slope_with(0).dot(trend) / variance, 0.0);
-  slope_ = size * slope_with(doubtful_spread * unexplained);
+  slope_ = size * slope_with(constants.doubtful_spread * unexplained);
 }
 
 template <class T>
@@ -120,8 +112,8 @@ void Plane::write(Patch<T>& top) const {
 
 template std::vector<double> typical_values(const Job&, const Patch<float>&);
 template std::vector<double> typical_values(const Job&, const Patch<double>&);
-template Plane::Plane(const Ladder&, int, const Patch<float>&);
-template Plane::Plane(const Ladder&, int, const Patch<double>&);
+template Plane::Plane(const Ladder&, const Constants&, int, const Patch<float>&);
+template Plane::Plane(const Ladder&, const Constants&, int, const Patch<double>&);
 template void Plane::write(Patch<float>&) const;
 template void Plane::write(Patch<double>&) const;
 

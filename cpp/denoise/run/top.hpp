@@ -16,7 +16,7 @@ class Plane {
  public:
   // `samples` is the whole level, with the layers of layers.hpp.
   template <class T>
-  Plane(const Ladder& ladder, int level, const Patch<T>& samples);
+  Plane(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples);
 
   bool is_empty() const { return !(total_ > 0); }
   // Whether the samples spread so far in every direction that a finer level would add little.

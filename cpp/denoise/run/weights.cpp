@@ -5,22 +5,6 @@
 namespace besovfit {
 namespace {
 
-// A sample without noise has this precision, which single precision can still square.
-constexpr double most_precision = 1e10;
-// However noisy a sample is, it was observed.
-constexpr double least_precision = 1e-10;
-// A sample is trusted less once its variance is this many times its surroundings'.
-constexpr double tolerated_variance = 3;
-// A parent may be ringing if it misses a cell by more than this many standard deviations and the
-// move to the cell's centre. That move fades out until the miss is this many times their sum.
-constexpr double ringing_miss = 100, ringing_excess = 3;
-// However noisy a sample is, a difference from its parent beyond this square, in units of its own
-// noise, is signal: noise reaches it once in 16,000 samples. At the farthest move it is all
-// trusted.
-constexpr double noisy_square = 16;
-// An imputed sample has about this share of its neighbours' variance.
-constexpr double imputed_variance = 0.35;
-
 // The standard deviation of each sample in a box of level 0.
 template <class T>
 void load_sigma(const Job& job, const Box& box, Patch<T>& sigma) {
@@ -35,12 +19,15 @@ void weigh(const Job& job, Patch<T>& patch, Patch<T>& sigma) {
   if (job.profile.view.data) load_sigma(job, patch.box, sigma);
   const T scale = T(1 / job.laws[0].unit), low = T(job.limits[0].tame[0]),
           high = T(job.limits[0].tame[1]);
+  const Constants& constants = job.plan.constants();
+  const T most_precision = T(constants.most_precision),
+          least_precision = T(constants.least_precision);
   for (Index i = 0; i < patch.layer_stride; i += lane_count<T>) {
     Lanes<T> value = load(patch.layer(sample_layer::value) + i), precision = broadcast(T(1));
     if (job.profile.view.data) {
       const Lanes<T> relative = load(sigma.layer() + i) * scale;
-      precision = larger(smaller(1 / (relative * relative), broadcast(T(most_precision))),
-                         broadcast(T(least_precision)));
+      precision = larger(smaller(1 / (relative * relative), broadcast(most_precision)),
+                         broadcast(least_precision));
     }
     const auto observed = (value >= low) & (value <= high);
     store(patch.layer(sample_layer::value) + i, observed ? value : 0);
@@ -88,14 +75,15 @@ void Weights<T>::centre(const Job& job, int level, const Patch<T>& parent) {
     }
   }
   apply(rung.prediction, prediction_axes(axes), parent, fine_.box, around_, spare_, 1);
-  const T noise = T(ringing_miss * job.unit(level, 0));
+  const T noise = T(job.plan.constants().ringing_miss * job.unit(level, 0));
+  const T ringing_excess = T(job.plan.constants().ringing_excess);
   for (Index i = 0; i < size; i += lane_count<T>) {
     const V value = load(fine_.layer(sample_layer::value) + i), move = load(moves + i);
     const V miss = value - load(around_.layer() + i);
     const V excess = larger(miss, -miss) / (larger(move, -move) + noise);
-    const V share = smaller(T(ringing_excess) - excess, broadcast(T(1)));
+    const V share = smaller(ringing_excess - excess, broadcast(T(1)));
     store(fine_.layer(sample_layer::value) + i,
-          excess < T(ringing_excess) ? value - move * share : value);
+          excess < ringing_excess ? value - move * share : value);
   }
 }
 
@@ -118,24 +106,30 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
   const bool has_profile = job.profile.view.data;
   if (has_profile) apply(rung.prediction, prediction_axes(axes), parent, box, gradient_, spare_, 1);
   const T per_unit = T(1 / job.unit(level, 0));
+  const Constants& constants = job.plan.constants();
+  const T tolerated_variance = T(constants.tolerated_variance),
+          imputed_variance = T(constants.imputed_variance),
+          noisy_square = T(constants.noisy_square),
+          known_precision = T(2 * constants.least_precision),
+          to_sure_square =
+              T(constants.farthest_move * constants.farthest_move - constants.noisy_square);
   prepared_.reshape(box, prepared_layer::count);
   for (Index i = 0; i < size; i += lane_count<T>) {
     const V one = broadcast(T(1)), precision = load(fine_.layer(sample_layer::precision) + i);
     const V around = uneven ? load(around_.layer() + i) : one;
     V trust =
-        precision > 0 ? smaller(T(tolerated_variance) * precision / smaller(around, one), one) : 0;
+        precision > 0 ? smaller(tolerated_variance * precision / smaller(around, one), one) : 0;
     if (has_profile) {
       const V miss =
           (load(fine_.layer(sample_layer::value) + i) - load(gradient_.layer() + i)) * per_unit;
-      const V sure = (miss * miss * precision - T(noisy_square)) /
-                     T(farthest_move * farthest_move - noisy_square);
+      const V sure = (miss * miss * precision - noisy_square) / to_sure_square;
       // At the least precision, the true one may be any less.
-      trust = precision > T(2 * least_precision) ? larger(smaller(sure, one), trust) : trust;
+      trust = precision > known_precision ? larger(smaller(sure, one), trust) : trust;
     }
     store(prepared_.layer(prepared_layer::value) + i, load(fine_.layer(sample_layer::value) + i));
     store(prepared_.layer(prepared_layer::trust) + i, trust);
     const V trusted = precision > 0 ? trust * trust / precision : 0;
-    const V imputed = around > 0 ? (1 - trust) * T(imputed_variance) / larger(around, one) : 0;
+    const V imputed = around > 0 ? (1 - trust) * imputed_variance / larger(around, one) : 0;
     store(prepared_.layer(prepared_layer::variance) + i, trusted + imputed);
   }
   return prepared_;
@@ -164,7 +158,7 @@ template <class T>
 auto Weights<T>::are_noise(const Job& job, Index at, Lanes<T> data) const {
   const Lanes<T> off = data - T(job.laws[0].range.low / 2 + job.laws[0].range.high / 2);
   const Lanes<T> sigma = job.profile.view.data ? load(sigma_.layer() + at) : Lanes<T>{};
-  return larger(off, -off) < sigma * T(farthest_move);
+  return larger(off, -off) < sigma * T(job.plan.constants().farthest_move);
 }
 
 template <class T>
@@ -174,12 +168,13 @@ void Weights<T>::restore_estimate(const Job& job, const Box& box, const Window& 
   const bool has_profile = job.profile.view.data;
   if (has_profile) load_sigma(job, box, sigma_);
   kept_.assign(job);
+  const T reach = T(job.plan.constants().farthest_move);
   restore(box, samples, estimate, [&, choose = kept_.chooser()](Index at, V data, V value) {
     // Next to the largest number of the type, a prediction may have overflowed.
     value = value * 0 == 0 ? value : data == data ? data : T(job.references[0]);
     const V filled = job.finishing.fill ? value : data;
     if (!has_profile) return data == data ? choose(0, data, value) : filled;
-    const V move = load(sigma_.layer() + at) * T(farthest_move);
+    const V move = load(sigma_.layer() + at) * reach;
     value = larger(data - move, smaller(data + move, value));
     return data != data ? filled : are_noise(job, at, data) ? value : choose(0, data, value);
   });

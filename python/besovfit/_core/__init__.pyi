@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 _Keys: TypeAlias = NDArray[np.int64]
 _Values: TypeAlias = NDArray[np.float64]
 _Spans: TypeAlias = Sequence[tuple[int, int]]
-_Stages: TypeAlias = Sequence[tuple[int, Sequence[Sequence[int]], NDArray[np.float32]]]
 _Array: TypeAlias = NDArray[Any]
 _Records: TypeAlias = NDArray[np.void]
 _Progress: TypeAlias = Callable[[float], None] | None
@@ -193,10 +192,28 @@ class ChannelMap:
         progress: _Progress,
     ) -> None: ...
 
-class Plan:
+class RuleKind(Enum):
+    firm = 0
+    wiener = 1
+    network = 2
+
+class Constants:
+    def __init__(self, numbers: Mapping[str, float]) -> None: ...
+
+class ShrinkStage:
     def __init__(
         self,
-        shape: Sequence[int],
+        *,
+        kind: RuleKind,
+        leaf: Sequence[int],
+        shifts: Sequence[Sequence[int]],
+        numbers: Mapping[str, NDArray[np.float32]],
+    ) -> None: ...
+
+class Geometry:
+    def __init__(
+        self,
+        *,
         leaf: Sequence[int],
         factors: Sequence[int],
         order: int,
@@ -205,15 +222,22 @@ class Plan:
         smoothing: int,
         blur: int,
         fewest_cells: int,
-        stages: _Stages,
-        small_stages: _Stages,
-        small_level: int,
+    ) -> None: ...
+
+class Plan:
+    def __init__(
+        self,
+        *,
+        shape: Sequence[int],
+        geometry: Geometry,
+        constants: Constants,
+        stages: Sequence[ShrinkStage],
+        small_stages: Sequence[ShrinkStage],
         derivative: Sequence[int],
-        /,
     ) -> None: ...
     def stored_levels(self) -> dict[int, list[int]]: ...
-    def covered_by(self, level: int, box: _Spans, /) -> _Spans: ...
-    def reach(self, level: int, box: _Spans, weighted: bool, /) -> tuple[_Spans, _Spans]: ...
+    def covered_by(self, level: int, box: _Spans) -> _Spans: ...
+    def reach(self, level: int, box: _Spans, weighted: bool) -> tuple[_Spans, _Spans]: ...
 
 class Step(Enum):
     coarsen = 0

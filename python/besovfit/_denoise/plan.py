@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from besovfit import _core
-from besovfit._data.arrays import Array, Shape
+from besovfit._data.arrays import Shape
 from besovfit._data.core_axes import core_axes
 from besovfit._denoise import rules
 
@@ -22,30 +22,45 @@ class Plan(NamedTuple):
         return _in_core(self)
 
 
+@functools.cache
+def _constants(d: int) -> _core.Constants:
+    return _core.Constants(rules.constants(d))
+
+
+@functools.cache
+def _stages(effort: str, d: int, leaf: Shape, *, small: bool) -> list[_core.ShrinkStage]:
+    """`leaf` has the core's axes, which for a signal begin with one of length 1."""
+    return [
+        _core.ShrinkStage(
+            kind=stage.kind,
+            leaf=leaf,
+            shifts=[[0] * (len(leaf) - d) + shift for shift in stage.shifts.tolist()],
+            numbers=stage.numbers,
+        )
+        for stage in rules.stages(effort, d, small=small)
+    ]
+
+
 @functools.lru_cache(maxsize=32)
 def _in_core(plan: Plan) -> _core.Plan:
     axes = core_axes(plan.shape)
     geometry = rules.geometry(plan.effort, axes.d)
-    order, roughness_order, top_orders = rules.orders(geometry, plan.shape, plan.order, plan.nu)
-
-    def stages(effort: str) -> list[tuple[int, list[Shape], Array]]:
-        return [
-            (stage.kind, [axes.padded(shift, 0) for shift in stage.shifts.tolist()], stage.numbers)
-            for stage in rules.stages(effort, axes.d)
-        ]
-
+    orders = rules.orders(geometry, plan.shape, plan.order, plan.nu)
+    leaf = axes.padded(geometry.leaf, 1)
     return _core.Plan(
-        axes.shape,
-        axes.padded(geometry.leaf, 1),
-        axes.padded(geometry.factors, 1),
-        order,
-        roughness_order,
-        axes.inward(top_orders, 1),
-        geometry.smoothing,
-        geometry.blur,
-        geometry.fewest_cells,
-        stages(plan.effort),
-        stages("balanced" if plan.effort == "best" else plan.effort),
-        rules.small_level(axes.d),
-        axes.inward(plan.nu, 0) if plan.nu else (),
+        shape=axes.shape,
+        geometry=_core.Geometry(
+            leaf=leaf,
+            factors=axes.padded(geometry.factors, 1),
+            order=orders.prediction,
+            roughness_order=orders.roughness,
+            top_orders=axes.inward(orders.top, 1),
+            smoothing=geometry.smoothing,
+            blur=geometry.blur,
+            fewest_cells=geometry.fewest_cells,
+        ),
+        constants=_constants(axes.d),
+        stages=_stages(plan.effort, axes.d, leaf, small=False),
+        small_stages=_stages(plan.effort, axes.d, leaf, small=True),
+        derivative=axes.inward(plan.nu, 0) if plan.nu else (),
     )

@@ -1,79 +1,105 @@
-"""The leaves, and the fitted numbers of each effort. `training/fit.py` makes the files."""
+"""Reads the rule files: constants.toml, set by hand, and what `training/fit.py` fitted.
+
+A fitted file is one NumPy record: a version, and for each stage its kind, its shifts and named
+arrays. `besovfit.reference` says what each array means, and the core checks their shapes.
+"""
 
 import functools
-from importlib import resources
-from typing import NamedTuple
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple, TypedDict, cast
 
 import numpy as np
 
-from besovfit._data.arrays import Array
+from besovfit._core import RuleKind
+from besovfit._data.arrays import Array, Shape
 
 EFFORTS = ("fast", "balanced", "best")
+FOLDER = Path(__file__).parent
+VERSION = 1  # rises when a name or its meaning changes
+
+Constants = Mapping[str, float]
 
 
 class Geometry(NamedTuple):
-    leaf: tuple[int, ...]
-    factors: tuple[int, ...]  # samples along each axis that make one of the next level
+    leaf: Shape
+    factors: Shape  # samples along each axis that make one of the next level
     order: int  # of the prediction from the next level, unless one is stated
     smoothing: int  # cells in the prediction's window beyond the order
     blur: int  # cells over which the parent's roughness is averaged, on each side
     # An axis is coarsened while it keeps this many cells. With fewer, the samples left over at its
     # ends are a large share of it, and the prediction there is a far extrapolation.
-    fewest_cells: int = 4
-
-
-# A leaf of 64 samples fits the first-level cache in every lane. In one dimension there is less
-# to gain within a leaf and more between levels, so the levels are closer.
-GEOMETRY = {
-    1: Geometry((8,), (2,), 5, 0, 2, 8),
-    2: Geometry((8, 8), (4, 4), 4, 2, 1, 7),
-    3: Geometry((4, 4, 4), (4, 4, 4), 4, 2, 1, 5),
-    4: Geometry((4, 2, 2, 4), (4, 2, 2, 4), 4, 2, 1),
-    5: Geometry((2, 2, 2, 2, 4), (2, 2, 2, 2, 4), 4, 2, 1),
-    6: Geometry((2, 2, 2, 2, 2, 2), (2, 2, 2, 2, 2, 2), 4, 2, 1),
-}
-
-
-def geometry(effort: str, d: int) -> Geometry:
-    if (effort, d) == ("fast", 1):  # a third less work, for a decibel
-        return Geometry((8,), (4,), 4, 2, 1, 6)
-    return GEOMETRY[d]
-
-
-def orders(
-    geometry: Geometry,
-    shape: tuple[int, ...],
-    stated: int | None,
-    nu: tuple[int, ...] | None = None,
-) -> tuple[int, int, list[int]]:
-    """Of the prediction, of the parent's roughness, and of the coarsest level along each axis."""
-    if stated:
-        return stated, max(stated, 2), [stated] * len(shape)
-    nu = nu or (0,) * len(shape)
-    # The coarsest level's polynomial is not shrunk, so a small array gets fewer terms.
-    tops = [max(min(4, n // 4), 2, k + 1) for n, k in zip(shape, nu, strict=True)]
-    return max(geometry.order, min(max(nu) + 2, 8)), max(4, *tops), tops
-
-
-def small_level(d: int) -> int:
-    """Coarse levels with fewer samples than this use the balanced rule at the best effort too.
-
-    So few numbers decide the result on smooth data that another rule is often worse by luck.
-    """
-    return 256 if d == 1 else 8192
+    fewest_cells: int
 
 
 class Stage(NamedTuple):
-    kind: int  # a RuleKind of cpp/denoise/rules/shrinkage.hpp
-    shifts: Array  # one row for each tree
-    numbers: Array
+    """One round of shrinking the leaves of some shifted trees, and averaging them."""
+
+    kind: RuleKind
+    shifts: Array  # (tree, axis): a leaf begins where the index is this, modulo the leaf
+    numbers: Mapping[str, Array]
+
+
+class Orders(NamedTuple):
+    prediction: int
+    roughness: int  # of the differences that measure the parent's roughness
+    top: Shape  # of the least squares on the coarsest level, along each axis
+
+
+class _HandSet(TypedDict):
+    version: int
+    geometry: dict[str, dict[str, int | list[int]]]
+    constants: dict[str, float]
+    constants_for_one_axis: dict[str, float]
+
+
+def _check_version(path: Path, version: int | None) -> None:
+    if version != VERSION:
+        raise ValueError(f"{path} has version {version}, and this besovfit reads {VERSION}")
 
 
 @functools.cache
-def stages(name: str, d: int) -> list[Stage]:
-    with (resources.files(__name__) / f"{name}-{d}.npz").open("rb") as file:
-        arrays = np.load(file)
-        return [
-            Stage(int(kind), arrays[f"shifts{i}"], arrays[f"numbers{i}"])
-            for i, kind in enumerate(arrays["kinds"])
-        ]
+def _hand_set(path: Path) -> _HandSet:
+    tables = tomllib.loads(path.read_text(encoding="utf-8"))
+    _check_version(path, tables.get("version"))
+    return cast(_HandSet, tables)
+
+
+def constants(d: int) -> Constants:
+    tables = _hand_set(FOLDER / "constants.toml")
+    return tables["constants"] | (tables["constants_for_one_axis"] if d == 1 else {})
+
+
+def geometry(effort: str, d: int) -> Geometry:
+    tables = _hand_set(FOLDER / "constants.toml")["geometry"]
+    table = tables.get(f"{effort}-{d}", tables[str(d)])
+    fields = (table[name] for name in Geometry._fields)
+    return Geometry._make(tuple(field) if isinstance(field, list) else field for field in fields)
+
+
+@functools.cache
+def _fitted(path: Path) -> list[Stage]:
+    def fields(record: Array) -> dict[str, Array]:
+        return {name: record[name] for name in record.dtype.names or ()}
+
+    parts = fields(np.load(path))
+    _check_version(path, int(parts.pop("version")) if "version" in parts else None)
+    return [
+        Stage(getattr(RuleKind, str(named.pop("kind"))), named.pop("shifts"), named)
+        for named in map(fields, parts.values())
+    ]
+
+
+def stages(effort: str, d: int, *, small: bool = False) -> list[Stage]:
+    """With `small`, those of the top level and of coarse ones below the constant small_level."""
+    return _fitted(FOLDER / f"{'balanced' if small and effort == 'best' else effort}-{d}.npy")
+
+
+def orders(geometry: Geometry, shape: Shape, stated: int | None, nu: Shape | None) -> Orders:
+    if stated:
+        return Orders(stated, max(stated, 2), (stated,) * len(shape))
+    nu = nu or (0,) * len(shape)
+    # The coarsest level's polynomial is not shrunk, so a small array gets fewer terms.
+    top = tuple(max(min(4, n // 4), 2, k + 1) for n, k in zip(shape, nu, strict=True))
+    return Orders(max(geometry.order, min(max(nu) + 2, 8)), max(4, *top), top)

@@ -1,0 +1,48 @@
+// The numbers of the rule files, which lie in python/besovfit/_denoise/rules/.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/extents.hpp"
+
+namespace besovfit {
+
+// Asking for what is missing, or has another shape, throws std::invalid_argument with its name.
+struct NamedArrays {
+  struct Entry {
+    std::vector<Index> shape;
+    std::vector<double> values;  // row-major
+  };
+  std::map<std::string, Entry> entries;
+
+  const std::vector<double>& array(const std::string& name, const std::vector<Index>& shape) const;
+  double number(const std::string& name) const { return array(name, {})[0]; }
+};
+
+// constants.toml says what each of these is, and where it came from.
+struct Constants {
+  NamedArrays file;
+
+#define READ(name) name = file.number(#name)
+  double READ(small_level), READ(top_roughness), READ(top_slope), READ(least_leaf_variance),
+      READ(least_term_variance);
+  double READ(quiet_tail), READ(least_quiet_ratio), READ(universal_slope), READ(universal_offset),
+      READ(large_log_size), READ(large_log_size_boost);
+  double READ(pilot_square_scale), READ(pilot_energy_scale), READ(sure_pilot_square),
+      READ(least_pilot_energy), READ(largest_log_odds), READ(largest_log_weight);
+  double READ(derivative_caution), READ(derivative_threshold);
+  double READ(most_precision), READ(least_precision), READ(tolerated_variance),
+      READ(imputed_variance), READ(farthest_move), READ(noisy_square), READ(ringing_miss),
+      READ(ringing_excess);
+  double READ(resolved_spread), READ(least_spread), READ(plane_rounds), READ(doubtful_spread);
+  double READ(fine_prior_decay), READ(fine_prior_floor), READ(coarse_prior_decay),
+      READ(coarse_prior_floor), READ(short_side_degrees), READ(fine_solver_steps),
+      READ(fine_imputing_trees), READ(coarse_imputing_trees), READ(imputing_weight_offset),
+      READ(least_observed), READ(least_prior_variance), READ(least_imputing_noise),
+      READ(most_imputing_noise);
+#undef READ
+};
+
+}  // namespace besovfit

@@ -1,0 +1,111 @@
+"""One level's estimate: its difference from the parent's prediction, shrunk stage by stage."""
+
+import dataclasses
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from besovfit._data.arrays import Array
+from besovfit._denoise.rules import Stage
+from besovfit.reference import _imputation as imputation
+from besovfit.reference._arrays import library, like, mirrored, take
+from besovfit.reference._levels import Level, Method
+from besovfit.reference._noise import ArrayNoise, mirroring_variances, term_variances
+from besovfit.reference._shrinkage import RULES, Leaves
+from besovfit.reference._trees import Frame, ShiftedTree, averaged, leaf_basis
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Values at each sample of a level, in units of its noise."""
+
+    residual: Array  # the samples less the prediction, times the trust
+    prediction: Array
+    trust: Array  # the share of a sample's difference from the prediction that is used
+    variance: Array  # of the residual
+
+    def each(self) -> list[Array]:
+        return [getattr(self, field.name) for field in dataclasses.fields(self)]
+
+
+@dataclass(frozen=True)
+class Refinement:
+    level: Level
+    method: Method
+    noise: ArrayNoise
+    roughness: Array  # of the parent, at each of its samples
+    slope: Array
+
+    def stages(self) -> list[Stage]:
+        level, method = self.level, self.method
+        is_small = level.number > 0 and math.prod(level.shape) < method.constants["small_level"]
+        return list(method.small_stages if is_small or level.is_top else method.stages)
+
+    def detail(self, fields: Fields, *, imputes: bool) -> Array:
+        """What is to be added to the prediction."""
+        stages = self.stages()
+        frame = Frame(self.level.shape, self.method.geometry.leaf, len(stages) + imputes)
+        fields = Fields(*map(frame.continued, fields.each()))
+        pilot = library(fields.residual).zeros_like(fields.residual)
+        for stage in [None] * imputes + stages:
+            # The result of the stage before stands in for what was not observed.
+            data = fields.residual + (1 - fields.trust) * pilot
+            if stage is None:
+                shifts = imputation.shifts(self.level, self.method)
+                removed = averaged(frame, shifts, 1, functools.partial(self._imputed, fields))
+            else:
+                # The first rule has no pilot but the data.
+                guide = data if stage is stages[0] else pilot
+                shrunk = functools.partial(self._shrunk, stage, fields, data, guide)
+                removed = averaged(frame, stage.shifts, stage.numbers["window_power"], shrunk)
+            pilot = frame.cropped(data) - removed
+            fields, frame = Fields(*map(frame.cropped, fields.each())), frame.inner()
+        detail: Array = pilot
+        return detail
+
+    def _signal_variance(self, prediction: Array, detail: Array) -> Array | float:
+        """The variance at each leaf's level of signal. A bright spot that is too small for the
+        parent to see is noisier than the parent says."""
+        signal = prediction.mean(-1) + detail.mean(-1).clip(min=0)
+        return self.noise.variance_at(signal[..., None] * self.noise.unit * self.level.noise_share)
+
+    def _imputed(self, fields: Fields, tree: ShiftedTree) -> tuple[Array, Array]:
+        residual, prediction, trust, variance = map(tree.cut, fields.each())
+        variance = variance * self._signal_variance(prediction, residual)
+        variance = variance * term_variances(self.noise, self.level, self.method).mean()
+        return imputation.misfit(residual, trust, variance, self.level, self.method)
+
+    def _parent_cells(self, tree: ShiftedTree) -> list[Array]:
+        """Those at the centres of the leaves."""
+        return [
+            mirrored((starts + side // 2 - axis.skip) // axis.factor, axis.cells)
+            for starts, side, axis in zip(tree.starts, tree.leaf, self.level.axes, strict=True)
+        ]
+
+    def _shrunk(
+        self, stage: Stage, fields: Fields, data: Array, pilot: Array, tree: ShiftedTree
+    ) -> tuple[Array, Array]:
+        """What the stage's rule removes from the samples of each leaf, and the leaf's weight."""
+        level, method = self.level, self.method
+        data, pilot, prediction = tree.cut(data), tree.cut(pilot), tree.cut(fields.prediction)
+        variance = tree.cut(fields.variance).mean(-1)[..., None]
+        variance = variance * self._signal_variance(prediction, pilot)
+        variance = variance.clip(min=method.constants["least_leaf_variance"])
+        of_terms = term_variances(self.noise, level, method)
+        of_mirroring = mirroring_variances(tree.starts, level, method)[..., None]
+        deviation = (variance * like(data, of_mirroring * of_terms)) ** 0.5
+
+        basis, cells = like(data, leaf_basis(tree.leaf)), self._parent_cells(tree)
+        leaves = Leaves(
+            residual=data @ basis / deviation,
+            pilot=pilot @ basis / deviation,
+            prediction=prediction @ basis / deviation,
+            roughness=take(self.roughness, cells)[..., None] / variance,
+            slope=take(self.slope, cells)[..., None] / variance,
+            term_variances=of_terms,
+            log_size=float(np.log(math.prod(level.shape))) + method.extra_log_size,
+        )
+        removed, weight = RULES[stage.kind](leaves, stage.numbers, method.constants)
+        return (removed * deviation) @ basis.T, weight

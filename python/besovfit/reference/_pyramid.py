@@ -1,0 +1,128 @@
+"""One array: up through the levels by cell means, and down again, refining each from its parent."""
+
+import math
+
+import numpy as np
+
+from besovfit._data.arrays import Array
+from besovfit.reference import _levels as maps
+from besovfit.reference import _weights as weights
+from besovfit.reference._arrays import library, separable
+from besovfit.reference._leaves import Fields, Refinement
+from besovfit.reference._levels import Level, Method
+from besovfit.reference._noise import ArrayNoise, term_variances
+from besovfit.reference._plane import plane
+
+
+def _typical_deviation(noise: ArrayNoise, level: Level, method: Method) -> float:
+    """Of a leaf's coefficients, in the data's units."""
+    return noise.unit * level.noise_share * math.sqrt(term_variances(noise, level, method).mean())
+
+
+def _refinement(
+    parent: Array, levels: list[Level], level: Level, method: Method, noise: ArrayNoise
+) -> Refinement:
+    """With what the parent says of each place: the sums over the coarsened axes of its squared
+    differences of high and of first order, averaged over a few cells."""
+    if level.is_top:
+        ones, constants = library(parent).ones_like(parent), method.constants
+        roughness, slope = ones * constants["top_roughness"], ones * constants["top_slope"]
+        return Refinement(level, method, noise, roughness, slope)
+    scaled = parent / _typical_deviation(noise, levels[level.number + 1], method)
+
+    def mean_square(order: int) -> Array:
+        squares = [
+            maps.difference(axis.cells, order).along(scaled, a) ** 2
+            for a, axis in enumerate(level.axes, -len(level.axes))
+            if axis.factor > 1
+        ]
+        blurs = [maps.blur(axis.cells, method.geometry.blur) for axis in level.axes]
+        return separable(sum(squares[1:], squares[0]), blurs)
+
+    return Refinement(level, method, noise, mean_square(method.orders.roughness), mean_square(1))
+
+
+def even_estimates(y: Array, levels: list[Level], method: Method, noise: ArrayNoise) -> list[Array]:
+    """The estimate of each level, where all samples count alike."""
+    samples = [y]
+    for level in levels[:-1]:
+        samples.append(separable(samples[-1], [maps.cell_means(axis) for axis in level.axes]))
+
+    estimates = [samples[-1]]  # the top level is its own parent
+    for level in reversed(levels):
+        parent, unit = estimates[0], noise.unit * level.noise_share
+        prediction = separable(parent, maps.prediction(level, method))
+        ones = library(y).ones_like(prediction)
+        fields = Fields((samples[level.number] - prediction) / unit, prediction / unit, ones, ones)
+        detail = _refinement(parent, levels, level, method, noise).detail(fields, imputes=False)
+        estimates.insert(0, prediction + unit * detail)
+    return estimates[:-1]
+
+
+def weighted_estimates(
+    y: Array, levels: list[Level], method: Method, noise: ArrayNoise
+) -> list[Array]:
+    """The same with gaps or a sigma map. It has values in the gaps too."""
+    samples = [weights.weighed(y, noise, method.constants)]
+    for level in levels:
+        samples.append(weights.coarsened(samples[-1], level))
+
+    estimates = [plane(samples, levels, method.constants)]
+    for level in reversed(levels):
+        parent, unit = estimates[0], noise.unit * level.noise_share
+        fine, coarse = samples[level.number : level.number + 2]
+        prediction = separable(parent, maps.prediction(level, method))
+        miss = (weights.centred(fine, parent, prediction, unit, level, method) - prediction) / unit
+        trust, variance = weights.trust_and_variance(
+            fine.precision, coarse.precision, miss, level, noise, method.constants
+        )
+        fields = Fields(trust * miss, prediction / unit, trust, variance)
+        detail = _refinement(parent, levels, level, method, noise).detail(fields, imputes=True)
+        estimates.insert(0, prediction + unit * detail)
+    return estimates[:-1]
+
+
+def _differentiated(estimate: Array, level: Level, method: Method) -> tuple[Array, float]:
+    """Per sample of level 0; and the size there of one step per sample of this level."""
+    scale = 1.0
+    for a, (axis, nu) in enumerate(zip(level.axes, method.nu or (), strict=True)):
+        if nu:
+            stencil = maps.central_difference(axis.n, method.orders.prediction, nu)
+            estimate, scale = stencil.along(estimate, a), scale / axis.width**nu
+    return estimate * scale, scale
+
+
+def _derivative(
+    estimates: list[Array], levels: list[Level], method: Method, noise: ArrayNoise
+) -> Array:
+    """One more difference from the parent to be shrunk. Differencing a level's estimate magnifies
+    its every wrinkle, so the parent's derivative stands wherever the two differ by little."""
+    result, _ = _differentiated(estimates[-1], levels[-1], method)
+    for level in reversed(levels[:-1]):
+        inherited = separable(result, maps.prediction(level, method))
+        direct, scale = _differentiated(estimates[level.number], level, method)
+        deviation = scale * _typical_deviation(noise, level, method)
+        change = (direct - inherited) / (method.constants["derivative_threshold"] * deviation)
+        gain = 1 - 1 / np.maximum(change**2, 1)  # the non-negative garrote
+        result = inherited + gain * (direct - inherited)
+    return result
+
+
+def solve(y: Array, method: Method, noise: ArrayNoise) -> Array:
+    """The estimate, or its derivative per sample, in the gaps too. NaN if nothing was observed."""
+    if np.isnan(y).all():
+        return y.copy()
+    levels = maps.ladder(y.shape, method)
+    is_even = noise.sigma_map is None and not np.isnan(y).any()
+    estimates = (even_estimates if is_even else weighted_estimates)(y, levels, method, noise)
+    if method.nu:
+        return _derivative(estimates, levels, method, noise)
+    return within_reach(estimates[0], y, noise, method)
+
+
+def within_reach(estimate: Array, y: Array, noise: ArrayNoise, method: Method) -> Array:
+    """Keeps each sample within reach of its own noise, which may be less than that of its leaf."""
+    if noise.sigma_map is None and not noise.is_silent:
+        return estimate
+    reach = 0 if noise.sigma_map is None else method.constants["farthest_move"] * noise.sigma_map
+    return np.where(np.isnan(y), estimate, estimate.clip(y - reach, y + reach))

@@ -1,0 +1,34 @@
+"""The one place where the reference calls the library: statistics of a bounded part of the data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from besovfit._data.arrays import Array
+from besovfit._noise import Noise, channels, magnitudes
+from besovfit._noise.excerpt import Excerpt, usable_profile
+
+
+class Statistics(NamedTuple):
+    typical: Array  # a standard deviation for each channel; zero if it has no noise
+    negligible: Array  # one near the rounding of each channel in single precision
+    # Orthogonal: from the channels, in units of their noise, to their principal components.
+    # A channel without noise is its own component. None if they do not vary together.
+    rotation: Array | None
+    component_noise: Noise | None  # if it was measured, as `estimate_noise` does
+
+
+def statistics(y: Array, noise: Noise, profile: Array | None) -> Statistics:
+    """For data (channel, smoothed...), and their noise spelt out for each channel."""
+    shape = y.shape[1:]
+    of_profile = None if profile is None else Excerpt(shape, usable_profile(profile, y))
+    excerpt = Excerpt(shape, y, profile=of_profile)
+    found = magnitudes.with_noise(excerpt.magnitudes(), noise, excerpt)
+    typical, whitening = found["noise"], channels.whitening(noise, excerpt, found)
+    if whitening is None:
+        return Statistics(typical, found["negligible"], None, None)
+    rotation = whitening.matrix * np.where((typical == 0) | (noise.gain != 0), 1, typical)
+    is_measured = noise.components is not None and whitening.noise is noise.components.noise
+    return Statistics(
+        typical, found["negligible"], rotation, whitening.noise if is_measured else None
+    )
