@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "base/dispatch.hpp"
+#include "simd/dispatch.hpp"
 
 namespace besovfit {
 

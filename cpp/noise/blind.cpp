@@ -61,15 +61,18 @@ BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool rang
 
   constexpr double range = Strips<T>::scaled_range;
   const Tally tally = strips.measure(bands, low, high);
+  // Complete leaves serve if they are a third of all, or have 4,000 samples.
   if (tally.complete < std::min(leaves / 3, 4000.0 / bands.terms)) {
     noise.doubt = Doubt::gaps;
     return noise;
   }
   const QuietLevel level = honest_level(strips.energies, strips.saturated, tally, range);
+  // The relative standard error of the level's variance.
   const double error = std::sqrt(2 / (level.leaves * bands.counts[1]));
   const bool stepped = tally.repeats > 0.5 * tally.varying;
   if (stepped && !is_sub_count_noise(tally, level, error, range)) {
     const auto [step, mean] = strips.steps();
+    // Rounding to steps of one size, whose error is uniform.
     if (mean < 1.5 * step && double(high) - double(low) >= many_levels * step)
       noise.sigma = noise.magnitudes.noise = step / std::sqrt(12.0);
     return noise;
@@ -114,6 +117,7 @@ void estimate_all(const View& items, const Extents& shape, bool stacked, bool ra
   // Small items that lie side by side are first turned round together.
   const bool turn = items.shape[0] > 1 && shape.product() <= 1 << 14 &&
                     std::abs(items.stride[0]) < std::abs(items.stride.back());
+  // Those, and any of a few thousand samples, are too little work to be a task each.
   const Index step = turn || shape.product() < 1 << 12 ? group : 1;
   std::vector<std::pair<Strips<T>, Patch<T>>> memories(
       std::min<Index>(workers.threads(), items.shape[0]));

@@ -20,7 +20,8 @@ constexpr double gain_significance = 4.5, least_variance_ratio = 1.5, most_unexp
 constexpr double bin_tolerance = 0.07;
 constexpr int most_bins = 12;
 
-// Averaging the bits of positive floats averages their logarithms, near enough.
+// Averaging the bits of positive floats averages their logarithms, near enough. Shifted
+// down by 20 they are eighths of an octave, counted from an exponent of -127.
 double typical(const std::vector<float>& values, const std::vector<float>& valid) {
   using Bits = decltype(V{} < V{});
   V sum{}, count{};
@@ -53,6 +54,7 @@ std::vector<QuietLevel> binned(const LeafEnergies& e, double& lowest, double& hi
     if (e.valid[i] > 0) order.emplace_back(e.mean[i], i);
   std::sort(order.begin(), order.end());
   const Index count = Index(order.size()), fewest = std::max<Index>(8, Index(80 / e.freedom));
+  // The ends of the data, less a few stray leaves. A bin has 8 leaves and 80 coefficients at least.
   lowest = order[count / 500].first, highest = order[count - 1 - count / 500].first;
 
   std::vector<QuietLevel> bins;
@@ -79,7 +81,7 @@ std::vector<QuietLevel> binned(const LeafEnergies& e, double& lowest, double& hi
 
 void LeafEnergies::resize(Index leaves) {
   for (auto* values : {&mean, &probe, &measure, &top, &valid})
-    values->assign(round_up(leaves, 16), 0);
+    values->assign(round_up(leaves, width), 0);
 }
 
 QuietLevel quiet_level(const LeafEnergies& e) {
@@ -114,6 +116,7 @@ bool probe_is_steadily_loud(const LeafEnergies& e, double leaves) {
   if (probe <
       typical(e.measure, e.valid) * std::max(1.1, 0.735 * std::exp(5 * std::sqrt(2.3 / leaves))))
     return false;
+  // Noise leaves next to no leaf this far above the typical probe, where edges leave many.
   const auto loud = std::count_if(e.probe.begin(), e.probe.end(),
                                   [&](float value) { return value > 15 * probe; });
   return double(loud) < 0.035 * leaves;
@@ -140,7 +143,7 @@ VarianceLaw fit_law(const LeafEnergies& e, const QuietLevel& level) {
     precision[b] = 1 / (sampling + doubt * doubt);
   }
 
-  // A line with relative errors, reweighted so that a stray bin counts little.
+  // A line with relative errors, reweighted so that a bin 4 standard errors off counts half.
   Eigen::ArrayXd fitted = y, misfit = Eigen::ArrayXd::Zero(count);
   double slope = 0, x0 = 0, y0 = 0, information = 0;
   for (int round = 0; round < 8; ++round) {

@@ -21,18 +21,36 @@ Extents leaf_sides(const Extents& shape) {
   return sides;
 }
 
+// The coefficients of a vector of leaves, in place of their samples.
+BESOVFIT_INLINE void transform(V* v, const Extents& sides, int terms) {
+  for (int a = sides.rank() - 1, step = 1; a >= 0; step *= int(sides[a--])) {
+    dispatch<2, 4, 8>(int(sides[a]), [&](auto n) {
+      for (int block = 0; block < terms; block += step * n) {
+        for (int j = block; j < block + step; ++j) {
+          V line[n()];
+          for (int q = 0; q < n; ++q) line[q] = v[j + q * step];
+          LeafTransform<n()>::forward(line);
+          for (int q = 0; q < n; ++q) v[j + q * step] = line[q];
+        }
+      }
+    });
+  }
+}
+
 }  // namespace
 
 std::vector<Box> noise_strips(const Extents& shape) {
   // A strip is a row of leaves with about 1,024 samples, or 256 where leaves are small.
   const Extents sides = leaf_sides(shape);
   const Index terms = sides.product(), fitting = shape.back() / sides.back();
+  // A small array's rows are taken whole.
   const Index wanted = shape.product() <= 4096 ? 512 : terms < most_terms ? 32 : 16;
   const Index across = ceil_div(fitting, wanted);
   Extents size = sides, places = shape;
   size.back() *= fitting / across;
   for (int a = 0; a < shape.rank(); ++a) places[a] = shape[a] / size[a];
   const Index available = places.product();
+  // Half of them, but within bounds that give a level to about a percent at a fixed cost.
   const Index count = std::min(available, std::clamp<Index>(available / 2, 128, 256));
 
   // One from each run of the places, at golden-ratio steps so as not to fall in step with rows.
@@ -140,28 +158,19 @@ Tally Strips<T>::measure(const Bands& bands, T low, T high) {
         });
         level = converted<V>((anchor - low) * scale);
       });
+      // Counts of repeated samples, and of those at the largest value but for rounding.
       for (int j = 0; j < terms; ++j) {
         if (j > 0) same = v[j] == v[j - 1] ? same + 1 : same;
         darkest = smaller(v[j], darkest);
         full = v[j] + level > ceiling * 0.999999f ? full + 1 : full;
       }
-      for (int a = last, step = 1; a >= 0; step *= int(sides[a--])) {
-        dispatch<2, 4, 8>(int(sides[a]), [&](auto n) {
-          for (int block = 0; block < terms; block += step * n) {
-            for (int j = block; j < block + step; ++j) {
-              V line[n()];
-              for (int q = 0; q < n; ++q) line[q] = v[j + q * step];
-              LeafTransform<n()>::forward(line);
-              for (int q = 0; q < n; ++q) v[j + q * step] = line[q];
-            }
-          }
-        });
-      }
+      transform(v, sides, terms);
       V sums[3] = {};
       for (int j = 1; j < terms; ++j)
         for (int band = 0; band < 3; ++band) sums[band] += bands.weights[band][j] * (v[j] * v[j]);
 
       const V mean = level + v[0] / float(terms), one = broadcast(1.f);
+      // A leaf with a gap has a mean of NaN.
       const V whole =
           (mean * 0 == 0) & (lane_numbers<float>() < float(per_strip - first)) ? one : 0;
       const V valid = same < float(terms - 1) ? whole : 0;

@@ -12,7 +12,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "base/dispatch.hpp"
+#include "simd/dispatch.hpp"
 #include "simd/hints.hpp"
 
 #if defined(__SSE2__)

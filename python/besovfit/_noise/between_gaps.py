@@ -11,7 +11,7 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array
-from besovfit._noise.correlation import power_of_two_near
+from besovfit._noise.floor import power_of_two_near
 from besovfit._noise.search import Found
 
 # The samples in a run, the fewest that leave terms for the noise, and the most runs that are used.
