@@ -1,0 +1,143 @@
+"""`Noise` as a value: nothing hidden, whole in a dictionary, and with a map."""
+
+import dataclasses
+import json
+import pickle
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import ndimage
+from support import scene
+
+import besovfit as bf
+
+RELEASED = Path(__file__).parents[1] / "released" / "0.1.0"
+
+
+def colours(kind):
+    """Three channels that vary together, under a noise that fills some of the fields."""
+    rng = np.random.default_rng(0)
+    clean = (scene((160, 170), 0)[..., None] + 8) * [10, 8, 13]
+    white = rng.standard_normal(clean.shape)
+    return {
+        "white": clean + 3 * white,
+        "saturated": np.minimum(clean + 3 * white, 150),
+        "counts": 2.0 * rng.poisson(clean),
+        "correlated": clean + 12 * ndimage.gaussian_filter(white, (0.8, 0.8, 0)),
+    }[kind]
+
+
+KINDS = "white", "saturated", "counts", "correlated"
+
+
+def through_json(noise):
+    return bf.Noise.from_dict(json.loads(json.dumps(noise.to_dict(), allow_nan=False)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("options", [{"channel_axis": -1}, {"axes": (0, 1)}])
+def test_its_fields_are_all_that_a_blind_call_knows(kind, options):
+    y = colours(kind)
+    noise = bf.estimate_noise(y, **options)
+    fields = {field.name: getattr(noise, field.name) for field in dataclasses.fields(noise)}
+    assert not any(name.startswith("_") for name in fields)
+    assert fields.keys() == vars(noise).keys() == noise.to_dict().keys()
+    for copy in through_json(noise), bf.Noise(**fields), pickle.loads(pickle.dumps(noise)):
+        assert copy == noise
+        assert hash(copy) == hash(noise)
+        assert repr(copy) == repr(noise)
+        np.testing.assert_array_equal(bf.denoise(y, copy, **options), bf.denoise(y, **options))
+    assert through_json(noise[1:]) == noise[1:] != noise
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({}, "needs the field 'sigma'"),
+        ({"sigma": 1, "gian": 2}, "no field 'gian'"),
+        ([1.0], "dictionary"),
+        ({"sigma": "1"}, "sigma must hold numbers"),
+        ({"sigma": [1, 2], "flat": [1, 2, 3]}, "flat must have the shape"),
+        ({"sigma": [1, 2], "item_axes": [0, 1]}, "item_axes"),
+        ({"sigma": [1, 2], "components": {"rotation": [[1]]}}, "needs the field 'noise'"),
+        ({"sigma": [1, 2], "components": {"rotation": [1], "noise": {"sigma": 1}}}, "do not suit"),
+        ({"sigma": 1, "profile": [1, -1]}, "not negative"),
+        ({"sigma": 1, "gain": 1, "profile": [1, 2]}, "beside a gain"),
+        ({"sigma": [1, 2], "profile": [1, 2]}, "profile needs the axes"),
+    ],
+)
+def test_a_bad_dictionary_names_the_cause(values, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        bf.Noise.from_dict(values)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, lambda y: da.from_array(y, (90, 100, 3))])
+@pytest.mark.parametrize("options", [{"channel_axis": -1}, {"axes": (0, 1)}])
+def test_sigma_times_a_profile_is_a_sigma_map(wrap, options):
+    y, sigma = colours("white"), np.array([2.0, 4.0, 8.0])
+    profile = np.linspace(0.5, 2, 170) * np.ones((160, 1))
+    y[:9], profile[:9] = np.nan, np.nan
+    noise = through_json(bf.Noise(sigma, profile=profile[None]))
+    sigma_map = profile[..., None] * sigma
+    np.testing.assert_array_equal(noise.map(wrap(y)), sigma_map)
+    expected = bf.denoise(y, sigma_map, **options)
+    np.testing.assert_allclose(bf.denoise(wrap(y), noise, **options), expected, rtol=1e-9)
+    np.testing.assert_allclose(bf.denoise(y[..., 1], noise[1]), bf.denoise(y[..., 1], 4 * profile))
+    assert bf.fit(y[..., 1], noise[1]).sigma == 8
+
+
+def test_a_profile_must_suit_the_samples():
+    for profile in np.ones(29), np.ones((2, 20, 30)):
+        noise = bf.Noise(1, profile=profile)
+        for call in bf.denoise, lambda y, noise: noise.map(y):
+            with pytest.raises(ValueError, match="profile of shape"):
+                call(np.ones((20, 30)), noise)
+
+
+def test_the_map_follows_the_law_and_is_zero_where_samples_are_flat():
+    y = np.array([[0, 10, 100, np.nan, 255]], np.float32)
+    noise = bf.Noise(2, gain=0.5, offset=10, flat=[np.nan, 255])
+    np.testing.assert_allclose(noise.map(y), [[2, 2, 7, np.nan, 0]])
+    np.testing.assert_allclose(noise.std(y[0, :3]), [2, 2, 7])
+    np.testing.assert_array_equal(bf.Noise(3).map(np.ma.masked_equal([1, 2], 2)), [3, np.nan])
+    np.testing.assert_array_equal(bf.Noise(3).map([1j, np.nan]), [3, np.nan])
+
+
+@pytest.mark.parametrize(
+    "options", [{"axes": 0}, {"axes": 1}, {"axes": 1, "channel_axis": 0}, {"channel_axis": 1}]
+)
+def test_the_map_knows_the_axes_that_the_noise_was_estimated_along(options, normal):
+    """All the axes have one length, so the shape cannot tell."""
+    y = normal(40, 40, 40) * np.geomspace(1, 9, 40)[:, None]
+    noise = bf.estimate_noise(y, **options)
+    expected = np.moveaxis(noise.map(y), noise.item_axes, range(-len(noise.shape), 0))
+    np.testing.assert_allclose(
+        expected, noise.std(np.moveaxis(y, noise.item_axes, range(-len(noise.shape), 0)))
+    )
+    by_hand = bf.Noise(noise.sigma, noise.gain, noise.offset)
+    np.testing.assert_array_equal(by_hand.map(y, **options), noise.map(y))
+    with pytest.raises(ValueError, match="pass axes or channel_axis"):
+        noise.map(y[:9, :9, :9])
+
+
+def test_the_map_of_labelled_objects(normal):
+    table = pd.DataFrame(normal(500, 2) * [1, 10], columns=["a", "b"])
+    np.testing.assert_allclose(bf.estimate_noise(table).map(table).mean(0), [1, 10], rtol=0.15)
+    field = xr.DataArray(table.to_numpy().T, dims=("band", "x"))
+    noise = bf.estimate_noise(field, axes="x")
+    np.testing.assert_allclose(noise.map(field.chunk(100)).mean(1), [1, 10], rtol=0.15)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_noise_pickled_by_the_first_release_opens_whole(kind):
+    """0.1.0 pickled what it estimated from these colours."""
+    noise, y = pickle.loads((RELEASED / "noises.pkl").read_bytes())[kind], colours(kind)
+    assert noise.components is not None
+    assert (noise.flat is not None) == (kind == "saturated")
+    assert through_json(noise) == noise
+    told, blind = bf.denoise(y, noise, channel_axis=-1), bf.denoise(y, channel_axis=-1)
+    assert np.abs(told - blind).max() < 0.01 * noise.std(100).min()
