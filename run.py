@@ -7,6 +7,7 @@ python run.py test [pytest's options]
 import os
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -20,7 +21,15 @@ if __name__ == "__main__":
     python = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
         venv.create(ROOT / ".venv", with_pip=True)
-    print("Building besovfit, which takes a few minutes.", flush=True)
-    for step in ["pip", "install", "--quiet", f".[{extra}]"], [*command, *sys.argv[2:]]:
+    print("Building besovfit, which takes about two minutes the first time.", flush=True)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    install = ["pip", "install", "--quiet", "--disable-pip-version-check"]
+    # With the tools in .venv and the objects in build/, only what has changed is compiled again.
+    steps = (
+        [*install, *project["build-system"]["requires"], "cmake", "ninja"],
+        [*install, "--no-build-isolation", f".[{extra}]"],
+        [*command, *sys.argv[2:]],
+    )
+    for step in steps:
         if status := subprocess.call([python, "-m", *step], cwd=ROOT):
             sys.exit(status)

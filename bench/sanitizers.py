@@ -9,8 +9,7 @@ from pathlib import Path
 from besovfit import _core
 
 ROOT = Path(__file__).resolve().parent.parent
-TESTS = ("fit", "estimate", "inputs", "denoise", "derivative", "noise", "gaps", "dask")
-TESTS += ("invariants", "magnitudes")
+TESTS = "api", "dask", "denoise", "fit", "noise", "reference", "data/test_passes.py"
 
 
 def main() -> None:
@@ -24,6 +23,7 @@ def main() -> None:
             "-Ccmake.define.BESOVFIT_SANITIZE=ON",
             f"-Ccmake.define.BESOVFIT_INSTRUCTION_SETS={names}",
             "-Cinstall.strip=false",
+            "-Cbuild-dir=build/sanitizers",
         ]
         subprocess.check_call(
             [
@@ -44,7 +44,7 @@ def main() -> None:
             "LD_PRELOAD": " ".join(libraries),
             "ASAN_OPTIONS": "detect_leaks=0",
         }
-        files = [f"tests/test_{name}.py" for name in TESTS]
+        files = [f"tests/{name}" for name in TESTS]
         subprocess.check_call(
             [sys.executable, "-m", "pytest", "-qsx", *files], cwd=ROOT, env=environment
         )
