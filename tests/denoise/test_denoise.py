@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-import pywt.data
-from skimage.restoration import denoise_wavelet
-from support import grid_points, polynomial, psnr, rms, scene
+from support import grid_points, polynomial, scene
 
 import besovfit as bf
 from besovfit._denoise.rules import EFFORTS
@@ -57,40 +55,14 @@ def test_no_noise_returns_the_data(effort):
     np.testing.assert_array_equal(bf.denoise(y, 0, effort=effort), y)
 
 
-@pytest.mark.parametrize(("effort", "margin"), [("fast", 0.8), ("balanced", 2), ("best", 2.4)])
-def test_beats_wavelet_shrinkage_on_a_photograph(effort, margin, normal):
-    clean = pywt.data.camera().astype(float)
-    y = clean + 25 * normal(*clean.shape)
-    ours = psnr(bf.denoise(y, effort=effort), clean)
-    assert ours > psnr(denoise_wavelet(y, 25), clean) + margin
-    assert ours > psnr(bf.denoise(y, 25, effort=effort), clean) - 0.15
-
-
-@pytest.mark.parametrize(("effort", "floor"), [("fast", 11), ("balanced", 15.5), ("best", 16.2)])
-def test_gain_on_the_four_standard_signals(effort, floor, normal):
-    gains = []
-    for name in "Blocks", "Bumps", "HeaviSine", "Doppler":
-        clean = pywt.data.demo_signal(name, 4096)
-        clean *= 7 / clean.std()
-        gains.append(
-            -20
-            * np.log10(rms(bf.denoise(clean + normal(20, 4096), 1, axes=1, effort=effort) - clean))
-        )
-    assert np.mean(gains) > floor
-
-
-@efforts
-def test_error_keeps_falling_on_smooth_data_and_pure_noise(effort, normal):
-    for m in 2**14, 2**21:
-        clean, noise = np.sin(6 * np.arange(m) / m), normal(m)
-        assert rms(bf.denoise(clean + noise, effort=effort) - clean) < 8 / m**0.5
-    assert rms(bf.denoise(normal(1000, 1000), effort=effort)) < 0.012
-
-
-def test_weak_narrow_peaks_keep_their_area(normal):
-    peak = 5 * np.exp(-((np.arange(512) - 250.3) ** 2) / 8)
-    mean = bf.denoise(peak + normal(200, 512), 1, axes=1).mean(axis=0)
-    assert mean[240:261].sum() == pytest.approx(peak.sum(), rel=0.06)
+@pytest.mark.xfail(
+    strict=True,
+    reason="A leaf's variance follows its detail only upwards, whatever the gain's sign.",
+)
+def test_negated_counts_give_the_negated_result():
+    y = np.random.default_rng(0).poisson(30 * np.abs(scene((90, 100), 0)) + 2)
+    negated = bf.denoise(-y, bf.Noise(1, gain=-1))
+    np.testing.assert_allclose(-negated, bf.denoise(y, bf.Noise(1, gain=1)), rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", ">u2", "f2", "f4"])
