@@ -88,6 +88,13 @@ def test_the_noise_is_found_and_removed_wherever_the_samples_are(shape, seen, no
         assert np.abs(filled - 20).max() < 5  # no slope of the noise is carried far
 
 
+@pytest.mark.xfail(strict=True, reason="A sample alone in its leaf is often taken for signal.")
+def test_thinly_spread_samples_lose_as_much_noise_as_others(normal):
+    y = np.full(1_000_000, np.nan, np.float32)
+    y[::250] = 20 + normal(4000)
+    assert rms(bf.denoise(y)[::250] - 20) < 0.3
+
+
 @pytest.mark.parametrize("shape", [(5000,), (200, 300), (40, 50, 60)])
 def test_large_holes_do_not_magnify_rounding(shape, normal):
     land = ndimage.gaussian_filter(normal(*shape), shape[0] / 15)

@@ -29,6 +29,13 @@ def test_higher_and_mixed_derivatives_of_powers(nu):
         (lambda t: np.exp(-(((t - 0.3) / 0.1) ** 2)) + 1 / (1 + ((t - 0.7) / 0.004) ** 2), 0.6),
         (lambda t: np.sin(6 * t), 1.5),
         (lambda t: np.sin(30 * t), 1.5),
+        pytest.param(
+            lambda t: np.exp(2 * t),
+            1.5,
+            marks=pytest.mark.xfail(
+                strict=True, reason="One wide window does better on what is nearly a cubic."
+            ),
+        ),
     ],
 )
 def test_against_savitzky_golay_with_its_best_window(f, most, normal):

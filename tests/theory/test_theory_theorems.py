@@ -9,6 +9,10 @@ import pywt
 import besovfit as bf
 from besovfit import theory
 
+OFF_THE_RATE = pytest.mark.xfail(
+    strict=True, reason="From k* = 1 our own estimators miss the exponent: see docs/theory.md."
+)
+
 
 def estimator(name, model, q=2):
     return {
@@ -39,6 +43,9 @@ def between_steps(m, model, d, steps):
         ("paper fit", 2, 1, math.inf, 1, 256, range(2, 6)),
         ("paper", 2, 2, 1.5, 2, 256, range(1, 4)),
         ("paper", 3, 1.5, 4, 2, 64, range(1, 4)),
+        pytest.param("denoise", 2, 2, 1.5, 2, 256, range(1, 4), marks=OFF_THE_RATE),
+        pytest.param("fit", 3, 1.5, 4, 2, 64, range(1, 4), marks=OFF_THE_RATE),
+        pytest.param("denoise", 3, 1.5, 4, 2, 64, range(1, 4), marks=OFF_THE_RATE),
     ],
 )
 def test_theorem_1_4_with_noise(names, d, s, p, q, side, steps):
