@@ -13,7 +13,7 @@ from besovfit._dask.graph import Edges, Graph, batches, boxes, edges_of, within
 from besovfit._data.arrays import Array, Shape, item_of
 from besovfit._data.gaps import require_finite
 from besovfit._noise import search
-from besovfit._noise.excerpt import NAMES, Excerpt, Selection, select, selections
+from besovfit._noise.excerpt import NAMES, Excerpt, Selection, selections, selector
 from besovfit._noise.search import Found
 
 # Chunks' searches are merged so many at a time, which bounds what waits in memory.
@@ -68,7 +68,7 @@ class _Gathering:
             require_finite(chunk, is_whole=False)
         items = map(tuple, np.argwhere(self.searched).tolist())
         return Gathered(
-            [(place, select(chunk, local).copy()) for place, local in self.pieces],
+            [(place, selector(local)(chunk).copy()) for place, local in self.pieces],
             {item: search.search(chunk[item], self.origin, self.shape) for item in items},
         )
 

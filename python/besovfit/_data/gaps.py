@@ -29,6 +29,8 @@ def _holds_masks(y: object) -> bool:
 
 def masked_as_nan(y: ArrayLike, name: str, threads: int = 1) -> Array:
     """As `as_numeric`, with NaN for what a mask hides, and in both parts of a complex gap."""
+    if type(y) is np.ndarray and y.dtype.kind != "c":
+        return as_numeric(y, name)
     if isinstance(y, list | tuple) and _holds_masks(y):
         y = [masked_as_nan(each, name) for each in y]
     array = as_numeric(y, name)

@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
 from besovfit._data.arrays import Array, DType, Shape
+
+Value = TypeVar("Value")
 
 
 def holds_masks(array: Array) -> bool:
@@ -39,13 +42,9 @@ def chunked_as(array: Array, model: Array) -> Array:
     return result
 
 
-def computed(*arrays: object) -> tuple[Array, ...]:
-    """Several together, so that what they share is read once."""
-    results: tuple[Array, ...] = sys.modules["dask"].compute(*arrays)
-    return results
-
-
-def of_each_chunk(function: Callable[[Array], object], array: Array) -> list[object]:
-    """Tasks, for `computed`."""
+def of_each_chunk(function: Callable[[Array], Value], array: Array) -> tuple[Value, ...]:
+    """Computes the array, and returns what the function makes of each chunk."""
+    dask = sys.modules["dask"]
     chunks = sys.modules["dask.array"].asanyarray(array).to_delayed().ravel()
-    return [sys.modules["dask"].delayed(function)(chunk) for chunk in chunks]
+    results: tuple[Value, ...] = dask.compute(*map(dask.delayed(function), chunks))
+    return results

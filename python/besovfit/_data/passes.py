@@ -6,7 +6,7 @@ with a thread for each. `marks` are a mask, or an array whose NaN are the gaps.
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,17 +46,13 @@ class Scan(NamedTuple):
         return self.low == -math.inf or self.high == math.inf
 
 
-def _in_few_axes(*arrays: Array) -> Iterator[list[Array]]:
-    """Slices of the arrays that have at least one axis, and no more than the core takes."""
-    shape = arrays[0].shape
-    views = [array if array.shape == shape else np.broadcast_to(array, shape) for array in arrays]
-    if 0 in shape:
-        return
-    if 0 < len(shape) <= _core.most_axes_of_a_pass:
-        yield views
-        return
-    for index in np.ndindex(shape[: -_core.most_axes_of_a_pass]):
-        yield [view[index or None] for view in views]
+def _in_few_axes(*arrays: Array) -> Iterable[Sequence[Array]]:
+    """Slices of the arrays that are not empty, and have no more axes than the core takes."""
+    first, most = arrays[0], _core.most_axes_of_a_pass
+    if first.ndim <= most or not first.size:
+        return [arrays] if first.size else []
+    views = np.broadcast_arrays(*arrays)
+    return ([view[index] for view in views] for index in np.ndindex(first.shape[:-most]))
 
 
 def _made_by(fill: Callable[..., None], dtype: DType, *arrays: Array, threads: int = 1) -> Array:
@@ -71,27 +67,28 @@ def _made_by(fill: Callable[..., None], dtype: DType, *arrays: Array, threads: i
 
 def scan(values: Array, threads: int = 1, marks: Array | None = None) -> Scan:
     """The extremes of the samples that are not marked, and whether any of those is NaN."""
-    scans: Sequence[Scan | _core.Scan]
     if is_lazy(values):
-        scans = [Scan(*each) for each in lazy.computed(*lazy.of_each_chunk(scan, values))]
+        parts: Sequence[Scan] = lazy.of_each_chunk(scan, values)
+    elif values.dtype.kind == "c":
+        parts = [scan(part, threads, marks) for part in real_parts(values)]
+    elif values.ndim > _core.most_axes_of_a_pass or not values.size:
+        beside = [] if marks is None else [marks]
+        parts = [scan(part, threads, *rest) for part, *rest in _in_few_axes(values, *beside)]
     else:
-        beside = () if marks is None else (marks.real,)
-        slices = (views for part in real_parts(values) for views in _in_few_axes(part, *beside))
-        scans = [_core.scan(*views, threads=threads) for views in slices]
-    low, high, gaps = math.inf, -math.inf, False
-    for each in scans:
-        low, high, gaps = min(low, each.low), max(high, each.high), gaps or each.gaps
-    return Scan(low, high, gaps)
+        found = _core.scan(values, None if marks is None else marks.real, threads=threads)
+        return Scan(found.low, found.high, found.gaps)
+    lows, highs, gaps = zip(Scan(math.inf, -math.inf, False), *parts, strict=True)
+    return Scan(min(lows), max(highs), any(gaps))
 
 
 def first_observed(values: Array, count: int) -> Array:
     """The row-major indices of at most so many samples in memory that are not NaN."""
-    found, start = np.empty(0, np.intp), 0
-    for (view,) in _in_few_axes(values.real):
-        found = np.append(found, start + _core.first_observed(view, count=count - found.size))
-        start += view.size
-        if found.size == count:
-            break
+    if values.ndim <= _core.most_axes_of_a_pass:
+        return _core.first_observed(values.real, count=count)
+    found = np.empty(0, np.intp)
+    for k, part in enumerate(values):
+        if found.size < count:
+            found = np.append(found, k * part.size + first_observed(part, count - found.size))
     return found
 
 

@@ -5,18 +5,20 @@ import sys
 from collections.abc import Callable, Iterator
 
 Progress = bool | Callable[[float], object]
+Advance = Callable[[float], None]
 
 
 def _draw(fraction: float) -> None:
     print(f"\r[{'#' * int(30 * fraction):30}] {fraction:4.0%}", end="", file=sys.stderr, flush=True)
 
 
+def counting(progress: Progress, total: int) -> contextlib.AbstractContextManager[Advance | None]:
+    """Gives a function to tell of each further amount of work, or None if nobody listens."""
+    return _counting(progress, total) if progress else contextlib.nullcontext()
+
+
 @contextlib.contextmanager
-def counting(progress: Progress, total: int) -> Iterator[Callable[[float], None] | None]:
-    """Yields a function to tell of each further amount of work, or None if nobody listens."""
-    if not progress:
-        yield None
-        return
+def _counting(progress: Progress, total: int) -> Iterator[Advance]:
     show = progress if callable(progress) else _draw
     done = 0.0
 

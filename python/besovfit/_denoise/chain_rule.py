@@ -13,7 +13,7 @@ from besovfit._data.samples import Samples
 from besovfit._data.threads import Workers
 from besovfit._denoise import memory
 from besovfit._denoise.plan import Plan
-from besovfit._noise import Noise
+from besovfit._noise.model import unchecked
 
 # A factor may have this many decimal digits before or after its point, and still fit a float.
 MOST_DIGITS = 300
@@ -37,7 +37,9 @@ def terms(samplings: tuple[Sampling, ...], nu: Shape | None) -> list[Term]:
 def _slope(values: Array, sigma: float = 0.0) -> Array:
     plan = Plan(values.shape, "balanced", order=5, nu=(1,))
     samples = Samples.plain(values)
-    return memory.smooth(samples, Noise(sigma), plan, Finishing(), values.dtype, Workers())
+    return memory.smooth(
+        samples, unchecked(sigma=sigma), plan, Finishing(), values.dtype, Workers()
+    )
 
 
 def _factors(along: Sampling, nu: int) -> dict[int, Array | float]:

@@ -115,4 +115,5 @@ def _pooled(real: _Findings, imaginary: _Findings) -> Noise:
     level = np.hypot(real.typical, imaginary.typical) / math.sqrt(2)
     first, second = real.correlations, imaginary.correlations
     shared = {index: (first[index] + second[index]) / 2 for index in first.keys() & second.keys()}
-    return Noise(level, correlation=_spelt_out(shared, level.shape))
+    lags, none = _spelt_out(shared, level.shape), np.zeros(level.shape)
+    return unchecked(sigma=level, gain=none, offset=none, correlation=lags)

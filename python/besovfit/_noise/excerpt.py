@@ -7,6 +7,7 @@ An item of which it shows next to nothing is searched for its observed samples i
 import dataclasses
 import functools
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -64,19 +65,25 @@ def selections(shape: Shape, name: str) -> list[Selection]:
 NAMES = ("strips", "leaves", "scattered")
 
 
-def select(array: Array, selection: Selection) -> Array:
-    """Along the last axes. Whole runs go first, since slicing them copies nothing."""
-    lead = array.ndim - len(selection)
-    runs = [i[-1] - i[0] + 1 == len(i) and (np.diff(i) == 1).all() for i in selection]
-    slices = (
-        slice(i[0], i[-1] + 1) if run else slice(None)
-        for i, run in zip(selection, runs, strict=True)
-    )
-    array = array[(slice(None),) * lead + tuple(slices)]
-    if all(runs):
-        return array
-    indices = np.ix_(*(i - i[0] if run else i for i, run in zip(selection, runs, strict=True)))
-    return np.asarray(array[(slice(None),) * lead + indices])
+def selector(selection: Selection) -> Callable[[Array], Array]:
+    """Takes a selection along an array's last axes. Even steps are sliced, which copies nothing."""
+    slices, rest = [], []
+    for indices in selection:
+        step = max(indices[1] - indices[0], 1) if len(indices) > 1 else 1
+        is_even = (np.diff(indices) == step).all()
+        slices.append(slice(indices[0], indices[-1] + 1, step) if is_even else slice(None))
+        rest.append(None if is_even else indices)
+    box = (..., *slices)
+    if all(indices is None for indices in rest):
+        return operator.itemgetter(box)
+    every = (np.arange(len(a)) if b is None else b for a, b in zip(selection, rest, strict=True))
+    places = np.ix_(*every)
+    return lambda array: array[box][(slice(None),) * (array.ndim - len(places)) + places]
+
+
+@functools.lru_cache(maxsize=32)
+def _selectors(shape: Shape, name: str) -> list[Callable[[Array], Array]]:
+    return list(map(selector, selections(shape, name)))
 
 
 def usable_profile(profile: Array, values: Array, threads: int = 1) -> Array:
@@ -116,7 +123,7 @@ class Excerpt:
     def _part(self, name: str) -> Array:
         if self.whole is None:
             return (self.parts or {})[name]
-        pieces = [select(self.whole, selection) for selection in selections(self.shape, name)]
+        pieces = [select(self.whole) for select in _selectors(self.shape, name)]
         return np.stack(pieces, -len(self.shape) - 1)
 
     def _mapped(

@@ -114,6 +114,12 @@ def of_items(array: Array, index: object, items: Shape) -> Array:
     return part
 
 
+def for_more_items(value: Array, items: Shape, more: Shape) -> Array:
+    if more == items:
+        return value
+    return np.broadcast_to(value, more + np.shape(value)[len(items) :])
+
+
 def has_lags_for_each(lags: Array, items: Shape) -> bool:
     """Whether each item has a correlation for itself, which then starts with 1."""
     fits = lags.ndim > len(items) and lags.shape[: len(items)] == items

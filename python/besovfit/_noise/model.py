@@ -99,8 +99,11 @@ class Noise(NoiseModel):
 
     def std(self, signal: ArrayLike) -> PerItem:
         """The standard deviation of samples whose mean is `signal`, leaving any profile aside."""
-        arrays = np.broadcast_arrays(np.asarray(signal, float), self.sigma, self.gain, self.offset)
-        return passes.standard_deviations(*arrays)[()]
+        means = np.asarray(signal, float)
+        if self.shape:
+            means = np.broadcast_to(means, np.broadcast_shapes(means.shape, self.shape))
+        law = map(np.asarray, (self.sigma, self.gain, self.offset))
+        return passes.standard_deviations(means, *law)[()]
 
     def map(
         self,
@@ -209,7 +212,7 @@ class Noise(NoiseModel):
     def broadcast(self, items: Shape, d: int) -> "Noise":
         """The same, with every field spelt out for each of these items of `d` axes."""
         parts = {
-            name: np.broadcast_to(value, items + np.shape(value)[len(self.shape) :])
+            name: fields.for_more_items(value, self.shape, items)
             for name in fields.PER_ITEM
             if (value := getattr(self, name)) is not None
         }
