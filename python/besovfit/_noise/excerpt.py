@@ -77,8 +77,8 @@ def selector(selection: Selection) -> Callable[[Array], Array]:
     if all(indices is None for indices in rest):
         return operator.itemgetter(box)
     every = (np.arange(len(a)) if b is None else b for a, b in zip(selection, rest, strict=True))
-    places = np.ix_(*every)
-    return lambda array: array[box][(slice(None),) * (array.ndim - len(places)) + places]
+    gather = operator.itemgetter((..., *np.ix_(*every)))
+    return lambda array: gather(array[box])
 
 
 @functools.lru_cache(maxsize=32)
