@@ -10,6 +10,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import EllipsisType
 
 import numpy as np
 
@@ -73,12 +74,12 @@ def selector(selection: Selection) -> Callable[[Array], Array]:
         is_even = (np.diff(indices) == step).all()
         slices.append(slice(indices[0], indices[-1] + 1, step) if is_even else slice(None))
         rest.append(None if is_even else indices)
-    box = (..., *slices)
+    box: tuple[EllipsisType | slice, ...] = (..., *slices)
     if all(indices is None for indices in rest):
         return operator.itemgetter(box)
     every = (np.arange(len(a)) if b is None else b for a, b in zip(selection, rest, strict=True))
-    gather = operator.itemgetter((..., *np.ix_(*every)))
-    return lambda array: gather(array[box])
+    places: tuple[EllipsisType | Array, ...] = (..., *np.ix_(*every))
+    return lambda array: array[box][places]
 
 
 @functools.lru_cache(maxsize=32)

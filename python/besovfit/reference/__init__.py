@@ -19,7 +19,8 @@
 =============  ======================================================================
 """
 
+from besovfit._noise.gram import gram
 from besovfit.reference._denoise import denoise, derivative
-from besovfit.reference._paper import differences, fit, gram, synthesis
+from besovfit.reference._paper import differences, fit, synthesis
 
 __all__ = ["denoise", "derivative", "differences", "fit", "gram", "synthesis"]

@@ -11,8 +11,8 @@ import numpy as np
 from besovfit._data.arrays import Array, Shape
 from besovfit._denoise import rules
 from besovfit._denoise.rules import Constants, Geometry, Orders, Stage
+from besovfit._noise.gram import gram
 from besovfit.reference._arrays import Stencil, mirrored
-from besovfit.reference._paper import gram
 
 
 @dataclass(frozen=True)
