@@ -7,9 +7,7 @@ namespace besovfit {
 namespace {
 
 using Indices = std::vector<Index>;
-using Arrays =
-    std::map<std::string, py::array_t<double, py::array::c_style | py::array::forcecast>>;
-using Stages = std::vector<ShrinkStage>;
+using Arrays = std::map<std::string, Dense<double>>;
 
 NamedArrays to_named(const Arrays& arrays) {
   NamedArrays named;
@@ -72,8 +70,7 @@ void bind_plan(py::module_& module) {
       .value("wiener", RuleKind::wiener)
       .value("network", RuleKind::network);
   py::class_<Constants>(module, "Constants", py::module_local())
-      .def(py::init([](const Arrays& numbers) { return Constants{to_named(numbers)}; }),
-           "numbers"_a);
+      .def(py::init([](const Arrays& named) { return Constants{to_named(named)}; }), "numbers"_a);
   py::class_<ShrinkStage>(module, "ShrinkStage", py::module_local())
       .def(py::init(&make_stage), py::kw_only(), "kind"_a, "leaf"_a, "shifts"_a, "numbers"_a);
   py::class_<Geometry>(module, "Geometry", py::module_local())

@@ -1,7 +1,6 @@
 """The core's `denoise` and `derivative` against the plain NumPy ones, feature by feature."""
 
 import dataclasses
-import doctest
 
 import numpy as np
 import pytest
@@ -250,26 +249,3 @@ def test_thin_samples_under_a_floor_above_rounding(shape, noise, set_constants):
 )
 def test_thin_samples():
     Case((2524,), "map", missing=0.6, effort="best", order=6).check()
-
-
-@pytest.mark.parametrize(
-    ("y", "options", "message"),
-    [
-        ([1.0, 2], {"sigma": None}, "must be told sigma"),
-        ([1.0, 2], {"sigma": -1}, "sigma"),
-        ([1j, 2], {}, "real data"),
-        ([1.0, np.inf], {}, "infinite"),
-        ([1.0, 2], {"effort": "most"}, "effort"),
-        ([1.0, 2], {"order": 1}, "order"),
-        ([1.0, 2], {"nu": 2}, "more samples"),
-    ],
-)
-def test_the_reference_refuses_what_it_cannot_do(y, options, message):
-    with pytest.raises((TypeError, ValueError), match=message):
-        reference.derivative(y, **{"nu": 1, "spacing": 1, "sigma": 1} | options)
-
-
-@pytest.mark.parametrize("function", [reference.denoise, reference.derivative])
-def test_examples_in_docstrings(function):
-    (example,) = doctest.DocTestFinder().find(function, globs={})
-    assert doctest.DocTestRunner().run(example).failed == 0

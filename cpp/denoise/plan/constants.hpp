@@ -27,12 +27,11 @@ struct Constants {
 
 #define READ(name) name = file.number(#name)
   double READ(small_level), READ(top_roughness), READ(top_slope), READ(least_leaf_variance),
-      READ(least_term_variance);
-  double READ(quiet_tail), READ(least_quiet_ratio), READ(universal_slope), READ(universal_offset),
-      READ(large_log_size), READ(large_log_size_boost);
+      READ(least_term_variance), READ(quiet_tail), READ(least_quiet_ratio), READ(universal_slope),
+      READ(universal_offset), READ(large_log_size), READ(large_log_size_boost);
   double READ(pilot_square_scale), READ(pilot_energy_scale), READ(sure_pilot_square),
-      READ(least_pilot_energy), READ(largest_log_odds), READ(largest_log_weight);
-  double READ(derivative_caution), READ(derivative_threshold);
+      READ(least_pilot_energy), READ(largest_log_odds), READ(largest_log_weight),
+      READ(derivative_caution), READ(derivative_threshold);
   double READ(most_precision), READ(least_precision), READ(tolerated_variance),
       READ(imputed_variance), READ(farthest_move), READ(noisy_square), READ(ringing_miss),
       READ(ringing_excess);

@@ -134,8 +134,7 @@ void add_derivative(Rung& rung, const Extents& derivative, int order) {
   }
 }
 
-// The maps to and from the next level, once the rung has its shapes. An empty stencil is the
-// identity.
+// The maps to and from the next level, once the rung has its shapes.
 void add_stencils(Rung& rung, const Geometry& geometry) {
   const int d = rung.shape.rank(), order = geometry.order, window = order + geometry.smoothing;
   rung.means = rung.prediction = rung.nearest = rung.roughness = rung.slope = rung.blur =
@@ -184,8 +183,7 @@ int Ladder::next_stored(int level) const {
 Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Extents& derivative)
     : geometry_(geometry), differentiates_(derivative.rank() > 0) {
   const int d = axes(), fewest_cells = std::max(geometry.order, geometry.fewest_cells);
-  std::array<double, max_axes>
-      imbalance{};  // samples left over at the start, less those at the end
+  std::array<double, max_axes> imbalance{};  // leftovers at the start, less those at the end
   Extents size = shape, widths(d, 1);
   while (rungs_.empty() || !rungs_.back().is_last()) {
     Rung& rung = rungs_.emplace_back();

@@ -2,19 +2,10 @@
 
 #include <stdexcept>
 
-#include "basis/gram.hpp"
 #include "basis/leaf_basis.hpp"
 
 namespace besovfit {
 namespace {
-
-// Row x holds the orthonormal polynomials of a leaf at its sample x.
-DegreeMatrix leaf_values(Index side) {
-  DegreeMatrix values = DegreeMatrix::Zero();
-  const Gram gram(side);
-  for (int x = 0; x < side; ++x) gram.evaluate(x, int(side), 0, &values(x, 0));
-  return values;
-}
 
 // Mirroring repeats noise: some coefficients get up to twice the variance, and others none.
 float mirrored_variance(Index n, Index start, const DegreeMatrix& values, Index side) {
@@ -85,31 +76,21 @@ LevelNoise level_noise(const Extents& leaf, const std::vector<double>& variances
   return noise;
 }
 
-std::vector<std::vector<ShrinkStage>> by_level(const Ladder& ladder, double small_level,
-                                               const std::vector<ShrinkStage>& stages,
-                                               const std::vector<ShrinkStage>& small_stages) {
-  std::vector<std::vector<ShrinkStage>> levels;
-  for (int level = 0; level < ladder.top(); ++level) {
-    const bool is_small = level > 0 && double(ladder.shape(level).product()) < small_level;
-    levels.push_back(is_small || level + 1 == ladder.top() ? small_stages : stages);
-    if (levels.back().empty() || levels.back()[0].kind != RuleKind::firm)
-      throw std::invalid_argument("stages must begin with the firm rule, which needs no pilot");
-  }
-  return levels;
-}
-
 }  // namespace
 
-Plan::Plan(const Ladder& ladder, const Constants& constants, const std::vector<ShrinkStage>& stages,
-           const std::vector<ShrinkStage>& small_stages)
-    : Plan(ladder, constants, by_level(ladder, constants.small_level, stages, small_stages)) {}
-
-Plan::Plan(const Ladder& ladder, const Constants& constants,
-           std::vector<std::vector<ShrinkStage>> stages)
-    : ladder_(ladder),
-      constants_(constants),
-      stages_(std::move(stages)),
-      overhangs_(ladder_.top()) {
+Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stages,
+           const Stages& small_stages, bool imputes)
+    : ladder_(ladder), constants_(constants), overhangs_(ladder.top()) {
+  for (int level = 0; level < ladder.top(); ++level) {
+    const bool is_small = level > 0 && ladder.shape(level).product() < Index(constants.small_level);
+    Stages here = is_small || ladder[level].is_last() ? small_stages : stages;
+    if (here.empty() || here[0].kind != RuleKind::firm)
+      throw std::invalid_argument("stages must begin with the firm rule, which needs no pilot");
+    if (imputes)  // alike on all levels from 2 on
+      here.insert(here.begin(),
+                  level > 2 ? stages_[2][0] : imputation_stage(leaf(), level, constants));
+    stages_.push_back(std::move(here));
+  }
   white_noises_ = level_noises({});
   for (int a = 0; a < axes(); ++a) {
     const Index side = leaf()[a];
@@ -125,12 +106,7 @@ Plan::Plan(const Ladder& ladder, const Constants& constants,
 
 const Plan& Plan::weighted() const {
   std::call_once(weighted_made_, [&] {
-    std::vector<std::vector<ShrinkStage>> stages = stages_;
-    // Levels from 2 on share theirs.
-    for (int level = 0; level < ladder_.top(); ++level)
-      stages[level].insert(stages[level].begin(),
-                           level > 2 ? stages[2][0] : imputation_stage(leaf(), level, constants_));
-    weighted_.reset(new Plan(ladder_, constants_, std::move(stages)));
+    weighted_ = std::make_unique<Plan>(ladder_, constants_, stages_.front(), stages_.back(), true);
   });
   return *weighted_;
 }
@@ -144,7 +120,7 @@ float Plan::overhang(int level, int axis, Index start) const {
   return past > -side ? table[2 * side + past] : 1;
 }
 
-Box Plan::own_samples(int level, Box box) const {
+Box Plan::level_samples(int level, Box box) const {
   for (int a = 0; a < axes(); ++a)
     box.set(a, mirrored({box.begin[a] - halo(level, a), box.end(a) + halo(level, a)},
                         ladder_.shape(level)[a]));
@@ -167,7 +143,7 @@ Box Plan::leaf_centres(int level, Box box) const {
 
 Box Plan::parent(int level, const Box& box) const {
   const Rung& rung = ladder_[level];
-  const Box samples = own_samples(level, box);
+  const Box samples = level_samples(level, box);
   const Box blurred = besovfit::reach(rung.blur, leaf_centres(level, box));
   Box result = besovfit::reach(rung.roughness, blurred).hull(besovfit::reach(rung.slope, blurred));
   result = result.hull(besovfit::reach(rung.prediction, samples));
@@ -183,7 +159,7 @@ Box Plan::estimated(int level, const Box& box) const {
 
 std::pair<Box, Box> Plan::reach(int level, int coarse, const Box& box) const {
   const Box wanted = estimated(level, box);
-  const Box here = own_samples(level, wanted), above = parent(level, wanted);
+  const Box here = level_samples(level, wanted), above = parent(level, wanted);
   if (level + 1 == coarse) return {here, above};
   const auto [samples, top] = reach(level + 1, coarse, above);
   return {here.hull(ladder_[level].covered_by(samples)), top};

@@ -15,8 +15,8 @@ namespace besovfit {
 class Plan {
  public:
   // `small_stages` serve the top level, and the coarse ones below the constant small_level.
-  Plan(const Ladder& ladder, const Constants& constants, const std::vector<ShrinkStage>& stages,
-       const std::vector<ShrinkStage>& small_stages);
+  Plan(const Ladder& ladder, const Constants& constants, const Stages& stages,
+       const Stages& small_stages, bool imputes = false);
 
   // The same for weighted jobs: each level starts by imputing what was not observed.
   const Plan& weighted() const;
@@ -25,14 +25,14 @@ class Plan {
   const Constants& constants() const { return constants_; }
   int axes() const { return ladder_.axes(); }
   const Extents& leaf() const { return ladder_.geometry().leaf; }
-  const std::vector<ShrinkStage>& stages(int level) const { return stages_[level]; }
+  const Stages& stages(int level) const { return stages_[level]; }
   // Each stage spoils all but one sample of a leaf at both ends of what it is given.
   Index halo(int level, int axis) const {
     return axis < axes() ? Index(stages(level).size()) * (leaf()[axis] - 1) : 0;
   }
 
   // For the estimate on `box` of a level, what is read of ...
-  Box own_samples(int level, Box box) const;    // ... the level itself,
+  Box level_samples(int level, Box box) const;  // ... the level itself,
   Box leaf_centres(int level, Box box) const;   // ... the parent's roughness,
   Box parent(int level, const Box& box) const;  // ... and the next level's estimate.
   // The estimate that a result on `box` needs, which is more than the box for a derivative.
@@ -48,12 +48,9 @@ class Plan {
   float overhang(int level, int axis, Index start) const;
 
  private:
-  Plan(const Ladder& ladder, const Constants& constants,
-       std::vector<std::vector<ShrinkStage>> stages);
-
   Ladder ladder_;
   Constants constants_;
-  std::vector<std::vector<ShrinkStage>> stages_;  // by level
+  std::vector<Stages> stages_;  // by level
   mutable std::once_flag weighted_made_;
   mutable std::unique_ptr<Plan> weighted_;
   std::vector<LevelNoise> white_noises_;

@@ -4,8 +4,6 @@
 #include <numbers>
 #include <stdexcept>
 
-#include "basis/gram.hpp"
-
 namespace besovfit {
 namespace {
 
@@ -48,15 +46,6 @@ decltype(ShrinkStage::numbers) rule_numbers(RuleKind kind, Index terms, const Na
                         array("pilot_share", {terms})};
 }
 
-// Evenly along a diagonal of the leaf, which falls along every other axis.
-std::vector<Extents> diagonal_shifts(const Extents& leaf, int trees) {
-  std::vector<Extents> shifts(trees, leaf);
-  for (int t = 0; t < trees; ++t)
-    for (int a = 0; a < leaf.rank(); ++a)
-      shifts[t][a] = modulo(a % 2 ? t : -t, trees) * leaf[a] / trees;
-  return shifts;
-}
-
 // Of each term, with a mean of one.
 Eigen::VectorXd prior_variances(const Extents& leaf, double decay, double floor, double degrees) {
   Eigen::VectorXd variances(leaf.product());
@@ -75,18 +64,22 @@ Eigen::MatrixXd covariances(const Extents& leaf, const Eigen::VectorXd& variance
   const Index size = leaf.product();
   Eigen::MatrixXd basis = Eigen::MatrixXd::Ones(size, size);  // (sample, term)
   for (int a = 0; a < leaf.rank(); ++a) {
-    const Gram gram(leaf[a]);
-    const Index stride = leaf.strides()[a];
-    for (Index i = 0; i < size; ++i) {
-      Degrees values;
-      gram.evaluate(double(i / stride % leaf[a]), int(leaf[a]), 0, values.data());
-      for (Index j = 0; j < size; ++j) basis(i, j) *= values[j / stride % leaf[a]];
-    }
+    const DegreeMatrix values = leaf_values(leaf[a]);
+    const Index stride = leaf.strides()[a], side = leaf[a];
+    for (Index i = 0; i < size; ++i)
+      for (Index j = 0; j < size; ++j) basis(i, j) *= values(i / stride % side, j / stride % side);
   }
   return basis * variances.asDiagonal() * basis.transpose();
 }
 
 }  // namespace
+
+DegreeMatrix leaf_values(Index side) {
+  DegreeMatrix values = DegreeMatrix::Zero();
+  const Gram gram(side);
+  for (int x = 0; x < side; ++x) gram.evaluate(x, int(side), 0, &values(x, 0));
+  return values;
+}
 
 const std::vector<double>& NamedArrays::array(const std::string& name,
                                               const std::vector<Index>& shape) const {
@@ -124,7 +117,12 @@ ShrinkStage imputation_stage(const Extents& leaf, int level, const Constants& co
                                   {prior.data(), prior.data() + prior.size()}};
   const int trees =
       int(level > 1 ? constants.coarse_imputing_trees : constants.fine_imputing_trees);
-  return {RuleKind::imputation, diagonal_shifts(leaf, trees), sine_window(leaf, 1), {}, numbers};
+  // Evenly along a diagonal of the leaf, which falls along every other axis.
+  std::vector<Extents> shifts(trees, leaf);
+  for (int t = 0; t < trees; ++t)
+    for (int a = 0; a < leaf.rank(); ++a)
+      shifts[t][a] = modulo(a % 2 ? t : -t, trees) * leaf[a] / trees;
+  return {RuleKind::imputation, shifts, sine_window(leaf, 1), {}, numbers};
 }
 
 }  // namespace besovfit

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "basis/gram.hpp"
 #include "denoise/plan/constants.hpp"
 
 namespace besovfit {
@@ -47,12 +48,16 @@ struct ShrinkStage {
   std::variant<FirmNumbers, WienerNumbers, NetworkNumbers, ImputationNumbers> numbers;
 };
 
+using Stages = std::vector<ShrinkStage>;
+
 // A stage of a rule file. Throws std::invalid_argument if it does not suit the kernels.
 ShrinkStage fitted_stage(RuleKind kind, const Extents& leaf, const std::vector<Extents>& shifts,
                          const NamedArrays& numbers);
-// The first stage of a level with gaps or a sigma map: see rules/imputation.hpp.
+// The first stage of a level with gaps or a sigma map: see rules/imputation.cpp.
 ShrinkStage imputation_stage(const Extents& leaf, int level, const Constants& constants);
 bool has_kernels_for(const Extents& leaf);
+// Row x holds the orthonormal polynomials of a leaf's side at its sample x.
+DegreeMatrix leaf_values(Index side);
 
 // The noise of a leaf's coefficients on one level, for unit variance.
 struct LevelNoise {

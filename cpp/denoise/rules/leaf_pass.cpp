@@ -1,6 +1,5 @@
 #include "denoise/rules/leaf_pass.hpp"
 
-#include "denoise/rules/imputation.hpp"
 #include "denoise/rules/network.hpp"
 
 namespace besovfit {
@@ -36,8 +35,7 @@ BESOVFIT_INLINE void accumulate(const LeafPass& pass, Index leaf, const V* remov
   }
 }
 
-// Takes each row through Inner, the rule and back. Returns how many coefficients' worth was
-// removed.
+// Takes each row through Inner, the rule and back. Returns the sum of the shares removed.
 template <int Rows, class Inner, class Rule>
 BESOVFIT_INLINE V shrink_rows(Rule& rule, V* data, V* pilot) {
   constexpr int inner = Inner::size;
@@ -142,10 +140,10 @@ void run(const LeafPass& pass) {
 bool has_kernels_for(const Extents& leaf) {
   std::vector<Index> sides(leaf.begin(), leaf.end());
   std::erase(sides, 1);
-  return with_leaf_transforms(leaf,
-                              [&]<int... A, int... B>(LeafTransform<A...>, LeafTransform<B...>) {
-                                return sides == std::vector<Index>{A..., B...};
-                              });
+  const auto matches = [&]<int... A, int... B>(LeafTransform<A...>, LeafTransform<B...>) {
+    return sides == std::vector<Index>{A..., B...};
+  };
+  return with_leaf_transforms(leaf, matches);
 }
 
 LeafKernel leaf_kernel(const Extents& leaf, RuleKind kind) {

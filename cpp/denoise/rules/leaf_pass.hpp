@@ -32,6 +32,7 @@ struct LeafPass {
 using LeafKernel = void (*)(const LeafPass&);
 
 LeafKernel leaf_kernel(const Extents& leaf, RuleKind kind);
+LeafKernel imputation_kernel(const Extents& leaf);
 
 template <int N>
 BESOVFIT_INLINE Lanes<float> leaf_mean(const LeafPass::Table& table, Index leaf) {

@@ -99,7 +99,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
                      const Patch<T>& parent, Index batch, const Sink<T>& sink) {
   const Plan& plan = job.plan;
   const Separable& prediction = plan.ladder()[level].prediction;
-  const Box read = plan.own_samples(level, box);
+  const Box read = plan.level_samples(level, box);
   const Extents shape = job.shape(level);
   const Index halo = plan.halo(level, 0);
   averaging_.begin(job, level, box);

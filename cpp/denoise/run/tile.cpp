@@ -39,7 +39,7 @@ void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, I
     wanted.push_back(plan.parent(sweep.fine + i, plan.estimated(sweep.fine + i, wanted[i])));
   for (int i = count - 1; i > 0 && !sweep.warm; --i) {
     const int level = sweep.fine + i;
-    read[i] = plan.own_samples(level, plan.estimated(level, wanted[i]));
+    read[i] = plan.level_samples(level, plan.estimated(level, wanted[i]));
     if (i + 1 < count) read[i] = read[i].hull(plan.ladder()[level].covered_by(read[i + 1]));
   }
   const auto samples = [&](int level) {
@@ -68,7 +68,7 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
   const Plan& plan = job.plan;
   const Box region = plan.estimated(level, box);
   const Window source = job.weighted ? weights_
-                                           .prepare(job, level, plan.own_samples(level, region),
+                                           .prepare(job, level, plan.level_samples(level, region),
                                                     samples, coarse_samples, parent)
                                            .window()
                                      : samples;

@@ -1,24 +1,24 @@
 """One level's estimate: its difference from the parent's prediction, shrunk stage by stage."""
 
-import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._denoise.rules import Stage
 from besovfit.reference import _imputation as imputation
-from besovfit.reference._arrays import library, like, mirrored, take
+from besovfit.reference._arrays import like, mirrored, take
 from besovfit.reference._levels import Level, Method
 from besovfit.reference._noise import ArrayNoise, mirroring_variances, term_variances
 from besovfit.reference._shrinkage import RULES, Leaves
 from besovfit.reference._trees import Frame, ShiftedTree, averaged, leaf_basis
 
 
-@dataclass(frozen=True)
-class Fields:
+class Fields(NamedTuple):
     """Values at each sample of a level, in units of its noise."""
 
     residual: Array  # the samples less the prediction, times the trust
@@ -26,8 +26,8 @@ class Fields:
     trust: Array  # the share of a sample's difference from the prediction that is used
     variance: Array  # of the residual
 
-    def each(self) -> list[Array]:
-        return [getattr(self, field.name) for field in dataclasses.fields(self)]
+    def mapped(self, function: Callable[[Array], Array]) -> "Fields":
+        return Fields(*map(function, self))
 
 
 @dataclass(frozen=True)
@@ -47,23 +47,22 @@ class Refinement:
         """What is to be added to the prediction."""
         stages = self.stages()
         frame = Frame(self.level.shape, self.method.geometry.leaf, len(stages) + imputes)
-        fields = Fields(*map(frame.continued, fields.each()))
-        pilot = library(fields.residual).zeros_like(fields.residual)
-        for stage in [None] * imputes + stages:
+        fields = fields.mapped(frame.continued)
+        pilot: Array = fields.residual
+        if imputes:
+            shifts = imputation.shifts(self.level, self.method)
+            misfit = averaged(frame, shifts, 1, functools.partial(self._imputed, fields))
+            pilot = frame.cropped(fields.residual) - misfit
+            fields, frame = fields.mapped(frame.cropped), frame.inner()
+        for number, stage in enumerate(stages):
             # The result of the stage before stands in for what was not observed.
             data = fields.residual + (1 - fields.trust) * pilot
-            if stage is None:
-                shifts = imputation.shifts(self.level, self.method)
-                removed = averaged(frame, shifts, 1, functools.partial(self._imputed, fields))
-            else:
-                # The first rule has no pilot but the data.
-                guide = data if stage is stages[0] else pilot
-                shrunk = functools.partial(self._shrunk, stage, fields, data, guide)
-                removed = averaged(frame, stage.shifts, stage.numbers["window_power"], shrunk)
+            # The first rule has no pilot but the data.
+            shrunk = functools.partial(self._shrunk, stage, fields, data, pilot if number else data)
+            removed = averaged(frame, stage.shifts, stage.numbers["window_power"], shrunk)
             pilot = frame.cropped(data) - removed
-            fields, frame = Fields(*map(frame.cropped, fields.each())), frame.inner()
-        detail: Array = pilot
-        return detail
+            fields, frame = fields.mapped(frame.cropped), frame.inner()
+        return pilot
 
     def _signal_variance(self, prediction: Array, detail: Array) -> Array | float:
         """The variance at each leaf's level of signal. A bright spot that is too small for the
@@ -72,7 +71,7 @@ class Refinement:
         return self.noise.variance_at(signal[..., None] * self.noise.unit * self.level.noise_share)
 
     def _imputed(self, fields: Fields, tree: ShiftedTree) -> tuple[Array, Array]:
-        residual, prediction, trust, variance = map(tree.cut, fields.each())
+        residual, prediction, trust, variance = fields.mapped(tree.cut)
         variance = variance * self._signal_variance(prediction, residual)
         variance = variance * term_variances(self.noise, self.level, self.method).mean()
         return imputation.misfit(residual, trust, variance, self.level, self.method)

@@ -8,7 +8,7 @@ import functools
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -47,34 +47,27 @@ class Orders(NamedTuple):
     top: Shape  # of the least squares on the coarsest level, along each axis
 
 
-class _HandSet(TypedDict):
-    version: int
-    geometry: dict[str, dict[str, int | list[int]]]
-    constants: dict[str, float]
-    constants_for_one_axis: dict[str, float]
-
-
 def _check_version(path: Path, version: int | None) -> None:
     if version != VERSION:
         raise ValueError(f"{path} has version {version}, and this besovfit reads {VERSION}")
 
 
 @functools.cache
-def _hand_set(path: Path) -> _HandSet:
+def _tables(path: Path) -> dict[str, dict[str, float]]:
     tables = tomllib.loads(path.read_text(encoding="utf-8"))
-    _check_version(path, tables.get("version"))
-    return cast(_HandSet, tables)
+    _check_version(path, tables.pop("version", None))
+    return tables
 
 
 def constants(d: int) -> Constants:
-    tables = _hand_set(FOLDER / "constants.toml")
+    tables = _tables(FOLDER / "constants.toml")
     return tables["constants"] | (tables["constants_for_one_axis"] if d == 1 else {})
 
 
 def geometry(effort: str, d: int) -> Geometry:
-    tables = _hand_set(FOLDER / "constants.toml")["geometry"]
-    table = tables.get(f"{effort}-{d}", tables[str(d)])
-    fields = (table[name] for name in Geometry._fields)
+    rows = _tables(FOLDER / "constants.toml")["geometry"]
+    row = cast(dict[str, int | list[int]], rows.get(f"{effort}-{d}", rows[str(d)]))
+    fields = (row[name] for name in Geometry._fields)
     return Geometry._make(tuple(field) if isinstance(field, list) else field for field in fields)
 
 
