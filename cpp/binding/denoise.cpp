@@ -119,7 +119,8 @@ void bind_denoise(py::module_& module) {
              "progress"_a);
   module.def("denoise_block", step_block, "plan"_a, py::kw_only(), "step"_a, "level"_a, "samples"_a,
              "noise"_a, "magnitudes"_a, "target"_a, "finishing"_a, "single_precision"_a,
-             "weighted"_a, "coarse_samples"_a, "coarse_result"_a, "reference"_a);
+             "weighted"_a, "coarse_samples"_a = py::none(), "coarse_result"_a = py::none(),
+             "reference"_a = 0.0);
   bind_channels(module);
 }
 

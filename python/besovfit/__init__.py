@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from besovfit import reference as reference
     from besovfit import theory as theory
-    from besovfit._api.denoise import denoise, derivative
+    from besovfit._api.denoise import denoise, derivative, estimate_noise
     from besovfit._api.fit import fit
-    from besovfit._api.noise import estimate_noise
     from besovfit._estimate import Estimate, load
     from besovfit._fit.model import Besov
     from besovfit._fit.rates import critical_sigma, minimax_rate, samples_needed
@@ -38,7 +37,7 @@ _HOMES = {
     "critical_sigma": "_fit.rates",
     "denoise": "_api.denoise",
     "derivative": "_api.denoise",
-    "estimate_noise": "_api.noise",
+    "estimate_noise": "_api.denoise",
     "fit": "_api.fit",
     "load": "_estimate",
     "minimax_rate": "_fit.rates",

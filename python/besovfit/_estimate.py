@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from besovfit import _core
 from besovfit._data import checks
 from besovfit._data.arrays import Array, as_numeric, real_parts
-from besovfit._data.threads import thread_count
+from besovfit._data.workers import thread_count
 from besovfit._fit import storage
 from besovfit._fit.levels import levels
 from besovfit._fit.model import Besov

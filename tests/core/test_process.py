@@ -12,7 +12,7 @@ import threadpoolctl
 
 import besovfit as bf
 from besovfit import _core, reference
-from besovfit._data.threads import thread_count
+from besovfit._data.workers import thread_count
 
 TESTS = Path(__file__).parents[1]
 PAGES = "denoise", "noise", "fit", "fields", "tables"

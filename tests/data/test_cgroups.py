@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from besovfit._data import cgroups as _cgroups
-from besovfit._data import threads as _threads
+from besovfit._data import workers as _threads
 from besovfit._io import sizes
 
 GIB = 2**30

@@ -3,6 +3,8 @@
 Dask is optional, so `_dask` is imported only here, and only for a Dask array.
 """
 
+import dataclasses
+
 import numpy as np
 
 from besovfit._data.arrays import Array, all_missing, is_lazy
@@ -25,7 +27,7 @@ def excerpt_of(samples: Samples, threads: int) -> Excerpt:
     excerpt = gathered(values, d)
     if np.isnan(excerpt.real_parts()[0].scattered()).all():
         raise all_missing()
-    return excerpt
+    return dataclasses.replace(excerpt, has_channels=samples.layout.has_channels)
 
 
 def smoother(y: Array) -> Smoother:

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from besovfit._api.backends import smoother
-from besovfit._data import checks, labels
+from besovfit._data import checks, labels, output
 from besovfit._data.arrays import Array, Shape, is_lazy
 from besovfit._data.labels import frames
 from besovfit._data.layout import Layout
-from besovfit._data.output import Clip, Output, require_no_gaps, type_of_out
-from besovfit._data.progress import Progress
+from besovfit._data.output import Clip, Output, clip_limits
+from besovfit._data.passes import Finishing
 from besovfit._data.request import Request, is_a
 from besovfit._data.samples import Samples
-from besovfit._data.threads import thread_count
+from besovfit._data.workers import Progress, thread_count
 from besovfit._denoise import pipeline
 from besovfit._denoise.plan import Plan
 from besovfit._denoise.rules import EFFORTS
@@ -45,11 +45,11 @@ def run(request: Request, options: Options) -> object:
 def _run_frame_into(out: Array, request: Request, options: Options) -> object:
     """`out` gets every numeric column, those that pass through too, once all are done."""
     numeric = frames.numeric_columns(request.y)
-    dtype = type_of_out(out, (len(request.y), len(numeric)), options.dtype)
+    dtype = output.type_of_out(out, (len(request.y), len(numeric)), options.dtype)
     inner = options._replace(out=None, dtype=dtype)
     result = labels.apply(request, lambda bare: _run_bare(bare, inner))
     values = frames.values(result.iloc[:, numeric])
-    out[...] = require_no_gaps(values, dtype) if dtype.kind in "iu" else values
+    out[...] = output.require_no_gaps(values, dtype) if dtype.kind in "iu" else values
     return result
 
 
@@ -63,17 +63,11 @@ def _run_bare(request: Request, options: Options) -> Array:
         )
     plan = _plan(samples, options.effort, options.order, request.nu)
     noise = as_noise(request.sigma, samples, threads)
-    output = Output.of(
-        samples,
-        request.y,
-        dtype=options.dtype,
-        out=options.out,
-        fill=options.fill,
-        clip=options.clip,
-        is_derivative=request.nu is not None,
-    )
+    dtype = output.result_type(samples, options.dtype, options.out)
+    finishing = Finishing(bool(options.fill), 1.0, *clip_limits(options.clip, samples.values))
+    wanted = Output(dtype, finishing, options.out, request.y, request.nu is not None)
     smooth = smoother(samples.values)
-    return pipeline.run(samples, noise, plan, output, smooth, threads, options.progress)
+    return pipeline.run(samples, noise, plan, wanted, smooth, threads, options.progress)
 
 
 def _plan(samples: Samples, effort: str, order: int | None, nu: object) -> Plan:

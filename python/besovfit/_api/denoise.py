@@ -1,18 +1,22 @@
-"""`denoise` and `derivative`: their signatures and their documentation."""
+"""`denoise`, `derivative` and `estimate_noise`: their signatures and their documentation."""
 
+import dataclasses
 from collections.abc import Hashable, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from besovfit._api.backends import excerpt_of
 from besovfit._api.call import Options, run
-from besovfit._data import checks
+from besovfit._data import checks, labels
 from besovfit._data.arrays import Array
 from besovfit._data.layout import Axes, Axis
 from besovfit._data.output import Clip
-from besovfit._data.progress import Progress
 from besovfit._data.request import Request
+from besovfit._data.samples import Samples
+from besovfit._data.workers import Progress, thread_count
+from besovfit._noise import Noise, channels
 from besovfit._noise.stated import Sigma
 
 if TYPE_CHECKING:
@@ -189,3 +193,25 @@ def derivative(
     checks.refuse_spacing_as_nu(nu)
     options = Options(effort, order, fill, clip, dtype, out, threads, progress)
     return run(Request(y, sigma, axes, channel_axis, nu, spacing), options)
+
+
+def estimate_noise(
+    y: ArrayLike, *, axes: Axes = None, channel_axis: Axis | None = None, threads: int | None = None
+) -> Noise:
+    """Find the noise in `y`, blind: its level, growth with the signal and spatial correlation.
+
+    Each channel and each item of a batch gets its own. Zeroed, saturated and missing areas are
+    ignored. A richer model than one white level is adopted only where the data clearly show it.
+    The parameters are those of `denoise`.
+
+    Examples
+    --------
+    >>> import numpy as np, besovfit as bf
+    >>> y = 5 * np.random.default_rng(0).standard_normal((300, 300))
+    >>> round(bf.estimate_noise(y).sigma)
+    5
+    """
+    threads = thread_count(threads)
+    samples = Samples.of(labels.bare(Request(y, None, axes, channel_axis)), threads)
+    found = channels.estimate(excerpt_of(samples, threads), threads)
+    return dataclasses.replace(found.noise, item_axes=samples.layout.items)

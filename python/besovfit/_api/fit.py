@@ -13,7 +13,7 @@ from besovfit._data.gaps import as_samples
 from besovfit._data.labels import bare
 from besovfit._data.request import Request, is_a
 from besovfit._data.samples import Samples
-from besovfit._data.threads import thread_count
+from besovfit._data.workers import thread_count
 from besovfit._estimate import Estimate
 from besovfit._fit import pipeline, schedule
 from besovfit._fit.model import Besov, check_parameters, norm_index

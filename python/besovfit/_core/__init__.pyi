@@ -268,7 +268,7 @@ def denoise_block(
     finishing: Finishing,
     single_precision: bool,
     weighted: bool,
-    coarse_samples: Window | None,
-    coarse_result: Window | None,
-    reference: float,
+    coarse_samples: Window | None = None,
+    coarse_result: Window | None = None,
+    reference: float = 0.0,
 ) -> float: ...

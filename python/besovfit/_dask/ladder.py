@@ -1,4 +1,4 @@
-"""The tasks that take one block of the batch up through the stored levels, and down again."""
+"""The blocks of each stored level, and the tasks that go up through those levels and down again."""
 
 import itertools
 import math
@@ -6,18 +6,51 @@ import operator
 from collections.abc import Callable
 
 import dask.array as da
+import numpy as np
 from dask.task_spec import List, Task, TaskRef
 
 from besovfit import _core
-from besovfit._dask.chunks import even_chunks
 from besovfit._dask.graph import Blocked, Edges, Graph, Pad, Spans, boxes, edges_of, within
 from besovfit._dask.sweeps import Sweeps, Window, with_equal_layers
 from besovfit._data.arrays import Array, Shape
 
+# A block is at least this thick, which keeps its margins thinner than itself, and has at least
+# this many samples, which keeps Dask's cost for each task small next to the work.
+THINNEST, SMALLEST = 32, 2**16
+# A block has at most this many samples, unless the chunks are fit for use as they are.
+LARGEST = 2**24
 # The most samples in a block of a coarse level, and so in the level that one task solves.
 COARSE_BLOCK = _core.largest_whole_level
 
 Blocks = dict[Shape, TaskRef]
+
+
+def working_chunks(array: da.Array, d: int, has_channels: bool) -> tuple[Shape | int, ...]:
+    """The array's own chunks where they will do, since rechunking moves data."""
+    shape, lead = array.shape[-d:], array.ndim - d
+    items = (*array.chunks[: lead - 1], -1) if has_channels else array.chunks[:lead]
+    sizes = [max(chunks) for chunks in array.chunks[-d:]]
+    typical = [n / len(chunks) for n, chunks in zip(shape, array.chunks[-d:], strict=True)]
+    thick = all(size >= min(THINNEST, n) for size, n in zip(typical, shape, strict=True))
+    if thick and math.prod(typical) >= min(SMALLEST, math.prod(shape)):
+        return (*items, *array.chunks[-d:])
+    sizes = [min(max(size, THINNEST), n) for size, n in zip(sizes, shape, strict=True)]
+    while math.prod(sizes) < min(SMALLEST, math.prod(shape)):
+        axis = min((a for a in range(d) if sizes[a] < shape[a]), key=sizes.__getitem__)
+        sizes[axis] = min(2 * sizes[axis], shape[axis])
+    return (*items, *even_chunks(shape, sizes, LARGEST))
+
+
+def even_chunks(shape: Shape, sizes: list[int], most: int) -> list[Shape]:
+    """Of about these sizes, halved until a block has at most so many samples."""
+    while math.prod(sizes) > most:
+        axis = sizes.index(max(sizes))
+        sizes[axis] = -(-sizes[axis] // 2)
+    counts = [-(-n // size) for n, size in zip(shape, sizes, strict=True)]
+    return [
+        tuple(np.diff(np.arange(count + 1) * n // count).tolist())
+        for n, count in zip(shape, counts, strict=True)
+    ]
 
 
 def finest_level(
@@ -65,15 +98,12 @@ class Ladder:
         sweeps, parents = self._sweeps, self._top_result
         for coarse, fine in itertools.pairwise([*reversed(self._levels), 0]):
             source, blocks = [self._levels[fine]] if fine else finest, {}
+            from_above = [self._levels[coarse], parents]
             for index, box in boxes(source[0].edges):
                 # Whether there are gaps is not known yet, so the margins allow for them.
                 reach = sweeps.plan.in_core.reach(fine, sweeps.inward(box), True)
                 spans, above = map(sweeps.outward, reach)
-                windows = (
-                    self._window(source, spans),
-                    self._window([self._levels[coarse]], above),
-                    self._window([parents], above),
-                )
+                windows = self._window(source, spans), self._window(from_above, above)
                 blocks[index] = self._graph.add(
                     "finish", sweeps.finish, fine, self._transforms, self._solved, *windows, box
                 )

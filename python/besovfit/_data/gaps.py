@@ -16,10 +16,6 @@ from besovfit._data.arrays import (
 )
 
 
-def is_masked(y: object) -> bool:
-    return lazy.holds_masks(y) if is_lazy(y) else isinstance(y, np.ma.MaskedArray)
-
-
 def _holds_masks(y: object) -> bool:
     """Whether these are nested lists of arrays, some of them masked."""
     if isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray):
@@ -36,7 +32,7 @@ def masked_as_nan(y: ArrayLike, name: str, threads: int = 1) -> Array:
     array = as_numeric(y, name)
     is_complex = array.dtype.kind == "c"
     if is_lazy(y):
-        if not is_complex and not is_masked(y):
+        if not is_complex and not lazy.is_masked(y):
             return array
         dtype = floating_type(array)
         return lazy.blockwise(
@@ -71,5 +67,7 @@ def is_observed(array: Array) -> bool:
 
 def require_finite(array: Array, threads: int = 1, *, is_whole: bool = True) -> None:
     """Of an array in memory, whose gaps pass."""
-    if array.dtype.kind in "fc" and passes.scan(array, threads).has_infinity:
-        raise not_finite(array, is_whole=is_whole)
+    if array.dtype.kind in "fc":
+        low, high, _ = passes.scan(array, threads)
+        if low == -math.inf or high == math.inf:
+            raise not_finite(array, is_whole=is_whole)

@@ -2,28 +2,28 @@
 
 import sys
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from besovfit._data.arrays import Array, DType, Shape
-
-Value = TypeVar("Value")
+from besovfit._data.arrays import Array, DType, is_lazy
 
 
-def holds_masks(array: Array) -> bool:
-    """Whether its chunks are masked arrays."""
-    meta = sys.modules["dask.array"].utils.meta_from_array(array)
-    return isinstance(meta, np.ma.MaskedArray)
+def is_masked(y: object) -> bool:
+    """Whether this is a masked array, or a Dask array of them."""
+    array = sys.modules["dask.array"].utils.meta_from_array(y) if is_lazy(y) else y
+    return isinstance(array, np.ma.MaskedArray)
 
 
 def blockwise(
-    function: Callable[..., Array], dtype: DType, *arrays: Array, masked: bool = False
+    function: Callable[..., Array], dtype: DType, *arrays: ArrayLike, masked: bool = False
 ) -> Array:
-    """Applies a function to each chunk of the first array, and the same box of the others.
+    """Applies a function to the arrays; if any is lazy, to each chunk of the first.
 
-    Those may be in memory, and may have axes of length 1.
+    The function then gets the same box of the others, which may have axes of length 1.
     """
+    if not any(map(is_lazy, arrays)):
+        return function(*arrays)
     dask_array = sys.modules["dask.array"]
     first, *others = map(dask_array.asanyarray, arrays)
     for k, other in enumerate(others):
@@ -33,18 +33,3 @@ def blockwise(
     meta = (np.ma if masked else np).empty((0,) * first.ndim, dtype)
     result: Array = dask_array.map_blocks(function, first, *others, meta=meta, chunks=first.chunks)
     return result
-
-
-def chunked_as(array: Array, model: Array) -> Array:
-    dask_array = sys.modules["dask.array"]
-    chunks: tuple[Shape, ...] = dask_array.asanyarray(model).chunks
-    result: Array = dask_array.rechunk(array, chunks)
-    return result
-
-
-def of_each_chunk(function: Callable[[Array], Value], array: Array) -> tuple[Value, ...]:
-    """Computes the array, and returns what the function makes of each chunk."""
-    dask = sys.modules["dask"]
-    chunks = sys.modules["dask.array"].asanyarray(array).to_delayed().ravel()
-    results: tuple[Value, ...] = dask.compute(*map(dask.delayed(function), chunks))
-    return results

@@ -1,4 +1,4 @@
-"""What the caller gets back: its type, its limits, `out` and masks."""
+"""`Result`, which the engine fills, and what the caller gets back: its type, `out` and masks."""
 
 import functools
 import math
@@ -9,35 +9,30 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from besovfit._data import checks, lazy, passes
-from besovfit._data.arrays import Array, DType, as_numeric, floating_type, is_lazy
-from besovfit._data.gaps import as_samples, is_masked, require_finite
+from besovfit._data.arrays import Array, DType, as_numeric, floating_type
+from besovfit._data.gaps import as_samples, require_finite
+from besovfit._data.lazy import is_masked
+from besovfit._data.passes import Finishing
 from besovfit._data.samples import Samples
 
 Clip = Sequence[float | None] | None
 
 
-class Output(NamedTuple):
-    given: ArrayLike  # the caller's bare data, for their mask and their chunks
-    dtype: DType
-    out: Array | None
-    fill: bool
-    clip: tuple[float, float]
-    is_derivative: bool
+class Result(NamedTuple):
+    """It is handed down empty, so that every sample is written once, where the caller wants it."""
 
-    @classmethod
-    def of(
-        cls,
-        samples: Samples,
-        given: ArrayLike,
-        dtype: DTypeLike | None,
-        out: Array | None,
-        fill: bool,
-        clip: Clip,
-        is_derivative: bool,
-    ) -> "Output":
-        """From the arguments of `denoise`, which it checks."""
-        result_type, limits = _result_type(samples, dtype, out), _clip_limits(clip, samples.values)
-        return cls(given, result_type, out, bool(fill), limits, is_derivative)
+    values: Array  # the estimate, or the plan's derivative; arranged as the samples are
+    finishing: Finishing = Finishing()
+
+
+class Output(NamedTuple):
+    """What is asked of a back end, and the way from its result to the caller's."""
+
+    dtype: DType
+    finishing: Finishing = Finishing()
+    out: Array | None = None
+    given: ArrayLike = ()  # the caller's bare data, for their mask and their chunks
+    is_derivative: bool = False
 
     @property
     def writable_type(self) -> DType:
@@ -51,26 +46,21 @@ class Output(NamedTuple):
     def may_lose_gaps(self, samples: Samples) -> bool:
         return self.dtype.kind in "iu" and samples.values.dtype.kind == "f"
 
-    def without_gaps(self, threads: int) -> Array:
-        """The data, after a check that the result can hold their gaps. Dask's is lazy."""
-        if is_lazy(self.given):
-            check = functools.partial(require_no_gaps, dtype=self.dtype)
-            checked = lazy.blockwise(check, self.given.dtype, self.given, masked=self.has_mask)
-            return as_samples(checked)
-        values = as_samples(self.given, threads)
-        require_no_gaps(np.asanyarray(self.given) if self.has_mask else values, self.dtype, threads)
-        return values
+    def checked_for_gaps(self, threads: int) -> Array:
+        """The data, after a check that the result can hold their gaps. Dask's check is lazy."""
+        data = self.given if self.has_mask else as_samples(self.given, threads)
+        check = functools.partial(require_no_gaps, dtype=self.dtype, threads=threads)
+        return lazy.blockwise(check, as_numeric(data, "y").dtype, data, masked=self.has_mask)
 
-    def target(self, samples: Samples, profile: Array | None, threads: int) -> Array | None:
-        """`out`, if the core can write to it and that is safe while it reads the other two."""
-        out = self.out
+    def target(self, samples: Samples, profile: Array | None, threads: int) -> Array:
+        """Where the core writes: `out`, if it can, and may while it reads the other two."""
+        out, values = self.out, samples.layout.restore(samples.values)
         if out is None or self.writable_type != self.dtype or isinstance(out, np.ma.MaskedArray):
-            return None
-        values = samples.layout.restore(samples.values)
+            return np.empty(values.shape, self.writable_type)
         places = [(each.ctypes.data, each.strides, each.dtype) for each in (out, values)]
         overlaps = np.may_share_memory(out, values) and places[0] != places[1]
         if overlaps or (profile is not None and np.may_share_memory(out, profile)):
-            return None
+            return np.empty(values.shape, self.writable_type)
         # The core checks an item before it writes to it, but by then may have written to others.
         if samples.items or values.dtype.kind == "c":
             require_finite(values, threads)
@@ -79,12 +69,8 @@ class Output(NamedTuple):
     def deliver(self, result: Array) -> Array:
         """The result in the type that was asked for, with the input's mask if it can hold one."""
         if self.has_mask:
-            masked = functools.partial(_masked, fill=self.fill, is_estimate=not self.is_derivative)
-            given = np.asanyarray(self.given) if not is_lazy(self.given) else self.given
-            if is_lazy(result):
-                result = lazy.blockwise(masked, result.dtype, result, given, masked=True)
-            else:
-                result = masked(result, given)
+            masked = functools.partial(_masked, self.finishing.fill, self.is_derivative)
+            result = lazy.blockwise(masked, result.dtype, result, self.given, masked=True)
         if self.out is None:
             return result if result.dtype == self.dtype else result.astype(self.dtype)
         if not np.may_share_memory(result, self.out):
@@ -97,7 +83,7 @@ def _writable_type(dtype: DType) -> DType:
     return as_numeric(np.empty(0, dtype), "dtype").dtype
 
 
-def _clip_limits(clip: Clip, values: Array) -> tuple[float, float]:
+def clip_limits(clip: Clip, values: Array) -> tuple[float, float]:
     if clip is None:
         return -math.inf, math.inf
     if values.dtype.kind == "c":
@@ -121,7 +107,7 @@ def type_of_out(out: object, shape: tuple[int, ...], dtype: DTypeLike | None) ->
     return np.dtype(out.dtype)
 
 
-def _result_type(samples: Samples, dtype: DTypeLike | None, out: Array | None) -> DType:
+def result_type(samples: Samples, dtype: DTypeLike | None, out: Array | None) -> DType:
     if out is None and dtype is None:
         return floating_type(samples.values)
     dtype = np.dtype(dtype) if out is None else type_of_out(out, samples.layout.shape, dtype)
@@ -144,12 +130,12 @@ def empty_item(dtype: DType) -> ValueError:
     return ValueError(f"an item of y is all NaN, which {dtype} cannot hold")
 
 
-def _masked(result: Array, given: Array, fill: bool, is_estimate: bool) -> Array:
+def _masked(fill: bool, is_derivative: bool, result: Array, given: Array) -> Array:
     """Under its mask an estimate keeps the caller's values. Filled, only empty items are masked."""
     if not isinstance(given, np.ma.MaskedArray):  # as one of Dask's chunks may not be
         return result
     mask = np.isnan(result) & given.mask if fill else np.ma.getmask(given).copy()
-    if is_estimate and mask.any():
+    if not is_derivative and mask.any():
         with np.errstate(invalid="ignore", over="ignore"):
             np.copyto(result, given.data, casting="unsafe", where=mask)
     masked = np.ma.MaskedArray(result, mask)

@@ -6,6 +6,7 @@ with a thread for each. `marks` are a mask, or an array whose NaN are the gaps.
 
 import functools
 import math
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -24,14 +25,9 @@ class Finishing(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
 
-    @property
+    @functools.lru_cache(maxsize=32)  # noqa: B019 (these are a few numbers)
     def in_core(self) -> _core.Finishing:
-        return _finishing_in_core(self)
-
-
-@functools.lru_cache(maxsize=32)
-def _finishing_in_core(finishing: Finishing) -> _core.Finishing:
-    return _core.Finishing(**finishing._asdict())
+        return _core.Finishing(**self._asdict())
 
 
 class Scan(NamedTuple):
@@ -40,10 +36,6 @@ class Scan(NamedTuple):
     low: float
     high: float
     gaps: bool
-
-    @property
-    def has_infinity(self) -> bool:
-        return self.low == -math.inf or self.high == math.inf
 
 
 def _in_few_axes(*arrays: Array) -> Iterable[Sequence[Array]]:
@@ -68,7 +60,8 @@ def _made_by(fill: Callable[..., None], dtype: DType, *arrays: Array, threads: i
 def scan(values: Array, threads: int = 1, marks: Array | None = None) -> Scan:
     """The extremes of the samples that are not marked, and whether any of those is NaN."""
     if is_lazy(values):
-        parts: Sequence[Scan] = lazy.of_each_chunk(scan, values)
+        dask = sys.modules["dask"]
+        parts: Sequence[Scan] = dask.compute(*map(dask.delayed(scan), values.to_delayed().flat))
     elif values.dtype.kind == "c":
         parts = [scan(part, threads, marks) for part in real_parts(values)]
     elif values.ndim > _core.most_axes_of_a_pass or not values.size:
@@ -149,7 +142,7 @@ def sum_of_products(
                 for first in range(0, len(arrays), length)
             ]
             _core.sum_of_products(
-                real_terms, finishing=finishing.in_core, result=target, threads=threads
+                real_terms, finishing=finishing.in_core(), result=target, threads=threads
             )
 
     return _made_by(fill, dtype, *(array for term in terms for array in term), threads=threads)

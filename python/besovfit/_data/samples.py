@@ -33,11 +33,6 @@ class Samples(NamedTuple):
         samplings = _samplings(request, layout)
         return cls(spread(layout.arrange(given), samplings, threads), layout, samplings)
 
-    @classmethod
-    def plain(cls, values: Array) -> "Samples":
-        """One item, which is smoothed along all its axes."""
-        return cls(values, resolve(values.shape, range(values.ndim), None))
-
     @property
     def shape(self) -> Shape:
         """That of one item."""

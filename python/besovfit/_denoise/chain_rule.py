@@ -8,9 +8,10 @@ import numpy as np
 
 from besovfit._data.arrays import Array, Shape
 from besovfit._data.coordinates import Sampling
-from besovfit._data.passes import Finishing
+from besovfit._data.layout import resolve
+from besovfit._data.output import Output
 from besovfit._data.samples import Samples
-from besovfit._data.threads import Workers
+from besovfit._data.workers import Workers
 from besovfit._denoise import memory
 from besovfit._denoise.plan import Plan
 from besovfit._noise.model import unchecked
@@ -36,10 +37,8 @@ def terms(samplings: tuple[Sampling, ...], nu: Shape | None) -> list[Term]:
 
 def _slope(values: Array, sigma: float = 0.0) -> Array:
     plan = Plan(values.shape, "balanced", order=5, nu=(1,))
-    samples = Samples.plain(values)
-    return memory.smooth(
-        samples, unchecked(sigma=sigma), plan, Finishing(), values.dtype, Workers()
-    )
+    samples, output = Samples(values, resolve(values.shape, 0, None)), Output(values.dtype)
+    return memory.smooth(samples, unchecked(sigma=sigma), plan, output, Workers())
 
 
 def _factors(along: Sampling, nu: int) -> dict[int, Array | float]:

@@ -1,5 +1,6 @@
 """Calls of the core's engine, which denoises real arrays with the axes (items..., smoothed...)."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 from besovfit import _core
 from besovfit._data.arrays import Array, DType, item_of
 from besovfit._data.core_axes import CoreAxes, core_axes
-from besovfit._data.result import Result
-from besovfit._data.threads import Workers
+from besovfit._data.output import Result
+from besovfit._data.workers import Workers
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise
 
@@ -26,14 +27,17 @@ class Stream(NamedTuple):
     share: float = 1.0  # of the progress over its samples
 
     def items(self) -> Iterator["Stream"]:
+        """Each item by itself, with a first axis of length 1 to its values and its result."""
         for index in np.ndindex(self.magnitudes.shape):
             noise = self.noise[index] if self.noise.shape else self.noise
-            result = self.result and self.result._replace(values=self.result.values[index])
-            yield Stream(self.values[index], noise, item_of(self.magnitudes, index), result)
+            result = self.result and self.result._replace(values=self.result.values[index][None])
+            yield Stream(self.values[index][None], noise, item_of(self.magnitudes, index), result)
 
 
+@functools.cache
 def precision(samples: DType, result: DType) -> DType:
-    """Single if that holds the samples exactly and no more is asked for. Of real types."""
+    """Single if that holds the samples exactly and no more is asked for."""
+    samples, result = (np.empty(0, each).real.dtype for each in (samples, result))
     is_short_integer = samples.itemsize <= 2 and result == SINGLE
     return SINGLE if is_short_integer or (samples == SINGLE and result != DOUBLE) else DOUBLE
 
@@ -65,7 +69,7 @@ def run(plan: Plan, stream: Stream, workers: Workers) -> None:
         noise=noise_in_core(stream.noise, len(plan.shape), axes),
         magnitudes=stream.magnitudes,
         result=axes.view(target),
-        finishing=finishing.in_core,
+        finishing=finishing.in_core(),
         single_precision=precision(stream.values.dtype, target.dtype) is SINGLE,
         threads=workers.threads,
         progress=workers.share(stream.share).progress,

@@ -1,13 +1,10 @@
 """The back end for arrays in memory, which runs the engine on each item whole."""
 
-import numpy as np
-
 from besovfit import _core
-from besovfit._data.arrays import Array, DType, not_finite
-from besovfit._data.passes import Finishing
-from besovfit._data.result import Result
+from besovfit._data.arrays import Array, not_finite
+from besovfit._data.output import Output, Result
 from besovfit._data.samples import Samples
-from besovfit._data.threads import Workers
+from besovfit._data.workers import Workers
 from besovfit._denoise import engine, transforms
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise
@@ -18,33 +15,24 @@ def fill(
     samples: Samples, noise: Noise | None, plan: Plan, result: Result, workers: Workers
 ) -> None:
     """Raises the core's NotFinite for infinite samples. An item that is all gaps gives NaN."""
-    values, profile = samples.values, None if noise is None else noise.profile
-    excerpt = Excerpt.of(samples, profile, workers.threads)
-    precision = engine.precision(values.real.dtype, result.values.real.dtype)
-    has_channels = samples.layout.has_channels
-    for transform in transforms.choose(
-        excerpt, noise, has_channels, plan, precision, workers.threads
-    ):
-        streams = transform.forward(values, profile, result, workers)
+    block = transforms.Block(samples.values, None if noise is None else noise.profile)
+    excerpt = Excerpt.of(samples, block.profile, workers.threads)
+    precision = engine.precision(samples.values.dtype, result.values.dtype)
+    for transform in transforms.choose(excerpt, noise, plan, precision, workers.threads):
+        streams = transform.forward(block, result, workers)
         for stream in streams:
             engine.run(plan, stream, workers)
-        transform.inverse(streams, values, profile, result, workers)
+        transform.inverse(streams, block, result, workers)
 
 
 def smooth(
-    samples: Samples,
-    noise: Noise | None,
-    plan: Plan,
-    finishing: Finishing,
-    dtype: DType,
-    workers: Workers,
-    into: Array | None = None,
+    samples: Samples, noise: Noise | None, plan: Plan, output: Output, workers: Workers
 ) -> Array:
-    """As `pipeline.Smoother` says."""
-    on_grid = samples.layout.restore(samples.values)
-    result = np.empty(on_grid.shape, dtype) if into is None else into
+    """A `pipeline.Smoother`."""
+    layout = samples.layout
+    target = output.target(samples, None if noise is None else noise.profile, workers.threads)
     try:
-        fill(samples, noise, plan, Result(samples.layout.arrange(result), finishing), workers)
+        fill(samples, noise, plan, Result(layout.arrange(target), output.finishing), workers)
     except _core.NotFinite:
-        raise not_finite(samples.as_given(on_grid)) from None
-    return result
+        raise not_finite(samples.as_given(layout.restore(samples.values))) from None
+    return target

@@ -2,38 +2,26 @@
 
 import functools
 import math
-from typing import Protocol
+from collections.abc import Callable
 
 import numpy as np
 
 from besovfit._data import lazy, passes
 from besovfit._data.arrays import Array, DType, floating_type, is_lazy
 from besovfit._data.coordinates import spread
+from besovfit._data.gaps import as_samples
 from besovfit._data.output import Output, empty_item
 from besovfit._data.passes import Finishing
-from besovfit._data.progress import Progress, counting
 from besovfit._data.samples import Samples
-from besovfit._data.threads import Workers
+from besovfit._data.workers import Progress, Workers, counting
 from besovfit._denoise import chain_rule
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise
 from besovfit._noise.excerpt import Excerpt
 
-
-class Smoother(Protocol):
-    """A back end: `memory.smooth`, or `_dask.denoise.smooth`."""
-
-    def __call__(
-        self,
-        samples: Samples,
-        noise: Noise | None,
-        plan: Plan,
-        finishing: Finishing,
-        dtype: DType,
-        workers: Workers,
-        into: Array | None = None,
-    ) -> Array:
-        """The result on the samples' grid, with the caller's order of axes."""
+# A back end: `memory.smooth`, or that of `_dask`. Its result is on the samples' grid, with the
+# caller's order of axes.
+Smoother = Callable[[Samples, Noise | None, Plan, Output, Workers], Array]
 
 
 def run(
@@ -53,22 +41,21 @@ def run(
     with counting(progress, len(terms) * real_samples) as advance:
         workers = Workers(threads, advance)
         if _can_finish_in_engine(samples, plan, output):
-            finishing = Finishing(output.fill, float(math.prod(terms[0].factors)), *output.clip)
-            into = output.target(samples, None if noise is None else noise.profile, threads)
-            result = smooth(samples, noise, plan, finishing, output.writable_type, workers, into)
-        else:
-            unfinished = Finishing(output.fill), floating_type(samples.values), workers
-            parts = [smooth(samples, noise, plan._replace(nu=t.nu), *unfinished) for t in terms]
-            result = _summed(parts, terms, samples, output, threads)
-    return output.deliver(result)
+            if factors := terms[0].factors:
+                scaled = output.finishing._replace(scale=float(math.prod(factors)))
+                output = output._replace(finishing=scaled)
+            return output.deliver(smooth(samples, noise, plan, output, workers))
+        plain = Output(floating_type(samples.values), Finishing(output.finishing.fill))
+        parts = [smooth(samples, noise, plan._replace(nu=nu), plain, workers) for nu, _ in terms]
+        return output.deliver(_summed(parts, terms, samples, output, threads))
 
 
 def _for_integers(samples: Samples, output: Output, threads: int) -> Samples:
     """Refuses gaps that would be left in the result. Dask's chunks do so as they are read."""
-    if not output.fill:
-        values = output.without_gaps(threads)
-        if is_lazy(values):
-            arranged = samples.layout.arrange(values)
+    if not output.finishing.fill:
+        checked = output.checked_for_gaps(threads)
+        if is_lazy(checked):
+            arranged = samples.layout.arrange(as_samples(checked))
             return samples._replace(values=spread(arranged, samples.samplings))
     elif not is_lazy(samples.values) and np.isnan(Excerpt.of(samples).scattered()).all(-1).any():
         raise empty_item(output.dtype)
@@ -77,7 +64,7 @@ def _for_integers(samples: Samples, output: Output, threads: int) -> Samples:
 
 def _may_have_empty_item(samples: Samples, output: Output) -> bool:
     """Whether an item of a Dask array is empty shows only in its result, while that is a float."""
-    return output.fill and output.may_lose_gaps(samples) and is_lazy(samples.values)
+    return output.finishing.fill and output.may_lose_gaps(samples) and is_lazy(samples.values)
 
 
 def _can_finish_in_engine(samples: Samples, plan: Plan, output: Output) -> bool:
@@ -101,8 +88,8 @@ def _summed(
     layout, products = samples.layout, []
     for part, term in zip(parts, terms, strict=True):
         given = samples.as_given(part, threads)
-        if is_lazy(output.given):
-            given = lazy.chunked_as(given, output.given)
+        if is_lazy(given) and is_lazy(output.given):
+            given = given.rechunk(output.given.chunks)
         if _may_have_empty_item(samples, output):
             given = lazy.blockwise(
                 functools.partial(_refuse_empty, output.dtype), given.dtype, given
@@ -112,5 +99,4 @@ def _summed(
             for axis, factor in zip(layout.smoothed, term.factors, strict=False)
         )
         products.append([given, *factors])
-    finishing = Finishing(output.fill, 1.0, *output.clip)
-    return passes.sum_of_products(products, finishing, output.writable_type, threads)
+    return passes.sum_of_products(products, output.finishing, output.writable_type, threads)

@@ -5,14 +5,15 @@ of a Dask array with its margins, which is why the samples and the profile are n
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, DType, Shape, item_of, real_parts
+from besovfit._data.output import Result
 from besovfit._data.passes import Finishing
-from besovfit._data.result import Result
-from besovfit._data.threads import Workers
+from besovfit._data.workers import Workers
 from besovfit._denoise.engine import Stream, noise_in_core
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise, channels
@@ -22,6 +23,13 @@ from besovfit._noise.model import with_profile
 
 # Of the progress over joint channels: that of the rotation, and as much for the way back.
 ROTATION_SHARE = 1 / 8
+
+
+class Block(NamedTuple):
+    """Samples in memory, and their noise's profile: all of them, or a box of a Dask array."""
+
+    values: Array
+    profile: Array | None = None
 
 
 @dataclass
@@ -37,27 +45,23 @@ class Transform:
         """The noise and the magnitudes of each stream, for the levels that hold no samples."""
         return [(self.noise, self.magnitudes)]
 
-    def forward(
-        self, values: Array, profile: Array | None, result: Result | None, workers: Workers
-    ) -> list[Stream]:
-        """What the engine is to run on. The result may lie over only a box of the values."""
+    def forward(self, block: Block, result: Result | None, workers: Workers) -> list[Stream]:
+        """What the engine is to run on. The result may lie over only a box of the block."""
         target = result and Result(self._select(result.values), result.finishing)
-        return [Stream(self._select(values), self._noise_under(profile), self.magnitudes, target)]
+        return [
+            Stream(self._select(block.values), self._noise_over(block), self.magnitudes, target)
+        ]
 
     def inverse(
-        self,
-        streams: list[Stream],
-        values: Array,
-        profile: Array | None,
-        result: Result,
-        workers: Workers,
+        self, streams: list[Stream], block: Block, result: Result, workers: Workers
     ) -> None:
-        """Completes the result from those of the streams. The arrays all lie over its box."""
+        """Completes the result from those of the streams. The block lies over the same box."""
 
     def _select(self, array: Array) -> Array:
         return real_parts(array[self.index])[self.part]
 
-    def _noise_under(self, profile: Array | None) -> Noise:
+    def _noise_over(self, block: Block) -> Noise:
+        profile = block.profile
         return self.noise if profile is None else with_profile(self.noise, profile[self.index])
 
 
@@ -80,10 +84,8 @@ class Rotation(Transform):
         magnitudes["negligible"] = np.where(is_noisy, NEGLIGIBLE, self.magnitudes["negligible"])
         return [*super().noises(), (noise, magnitudes)]
 
-    def forward(
-        self, values: Array, profile: Array | None, result: Result | None, workers: Workers
-    ) -> list[Stream]:
-        (alone,) = super().forward(values, profile, None, workers)
+    def forward(self, block: Block, result: Result | None, workers: Workers) -> list[Stream]:
+        (alone,) = super().forward(block, None, workers)
         noise, magnitudes = self.noises()[1]
         rotation = self.whitening.stabiliser.then(self.whitening.matrix)
         components = np.empty(alone.values.shape, self.precision)
@@ -93,7 +95,7 @@ class Rotation(Transform):
             magnitudes=self.magnitudes,
             **workers.share(ROTATION_SHARE)._asdict(),
         )
-        if profile is not None:
+        if block.profile is not None:
             deviations = np.empty(components.shape)
             rotation.component_deviations(
                 noise=noise_in_core(alone.noise, components.ndim - 1),
@@ -102,60 +104,47 @@ class Rotation(Transform):
                 threads=workers.threads,
             )
             noise = with_profile(noise, deviations)
-        joint = Stream(components, noise, magnitudes, None)
-        if result is None:
-            return [alone, joint]
-
-        def with_result(stream: Stream, memory: Array | None = None) -> Stream:
-            filled = np.empty(shape, self.precision) if memory is None else memory
-            share = (1 - 2 * ROTATION_SHARE) / (1 + any_apart)
-            return stream._replace(result=Result(filled, Finishing(fill=True)), share=share)
-
-        shape = self._select(result.values).shape
-        in_place = components if shape == components.shape else None
-        return [with_result(alone) if any_apart else alone, with_result(joint, in_place)]
+        share = (1 - 2 * ROTATION_SHARE) / (1 + any_apart)
+        joint = Stream(components, noise, magnitudes, None, share)
+        if result is not None:
+            shape, filled = self._select(result.values).shape, Finishing(fill=True)
+            memory = components if shape == components.shape else np.empty(shape, self.precision)
+            joint = joint._replace(result=Result(memory, filled))
+            if any_apart:
+                alone = alone._replace(result=Result(np.empty_like(memory), filled), share=share)
+        return [alone, joint]
 
     def inverse(
-        self,
-        streams: list[Stream],
-        values: Array,
-        profile: Array | None,
-        result: Result,
-        workers: Workers,
+        self, streams: list[Stream], block: Block, result: Result, workers: Workers
     ) -> None:
         alone, components = (stream.result and stream.result.values for stream in streams)
         assert components is not None
         self.whitening.stabiliser.then(np.linalg.inv(self.whitening.matrix)).from_components(
             components=components,
             alone=alone,
-            samples=self._select(values),
+            samples=self._select(block.values),
             is_derivative=self.is_derivative,
-            noise=noise_in_core(self._noise_under(profile), components.ndim - 1),
+            noise=noise_in_core(self._noise_over(block), components.ndim - 1),
             magnitudes=self.magnitudes,
             result=self._select(result.values),
-            finishing=result.finishing.in_core,
+            finishing=result.finishing.in_core(),
             **workers.share(ROTATION_SHARE)._asdict(),
         )
 
 
 def choose(
-    excerpt: Excerpt,
-    noise: Noise | None,
-    has_channels: bool,
-    plan: Plan,
-    precision: DType,
-    threads: int,
+    excerpt: Excerpt, noise: Noise | None, plan: Plan, precision: DType, threads: int
 ) -> list[Transform]:
     """Transforms that together cover every item. A noise of None is estimated first."""
     parts = excerpt.real_parts()
     if noise is None:
-        noise, magnitudes = channels.estimate(excerpt, has_channels, threads)
+        noise, magnitudes = channels.estimate(excerpt, threads)
     else:
         noise, magnitudes = with_profile(noise, None), [part.magnitudes(threads) for part in parts]
     magnitudes = [
         with_noise(each, noise, part) for each, part in zip(magnitudes, parts, strict=True)
     ]
-    if not has_channels:
+    if not excerpt.has_channels:
         return [Transform((), part, noise, each) for part, each in enumerate(magnitudes)]
 
     transforms = []

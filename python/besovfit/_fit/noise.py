@@ -9,8 +9,7 @@ from besovfit._data.arrays import Array, real_parts
 from besovfit._fit.backend import Backend
 from besovfit._fit.tree import Kept
 from besovfit._noise import Noise, blind
-from besovfit._noise.magnitudes import levels_at_samples, root_mean_square
-from besovfit._noise.ranges import largest_tame
+from besovfit._noise.magnitudes import largest_tame, levels_at_samples, root_mean_square
 from besovfit._noise.stated import Sigma
 
 # At this many times the noise, a few roundings in double precision come to a tenth of it.

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._data.gaps import is_masked
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._data.labels.passing import Passed
+from besovfit._data.lazy import is_masked
 from besovfit._io.errors import Refusal, blaming
 
 if TYPE_CHECKING:

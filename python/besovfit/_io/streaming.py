@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from besovfit._data.threads import thread_count
+from besovfit._data.workers import thread_count
 from besovfit._io.errors import Refusal, require
 from besovfit._io.mapped import Mapped
 from besovfit._io.options import Streaming

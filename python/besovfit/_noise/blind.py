@@ -14,8 +14,8 @@ from besovfit._data.arrays import Array, Shape, item_of
 from besovfit._noise import between_gaps, correlation, search
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.fields import LAW, signal_at
+from besovfit._noise.magnitudes import usual_only
 from besovfit._noise.model import Noise, unchecked
-from besovfit._noise.ranges import usual_only
 
 COLOURED, GAPS = _core.Doubt.coloured.value, _core.Doubt.gaps.value
 
@@ -25,11 +25,9 @@ class Estimated(NamedTuple):
     magnitudes: list[Array]  # of the real part, and of any imaginary part
 
 
-def estimate(
-    excerpt: Excerpt, threads: int, *, has_channels: bool = False, white: bool = False
-) -> Estimated:
+def estimate(excerpt: Excerpt, threads: int, *, white: bool = False) -> Estimated:
     """With `white`, no correlation is looked for."""
-    parts = [_Findings(part, threads, has_channels, white) for part in excerpt.real_parts()]
+    parts = [_Findings(part, threads, white) for part in excerpt.real_parts()]
     noise = parts[0].noise() if len(parts) == 1 else _pooled(*parts)
     return Estimated(noise, [part.records["magnitudes"] for part in parts])
 
@@ -37,12 +35,12 @@ def estimate(
 class _Findings:
     """What is found in one real array."""
 
-    def __init__(self, excerpt: Excerpt, threads: int, has_channels: bool, white: bool) -> None:
+    def __init__(self, excerpt: Excerpt, threads: int, white: bool) -> None:
         self._excerpt = excerpt
         self.records = excerpt.findings(threads)
         self.correlations: dict[Shape, Array] = {}  # of the items that have one
         if np.count_nonzero(self.records["doubt"]):
-            self._settle_doubts(has_channels, white)
+            self._settle_doubts(white)
 
     @property
     def typical(self) -> Array:
@@ -57,7 +55,7 @@ class _Findings:
         signal = signal_at(self.typical, sigma, gain, offset)
         return Noise(sigma, gain, offset, lags, flat=flat, typical_signal=signal)
 
-    def _settle_doubts(self, has_channels: bool, white: bool) -> None:
+    def _settle_doubts(self, white: bool) -> None:
         excerpt, doubts = self._excerpt, self.records["doubt"]
         sparse = excerpt.sparse(self.records) & (doubts == GAPS)
         for index, found in excerpt.searches(sparse).items() if sparse.any() else ():
@@ -70,7 +68,7 @@ class _Findings:
             elif not white:
                 self._look_for_correlation(index, expected=False)
         # What correlates one channel's noise is in the instrument, and so is in the others too.
-        proven = {index[:-1] for index in self.correlations} if has_channels else set()
+        proven = {index[:-1] for index in self.correlations} if excerpt.has_channels else set()
         for index in doubtful:
             is_open = doubts[index] == COLOURED and index not in self.correlations
             if is_open and index[:-1] in proven:

@@ -14,9 +14,8 @@ from besovfit import _core
 from besovfit._data.arrays import Array, floating_type, item_of
 from besovfit._noise import blind, correlation
 from besovfit._noise.excerpt import Excerpt
-from besovfit._noise.magnitudes import typical_noise
+from besovfit._noise.magnitudes import typical_noise, usual_only
 from besovfit._noise.model import Components, Noise
-from besovfit._noise.ranges import usual_only
 
 # Channels are rotated if some pair's local differences are correlated by this much beyond chance.
 # Below it the rotation gains nothing, and would carry one channel's features into the others.
@@ -62,10 +61,10 @@ class Whitening(NamedTuple):
     noise: Noise
 
 
-def estimate(excerpt: Excerpt, has_channels: bool, threads: int) -> blind.Estimated:
+def estimate(excerpt: Excerpt, threads: int) -> blind.Estimated:
     """The whole blind estimate: that of each item, and with channels their components."""
-    noise, magnitudes = blind.estimate(excerpt, threads, has_channels=has_channels)
-    if not has_channels:
+    noise, magnitudes = blind.estimate(excerpt, threads)
+    if not excerpt.has_channels:
         return blind.Estimated(noise, magnitudes)
     rotations, sigma = np.full(noise.shape + noise.shape[-1:], math.nan), np.zeros(noise.shape)
     lags = None if noise.correlation is None else np.array(noise.correlation)

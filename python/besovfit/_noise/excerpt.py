@@ -93,7 +93,7 @@ def usable_profile(profile: Array, values: Array, threads: int = 1) -> Array:
     return passes.mark_gaps(profile, marks, zeros_too=True, threads=threads)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Excerpt:
     """Of an array with the axes (items..., smoothed...): the whole, or parts gathered from it."""
 
@@ -102,18 +102,19 @@ class Excerpt:
     parts: dict[str, Array] | None = None  # (items..., selection, smoothed...)
     found: Array | None = None  # beside parts: a Found for each item that may need one
     profile: "Excerpt | None" = None  # of the `usable_profile`, if the noise has one
+    has_channels: bool = False  # along the last axis of the items
 
     @classmethod
     def of(cls, samples: Samples, profile: Array | None = None, threads: int = 1) -> "Excerpt":
         """Of samples in memory. The usable profile is made whole only if it has to be searched."""
-        shape, values = samples.shape, samples.values
+        shape, values, has_channels = samples.shape, samples.values, samples.layout.has_channels
         if profile is None:
-            return cls(shape, values)
+            return cls(shape, values, has_channels=has_channels)
         levels, few = (cls(shape, array)._part("scattered") for array in (profile, values))
         of_profile = cls(shape, parts={"scattered": usable_profile(levels, few)})
         if of_profile.missed().any():
             of_profile = cls(shape, usable_profile(profile, values, threads))
-        return cls(shape, values, profile=of_profile)
+        return cls(shape, values, profile=of_profile, has_channels=has_channels)
 
     @property
     def items(self) -> Shape:
@@ -127,24 +128,22 @@ class Excerpt:
         pieces = [select(self.whole) for select in _selectors(self.shape, name)]
         return np.stack(pieces, -len(self.shape) - 1)
 
-    def _mapped(
-        self, function: Callable[[Array], Array], found: Array | None, profile: "Excerpt | None"
-    ) -> "Excerpt":
-        if self.whole is not None:
-            return Excerpt(self.shape, function(self.whole), profile=profile)
-        parts = {name: function(part) for name, part in (self.parts or {}).items()}
-        return Excerpt(self.shape, None, parts, found, profile)
+    def _mapped(self, function: Callable[[Array], Array], found: Array | None) -> "Excerpt":
+        whole = None if self.whole is None else function(self.whole)
+        parts = self.parts and {name: function(part) for name, part in self.parts.items()}
+        return dataclasses.replace(self, whole=whole, parts=parts, found=found)
 
     def __getitem__(self, index: Shape) -> "Excerpt":
         found = None if self.found is None else item_of(self.found, index)
-        return self._mapped(lambda array: array[index], found, self.profile and self.profile[index])
+        profile = self.profile and self.profile[index]
+        return dataclasses.replace(self._mapped(lambda array: array[index], found), profile=profile)
 
     def _real_part(self, part: Callable[[Array], Array]) -> "Excerpt":
         def of(found: Found | None) -> Found | None:
             return found and dataclasses.replace(found, values=part(found.values))
 
         found = None if self.found is None else np.asarray(np.frompyfunc(of, 1, 1)(self.found))
-        return self._mapped(part, found, self.profile)
+        return self._mapped(part, found)
 
     def real_parts(self) -> list["Excerpt"]:
         some = self._part("scattered") if self.whole is None else self.whole

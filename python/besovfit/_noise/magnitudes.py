@@ -1,17 +1,18 @@
 """How large each item's samples and noise are, which gives the engine its units.
 
-`magnitudes` are arrays of records with the fields of Magnitudes in cpp/noise/noise.hpp.
+`magnitudes` are arrays of records with the fields of Magnitudes in cpp/noise/noise.hpp. Their
+`range` tells unusual and wild samples, which cpp/base/sample_range.hpp defines.
 """
 
 import math
 
 import numpy as np
 
+from besovfit import _core
 from besovfit._data.arrays import Array
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.fields import signal_at
 from besovfit._noise.model import Noise
-from besovfit._noise.ranges import usual_only
 
 # As a share of the data's size: near the rounding of single precision.
 NEGLIGIBLE = 1e-6
@@ -19,6 +20,22 @@ NEGLIGIBLE = 1e-6
 # tenths of the way up. It is at least the given share of a high one, since the engine spans only
 # that ratio on either side.
 LOW_TENTHS, HIGH_TENTHS, LEAST_SHARE_OF_HIGH = 3, 9, 1e-5
+
+
+def usual_only(values: Array, ranges: Array) -> Array:
+    """With NaN for the unusual samples. The values' axes begin with those of the items."""
+    usual, _ = _core.sample_limits(ranges, noise=0)
+    low, high = (usual[(..., end, *[None] * (values.ndim - ranges.ndim))] for end in (0, 1))
+    unusual = (values < low) | (values > high)
+    return np.where(unusual, math.nan, values) if unusual.any() else values
+
+
+def largest_tame(ranges: Array, noise: float) -> float:
+    """The size above which a sample is wild, even where lone spikes are everywhere."""
+    unspiked = ranges.copy()
+    unspiked["is_spiked"] = False
+    _, tame = _core.sample_limits(unspiked, noise=noise)
+    return float(np.abs(tame).max())
 
 
 def negligible(excerpt: Excerpt, ranges: Array) -> Array:

@@ -14,7 +14,7 @@ from besovfit._data.arrays import Array, Shape
 from besovfit._data.gaps import as_samples
 from besovfit._data.layout import Axes, Axis, resolve
 from besovfit._data.request import NoiseModel, Request
-from besovfit._data.threads import thread_count
+from besovfit._data.workers import thread_count
 from besovfit._noise import fields, words
 
 # A float for one array, or an array with an entry for each item: which, shows only at run time.

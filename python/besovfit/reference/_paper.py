@@ -14,7 +14,7 @@ from besovfit._data.arrays import Array
 from besovfit._fit import schedule as _schedule
 from besovfit._fit.levels import paper_levels
 from besovfit._fit.model import Besov, check_parameters
-from besovfit._noise.gram import gram
+from besovfit._noise.floor import gram
 
 
 def _to_samples(length: int, side: int, order: int) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from besovfit._data import checks
 from besovfit._data.arrays import Array, as_numeric
-from besovfit._data.progress import Progress, counting
+from besovfit._data.workers import Progress, counting
 from besovfit._fit.model import Besov, norm_index
 from besovfit.theory._bumps import Function, on_grid
 from besovfit.theory._error import distance, weighted_norm

@@ -13,7 +13,7 @@ from besovfit._api.backends import fit_backend
 from besovfit._data import checks
 from besovfit._data.arrays import Array, not_finite
 from besovfit._data.gaps import as_samples
-from besovfit._data.threads import thread_count
+from besovfit._data.workers import thread_count
 from besovfit._fit import schedule
 from besovfit._fit.differences import Differences
 from besovfit._fit.model import Besov
