@@ -32,11 +32,11 @@ Index Analysis::threshold(const std::vector<double>& thresholds, Shrinkage shrin
   threshold.emplace(tree, thresholds, shrinkage, surveyor ? &*surveyor : nullptr,
                     workers.threads());
   differences.sweep(*threshold, workers);
-  return threshold->kept_count();
+  return threshold->kept().count();
 }
 
 void Analysis::collect(std::int64_t* keys, double* values, Workers& workers) {
-  state_->threshold.value().collect(keys, values, workers);
+  state_->threshold.value().kept().collect(keys, values, workers);
   state_->threshold.reset();
 }
 

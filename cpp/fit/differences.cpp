@@ -3,14 +3,50 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "fit/least_squares.hpp"
 
 namespace besovfit {
+namespace {
+
+// (65): each cell's polynomial less its parent's, P_child - R P_parent.
+struct Difference {
+  static void apply(const auto& family, const auto& to_first, const auto& to_second) {
+    const auto parent = family.parent();
+    const auto [first, second] = family.children();
+    family.set_children(first - to_first.times(parent), second - to_second.times(parent));
+  }
+};
+
+// In place, as part of the restriction along the first axis, which saves up to 8% of `fit`. Along
+// the last axis a ragged cell is passed over twice, so there whole blocks are subtracted.
+void subtract_parents(const Level& level, const Block& parents, Block& children, Scratch& scratch) {
+  const auto all_of = [](const Block& block) {
+    return Eigen::ArrayXd::MapAligned(block.data, block.layers * block.layer_stride);
+  };
+  if (children.box.rank() == 1) {
+    restrict_to_children(level, parents, children.box, scratch[0], scratch);
+    all_of(children) -= all_of(scratch[0]);
+  } else {
+    restrict_to_children(level, parents, children.box, scratch[1], scratch, 1);
+    const FamilyMap difference{false, apply_to_rows<Difference, Siblings::apart>, nullptr};
+    apply_along(difference, level, 0, children, scratch[1]);
+  }
+}
+
+// Every sample has a positive weight in its cell's mean, so this sees any NaN or infinity.
+void require_finite_means(const Block& block) {
+  for_each_index(block.box.size, [&](const Extents& cell) {
+    if (!std::isfinite(block.layer(0)[cell.dot(block.stride)])) throw NotFinite();
+  });
+}
+
+}  // namespace
 
 Differences::Differences(const DyadicTree& tree, const Window& cells, int fine, int coarse)
     : tree_(tree), cells_(cells), tiers_(plan_tiers(tree, cells.box(), fine, coarse)) {
   for (const Tier& tier : tiers_)
     results_.emplace_back().reshape(ancestors(cells.box(), fine - tier.coarse),
-                                    Index(tree.level(tier.coarse).terms.size()));
+                                    tree.level(tier.coarse).term_count());
 }
 
 Index Differences::tile_count(int level) const {
@@ -19,36 +55,33 @@ Index Differences::tile_count(int level) const {
   return 1;
 }
 
-void Differences::sweep(Consumer& consumer, Workers& workers) {
-  std::vector<TileMemory> memories = tile_memories(tree_, workers.threads());
-  Window source = cells_;
-  for (std::size_t s = 0; s < tiers_.size(); source = results_[s++].window()) {
-    const Tier& tier = tiers_[s];
-    workers.for_each(tier.tiles.count(), [&](Index tile, int thread) {
-      int top = tier.coarse;
-      while (swept_ && top < tier.fine && !consumer.wants(top + 1, tile)) ++top;
-      if (swept_ && top == tier.fine) return;
+void Differences::sweep_tile(std::size_t tier_index, Index tile, Consumer& consumer,
+                             TileMemory& memory, int thread) {
+  const Tier& tier = tiers_[tier_index];
+  // Once the tier's result is stored, there is no need to climb past the coarsest wanted level.
+  int coarsest = tier.coarse;
+  while (swept_ && coarsest < tier.fine && !consumer.wants(coarsest + 1, tile)) ++coarsest;
+  if (swept_ && coarsest == tier.fine) return;
 
-      TileMemory& memory = memories[thread];
-      Block *children = &memory.blocks[0], *parents = &memory.blocks[1];
-      children->load(source, tier.tiles[tile]);
-      for (int level = tier.fine; level > top; --level) {
-        memory.two_scale.merge(level - 1, *children, *parents);
-        if (consumer.wants(level, tile)) {
-          memory.two_scale.subtract(level - 1, *parents, *children);
-          consumer.take(level, tile, *children, thread);
-        }
-        std::swap(children, parents);
-      }
-      if (!swept_) convert(children->view(), results_[s].window()[children->box]);
-    });
+  Block *children = &memory.blocks[0], *parents = &memory.blocks[1];
+  children->load(tier_index == 0 ? cells_ : results_[tier_index - 1].window(), tier.tiles[tile]);
+  for (int k = tier.fine; k > coarsest; --k, std::swap(children, parents)) {
+    fit_parents(tree_.level(k - 1), *children, *parents, memory.scratch);
+    if (!consumer.wants(k, tile)) continue;
+    subtract_parents(tree_.level(k - 1), *parents, *children, memory.scratch);
+    consumer.take(k, tile, *children, thread);
   }
-  swept_ = true;
+  if (!swept_) convert(children->view(), results_[tier_index].window()[children->box]);
+}
 
-  // Every sample has a positive weight in its cell's mean, so this sees any NaN or infinity.
-  for_each_index(top().box.size, [&](const Extents& cell) {
-    if (!std::isfinite(top().layer()[cell.dot(top().stride)])) throw NotFinite();
-  });
+void Differences::sweep(Consumer& consumer, Workers& workers) {
+  std::vector<TileMemory> memories(workers.threads());
+  for (std::size_t t = 0; t < tiers_.size(); ++t)
+    workers.for_each(tiers_[t].tiles.count(), [&](Index tile, int thread) {
+      sweep_tile(t, tile, consumer, memories[thread], thread);
+    });
+  swept_ = true;
+  require_finite_means(top());
   if (tiers_.back().coarse == 0 && consumer.wants(0, 0)) consumer.take(0, 0, top(), 0);
 }
 

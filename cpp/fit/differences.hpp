@@ -1,4 +1,4 @@
-// Step 1 of the paper's section 3: least squares on every cell, and the differences (65).
+// Step 1 of the paper's section 3: the differences (65) on every level, made tile by tile.
 #pragma once
 
 #include "base/parallel.hpp"
@@ -27,11 +27,14 @@ class Differences {
   // The tiles that `level` is cut into.
   Index tile_count(int level) const;
 
-  // Hands the differences to `consumer`; those of level 0 are the root's own coefficients. The
+  // Hands the differences to `consumer`; those of level 0 are the root's coefficients. The
   // first sweep reads every sample. Later ones read only the tiles that the consumer wants.
   void sweep(Consumer& consumer, Workers& workers);
 
  private:
+  void sweep_tile(std::size_t tier_index, Index tile, Consumer& consumer, TileMemory& memory,
+                  int thread);
+
   const DyadicTree& tree_;
   Window cells_;
   std::vector<Tier> tiers_;

@@ -89,6 +89,7 @@ double Function::value_in(Index node, const Point& x, const Extents& sample,
                           const Extents& derivative) const {
   Degrees factors[max_axes];
   if (partition_.node(node).rough) {
+    // The derivatives of 1, t, t^2, ... at the point.
     for (int a = 0; a < sample.rank(); ++a) {
       double power = 1;
       for (int k = 0; k < interpolant_->width(); ++k) {

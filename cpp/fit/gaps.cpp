@@ -1,10 +1,11 @@
+// Everything here is sums of columns and their dot products. Eigen's general matrix products would
+// treble the time to compile this file, and use neither the symmetry of the sums nor R's factors.
 #include "fit/gaps.hpp"
 
 #include <cmath>
 #include <numeric>
 
-#include "base/errors.hpp"
-#include "fit/block.hpp"
+#include "fit/cell_samples.hpp"
 
 namespace besovfit {
 namespace {
@@ -15,240 +16,199 @@ namespace {
 // least squares itself.
 constexpr double least_share = 0.25, least_share_of_leaf = 0.01, least_share_of_root = 1e-11;
 constexpr double significance = 3;  // standard deviations
+constexpr Index numbers_per_task = 1024;
 
-using Sums = Eigen::Map<Eigen::MatrixXd>;
-using ConstSums = Eigen::Map<const Eigen::MatrixXd>;
+// A matrix for each cell of a box of one level.
+struct Table {
+  int level;
+  Box box;
+  Index rows, columns;
+  std::vector<double> numbers = std::vector<double>(rows * columns * box.size.product());
 
-// A cell's sums over its observed samples: of Q Q^T, and then of Q y.
-Index sum_layers(const DyadicTree& tree) { return tree.term_count() * (tree.term_count() + 1); }
+  Matrix operator[](const Extents& cell) {
+    const Extents stride = box.size.strides(rows * columns);
+    return {&numbers[cell.dot(stride) - box.begin.dot(stride)], rows, columns};
+  }
+  View view() const {
+    return View::of(numbers.data(), box.size.inserted(0, rows * columns),
+                    box.size.strides(rows * columns).inserted(0, 1));
+  }
+};
+
+// What one thread works in.
+struct alignas(64) Workspace {
+  CellSamples samples;
+  Eigen::MatrixXd square = {}, tall = {};
+  Eigen::VectorXd misfit = {};
+};
+
+// Times R, the restriction to `child` of level k, from the right and in place.
+void times_restriction(const DyadicTree& tree, int k, const Extents& child,
+                       Eigen::MatrixXd& matrix) {
+  for (int a = 0; a < tree.axes(); ++a) {
+    const DegreeMatrix& along = tree.level(k - 1).restriction(a, child[a]);
+    for (const Fibre& fibre : tree.fibres(a))
+      for (int i = fibre.child_count - 1; i >= 0; --i) {
+        Vector target = column(matrix, fibre.child[i]);
+        target *= along(i, i);
+        for (int j = 0; j < i; ++j) target += along(j, i) * column(matrix, fibre.child[j]);
+      }
+  }
+}
+
+// Cholesky's factorisation L L^T of `lower`, in place, with `misfit` becoming L^-1 misfit. Terms
+// whose pivot is not above their share are left out; the first needs only `first_share`.
+void factorise(Eigen::MatrixXd& lower, Eigen::VectorXd& misfit, double first_share, double share) {
+  for (Index j = 0; j < lower.cols(); ++j) {
+    Vector rest = column(lower, j, j);
+    for (Index k = 0; k < j; ++k) {
+      rest += -lower(j, k) * column(lower, k, j);
+      misfit[j] -= lower(j, k) * misfit[k];
+    }
+    if (rest[0] > (j == 0 ? first_share : share)) {
+      rest /= std::sqrt(rest[0]);
+      misfit[j] /= rest[0];
+    } else {
+      for (Index k = 0; k < j; ++k) lower(j, k) = 0;
+      rest.setZero(), rest[0] = 1, misfit[j] = 0;
+    }
+  }
+}
 
 class GapFiller {
  public:
-  // `cells` holds a box of level `fine`: samples, whose finest cells are on level `leaf`, or the
-  // sums of a coarser level, which is then `leaf` too. The box is taken up to level `coarse`.
-  GapFiller(const DyadicTree& tree, const Window& cells, int fine, int leaf, int coarse,
-            Workers& workers);
+  // Makes the sums of every level.
+  GapFiller(const DyadicTree& tree, const GappedCells& gapped, Workers& workers);
 
-  // The sums of level `coarse`, as (layer, cell).
-  void write_sums(const View& to) const;
-  // `above` has the polynomials of level `coarse`, as (term, cell), or no data if that is the
-  // root. `to` gets the completed samples, or the polynomials of level `fine`.
-  void fill(const View& above, double sigma, bool exact_leaves, const View& to);
+  View coarsest_sums() const { return sums_.back().view(); }
+  void fill(const Filling& filling, const View& filled);
 
  private:
-  // A column for each cell of a box of one level.
-  struct Table {
-    int level;
-    Box box;
-    Eigen::MatrixXd columns;
-
-    Table(int k, const Box& cells, Index rows)
-        : level(k), box(cells), columns(Eigen::MatrixXd::Zero(rows, cells.size.product())) {}
-    Extents cell(Index column) const;
-    Index column(const Extents& cell) const;
-    View view() const;
-  };
-
-  void for_each_cell(const Table& table, const std::function<void(Index, const Extents&)>& visit);
-  template <class Visit>
-  void for_each_sample(int level, const Extents& cell, Visit&& visit) const;
-  Eigen::MatrixXd restriction(int level, const Extents& child) const;
-  void correct(const Table& sums, Index column, double sigma, double share,
-               Eigen::Ref<Eigen::VectorXd> polynomial) const;
+  bool from_samples() const { return cells_.layers() == 1; }
+  void for_each_cell(const Table& table,
+                     const std::function<void(const Extents&, Workspace&)>& visit);
+  void add_children(Table& children, const Extents& cell, Matrix sums, Workspace& space) const;
+  void correct(Matrix sums, double noise, double first_share, double share, Matrix polynomial,
+               Workspace& space) const;
 
   const DyadicTree& tree_;
+  const Index terms_;
   Window cells_;
-  bool from_samples_;
   Workers& workers_;
+  std::vector<Workspace> spaces_;
   std::vector<Table> sums_;  // from level `leaf` up
   std::vector<Index> by_degree_;
 };
 
-Extents GapFiller::Table::cell(Index column) const {
-  Extents position = box.size.unravel(column);
-  for (int a = 0; a < box.rank(); ++a) position[a] += box.begin[a];
-  return position;
-}
+GapFiller::GapFiller(const DyadicTree& tree, const GappedCells& gapped, Workers& workers)
+    : tree_(tree),
+      terms_(tree.term_count()),
+      cells_(gapped.cells),
+      workers_(workers),
+      spaces_(workers.threads(), Workspace{CellSamples(tree)}) {
+  for (int degree = 0; degree < tree.order(); ++degree)
+    for (Index t = 0; t < terms_; ++t)
+      if (std::accumulate(tree.terms()[t].begin(), tree.terms()[t].end(), 0) == degree)
+        by_degree_.push_back(t);
+  for (int k = gapped.leaf; k >= gapped.coarse; --k)
+    sums_.push_back({k, ancestors(cells_.box(), gapped.fine - k), terms_, terms_ + 1});
 
-Index GapFiller::Table::column(const Extents& cell) const {
-  const Extents stride = box.size.strides();
-  return cell.dot(stride) - box.begin.dot(stride);
-}
-
-View GapFiller::Table::view() const {
-  return View::of(columns.data(), box.size.inserted(0, columns.rows()),
-                  box.size.strides(columns.rows()).inserted(0, 1));
+  if (from_samples()) {
+    for_each_cell(sums_[0], [&](const Extents& cell, Workspace& space) {
+      space.samples.for_each_piece(cells_, gapped.leaf, cell,
+                                   [&](const Box&) { space.samples.add_observed(sums_[0][cell]); });
+    });
+  } else {
+    convert(cells_.view, sums_[0].view());
+  }
+  for (std::size_t s = 1; s < sums_.size(); ++s)
+    for_each_cell(sums_[s], [&](const Extents& cell, Workspace& space) {
+      add_children(sums_[s - 1], cell, sums_[s][cell], space);
+    });
 }
 
 void GapFiller::for_each_cell(const Table& table,
-                              const std::function<void(Index, const Extents&)>& visit) {
-  const Index count = table.columns.cols(), step = std::max<Index>(1, 1024 / table.columns.rows());
-  workers_.for_each(ceil_div(count, step), [&](Index task, int) {
-    for (Index c = task * step; c < std::min((task + 1) * step, count); ++c)
-      visit(c, table.cell(c));
+                              const std::function<void(const Extents&, Workspace&)>& visit) {
+  const Index count = table.box.size.product();
+  const Index step = std::max<Index>(1, numbers_per_task / (table.rows * table.columns));
+  workers_.for_each(ceil_div(count, step), [&](Index task, int thread) {
+    for (Index c = task * step; c < std::min((task + 1) * step, count); ++c) {
+      Extents cell = table.box.size.unravel(c);
+      for (int a = 0; a < cell.rank(); ++a) cell[a] += table.box.begin[a];
+      visit(cell, spaces_[thread]);
+    }
   });
 }
 
-// Calls visit(box, values, basis) for runs of a cell's samples; `basis()` has a column for each.
-template <class Visit>
-void GapFiller::for_each_sample(int k, const Extents& cell, Visit&& visit) const {
-  constexpr Index run = 256;
-  const Level& level = tree_.level(k);
-  const int axes = tree_.axes(), order = tree_.order();
-  Box box{cell, cell};
-  for (int a = 0; a < axes; ++a)
-    box.begin[a] *= level.side, box.size[a] = level.basis(a, cell[a]).length();
-  Extents piece(axes, 1);
-  for (int a = axes - 1; a >= 0; --a)
-    piece[a] = std::clamp<Index>(run / piece.product(), 1, box.size[a]);
-
-  thread_local Eigen::VectorXd values;
-  thread_local Eigen::MatrixXd basis;
-  const Tiling pieces(box, piece);
-  for (Index p = 0; p < pieces.count(); ++p) {
-    const Box part = pieces[p];
-    values.resize(part.size.product());
-    convert(cells_[part], View::of(values.data(), part.size.inserted(0, 1)));
-    visit(part, values, [&]() -> Eigen::MatrixXd& {
-      basis.resize(tree_.term_count(), values.size());
-      Degrees along[max_axes];
-      Index column = 0;
-      for_each_index(part.size, [&](const Extents& position) {
-        // Only the axes that have just moved need new values.
-        for (int a = axes - 1; a >= 0 && (a == axes - 1 || position[a + 1] == 0); --a)
-          level.basis(a, cell[a])
-              .evaluate(double(part.begin[a] - box.begin[a] + position[a]), order, 0,
-                        along[a].data());
-        for (Index t = 0; t < basis.rows(); ++t) {
-          double product = 1;
-          for (int a = 0; a < axes; ++a) product *= along[a][tree_.terms()[t][a]];
-          basis(t, column) = product;
-        }
-        ++column;
-      });
-      return basis;
-    });
-  }
+// A child's sums S and b are R^T S R and R^T b in its parent's basis.
+void GapFiller::add_children(Table& children, const Extents& cell, Matrix sums,
+                             Workspace& space) const {
+  Eigen::MatrixXd &square = space.square, &tall = space.tall;
+  square.resize(terms_, terms_), tall.resize(terms_ + 1, terms_);
+  for_each_index(Extents(cell.rank(), 2), [&](Extents child) {
+    for (int a = 0; a < cell.rank(); ++a)
+      if ((child[a] += 2 * cell[a]) >= children.box.end(a)) return;
+    const Matrix of_child = children[child];
+    std::copy_n(of_child.data(), square.size(), square.data());
+    times_restriction(tree_, children.level, child, square);
+    // R^T S is the transpose of that, and b^T goes below it.
+    for (Index j = 0; j < terms_; ++j)
+      for (Index i = 0; i <= terms_; ++i) tall(i, j) = i < terms_ ? square(j, i) : of_child(j, i);
+    times_restriction(tree_, children.level, child, tall);
+    for (Index j = 0; j < terms_; ++j)
+      for (Index i = 0; i <= terms_; ++i) sums(j, i) += tall(i, j);
+  });
 }
 
-// Entry (j, i) is the coefficient of a child's term j in its parent's term i.
-Eigen::MatrixXd GapFiller::restriction(int k, const Extents& child) const {
-  const Level& above = tree_.level(k - 1);
-  const std::vector<Term>& terms = tree_.terms();
-  Eigen::MatrixXd matrix = Eigen::MatrixXd::Ones(tree_.term_count(), tree_.term_count());
-  for (int a = 0; a < child.rank(); ++a) {
-    const DegreeMatrix& along = above.restriction(a, child[a]);
-    for (Index i = 0; i < matrix.cols(); ++i)
-      for (Index j = 0; j < matrix.rows(); ++j) matrix(j, i) *= along(terms[j][a], terms[i][a]);
-  }
-  return matrix;
-}
-
-GapFiller::GapFiller(const DyadicTree& tree, const Window& cells, int fine, int leaf, int coarse,
-                     Workers& workers)
-    : tree_(tree),
-      cells_(cells),
-      from_samples_(cells.layers() == 1),
-      workers_(workers),
-      by_degree_(tree.term_count()) {
-  const Index terms = tree.term_count();
-  const auto degree = [&](Index t) {
-    return std::accumulate(tree.terms()[t].begin(), tree.terms()[t].end(), 0);
-  };
-  std::iota(by_degree_.begin(), by_degree_.end(), 0);
-  std::stable_sort(by_degree_.begin(), by_degree_.end(),
-                   [&](Index a, Index b) { return degree(a) < degree(b); });
-  for (int k = leaf; k >= coarse; --k)
-    sums_.emplace_back(k, ancestors(cells.box(), fine - k), sum_layers(tree));
-
-  if (!from_samples_) convert(cells.view, sums_[0].view());
-  if (from_samples_) {
-    for_each_cell(sums_[0], [&](Index c, const Extents& cell) {
-      Sums sums(sums_[0].columns.col(c).data(), terms, terms + 1);
-      for_each_sample(leaf, cell, [&](const Box&, Eigen::VectorXd& values, auto&& make_basis) {
-        if (values.array().isInf().any()) throw NotFinite();
-        if (values.array().isNaN().all()) return;
-        Eigen::MatrixXd& basis = make_basis();
-        for (Index i = 0; i < values.size(); ++i)
-          if (std::isnan(values[i])) values[i] = 0, basis.col(i).setZero();
-        sums.leftCols(terms).noalias() += basis * basis.transpose();
-        sums.col(terms).noalias() += basis * values;
-      });
-    });
-  }
-  for (std::size_t s = 1; s < sums_.size(); ++s) {
-    const Table& children = sums_[s - 1];
-    for_each_cell(sums_[s], [&](Index c, const Extents& cell) {
-      Sums sums(sums_[s].columns.col(c).data(), terms, terms + 1);
-      for_each_index(Extents(cell.rank(), 2), [&](Extents child) {
-        for (int a = 0; a < cell.rank(); ++a)
-          if ((child[a] += 2 * cell[a]) >= children.box.end(a)) return;
-        const Eigen::MatrixXd down = restriction(children.level, child);
-        const Eigen::MatrixXd up =
-            down.transpose() *
-            ConstSums(children.columns.col(children.column(child)).data(), terms, terms + 1);
-        sums.leftCols(terms).noalias() += up.leftCols(terms) * down;
-        sums.col(terms) += up.col(terms);
-      });
-    });
-  }
-}
-
-void GapFiller::write_sums(const View& to) const { convert(sums_.back().view(), to); }
-
-// Cholesky's factorisation by rising degree, passing over the terms that are not determined.
-void GapFiller::correct(const Table& table, Index column, double sigma, double share,
-                        Eigen::Ref<Eigen::VectorXd> polynomial) const {
-  const Index terms = tree_.term_count();
-  const ConstSums sums(table.columns.col(column).data(), terms, terms + 1);
+// Adds least squares on the polynomial's misfit, by rising degree, in the terms that are determined
+// and where it exceeds `noise`.
+void GapFiller::correct(Matrix sums, double noise, double first_share, double share,
+                        Matrix polynomial, Workspace& space) const {
   if (sums(0, 0) == 0) return;
-  const bool root = table.level == 0;
-  Eigen::MatrixXd lower = sums.leftCols(terms)(by_degree_, by_degree_);
-  Eigen::VectorXd misfit = (sums.col(terms) - sums.leftCols(terms) * polynomial).eval()(by_degree_);
-  for (Index j = 0; j < terms; ++j) {
-    auto rest = lower.col(j).tail(terms - j);
-    rest -= lower.bottomLeftCorner(terms - j, j) * lower.row(j).head(j).transpose();
-    if (rest[0] > (j || root ? share : 0)) {
-      rest /= std::sqrt(rest[0]);
-      misfit[j] = (misfit[j] - lower.row(j).head(j).dot(misfit.head(j))) / rest[0];
-    } else {
-      rest.setZero(), lower.row(j).setZero(), lower(j, j) = 1, misfit[j] = 0;
-    }
+  Eigen::MatrixXd& lower = space.square;
+  Eigen::VectorXd& misfit = space.misfit;
+  lower.resize(terms_, terms_), misfit.resize(terms_);
+  for (Index j = 0; j < terms_; ++j) {
+    const Index term = by_degree_[j];
+    misfit[j] = sums(term, terms_) - column(sums, term).dot(column(polynomial, 0));
+    for (Index i = j; i < terms_; ++i) lower(i, j) = sums(by_degree_[i], term);
   }
-  // Under noise alone these are now independent, with variance sigma^2.
-  if (!root) misfit = (misfit.array().abs() > significance * sigma).select(misfit, 0);
-  lower.triangularView<Eigen::Lower>().transpose().solveInPlace(misfit);
-  polynomial(by_degree_) += misfit;
+  factorise(lower, misfit, first_share, share);
+  // Under noise alone the misfits are now independent, with variance sigma^2. Then L^-T.
+  for (Index j = terms_ - 1; j >= 0; --j) {
+    if (std::abs(misfit[j]) <= noise) misfit[j] = 0;
+    misfit[j] = (misfit[j] - column(lower, j, j + 1).dot(column(misfit, 0, j + 1))) / lower(j, j);
+    polynomial(by_degree_[j]) += misfit[j];
+  }
 }
 
-void GapFiller::fill(const View& above, double sigma, bool exact_leaves, const View& to) {
-  const Index terms = tree_.term_count();
-  Table parents(sums_.back().level, sums_.back().box, terms);
-  if (above.data) convert(above, parents.view());
-  if (!above.data) correct(sums_.back(), 0, sigma, least_share_of_root, parents.columns.col(0));
+void GapFiller::fill(const Filling& filling, const View& filled) {
+  Table parents{sums_.back().level, sums_.back().box, terms_, 1};
+  if (filling.above.data) {
+    convert(filling.above, parents.view());
+  } else {
+    const Extents& root = parents.box.begin;
+    correct(sums_.back()[root], 0, least_share_of_root, least_share_of_root, parents[root],
+            spaces_[0]);
+  }
   for (auto sums = sums_.rbegin() + 1; sums != sums_.rend(); ++sums) {
-    Table children(sums->level, sums->box, terms);
-    for_each_cell(*sums, [&](Index c, const Extents& cell) {
+    const bool exact = filling.exact_leaves && from_samples() && sums->level == sums_[0].level;
+    const double share = exact ? least_share_of_leaf : least_share;
+    Table children{sums->level, sums->box, terms_, 1};
+    for_each_cell(*sums, [&](const Extents& cell, Workspace& space) {
       const Extents parent = ancestors({cell, Extents(cell.rank(), 1)}, 1).begin;
-      children.columns.col(c) =
-          restriction(sums->level, cell) * parents.columns.col(parents.column(parent));
-      const bool exact = exact_leaves && from_samples_ && sums->level == sums_[0].level;
-      correct(*sums, c, sigma, exact ? least_share_of_leaf : least_share, children.columns.col(c));
+      Matrix polynomial = children[cell];
+      std::copy_n(parents[parent].data(), terms_, polynomial.data());
+      tree_.restrict_to(sums->level, cell, polynomial.data());
+      correct((*sums)[cell], significance * filling.sigma, 0, share, polynomial, space);
     });
     parents = std::move(children);
   }
-  if (!from_samples_) return convert(parents.view(), to);
-  for_each_cell(parents, [&](Index c, const Extents& cell) {
-    for_each_sample(
-        parents.level, cell, [&](const Box& part, Eigen::VectorXd& values, auto&& make_basis) {
-          if (values.hasNaN())
-            values = values.array()
-                         .isNaN()
-                         .select(make_basis().transpose() * parents.columns.col(c), values)
-                         .eval();
-          convert(View::of(values.data(), part.size.inserted(0, 1)),
-                  Window{to, cells_.origin}[part]);
-        });
+  if (!from_samples()) return convert(parents.view(), filled);
+  for_each_cell(parents, [&](const Extents& cell, Workspace& space) {
+    space.samples.for_each_piece(cells_, parents.level, cell, [&](const Box& piece) {
+      convert(space.samples.filled(parents[cell]), Window{filled, cells_.origin}[piece]);
+    });
   });
 }
 
@@ -256,18 +216,17 @@ void GapFiller::fill(const View& above, double sigma, bool exact_leaves, const V
 
 Extents shape_of_sums(const DyadicTree& tree, const GappedCells& gapped) {
   const Box top = ancestors(gapped.cells.box(), gapped.fine - gapped.coarse);
-  return top.size.inserted(0, sum_layers(tree));
+  return top.size.inserted(0, tree.term_count() * (tree.term_count() + 1));
 }
 
 void sum_observed(const DyadicTree& tree, const GappedCells& gapped, const View& sums,
                   Workers& workers) {
-  GapFiller(tree, gapped.cells, gapped.fine, gapped.leaf, gapped.coarse, workers).write_sums(sums);
+  convert(GapFiller(tree, gapped, workers).coarsest_sums(), sums);
 }
 
 void fill_gaps(const DyadicTree& tree, const GappedCells& gapped, const Filling& filling,
                const View& filled, Workers& workers) {
-  GapFiller(tree, gapped.cells, gapped.fine, gapped.leaf, gapped.coarse, workers)
-      .fill(filling.above, filling.sigma, filling.exact_leaves, filled);
+  GapFiller(tree, gapped, workers).fill(filling, filled);
 }
 
 }  // namespace besovfit

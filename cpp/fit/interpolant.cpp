@@ -21,6 +21,7 @@ LagrangeTable make_lagrange_table() {
         double denominator = 1;
         for (int j = 0; j < width; ++j) {
           if (j == i) continue;
+          // Times (t - the position of point j).
           for (int k = width - 1; k >= 0; --k)
             m(k, i) = (k ? m(k - 1, i) : 0) - (j - zero) * m(k, i);
           denominator *= i - j;

@@ -1,7 +1,7 @@
 // Local Lagrange interpolation of values on the sample grid.
 //
 // A polynomial that passes through the few samples of a small cell swings wildly between them.
-// Where a fit without a model keeps such cells, it is this interpolant of its own grid values:
+// Where a fit without a model keeps such cells, it is this interpolant of its grid values:
 // centred stencils of up to eight points have Lebesgue constants of at most 1.49, against the
 // cubic spline's 1.55.
 #pragma once

@@ -6,6 +6,8 @@
 namespace besovfit {
 namespace {
 
+constexpr Index cells_between_polls = 4096;
+
 Extents shifted_down(Extents cell, int levels) {
   for (int a = 0; a < cell.rank(); ++a) cell[a] >>= levels;
   return cell;
@@ -28,7 +30,7 @@ Partition::Partition(const DyadicTree& tree, const Coefficients& kept, Index tam
 
 Index Partition::add_child(Index parent, const Extents& cell) {
   const int k = nodes_[parent].level + 1;
-  const Level &level = tree_.level(k), &above = tree_.level(k - 1);
+  const Level& level = tree_.level(k);
   const Index n = Index(nodes_.size()), terms = tree_.term_count();
   if (n > UINT32_MAX) throw std::length_error("the partition has more than 2^32 cells");
   bool rough = false;
@@ -42,18 +44,8 @@ Index Partition::add_child(Index parent, const Extents& cell) {
 
   polynomials_.resize((n + 1) * terms);
   if (rough) return n;
-  double* own = &polynomials_[n * terms];
-  std::copy_n(polynomial(parent), terms, own);
-  for (int a = 0; a < cell.rank(); ++a) {
-    const DegreeMatrix& m = above.restriction(a, cell[a]);
-    for (const Fibre& fibre : tree_.fibres(a)) {
-      for (int j = 0; j < fibre.child_count; ++j) {
-        double sum = 0;
-        for (int i = j; i < fibre.child_count; ++i) sum += m(j, i) * own[fibre.child[i]];
-        own[fibre.child[j]] = sum;
-      }
-    }
-  }
+  std::copy_n(polynomial(parent), terms, &polynomials_[n * terms]);
+  tree_.restrict_to(k, cell, &polynomials_[n * terms]);
   return n;
 }
 
@@ -64,12 +56,13 @@ void Partition::insert_level(int k, const Coefficients& kept, Workers& workers) 
   std::vector<Index> path{0};
   Extents previous(tree_.axes());
   for (Index i = 0, visits = 0; i < kept.size; ++visits) {
-    if (visits % 4096 == 0) workers.poll_if_due();
+    if (visits % cells_between_polls == 0) workers.poll_if_due();
     const Index flat = (kept.keys[i] - level.first_key) / terms;
     const Extents cell = level.cells.unravel(flat);
     std::uint64_t changed = 0;
     for (int a = 0; a < cell.rank(); ++a) changed |= cell[a] ^ previous[a];
     previous = cell;
+    // Two cells share their ancestors as far down as their indices share their leading bits.
     path.resize(std::min<Index>(Index(path.size()), k + 1 - std::bit_width(changed)));
     while (int(path.size()) <= k && !nodes_[path.back()].rough) {
       const Extents ancestor = shifted_down(cell, k - int(path.size()));
@@ -80,6 +73,7 @@ void Partition::insert_level(int k, const Coefficients& kept, Workers& workers) 
     const Index n = path.back();
     const std::int64_t first = level.first_key + flat * terms;
     if (nodes_[n].rough) {
+      // All that this row keeps under the rough node is passed over.
       const Index span = Index{1} << (k - nodes_[n].level);
       const Index left = std::min(span - cell.back() % span, level.cells.back() - cell.back());
       while (i < kept.size && kept.keys[i] < first + left * terms) ++i;
@@ -94,6 +88,7 @@ void Partition::build_shortcuts() {
   shortcuts_.assign(1, 0);
   shortcut_stride_ = tree_.level(0).cells.strides();
   int k = 0;
+  // The table stays in proportion to the nodes, or else within a page of memory.
   const Index limit = 2 * Index(nodes_.size()) + 1024;
   for (; k < tree_.depth() && tree_.level(k + 1).cells.product() <= limit; ++k) {
     const Extents& cells = tree_.level(k + 1).cells;

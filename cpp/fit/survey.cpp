@@ -11,6 +11,8 @@ namespace {
 constexpr int bin_shift = 50, fraction_bits = 12;
 constexpr std::uint64_t one = std::uint64_t{1} << fraction_bits;
 constexpr std::uint64_t first_bin = std::bit_cast<std::uint64_t>(1.0) >> bin_shift;
+// Larger squares, infinity too, share the last bin: about 800 bins then hold everything.
+constexpr double largest_square = 0x1p200;
 
 double bin_edge(Index bin) { return std::bit_cast<double>((first_bin + bin) << bin_shift); }
 
@@ -25,47 +27,53 @@ Surveyor::Surveyor(const DyadicTree& tree, const Differences& differences, doubl
   for (int k = 0; k < int(floors_.size()); ++k) totals_.emplace_back(differences.tile_count(k));
 }
 
+BESOVFIT_INLINE void Surveyor::add(std::vector<Tally>& tallies, double square, double variance) {
+  const auto bits = std::bit_cast<std::uint64_t>(std::min(square, largest_square));
+  const std::size_t bin = (bits >> bin_shift) - first_bin;
+  if (bin >= tallies.size()) tallies.resize(bin + 16);  // four octaves to spare
+  const auto weight = std::uint64_t(std::int64_t(variance * one + 0.5));
+  tallies[bin].weight += weight;
+  tallies[bin].moment += weight * (bits >> (bin_shift - fraction_bits) & (one - 1));
+}
+
 void Surveyor::take(int level, Index tile, const Block& block, int thread) {
-  using V = Lanes<double>;
   const DifferenceNoise& noise = noises_[level];
   std::vector<Tally>& tallies = tallies_[thread][level];
-  const double scale = 1 / unit_;
-  const V floor = broadcast(std::max(1.0, floors_[level] * floors_[level]));
-  V bulk{}, peak{};
+  const Index length = block.box.size.back();
+  const double scale = 1 / unit_, floor = std::max(1.0, floors_[level] * floors_[level]);
+  Pack bulk = Pack::Zero();
+  double peak = floor;
   for_each_row(block.box.size, [&](const Extents& position) {
     const Index kind = noise.kind_of_row(block.box, position), start = position.dot(block.stride);
     for (Index t = 0; t < block.layers; ++t) {
       const DifferenceNoise::Row row = noise.row(block.box, kind, t);
       const double* values = block.layer(t) + start;
-      V row_bulk{};
-      for (Index x = 0; x < block.box.size.back(); x += lane_count<double>) {
-        const V inverse = row.inverse(x), u = inverse > 0 ? load(values + x) * scale : 0;
-        const V square = u * u * inverse;
-        V counted = u * u;
-        if (unsigned over = exceeds(square, floor)) [[unlikely]] {
-          const V variance = 1 / inverse, bounded = smaller(square, broadcast(0x1p200));
-          counted = square > floor ? floor * variance : counted;
-          peak = larger(square, peak);
-          for (; over; over &= over - 1) {
-            const int lane = std::countr_zero(over);
-            const auto bits = std::bit_cast<std::uint64_t>(+bounded[lane]);
-            const std::size_t bin = (bits >> bin_shift) - first_bin;
-            if (bin >= tallies.size()) tallies.resize(bin + 16);
-            const auto weight = std::uint64_t(std::int64_t(variance[lane] * one + 0.5));
-            tallies[bin].weight += weight;
-            tallies[bin].moment += weight * (bits >> (bin_shift - fraction_bits) & (one - 1));
+      Pack row_bulk = Pack::Zero();
+      for (Index x = 0; x < length; x += pack_size) {
+        const Pack inverse = row.inverse(x);
+        // The weighted z^2. The padding past a row's end may hold anything.
+        Pack weighted =
+            select_above(inverse, 0, load_pack(values + x) * scale, Pack::Zero()).square();
+        const Pack square = weighted * inverse;
+        if (unsigned above = bits_above(square, floor)) [[unlikely]] {
+          const Pack variance = inverse.inverse();
+          weighted = select_above(square, floor, floor * variance, weighted);
+          for (; above; above &= above - 1) {
+            const int cell = std::countr_zero(above);
+            add(tallies, square[cell], variance[cell]);
+            peak = std::max(peak, square[cell]);
           }
         }
-        row_bulk += counted;
+        row_bulk += weighted;
       }
       bulk += row_bulk;
     }
   });
-  totals_[level][tile] = {lane_sum(bulk), std::max(lane_max(peak), floor[0])};
+  totals_[level][tile] = {bulk.sum(), peak};
 }
 
 double Surveyor::peak(int level, Index tile) const {
-  // The margin covers the different rounding of the threshold's own comparison.
+  // The margin covers the different rounding of the threshold's comparison.
   return wants(level, tile) ? std::sqrt(totals_[level][tile].peak) * unit_ * (1 + 1e-12) : INFINITY;
 }
 

@@ -28,6 +28,7 @@ class Surveyor final : public Consumer {
     std::uint64_t weight = 0, moment = 0;  // in fixed point
   };
 
+  static void add(std::vector<Tally>& tallies, double square, double variance);
   std::vector<Tally> tallies_of_all_threads(int level) const;
 
   double unit_;

@@ -27,6 +27,7 @@ class LevelDifferences {
       const Index start = position.dot(block.stride);
       for (Index i = kept_.find(first); i < kept_.size && kept_.keys[i] < last; ++i) {
         const Index place = kept_.keys[i] - first;
+        // place / terms, without a division; the half keeps rounding from crossing an integer.
         const Index x = Index((double(place) + 0.5) * inverse_terms);
         // A term without a slot vanishes on the samples.
         if (const int slot = slots_[place - x * terms]; slot >= 0)
@@ -38,7 +39,7 @@ class LevelDifferences {
  private:
   const Level& level_;
   Coefficients kept_;
-  std::vector<int> slots_;
+  std::vector<int> slots_;  // the layer of a block that holds each term, or -1
 };
 
 }  // namespace
@@ -47,14 +48,14 @@ void synthesise(const DyadicTree& tree, const Coefficients& kept, const View& sa
                 Workers& workers) {
   std::vector<LevelDifferences> differences;
   for (int k = 0; k <= tree.depth(); ++k) differences.emplace_back(tree, k, kept);
-  std::vector<TileMemory> memories = tile_memories(tree, workers.threads());
+  std::vector<TileMemory> memories(workers.threads());
   const std::vector<Tier> tiers = plan_tiers(tree, Box::whole(tree.shape()), tree.depth(), 0);
 
   Block source, result;
-  source.reshape(Box::whole(tree.level(0).cells), Index(tree.level(0).terms.size()));
+  source.reshape(Box::whole(tree.level(0).cells), tree.level(0).term_count());
   for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier, std::swap(source, result)) {
     const bool last = tier->fine == tree.depth();
-    if (!last) result.reshape(tier->tiles.whole, Index(tree.level(tier->fine).terms.size()));
+    if (!last) result.reshape(tier->tiles.whole, tree.level(tier->fine).term_count());
     const Window target =
         last ? Window{samples.expanded(0), Extents(tree.axes())} : result.window();
     workers.for_each(tier->tiles.count(), [&](Index tile, int thread) {
@@ -64,7 +65,9 @@ void synthesise(const DyadicTree& tree, const Coefficients& kept, const View& sa
       parents->load(source.window(), ancestors(box, tier->fine - tier->coarse));
       if (tier->coarse == 0) differences[0].add_to(*parents);
       for (int k = tier->coarse + 1; k <= tier->fine; ++k) {
-        memory.two_scale.split(k - 1, *parents, ancestors(box, tier->fine - k), *children);
+        // (68), one level at a time: the sum so far in the children's bases, plus their T_k.
+        restrict_to_children(tree.level(k - 1), *parents, ancestors(box, tier->fine - k), *children,
+                             memory.scratch);
         differences[k].add_to(*children);
         std::swap(parents, children);
       }

@@ -1,6 +1,7 @@
 // Step 2 of the paper's section 3: keep the differences that stand out.
 #pragma once
 
+#include "fit/kept_store.hpp"
 #include "fit/survey.hpp"
 
 namespace besovfit {
@@ -15,28 +16,13 @@ class Threshold final : public Consumer {
   bool wants(int level, Index tile) const override;
   void take(int level, Index tile, const Block& differences, int thread) override;
 
-  Index kept_count() const;
-  // Writes what was kept, by increasing key.
-  void collect(std::int64_t* keys, double* values, Workers& workers) const;
+  const KeptStore& kept() const { return kept_; }
 
  private:
-  // What one row of a block kept: its keys are in order, and no other row's lie between them.
-  struct Run {
-    const std::int64_t* keys;
-    const double* values;
-    Index size;
-  };
-  struct Page {
-    Buffer<std::int64_t> keys;
-    Buffer<double> values;
-    Index used = 0, capacity = 0;
-  };
-  struct alignas(64) Kept {
-    std::vector<Page> pages;
-    std::vector<Run> runs;
-    std::vector<DifferenceNoise::Row> rows;
-    Buffer<double> shrunk;
-    Page& page_with_room(Index size);
+  // What one thread holds of the row that it is at.
+  struct alignas(64) RowMemory {
+    std::vector<DifferenceNoise::Row> noises;  // of each term
+    Buffer<double> shrunk;                     // a pack for each term
   };
 
   const DyadicTree& tree_;
@@ -44,7 +30,8 @@ class Threshold final : public Consumer {
   Shrinkage shrinkage_;
   const Surveyor* surveyor_;
   std::vector<DifferenceNoise> noises_;
-  std::vector<Kept> kept_;  // by thread
+  std::vector<RowMemory> memories_;
+  KeptStore kept_;
 };
 
 }  // namespace besovfit

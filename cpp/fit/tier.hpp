@@ -1,7 +1,7 @@
-// A sweep over memory: a run of levels that each tile goes through in cache.
+// A tier is a run of levels that each tile goes through in cache, in one pass over memory.
 #pragma once
 
-#include "fit/block.hpp"
+#include "fit/two_scale.hpp"
 
 namespace besovfit {
 
@@ -17,10 +17,8 @@ std::vector<Tier> plan_tiers(const DyadicTree& tree, Box box, int fine, int coar
 
 // What one thread needs to take a tile from level to level.
 struct TileMemory {
-  explicit TileMemory(const DyadicTree& tree) : two_scale(tree) {}
-  TwoScale two_scale;
-  Block blocks[2];
+  Block blocks[2];  // children and parents, by turns
+  Scratch scratch;
 };
-std::vector<TileMemory> tile_memories(const DyadicTree& tree, int threads);
 
 }  // namespace besovfit

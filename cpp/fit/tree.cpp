@@ -42,6 +42,20 @@ DyadicTree::DyadicTree(const Extents& shape, int order) : shape_(shape), order_(
   }
 }
 
+void DyadicTree::restrict_to(int k, const Extents& child, double* polynomial) const {
+  for (int a = 0; a < axes(); ++a) {
+    const DegreeMatrix& matrix = levels_[k - 1].restriction(a, child[a]);
+    for (const Fibre& fibre : fibres_[a]) {
+      for (int j = 0; j < fibre.child_count; ++j) {
+        double sum = 0;
+        for (int i = j; i < fibre.child_count; ++i)
+          sum += matrix(j, i) * polynomial[fibre.child[i]];
+        polynomial[fibre.child[j]] = sum;
+      }
+    }
+  }
+}
+
 std::vector<int> DyadicTree::terms_below(const Extents& caps) const {
   std::vector<int> result;
   for (int t = 0; t < term_count(); ++t)

@@ -42,6 +42,7 @@ struct Level {
   // Coefficient `term` of row-major cell c has the key first_key + c * (all terms) + term.
   std::int64_t first_key;
 
+  Index term_count() const { return Index(terms.size()); }
   // From a cell of this level to its child, which has this index on the next.
   const DegreeMatrix& restriction(int axis, Index child) const {
     return links[axis].full[child / 2 == cells[axis] - 1][child % 2];
@@ -66,6 +67,10 @@ class DyadicTree {
   // The first key of level k, for k up to depth + 1.
   std::int64_t first_key(int k) const { return k > depth() ? key_count_ : levels_[k].first_key; }
 
+  // Rewrites all terms of a polynomial in the basis of `child`, a cell of level k, from that of
+  // its parent: R times the polynomial, in place.
+  void restrict_to(int k, const Extents& child, double* polynomial) const;
+
  private:
   std::vector<int> terms_below(const Extents& caps) const;
   std::vector<Fibre> fibres_between(const std::vector<int>& child, const std::vector<int>& parent,
@@ -79,6 +84,15 @@ class DyadicTree {
   std::vector<Level> levels_;
   std::int64_t key_count_ = 0;
 };
+
+// The cells `levels` levels above `box`, which must begin on their boundaries.
+inline Box ancestors(Box box, int levels) {
+  for (int a = 0; a < box.rank(); ++a) {
+    box.begin[a] >>= levels;
+    box.size[a] = (box.size[a] + (Index{1} << levels) - 1) >> levels;
+  }
+  return box;
+}
 
 // Kept coefficients, by increasing key, in arrays that somebody else owns.
 struct Coefficients {

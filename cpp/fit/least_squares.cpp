@@ -1,0 +1,29 @@
+#include "fit/least_squares.hpp"
+
+namespace besovfit {
+namespace {
+
+// The bases are orthonormal on the samples, so least squares is the transpose of restriction:
+// P_parent = sum over its children of R^T P_child.
+struct LeastSquares {
+  static constexpr bool writes_parent = true;
+  static void apply(const auto& family, const auto& to_first, const auto& to_second) {
+    const auto [first, second] = family.children();
+    family.set_parent(to_first.transposed_times(first) + to_second.transposed_times(second));
+  }
+};
+
+}  // namespace
+
+void fit_parents(const Level& level, const Block& children, Block& parents, Scratch& scratch) {
+  const Box box = ancestors(children.box, 1);
+  const Block* from = &children;
+  for (int a = 0; a < box.rank(); ++a) {
+    Block& to = a + 1 == box.rank() ? parents : scratch[a % 2];
+    to.reshape(from->box.with(a, box[a]), level.links[a].parent_terms);
+    apply_along(map_of<LeastSquares>, level, a, *from, to);
+    from = &to;
+  }
+}
+
+}  // namespace besovfit
