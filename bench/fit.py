@@ -33,7 +33,7 @@ def data(shape: tuple[int, ...]) -> np.ndarray:
     return y + sum(np.sin(6 * x) for x in np.ix_(*(np.arange(n) / n for n in shape)))
 
 
-def job(y: np.ndarray, model: bf.Besov, threads: int = 2):
+def fitting(y: np.ndarray, model: bf.Besov, threads: int = 2):
     return lambda: bf.fit(y, SIGMA, model=model, threads=threads).grid()
 
 
@@ -42,7 +42,7 @@ def agreement() -> None:
     for shape in (2**17,), (100_003,), (512, 512), (301, 517), (65, 70, 67), (9, 17, 12, 20):
         for order in range(1, 9):
             y, model = data(shape), bf.Besov(order - 0.3, np.inf, radius=1)
-            one, *others = (job(y, model, threads)() for threads in (1, 2, 7))
+            one, *others = (fitting(y, model, threads)() for threads in (1, 2, 7))
             worst = max(worst, np.abs(one - reference.fit(y, SIGMA, model=model)).max())
             same &= all(np.array_equal(one, other) for other in others)
     print(f"{_core.instruction_set}: within {worst:.1e} of the reference; threads agree: {same}")
@@ -57,7 +57,7 @@ def speed() -> None:
         for order in 2, 3:
             model, free = bf.Besov(order - 0.1, 2, radius=1), bf.Besov(order - 0.1, 2)
             copy, ours, blind, uneven = seconds(
-                y.copy, job(y, model), job(y, free), job(odd, model)
+                y.copy, fitting(y, model), fitting(y, free), fitting(odd, model)
             )
             (plain,) = seconds(
                 lambda y=y, model=model: reference.fit(y, SIGMA, model=model), budget=0.3
@@ -72,7 +72,7 @@ def speed() -> None:
 def scaling() -> None:
     model, times = bf.Besov(2.5, 2, radius=1), {}
     for power in 22, 24, 26, 29:
-        times[power] = seconds(job(data((2**power,)), model))[0] / 2**power
+        times[power] = seconds(fitting(data((2**power,)), model))[0] / 2**power
     print(
         "Time a sample over that at 2^22:",
         {f"2^{p}": round(t / times[22], 2) for p, t in times.items()},
@@ -85,8 +85,8 @@ def scaling() -> None:
     y = data((1024,))
     peer, *ours = seconds(
         lambda: savgol_filter(y, 31, 3),
-        job(y, model),
-        job(y, bf.Besov(2.5, 2)),
+        fitting(y, model),
+        fitting(y, bf.Besov(2.5, 2)),
         lambda: bf.fit(y).grid(),
     )
     print(

@@ -3,7 +3,6 @@
 import functools
 import os
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,7 +82,7 @@ class Estimate:
         """The degrees along each axis of the basis functions that `coefficients` refers to."""
         return np.unique(self._core_terms(), axis=0)
 
-    def __call__(self, points: ArrayLike, nu: int | Sequence[int] | None = None) -> Any:
+    def __call__(self, points: ArrayLike, nu: int | Sequence[int] | None = None) -> Array:
         """Values, or the derivative of order `nu` along each axis, at `points`.
 
         `points` has shape (..., d), or any shape in one dimension.

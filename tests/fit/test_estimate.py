@@ -133,3 +133,17 @@ def test_damaged_files_are_refused(tmp_path, damage, message):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(ValueError, match="not a usable"):
         bf.load(path)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2", "u1"])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_points_of_any_type_reach_axes_that_the_core_reorders(dtype, threads):
+    x, z = np.ix_(2.0 * np.arange(120), 5 - 0.5 * np.arange(9))  # the short axis gives way
+    f = bf.fit(x**2 * z, 0, order=4, spacing=(2, -0.5), origin=(0, 5), threads=threads)
+    points = np.random.default_rng(0).integers((0, 1), (240, 6), (10_000, 2)).astype(dtype)
+    x, z = points.T.astype(float)
+    np.testing.assert_allclose(f(points), x**2 * z, atol=1e-6)
+    np.testing.assert_allclose(f(points, nu=(1, 1)), 2 * x, atol=1e-6)
+    points[[6000, 9000]] = (3, 7), (4, 8)
+    with pytest.raises(ValueError, match=r"\[3.0, 7.0\] is outside"):
+        f(points)

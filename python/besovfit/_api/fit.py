@@ -17,7 +17,7 @@ from besovfit._data.workers import thread_count
 from besovfit._estimate import Estimate
 from besovfit._fit import pipeline, schedule
 from besovfit._fit.model import Besov, check_parameters, norm_index
-from besovfit._fit.noise import refuse_swamping, white_level
+from besovfit._fit.noise import refuse_swamping, white_sigma
 from besovfit._noise.stated import Sigma
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def fit(
     settings = pipeline.Settings(model, q, beta, order, origin, spacing)
 
     backend = fit_backend(data, workers)
-    sigma = white_level(data, sigma, backend)
+    sigma = white_sigma(data, sigma, backend)
     record = pipeline.run(data, sigma, settings, backend)
     refuse_swamping(data, record.kept, sigma, backend)
     return Estimate(record, threads)
@@ -115,7 +115,8 @@ def _samples_on_grid(
         data, spacing, first = _on_coordinates(dataclasses.replace(request, y=data), threads)
         origin = first if origin is None else origin
     steps = tuple(1 / n for n in data.shape) if spacing is None else checks.spacings(spacing, d)
-    return data, checks.finite_per_axis(0 if origin is None else origin, d, "origin"), steps
+    corner = (0.0,) * d if origin is None else checks.finite_per_axis(origin, d, "origin")
+    return data, corner, steps
 
 
 def _one_column(y: ArrayLike) -> ArrayLike:

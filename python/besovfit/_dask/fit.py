@@ -14,7 +14,7 @@ from besovfit._dask.excerpt import gathered
 from besovfit._data.arrays import Array, Shape
 from besovfit._fit.backend import Analysis, CoreAnalysis, Filling, window_on
 from besovfit._fit.levels import levels
-from besovfit._fit.survey import LevelSurvey, merged_surveys
+from besovfit._fit.survey import Survey, merged_surveys
 from besovfit._fit.tree import Kept, Tree
 from besovfit._noise.excerpt import Excerpt
 
@@ -79,9 +79,7 @@ class _BlockAnalysis:
     def __init__(self, blocks: _Blocks) -> None:
         self._blocks = blocks
 
-    def survey(
-        self, unit: float, floors: Sequence[float], variance: _core.Variance
-    ) -> list[LevelSurvey]:
+    def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey:
         return merged_surveys(self._on_every_part(partial(_survey, unit, floors, variance.name)))
 
     def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
@@ -102,9 +100,7 @@ class _BlockAnalysis:
         return parts
 
 
-def _survey(
-    unit: float, floors: Sequence[float], variance: str, analysis: Analysis
-) -> list[LevelSurvey]:
+def _survey(unit: float, floors: Sequence[float], variance: str, analysis: Analysis) -> Survey:
     return analysis.survey(unit, floors, _core.Variance.__members__[variance])
 
 

@@ -1,8 +1,8 @@
 """Order and thresholds from the data, for `fit` without a model. This is not in the paper."""
 
 import math
-from dataclasses import dataclass
 from statistics import NormalDist
+from typing import NamedTuple
 
 from besovfit import _core
 from besovfit._data.arrays import Array
@@ -10,7 +10,6 @@ from besovfit._fit.backend import Backend
 from besovfit._fit.differences import Differences
 from besovfit._fit.levels import dimensions, levels
 from besovfit._fit.seminorm import Resolution
-from besovfit._fit.survey import LevelSurvey
 
 # Differences past this many of their standard deviations are looked at one by one.
 FLOOR = 3.0
@@ -43,8 +42,7 @@ TIE = 1e-12
 _quantile = NormalDist().inv_cdf
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     differences: Differences
     thresholds: list[float]  # on a full cell's coefficient whose noise is sigma_k of (100)
     cost: float  # residual sum of squares plus a price on each kept dimension, over sigma^2
@@ -55,16 +53,16 @@ class Choice:
         return self.cost + max(self.finest - JUMP * other.finest, 0)
 
 
-def _level_threshold(survey: LevelSurvey, dimension: int) -> float:
+def _level_threshold(squares: list[float], weights: list[float], dimension: int) -> float:
     """In standard deviations; infinite for a level that holds only noise."""
-    passed = sum(survey.weights)
-    for square, weight in zip(survey.squares, survey.weights, strict=True):
+    passed = sum(weights)
+    for i, square in enumerate(squares):
         # Where mu are expected, noise gives j or more with a chance below (e mu / j)^j.
         events = passed / ECHOES if passed > ECHOES else 1
         allowed = NOISE_SHARE * passed * dimension ** (-RARITY / events)
         if dimension * math.erfc(math.sqrt(square / 2)) <= allowed and passed > 0:
             return -_quantile(NOISE_SHARE * min(passed / dimension, 1) / 2) - RELIEF
-        passed -= weight
+        passed -= weights[i]
     return math.inf
 
 
@@ -75,19 +73,21 @@ def _try_order(
     differences = Differences(y, order, backend)
     sizes = [size * differences.components for size in dimensions(y.shape, order)]
     floors = [least if least > FLOOR else FLOOR for least in rounding]
-    surveys = differences.survey(unit, floors, _core.Variance.exact)
+    survey = differences.survey(unit, floors, _core.Variance.exact)
     thresholds, cost, finest = [0.0], sizes[0] * FLOOR**2, 0.0
     for k, level in enumerate(levels(y.shape)[1:], 1):
-        survey, energy, z = surveys[k], 0.0, math.inf
-        cost += survey.bulk
-        if survey.squares:
-            z = max(_level_threshold(survey, sizes[k] or 1), rounding[k])
+        squares, weights, energy, z = survey.squares[k], survey.weights[k], 0.0, math.inf
+        cost += survey.bulks[k]
+        if squares:
+            z = max(_level_threshold(squares, weights, sizes[k] or 1), rounding[k])
+            # A difference costs its z^2 if it is dropped and the price if it is kept, of which the
+            # bulk has counted floor^2.
             price, counted = max(z + RELIEF, floors[k]) ** 2, floors[k] ** 2
-            for square, weight in zip(survey.squares, survey.weights, strict=True):
+            for i, square in enumerate(squares):
                 if square > price:
-                    energy += weight * square
+                    energy += weights[i] * square
                     square = price
-                cost += weight * (square - counted)
+                cost += weights[i] * (square - counted)
         thresholds.append(z * unit / math.sqrt(level.samples))
         if sizes[k]:
             finest = energy

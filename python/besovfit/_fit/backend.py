@@ -7,7 +7,7 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, Shape
-from besovfit._fit.survey import LevelSurvey
+from besovfit._fit.survey import Survey
 from besovfit._fit.tree import Kept, Tree
 from besovfit._noise.excerpt import Excerpt
 
@@ -23,9 +23,7 @@ class Filling(NamedTuple):
 class Analysis(Protocol):
     """The differences of one real array: see cpp/fit/analysis.hpp."""
 
-    def survey(
-        self, unit: float, floors: Sequence[float], variance: _core.Variance
-    ) -> list[LevelSurvey]: ...
+    def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey: ...
 
     def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept: ...
 
@@ -55,11 +53,9 @@ class CoreAnalysis:
         self._core = _core.Analysis(tree.core, cells, fine=fine, coarse=coarse)
         self._threads = threads
 
-    def survey(
-        self, unit: float, floors: Sequence[float], variance: _core.Variance
-    ) -> list[LevelSurvey]:
+    def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey:
         found = self._core.survey(unit, floors, variance, threads=self._threads)
-        return list(map(LevelSurvey, found.bulks, found.squares, found.weights))
+        return Survey(found.bulks, found.squares, found.weights)
 
     def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
         kept = self._core.threshold(thresholds, shrinkage, threads=self._threads)

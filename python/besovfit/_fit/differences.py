@@ -9,7 +9,7 @@ from besovfit import _core
 from besovfit._data.arrays import Array, real_parts
 from besovfit._fit.backend import Backend
 from besovfit._fit.levels import levels
-from besovfit._fit.survey import LevelSurvey, merged_surveys
+from besovfit._fit.survey import Survey, merged_surveys
 from besovfit._fit.tree import Kept, Tree
 
 
@@ -21,9 +21,7 @@ class Differences:
         self._analyses = [backend.analysis(view, self.tree) for view in self.tree.views(y)]
         self.components = len(self._analyses)
 
-    def survey(
-        self, unit: float, floors: Sequence[float], variance: _core.Variance
-    ) -> list[LevelSurvey]:
+    def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey:
         return merged_surveys([each.survey(unit, floors, variance) for each in self._analyses])
 
     def keep(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:

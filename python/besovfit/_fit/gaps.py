@@ -2,8 +2,7 @@
 
 import math
 
-import numpy as np
-
+from besovfit._data import passes
 from besovfit._data.arrays import Array, all_missing, not_finite
 from besovfit._fit.backend import Backend, Filling
 from besovfit._fit.levels import paper_levels
@@ -19,9 +18,10 @@ def completed(
     y: Array, sigma: float, order: int | None, backend: Backend, *, has_model: bool
 ) -> Array:
     """`y`, which is not all finite, with its NaN replaced."""
-    if np.isinf(y).any() or not np.isnan(y).any():
+    found = passes.scan(y, backend.threads)
+    if math.inf in (-found.low, found.high) or not found.gaps:
         raise not_finite(y)
-    if np.isnan(y).all():
+    if found.low > found.high:
         raise all_missing()
     tree = Tree.over(y.shape, order or USUAL_ORDER)
     if math.comb(y.ndim + tree.order - 1, y.ndim) > MOST_TERMS:

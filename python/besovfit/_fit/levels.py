@@ -42,6 +42,8 @@ def dimensions(shape: Shape, order: int) -> tuple[int, ...]:
     """How many dimensions each level adds to the piecewise polynomials on the samples."""
     totals = [0]
     for level in levels(shape):
+        # Terms are counted by total degree: a product of polynomials, one for each axis, whose
+        # coefficient j is the number of cells that are long enough for degree j.
         by_total_degree = [1] + [0] * (order - 1)
         for n in shape:
             full, rest = divmod(n, level.side)

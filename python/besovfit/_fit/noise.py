@@ -16,7 +16,7 @@ from besovfit._noise.stated import Sigma
 SWAMPING = 1e14
 
 
-def white_level(y: Array, sigma: Sigma, backend: Backend) -> float:
+def white_sigma(y: Array, sigma: Sigma, backend: Backend) -> float:
     if sigma is None:
         excerpt = backend.excerpt(y)
         noise, magnitudes = blind.estimate(excerpt, backend.threads, white=True)
@@ -24,7 +24,7 @@ def white_level(y: Array, sigma: Sigma, backend: Backend) -> float:
             return float(noise.sigma)
         return float(root_mean_square(levels_at_samples(noise, excerpt, magnitudes[0]["range"])))
     if isinstance(sigma, Noise):
-        return _equivalent_level(sigma, y, backend)
+        return _equivalent_sigma(sigma, y, backend)
     if not np.isscalar(sigma) and np.ndim(sigma) > 0:
         raise ValueError(
             "sigma is a noise level in the units of y, not a width for each axis, and fit takes "
@@ -33,23 +33,23 @@ def white_level(y: Array, sigma: Sigma, backend: Backend) -> float:
     return checks.noise_level(sigma)
 
 
-def _equivalent_level(noise: Noise, y: Array, backend: Backend) -> float:
+def _equivalent_sigma(noise: Noise, y: Array, backend: Backend) -> float:
     """The white level whose thresholds hold back a richer noise everywhere and on every level."""
     if noise.shape:
         raise ValueError(f"sigma describes {noise.shape} items, and fit takes one array: index it")
-    level = float(noise.sigma)
+    sigma = float(noise.sigma)
     if noise.profile is not None:
-        level *= max(passes.scan(noise.profile, backend.threads).high, 0)
+        sigma *= max(passes.scan(noise.profile, backend.threads).high, 0)
     if noise.gain:
         excerpt = backend.excerpt(y.real)
-        levels = levels_at_samples(noise, excerpt, excerpt.magnitudes()["range"])
-        level = float(np.fmax.reduce(levels, initial=level))
+        sigmas = levels_at_samples(noise, excerpt, excerpt.magnitudes()["range"])
+        sigma = float(np.fmax.reduce(sigmas, initial=sigma))
     lags = noise.lags((), y.ndim)
     if lags is None:
-        return level
+        return sigma
     # No frequency has more than the sum of the correlation's size over all lags, of both signs.
     both_signs = math.prod(np.ix_(*(np.minimum(np.arange(n), 1) + 1 for n in lags.shape)))
-    return level * math.sqrt(np.sum(np.abs(lags) * both_signs))
+    return sigma * math.sqrt(np.sum(np.abs(lags) * both_signs))
 
 
 def _largest_size(values: Array, threads: int) -> float:

@@ -12,7 +12,6 @@ from besovfit._fit.differences import Differences
 from besovfit._fit.model import Besov
 from besovfit._fit.seminorm import Resolution, measure_seminorm
 from besovfit._fit.storage import Record
-from besovfit._fit.tree import Kept, Tree
 
 # Step 0 gives up below a radius of sigma / sqrt(m). It is meant for a stated radius only, so an
 # estimated one is at least this many times that.
@@ -30,36 +29,17 @@ class Settings(NamedTuple):
     spacing: tuple[float, ...]
 
 
-class _Thresholded(NamedTuple):
-    tree: Tree
-    kept: Kept
-    thresholds: list[float]
-    model: Besov | None  # with the radius that was used
-
-
 def run(y: Array, sigma: float, settings: Settings, backend: Backend) -> Record:
     try:
-        found = _steps_1_and_2(y, sigma, settings, backend)
+        return _steps_1_and_2(y, sigma, settings, backend)
     except _core.NotFinite:  # most arrays have no gaps, and this spares them a search for any
         has_model = settings.model is not None
         complete = gaps.completed(y, sigma, settings.order, backend, has_model=has_model)
-        found = _steps_1_and_2(complete, sigma, settings, backend)
-    return Record(
-        tree=found.tree,
-        kept=found.kept,
-        dtype=floating_type(y),
-        origin=settings.origin,
-        spacing=settings.spacing,
-        sigma=sigma,
-        model=found.model,
-        q=settings.q,
-        beta=settings.beta,
-        thresholds=tuple(found.thresholds),
-    )
+    return _steps_1_and_2(complete, sigma, settings, backend)
 
 
-def _steps_1_and_2(y: Array, sigma: float, settings: Settings, backend: Backend) -> _Thresholded:
-    model, order = settings.model, settings.order
+def _steps_1_and_2(y: Array, sigma: float, settings: Settings, backend: Backend) -> Record:
+    model, q, beta, order, origin, spacing = settings
     if model is None or order is None:
         choice = adaptive.choose(y, sigma, order, backend)
         differences, thresholds = choice.differences, choice.thresholds
@@ -68,9 +48,10 @@ def _steps_1_and_2(y: Array, sigma: float, settings: Settings, backend: Backend)
         differences = Differences(y, order, backend)
         if model.radius is None:
             model = _with_radius(model, differences, Resolution.of(y, sigma, backend.threads))
-        thresholds = schedule.thresholds(y.shape, sigma, model, settings.beta, order)
+        thresholds = schedule.thresholds(y.shape, sigma, model, beta, order)
         kept = differences.keep(thresholds, _core.Shrinkage.hard)
-    return _Thresholded(differences.tree, kept, thresholds, model)
+    tree, dtype = differences.tree, floating_type(y)
+    return Record(tree, kept, dtype, origin, spacing, sigma, model, q, beta, tuple(thresholds))
 
 
 def _with_radius(model: Besov, differences: Differences, resolution: Resolution) -> Besov:

@@ -29,7 +29,7 @@ def _noise_term(log_ratio: Array, model: Besov, d: int, q: float) -> Array:
         # t log(1/t) peaks at t = 1/e, just short of the end of (162) at t = 1/2. Past that end
         # the rate is of order one, and the peak keeps it from falling as the noise grows.
         beyond = log_ratio < math.log(2) * (1 - 1e-14)
-        bounded = np.minimum(np.where(beyond, 1.0, log_ratio), 1e300)
+        bounded = np.minimum(np.where(beyond, 1.0, log_ratio), 1e300)  # inf - inf would be NaN
         log_ratio = bounded - np.log(bounded)
     return np.asarray(np.exp(-exponent * np.maximum(log_ratio, 0)))
 
@@ -92,7 +92,7 @@ def critical_sigma(m: ArrayLike, model: Besov, *, d: int, q: float = 2) -> float
         # Solve x - log x = target on the branch x >= 1, by Newton's method from the right.
         target = np.maximum(log_ratio, 1.0)
         log_ratio = 2 * target
-        for _ in range(40):
+        for _ in range(40):  # at the double root x = 1, each step only halves the error
             log_ratio = log_ratio - (log_ratio - np.log(log_ratio) - target) / (
                 1 - 1 / log_ratio + 1e-12
             )

@@ -81,5 +81,6 @@ def thresholds(
     for k in range(last_whole + 1, len(levels)):
         exponent = (root - last_whole) * s + beta * (k - last_whole)
         shortfall = levels[k].side ** d / levels[k].samples
+        # Past 2^1023 a power of floats raises, and nothing is kept long before.
         result.append(radius * 2 ** min(exponent, 1000) * math.sqrt(shortfall))
     return result

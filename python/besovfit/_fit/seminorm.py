@@ -2,12 +2,12 @@
 
 import functools
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from besovfit import _core
+from besovfit._data import passes
 from besovfit._data.arrays import Array, Shape, floating_type, real_parts, subsample
 from besovfit._fit.differences import Differences
 from besovfit._fit.levels import Level, dimensions, paper_levels
@@ -25,18 +25,17 @@ CORE_ROUNDING = 4 * math.ulp(1.0)
 LEAST_UNIT = 1e-300
 
 
-@dataclass(frozen=True)
-class Resolution:
+class Resolution(NamedTuple):
     """The least difference that means anything."""
 
     unit: float  # the noise level, or failing that the rounding of the samples
-    rounding: float  # of the core's own sums, on a coefficient under (39)
+    rounding: float  # of the core's sums, on a coefficient under (39)
 
     @classmethod
     def of(cls, y: Array, sigma: float, threads: int) -> "Resolution":
         # Only the order of magnitude matters, which a few thousand samples give.
         few = np.asarray(subsample(y, y.ndim))
-        size = _magnitude(few) or _magnitude(y) or 1.0
+        size = _magnitude(few, 1) or _magnitude(y, threads) or 1.0
         if not math.isfinite(size):
             raise _core.NotFinite
         precision = float(np.finfo(floating_type(y)).eps)
@@ -51,8 +50,13 @@ class Resolution:
         return self.rounding * math.sqrt(level.samples) / self.unit
 
 
-def _magnitude(y: Array) -> float:
-    return sum(max(float(part.max()), -float(part.min())) for part in real_parts(y))
+def _magnitude(y: Array, threads: int) -> float:
+    """A bound on the size of any sample, or NaN if there are gaps."""
+    total = 0.0
+    for part in real_parts(y):
+        found = passes.scan(part, threads)
+        total += math.nan if found.gaps else max(found.high, -found.low)
+    return total
 
 
 class _Reach(NamedTuple):
@@ -95,10 +99,11 @@ def level_norms(differences: Differences, resolution: Resolution, p: float) -> l
     floors = [reach.largest for reach in reaches]
     if resolution.floor(levels[0]) > MARGIN:  # rounding is largest at the root
         floors = [max(z, resolution.floor(level)) for level, z in zip(levels, floors, strict=True)]
-    surveys = differences.survey(resolution.unit, floors, _core.Variance.bound)
+    survey = differences.survey(resolution.unit, floors, _core.Variance.bound)
     norms = []
-    for level, survey, floor, reach in zip(levels, surveys, floors, reaches, strict=True):
-        bulk, squares, counts = survey
+    for level, floor, reach, bulk, squares, counts in zip(
+        levels, floors, reaches, *survey, strict=True
+    ):
         excess = bulk - reach.energy - sum(counts) * floor * floor
         if excess > 0 and resolution.floor(level) < 1:  # or else the excess may be rounding
             # Of all ways to share it out below the floor, the one with the least l_p norm.

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ VERSION = 1
 MAX_SAMPLES = 2**48
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     tree: Tree
     kept: Kept
     dtype: np.dtype[np.inexact]

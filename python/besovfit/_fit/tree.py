@@ -30,12 +30,13 @@ class Tree:
     order: int
     axes: Shape
 
-    @classmethod
-    def over(cls, shape: Shape, order: int) -> "Tree":
+    @staticmethod
+    @functools.lru_cache(maxsize=256)
+    def over(shape: Shape, order: int) -> "Tree":
         last = len(shape) - 1
         if shape[last] < SHORT_AXIS and max(shape) >= MUCH_LONGER * shape[last]:
             last = shape.index(max(shape))
-        return cls(shape, order, (*(a for a in range(len(shape)) if a != last), last))
+        return Tree(shape, order, (*(a for a in range(len(shape)) if a != last), last))
 
     def inward(self, per_axis: Sequence[Item]) -> tuple[Item, ...]:
         """From the user's order of axes to the core's."""

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from besovfit._data import checks
 from besovfit._data.arrays import Array, as_numeric
 
-Function = Callable[[Array], Any]
+Function = Callable[[Array], ArrayLike]
 
 # Gauss rules of three nodes on this many pieces along a bump give its norms to about 1%.
 PIECES = 4
@@ -64,7 +63,7 @@ class Bumps:
     layers: tuple[Layer, ...] = field(repr=False)
     constant: float = 0.0
 
-    def __call__(self, points: ArrayLike) -> Any:
+    def __call__(self, points: ArrayLike) -> Array:
         where = np.asarray(as_numeric(points, "points"), np.float64)
         if self.d > 1 and where.shape[-1:] != (self.d,):
             raise ValueError(f"points must have shape (..., {self.d}), not {where.shape}")

@@ -31,7 +31,7 @@ def weighted_norm(values: Array, weights: Array | float, q: float) -> float:
 
 
 @functools.cache
-def _rule(nodes: int, supremum: bool) -> tuple[Array, Array]:
+def _quadrature(nodes: int, supremum: bool) -> tuple[Array, Array]:
     """Nodes and weights on (0, 1)."""
     if supremum:
         # Chebyshev's extrema, since polynomials peak at the ends; drawn in, to stay in the cell.
@@ -62,7 +62,7 @@ def _refined(
         allowed = np.ones(len(boxes))
         if isinstance(function, Bumps):
             allowed = np.maximum(function.detail(boxes) / step.max(), 1 / PIECES)
-        coarse = steps > 1.001 * allowed
+        coarse = steps > 1.001 * allowed  # rounding must not split a box of just that width
         # Likewise those that meet the same detail, or a narrow spike would be missed.
         for width, split in itertools.product(np.unique(allowed), (False, True)):
             group, weight = boxes[(allowed == width) & (coarse == split)], share
@@ -94,7 +94,7 @@ def distance(
         step = 1 / np.array(shape)
         corners = np.indices(shape).reshape(d, -1).T
         cells = np.stack([corners * step, (corners + 1) * step], -1)
-    x, weights = _rule(nodes or DEFAULT_NODES, q == math.inf)
+    x, weights = _quadrature(nodes or DEFAULT_NODES, q == math.inf)
     offsets, weights = np.ix_(*[x] * d), functools.reduce(np.multiply.outer, [weights] * d)
     parts = []
     for boxes, share in _refined(cells, function, step, BATCH // weights.size + 1, budget):

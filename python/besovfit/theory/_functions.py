@@ -49,7 +49,7 @@ def _gamma(model: Besov, d: int, series: bool = False, spike: bool = False) -> f
     """The factor, gamma in (143), that brings one bump or a whole series to the model's radius."""
     # Measure on as many axes as leave three levels to see. The rest only scale the L_p norm.
     axes = min(d, 3, MEASURED // (schedule.choose_order(model, None) + 3))
-    depth = min(MEASURED // axes, 14)
+    depth = min(MEASURED // axes, 14)  # 2^14 samples are plenty on one axis
     samples = _series(model, axes, depth if series else 1, spike, 0).grid(2**depth)
     along = 1 if model.p == math.inf else np.mean(bump(np.arange(256) / 256) ** model.p)
     size = seminorm(samples, model, 0, threads=1) * math.pow(along, (d - axes) / model.p)
@@ -136,7 +136,7 @@ def bump_family(
     count = math.ceil((1 - 1e-12) / width)
     rng = np.random.default_rng(seed)
     chosen: list[Array] = []
-    for _ in range(20 * size):
+    for _ in range(20 * size):  # few draws are refused, unless the bumps are too few
         signs = rng.choice([-1.0, 1.0], (count,) * d)
         if len(chosen) < size and all(np.mean(signs != other) >= 0.25 for other in chosen):
             chosen.append(signs)
@@ -176,7 +176,7 @@ def hard_cases(model: Besov, m: int, sigma: float, *, d: int, q: float = 2) -> l
     """
     q = check_parameters(model, d, q)
     depth, sigma = (grid_side(m, d) - 1).bit_length(), checks.noise_level(sigma)
-    # The L_2 norm of the widest bump's samples, in units of the noise.
+    # The L_2 norm of the widest bump's samples, in units of the noise: 0.6 along each axis.
     strength = _gamma(model, d) * math.sqrt(m) * 0.6**d / sigma if sigma else math.inf
     # The paper's finest level is n - r, and a bump has features three levels below its own.
     unresolved = depth - schedule.choose_order(model, None) - 3

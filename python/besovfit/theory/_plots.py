@@ -1,6 +1,6 @@
 """Pictures of an estimate, of its coefficients and of a study. These need matplotlib."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,10 +44,10 @@ def _sites(f: Estimate) -> list[Array]:
     return [origin + spacing * np.arange(n + 1) for origin, spacing, n in frame]
 
 
-def _strokes(ax: "Axes", x: Array, y: Array, **style: Any) -> None:
+def _strokes(ax: "Axes", x: Array, y: Array, **style: object) -> None:
     """Rows of points as one broken line, which is far quicker than an artist for each."""
     gap = np.full((len(x), 1), np.nan)
-    ax.plot(np.hstack([x, gap]).ravel(), np.hstack([y, gap]).ravel(), **style)
+    ax.plot(np.hstack([x, gap]).ravel(), np.hstack([y, gap]).ravel(), **style)  # type: ignore[arg-type]
 
 
 def _curve(ax: "Axes", f: Estimate, data: Array | None) -> None:
@@ -56,6 +56,7 @@ def _curve(ax: "Axes", f: Estimate, data: Array | None) -> None:
         ax.plot(_sites(f)[0][:-1:every], data.real[::every], ".", color="0.75", ms=2, label="data")
     cells = f.cells()[:, 0]
     inside = np.linspace(cells.min(), cells.max(), CURVE_POINTS)
+    # With a point just inside either end of each cell, so that jumps are drawn upright.
     x = np.union1d(inside, cells @ [[1 - 1e-6, 1e-6], [1e-6, 1 - 1e-6]])
     ax.plot(x, f(x).real, linewidth=1.2, label="estimate")
     edges = np.unique(cells)[:, None].repeat(2, axis=1)
@@ -78,6 +79,7 @@ def _image(ax: "Axes", f: Estimate, data: Array | None) -> None:
     ax.imshow(values, cmap="gray", vmin=low, vmax=high, extent=extent, aspect=aspect)
     # Two sides of each cell: its neighbours and the frame supply the others.
     x, y = cells[:, -1][:, [0, 0, 1]], cells[:, -2][:, [1, 0, 0]]
+    # Lines thin with the cells' mean side, so that they never hide the image.
     width = float(np.clip(15 / np.sqrt(len(cells)), 0.15, 0.7))
     _strokes(ax, x, y, color="C1", linewidth=width, scalex=False, scaley=False, label="partition")
 

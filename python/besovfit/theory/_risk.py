@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +16,7 @@ from besovfit.theory._bumps import Function, on_grid
 from besovfit.theory._error import distance, weighted_norm
 from besovfit.theory._functions import grid_side, hard_cases
 
-Estimator = Callable[[Array, float], Any]
+Estimator = Callable[[Array, float], Function | Array]
 Sampler = Callable[[np.random.Generator, tuple[int, ...]], Array]
 
 # Each has mean zero and variance one.
@@ -26,8 +25,8 @@ NOISES: dict[str, Sampler] = {
     "signs": lambda rng, shape: 2.0 * rng.integers(2, size=shape) - 1,
     "uniform": lambda rng, shape: rng.uniform(-math.sqrt(3), math.sqrt(3), shape),
 }
-# One draw picks the worst function for every this many that measure it.
-DRAWS_PER_PILOT = 8
+# One draw picks the worst function for every this many that measure it, up to a limit.
+DRAWS_PER_PILOT, MOST_PILOTS = 8, 16
 
 
 @dataclass(frozen=True)
@@ -102,8 +101,8 @@ class _Trial:
         return max(functions, key=total)
 
 
-def _candidates(target: Besov | Function | Sequence[Function]) -> list[Function]:
-    functions: list[Any] = list(target) if isinstance(target, Sequence) else [target]
+def _candidates(target: Function | Sequence[Function]) -> list[Function]:
+    functions = list(target) if isinstance(target, Sequence) else [target]
     if not functions or not all(map(callable, functions)):
         raise TypeError(f"target must be a Besov, a function or a list of them, not {target!r}")
     return functions
@@ -168,8 +167,8 @@ def risk(
     sampler = noise if callable(noise) else NOISES[noise]
     counts, sigmas = np.broadcast_arrays(as_numeric(m, "m"), as_numeric(sigma, "sigma"))
     trials = [
-        _Trial(estimator, (grid_side(count, d),) * d, checks.noise_level(level), q, budget)
-        for count, level in zip(counts.flat, sigmas.flat, strict=True)
+        _Trial(estimator, (grid_side(count, d),) * d, checks.noise_level(deviation), q, budget)
+        for count, deviation in zip(counts.flat, sigmas.flat, strict=True)
     ]
     errors, worst = np.empty((len(trials), repeats)), np.empty(len(trials), object)
     with counting(progress, int(counts.sum()) * repeats) as advance:
@@ -182,7 +181,9 @@ def risk(
             draw = functools.partial(sampler, np.random.default_rng([seed, i]), trial.shape)
             worst[i] = functions[0]
             if len(functions) > 1:
-                pilots = min(math.ceil(repeats / DRAWS_PER_PILOT), 16) if trial.sigma else 1
+                pilots = (
+                    min(math.ceil(repeats / DRAWS_PER_PILOT), MOST_PILOTS) if trial.sigma else 1
+                )
                 worst[i] = trial.worst(functions, [draw() for _ in range(pilots)])
             clean = trial.samples(worst[i])
             for j in range(repeats):

@@ -3,21 +3,21 @@
 import contextlib
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from besovfit import _core
 from besovfit._api.backends import fit_backend
-from besovfit._data import checks
+from besovfit._data import checks, passes
 from besovfit._data.arrays import Array, not_finite
 from besovfit._data.gaps import as_samples
 from besovfit._data.workers import thread_count
 from besovfit._fit import schedule
 from besovfit._fit.differences import Differences
 from besovfit._fit.model import Besov
-from besovfit._fit.noise import white_level
+from besovfit._fit.noise import white_sigma
 from besovfit._fit.seminorm import Resolution, level_norms, measure_seminorm
 from besovfit._noise.stated import Sigma
 
@@ -43,14 +43,15 @@ class Smoothness:
 def _analysed(
     y: ArrayLike, sigma: Sigma, order: int, threads: int | None
 ) -> Iterator[tuple[Differences, Resolution]]:
-    data, workers = as_samples(y), thread_count(threads)
+    workers = thread_count(threads)
+    data = as_samples(y, workers)
     if data.ndim > checks.MAX_AXES:
         raise ValueError(f"y has {data.ndim} axes, and at most {checks.MAX_AXES} are possible")
-    if np.isnan(data).any():
+    if passes.scan(data, workers).gaps:
         raise ValueError("y has gaps (NaN or masked samples), and smoothness needs a full grid")
     try:
         backend = fit_backend(data, workers)
-        resolution = Resolution.of(data, white_level(data, sigma, backend), workers)
+        resolution = Resolution.of(data, white_sigma(data, sigma, backend), workers)
         yield Differences(data, order, backend), resolution
     except _core.NotFinite:
         raise not_finite(data) from None
@@ -122,7 +123,7 @@ def estimate_smoothness(
     """
     p, order = Besov(1, p).p, checks.integer(order, "order", 1, checks.MAX_ORDER)
     with _analysed(y, sigma, order, threads) as (differences, resolution):
-        noisier = replace(resolution, unit=2 * resolution.unit)
+        noisier = resolution._replace(unit=2 * resolution.unit)
         norms = np.array(level_norms(differences, resolution, p))
         clear = np.flatnonzero(level_norms(differences, noisier, p) > CLEAR * norms)
     run = max(np.split(clear, np.flatnonzero(np.diff(clear) > 1) + 1), key=len)
