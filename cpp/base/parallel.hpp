@@ -14,7 +14,8 @@ int available_threads();
 class Workers {
  public:
   // `poll` runs on the calling thread some twenty times a second, and may throw to cancel.
-  explicit Workers(int threads = 1, std::function<void()> poll = {});
+  Workers() = default;
+  explicit Workers(int threads, std::function<void()> poll = {});
 
   int threads() const { return threads_; }
 
@@ -26,7 +27,7 @@ class Workers {
   void poll_if_due(int thread = 0);
 
  private:
-  int threads_;
+  int threads_ = 1;
   std::function<void()> poll_;
   std::chrono::steady_clock::time_point last_poll_;
 };

@@ -36,6 +36,11 @@ struct View {
   T& at(const Extents& position) const {
     return *reinterpret_cast<T*>(data + position.dot(stride));
   }
+  // The same in an array of one axis.
+  template <class T>
+  T& entry(Index i) const {
+    return at<T>(Extents(1, i));
+  }
   View window(const Box& box) const {
     return {data + box.begin.dot(stride), type, box.size, stride};
   }

@@ -1,4 +1,7 @@
 // From Python's objects to the core's. The Python package has already checked their values.
+//
+// With the casters below, a function of the core that takes views, extents, boxes and workers is
+// bound as it stands.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -18,27 +21,7 @@ using namespace py::literals;
 template <class T>
 using Dense = py::array_t<T, py::array::c_style>;
 
-inline Extents to_extents(const std::vector<Index>& values) {
-  if (values.size() > Extents::capacity) throw py::value_error("too many axes");
-  Extents result(int(values.size()));
-  for (int a = 0; a < result.rank(); ++a) result[a] = values[a];
-  return result;
-}
-
-// A box, as the first and one past the last index along each axis.
-using Spans = std::vector<std::pair<Index, Index>>;
-
-inline Box to_box(const Spans& spans) {
-  Box box = Box::whole(to_extents(std::vector<Index>(spans.size())));
-  for (int a = 0; a < box.rank(); ++a) box.set(a, {spans[a].first, spans[a].second});
-  return box;
-}
-
-inline Spans to_spans(const Box& box) {
-  Spans spans;
-  for (int a = 0; a < box.rank(); ++a) spans.emplace_back(box.begin[a], box.end(a));
-  return spans;
-}
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 // Records have no type here, and can only be read with `View::at`.
 inline Scalar to_scalar(const py::dtype& type) {
@@ -64,34 +47,85 @@ inline View last_axes(const py::array& array, int count) {
   return view;
 }
 
-inline View to_view(const py::array& array) { return last_axes(array, int(array.ndim())); }
-
-// A `Window` on an array that Python owns.
-struct ArrayWindow {
-  py::array layers;
-  std::vector<Index> origin;  // the position of their corner
-};
-
-inline Window to_window(const ArrayWindow& window) {
-  return {to_view(window.layers), to_extents(window.origin)};
-}
-
-// Calls work(workers) without the GIL. Signals are handled meanwhile, and so is `report`.
-template <class Work>
-auto without_gil(int threads, Work&& work, const std::function<void()>& report = {}) {
-  Workers workers(threads, [&] {
+// Workers that let Python handle its signals, and then call `report`.
+inline Workers python_workers(int threads, std::function<void()> report = {}) {
+  return Workers(threads, [report = std::move(report)] {
     py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     if (report) report();
   });
-  py::gil_scoped_release released;
-  return work(workers);
+}
+
+template <class Work>
+auto without_gil(Work&& work) {
+  const py::gil_scoped_release released;
+  return work();
 }
 
 void bind_fit(py::module_& module);
 void bind_plan(py::module_& module);
 void bind_denoise(py::module_& module);
-void bind_passes(py::module_& module);
 void bind_noise(py::module_& module);
 
 }  // namespace besovfit
+
+namespace pybind11::detail {
+
+// From an array, or from None for a view without data.
+template <>
+struct type_caster<besovfit::View> {
+  PYBIND11_TYPE_CASTER(besovfit::View, const_name("numpy.ndarray"));
+  bool load(handle source, bool) {
+    if (!isinstance<array>(source)) return source.is_none();
+    const auto given = reinterpret_borrow<array>(source);
+    value = besovfit::last_axes(given, int(given.ndim()));
+    return true;
+  }
+};
+
+// From a number of threads.
+template <>
+struct type_caster<besovfit::Workers> {
+  PYBIND11_TYPE_CASTER(besovfit::Workers, const_name("int"));
+  bool load(handle source, bool) {
+    value = besovfit::python_workers(source.cast<int>());
+    return true;
+  }
+};
+
+template <>
+struct type_caster<besovfit::Extents> {
+  using Indices = std::vector<besovfit::Index>;
+  PYBIND11_TYPE_CASTER(besovfit::Extents, const_name("list[int]"));
+  bool load(handle source, bool) {
+    const auto indices = source.cast<Indices>();
+    if (indices.size() > besovfit::Extents::capacity) return false;
+    value = besovfit::Extents(int(indices.size()));
+    std::copy(indices.begin(), indices.end(), &value[0]);
+    return true;
+  }
+  static handle cast(const besovfit::Extents& extents, return_value_policy, handle) {
+    return pybind11::cast(Indices(extents.begin(), extents.end())).release();
+  }
+};
+
+// The first and one past the last index along each axis.
+template <>
+struct type_caster<besovfit::Box> {
+  using Spans = std::vector<std::pair<besovfit::Index, besovfit::Index>>;
+  PYBIND11_TYPE_CASTER(besovfit::Box, const_name("list[tuple[int, int]]"));
+  bool load(handle source, bool) {
+    const auto spans = source.cast<Spans>();
+    if (spans.size() > besovfit::Extents::capacity) return false;
+    value = besovfit::Box::whole(besovfit::Extents(int(spans.size())));
+    for (int a = 0; a < value.rank(); ++a) value.set(a, {spans[a].first, spans[a].second});
+    return true;
+  }
+  static handle cast(const besovfit::Box& box, return_value_policy, handle) {
+    Spans spans;
+    for (int a = 0; a < box.rank(); ++a) spans.emplace_back(box.begin[a], box.end(a));
+    return pybind11::cast(spans).release();
+  }
+};
+
+}  // namespace pybind11::detail

@@ -11,8 +11,6 @@ namespace besovfit {
 using MaybeArray = std::optional<py::array>;
 using Doubles = py::array_t<double, py::array::forcecast>;
 
-inline View to_view(const MaybeArray& array) { return array ? to_view(*array) : View{}; }
-
 // Python's `Noise`, for as long as a call lasts. A field has all the axes of the items, or none.
 struct NoiseArrays {
   Doubles sigma, gain, offset;
@@ -22,10 +20,10 @@ struct NoiseArrays {
 // The core takes one axis of items at a time. These are the rows along the longest.
 class ItemRows {
  public:
-  // The items are the first `axes` axes of the array.
-  ItemRows(const py::array& array, int axes) : shape_(array.shape(), array.shape() + axes) {
+  // The items are those of an array with one record for each.
+  explicit ItemRows(const py::array& array) : shape_(array.shape(), array.shape() + array.ndim()) {
     along_ = int(std::max_element(shape_.begin(), shape_.end()) - shape_.begin());
-    for (int a = 0; a < axes; ++a) (a == along_ ? length_ : count_) *= shape_[a];
+    for (int a = 0; a < array.ndim(); ++a) (a == along_ ? length_ : count_) *= shape_[a];
   }
   Index count() const { return count_; }
 
@@ -63,7 +61,7 @@ class ItemRows {
     if (array.itemsize() != sizeof(Record)) throw py::type_error("records of another type");
     const View all = view(array, row, 0);
     std::vector<Record> copy;
-    for (Index i = 0; i < length_; ++i) copy.push_back(all.at<Record>(Extents(1, i)));
+    for (Index i = 0; i < length_; ++i) copy.push_back(all.entry<Record>(i));
     return copy;
   }
 
@@ -82,7 +80,8 @@ void with_progress(int threads, const py::object& progress, Index total, Work&& 
   const auto tell = [&](Index now) {
     if (!progress.is_none()) progress(now - std::exchange(told, now));
   };
-  without_gil(threads, [&](Workers& workers) { work(workers, finished); }, [&] { tell(finished); });
+  Workers workers = python_workers(threads, [&] { tell(finished); });
+  without_gil([&] { work(workers, finished); });
   tell(total);
 }
 

@@ -1,15 +1,44 @@
 // The extension module. It is linked with the kernels of each instruction set in turn.
 #include "base/errors.hpp"
 #include "binding/arguments.hpp"
+#include "passes/passes.hpp"
 #include "simd/processor.hpp"
+
+namespace besovfit {
+namespace {
+
+void bind_passes(py::module_& module) {
+  module.attr("most_axes_of_a_pass") = Extents::capacity - 1;  // one more is for layers
+  py::class_<Finishing>(module, "Finishing", py::module_local())
+      .def(py::init<bool, double, double, double>(), py::kw_only(), "fill"_a, "scale"_a, "low"_a,
+           "high"_a);
+  py::class_<Scan>(module, "Scan", py::module_local())
+      .def_readonly("low", &Scan::low)
+      .def_readonly("high", &Scan::high)
+      .def_readonly("gaps", &Scan::gaps);
+  module.def("scan", scan, "values"_a, "marks"_a, "threads"_a, WithoutGil());
+  module.def("first_observed", first_observed, "values"_a, "places"_a, "threads"_a, WithoutGil());
+  module.def("mark_gaps", mark_gaps, "values"_a, "marks"_a, "zeros_too"_a, "result"_a, "threads"_a,
+             WithoutGil());
+  module.def("take_slices", take_slices, "values"_a, "sources"_a, "result"_a, "threads"_a,
+             WithoutGil());
+  module.def("standard_deviations", standard_deviations, "signal"_a, "sigma"_a, "gain"_a,
+             "offset"_a, "flat"_a, "result"_a, "threads"_a, WithoutGil());
+  module.def("sum_of_products", sum_of_products, "terms"_a, "finishing"_a, "result"_a, "threads"_a,
+             WithoutGil());
+}
+
+}  // namespace
+}  // namespace besovfit
 
 PYBIND11_MODULE(native, module) {
   using namespace besovfit;
   module.def("instruction_sets", instruction_sets);
   module.def("available_threads", available_threads);
   py::register_local_exception<NotFinite>(module, "NotFinite");
-  py::class_<ArrayWindow>(module, "Window", py::module_local())
-      .def(py::init<py::array, std::vector<Index>>(), py::kw_only(), "layers"_a, "origin"_a);
+  py::class_<Window>(module, "Window", py::module_local())
+      .def(py::init<View, Extents>(), py::kw_only(), "layers"_a, "origin"_a,
+           py::keep_alive<1, 2>());
   bind_passes(module);
   bind_noise(module);
   bind_fit(module);

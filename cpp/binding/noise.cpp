@@ -25,7 +25,7 @@ py::dtype record_type(std::initializer_list<RecordField> fields) {
 #define BESOVFIT_FIELD(Record, name, type) \
   RecordField { #name, type, offsetof(Record, name) }
 
-py::dtype bind_records(py::module_& module) {
+void bind_records(py::module_& module) {
   const py::str number("f8"), pair("(2,)f8");
   const py::dtype range = record_type<SampleRange>({
       BESOVFIT_FIELD(SampleRange, low, number),
@@ -41,7 +41,7 @@ py::dtype bind_records(py::module_& module) {
   });
   const Magnitudes unknown;
   module.attr("unknown_magnitudes") = py::array(magnitudes, std::vector<Index>(), &unknown);
-  return record_type<BlindNoise>({
+  module.attr("finding_type") = record_type<BlindNoise>({
       BESOVFIT_FIELD(BlindNoise, sigma, number),
       BESOVFIT_FIELD(BlindNoise, gain, number),
       BESOVFIT_FIELD(BlindNoise, offset, number),
@@ -53,18 +53,13 @@ py::dtype bind_records(py::module_& module) {
 }
 
 // The last axes of `items` are those of one item, which has this shape or is its strips.
-py::array blind_noise(const py::dtype& record, const py::array& items,
-                      const std::vector<Index>& shape, bool stacked, bool range_only, int threads) {
-  const int axes = int(shape.size()), lead = int(items.ndim()) - axes;
-  const ItemRows rows(items, lead);
-  py::array results(record, std::vector<Index>(items.shape(), items.shape() + lead));
+void blind_noise(const py::array& items, const Extents& shape, bool stacked, bool range_only,
+                 const py::array& findings, Workers& workers) {
+  const ItemRows rows(findings);
   for (Index row = 0; row < rows.count(); ++row) {
-    const View from = rows.view(items, row, axes), to = rows.view(results, row, 0);
-    without_gil(threads, [&](Workers& workers) {
-      estimate_noise(from, to_extents(shape), stacked, range_only, to, workers);
-    });
+    const View from = rows.view(items, row, shape.rank()), to = rows.view(findings, row, 0);
+    without_gil([&] { estimate_noise(from, shape, stacked, range_only, to, workers); });
   }
-  return results;
 }
 
 // The limits of the usual and of the tame samples, each as (items..., low or high).
@@ -80,12 +75,6 @@ py::tuple sample_limits(const py::array& ranges, double noise) {
     std::copy_n(limits.tame, 2, tame.mutable_data() + 2 * i);
   }
   return py::make_tuple(usual, tame);
-}
-
-std::vector<Spans> strips(const std::vector<Index>& shape) {
-  std::vector<Spans> result;
-  for (const Box& box : noise_strips(to_extents(shape))) result.push_back(to_spans(box));
-  return result;
 }
 
 VarianceLaw variance_law(const Dense<float>& mean, const Dense<float>& probe,
@@ -117,16 +106,11 @@ void bind_noise(py::module_& module) {
       .def_readonly("base", &VarianceLaw::base)
       .def_readonly("gain", &VarianceLaw::gain)
       .def_readonly("offset", &VarianceLaw::offset);
-
-  module.def(
-      "blind_noise",
-      [record = bind_records(module)](const py::array& items, const std::vector<Index>& shape,
-                                      bool stacked, bool range_only, int threads) {
-        return blind_noise(record, items, shape, stacked, range_only, threads);
-      },
-      "items"_a, py::kw_only(), "shape"_a, "stacked"_a, "range_only"_a, "threads"_a);
+  bind_records(module);
+  module.def("blind_noise", blind_noise, "items"_a, py::kw_only(), "shape"_a, "stacked"_a,
+             "range_only"_a, "findings"_a, "threads"_a);
   module.def("sample_limits", sample_limits, "ranges"_a, py::kw_only(), "noise"_a);
-  module.def("noise_strips", strips, "shape"_a);
+  module.def("noise_strips", noise_strips, "shape"_a);
   module.def("variance_law", variance_law, py::kw_only(), "mean"_a, "probe"_a, "measure"_a,
              "freedom"_a);
 }

@@ -132,7 +132,7 @@ void estimate_all(const View& items, const Extents& shape, bool stacked, bool ra
     }
     for (Index i = range.low; i < range.high; ++i) {
       sampled.load(strips, some.layer(i - range.low), stacked);
-      results.at<BlindNoise>(Extents(1, i)) =
+      results.entry<BlindNoise>(i) =
           judge(sampled, bands,
                 double(strips.size()) * double(strips[0].size.product() / bands.terms), range_only);
     }

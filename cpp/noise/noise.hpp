@@ -14,9 +14,8 @@ struct Noise {
   View correlation;          // at each lag from 0; no data if all noise is white
   View profile;              // over the samples; no data if it is 1
 
-  static double of(const View& field, Index item) { return field.at<double>(Extents(1, item)); }
   double flat_value(Index item, int end) const {
-    return flat.data ? of(flat.slice(0, item), end) : NAN;
+    return flat.data ? flat.slice(0, item).entry<double>(end) : NAN;
   }
 };
 
@@ -27,8 +26,5 @@ struct Magnitudes {
   double negligible = 0;  // if `noise` is zero, a standard deviation that the data would not show
   SampleRange range;
 };
-
-// Under a profile, no sample is moved by more than this many of its standard deviations.
-inline constexpr double farthest_move = 6;
 
 }  // namespace besovfit

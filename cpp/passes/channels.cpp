@@ -136,11 +136,12 @@ bool rotate(const ChannelMap& map, const View& samples, std::span<const Magnitud
 // What the engine does for a lone item: samples at a flat value stay, and under a profile each
 // stays within reach of its own noise.
 template <class T>
-void hold(T* row, const T* given, const T* profile, Index size, const Noise& noise, Index channel) {
+void hold(T* row, const T* given, const T* profile, Index size, const Noise& noise, Index channel,
+          double farthest_move) {
   const T lowest = T(noise.flat_value(channel, 0)), highest = T(noise.flat_value(channel, 1));
   for (Index i = 0; i < size; ++i)
     row[i] = (given[i] == lowest) | (given[i] == highest) ? given[i] : row[i];
-  const T reach = T(farthest_move * Noise::of(noise.sigma, channel));
+  const T reach = T(farthest_move * noise.sigma.entry<double>(channel));
   for (Index i = 0; profile && i < size; ++i) {
     const T move = reach * profile[i];
     row[i] = smaller(given[i] + move, larger(given[i] - move, row[i]));
@@ -166,7 +167,7 @@ void rotate_back(const ChannelMap& map, const Denoised& denoised, const Noise& n
       const T* const given = samples + at;
       if (map.gains[c] != 0) undo_root(row, size, T(map.gains[c]), T(map.zeros[c]));
       if (!denoised.is_derivative)
-        hold(row, given, profile ? profile + at : nullptr, size, noise, c);
+        hold(row, given, profile ? profile + at : nullptr, size, noise, c, denoised.farthest_move);
       for (Index i = 0; alone && i < size; ++i) row[i] = apart[i] ? alone[at + i] : row[i];
       if (!finishing.fill)
         for (Index i = 0; i < size; ++i) row[i] = given[i] == given[i] ? row[i] : given[i];
@@ -208,7 +209,7 @@ void component_deviations(const ChannelMap& map, const Noise& noise,
   const auto visit = [&](Piece<double>& piece, int) {
     double* const relative = piece.load(noise.profile);
     for (Index c = 0; c < channels; ++c) {
-      const double sigma = Noise::of(noise.sigma, c), unit = magnitudes[c].noise;
+      const double sigma = noise.sigma.entry<double>(c), unit = magnitudes[c].noise;
       for (double& value : std::span(relative + c * piece.pitch(), piece.size())) {
         value = value == value ? std::min(value * sigma / unit, largest_relative) : 0;
         value *= value;

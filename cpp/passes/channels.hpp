@@ -42,6 +42,7 @@ struct Denoised {
   View alone;  // the channels' own results; no data if no position is taken apart
   View samples;
   bool is_derivative;
+  double farthest_move;  // of a sample under a profile, in its standard deviations
 };
 
 // `map` has the inverse of the matrix. The result may be the samples' own memory.

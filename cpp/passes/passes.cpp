@@ -1,5 +1,7 @@
 #include "passes/passes.hpp"
 
+#include <span>
+
 #include "passes/pieces.hpp"
 
 namespace besovfit {
@@ -51,18 +53,18 @@ Scan scan(const View& values, const View& marks, Workers& workers) {
   return total;
 }
 
-std::vector<Index> first_observed(const View& values, Index count, Workers& workers) {
+Index first_observed(const View& values, const View& places, Workers& workers) {
   const Extents row_major = memory_order(View::of<double>(nullptr, values.shape));
   const Tiling pieces = pieces_of(values.shape, row_major, usual_piece);
-  std::vector<Index> found;
+  Index found = 0;
   Piece<double> piece;
   for (Index p = 0, start = 0; p < pieces.count(); ++p, start += piece.size()) {
     piece.move_to(pieces[p], row_major);
     const double* const row = piece.load(values);
     for (Index i = 0; i < piece.size(); ++i) {
       if (std::isnan(row[i])) continue;
-      found.push_back(start + i);
-      if (Index(found.size()) == count) return found;
+      places.entry<Index>(found++) = start + i;
+      if (found == places.shape[0]) return found;
     }
     workers.poll_if_due();
   }
@@ -80,17 +82,16 @@ void mark_gaps(const View& values, const View& marks, bool zeros_too, const View
   });
 }
 
-void take_slices(const View& values, std::span<const Index> sources, const View& result,
-                 Workers& workers) {
+void take_slices(const View& values, const View& sources, const View& result, Workers& workers) {
   const int axis = result.rank() - 1;
   static constexpr double gap = NAN;
   const View gaps = View::of(&gap, result.shape, Extents(result.rank()));
   const auto copy_runs = [&](Piece<double>& piece, int) {
     const Box& box = piece.box();
     for (Index first = box.begin[axis], last; first < box.end(axis); first = last) {
-      const Index source = sources[first];
+      const Index source = sources.entry<Index>(first);
       const auto goes_on = [&](Index i) {
-        return source < 0 ? sources[i] < 0 : sources[i] == source + (i - first);
+        return sources.entry<Index>(i) == (source < 0 ? source : source + (i - first));
       };
       for (last = first + 1; last < box.end(axis) && goes_on(last);) ++last;
       const Box run = box.with(axis, {first, last});

@@ -1,11 +1,10 @@
 // What is done to every sample before and after the estimators, in one pass each.
 //
-// The arrays of one call have one shape. `marks` say where the gaps of another array are: they are
-// that array itself, with NaN there, or else a mask of integers that is not zero there. Marks
-// without data mark nothing.
+// The arrays of one call broadcast to the result's shape, as NumPy's do. `marks` say where the gaps
+// of another array are: they are that array itself, with NaN there, or else a mask of integers that
+// is not zero there. Marks without data mark nothing.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "base/finishing.hpp"
@@ -22,17 +21,17 @@ struct Scan {
 // Of the samples that are not marked.
 Scan scan(const View& values, const View& marks, Workers& workers);
 
-// The row-major indices of the first `count` samples that are not NaN, or of all if they are fewer.
-std::vector<Index> first_observed(const View& values, Index count, Workers& workers);
+// Fills a row of Index with the row-major places of the first samples that are not NaN. Returns how
+// many it found.
+Index first_observed(const View& values, const View& places, Workers& workers);
 
 // Copies, with NaN for the marked samples, and with `zeros_too` for those that are zero.
 void mark_gaps(const View& values, const View& marks, bool zeros_too, const View& result,
                Workers& workers);
 
 // Slice i of the result along the last axis is slice sources[i] of the values, or NaN if that is
-// negative.
-void take_slices(const View& values, std::span<const Index> sources, const View& result,
-                 Workers& workers);
+// -1.
+void take_slices(const View& values, const View& sources, const View& result, Workers& workers);
 
 // sqrt(sigma^2 + max(gain * (signal - offset), 0)), without squares that might not fit; and zero
 // where the signal is one of the two `flat` values.

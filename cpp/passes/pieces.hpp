@@ -12,8 +12,8 @@
 
 namespace besovfit {
 
-// One box of the arrays, and a thread's memory for copies of it. A view has the box's axes, and
-// may have an axis of layers in front. A copy has a row for each layer.
+// One box of the arrays, and a thread's memory for copies of it. A view broadcasts to the box's
+// axes, or has an axis of layers in front of them. A copy has a row for each layer.
 template <class T>
 class Piece {
  public:
@@ -49,14 +49,16 @@ class Piece {
 
  private:
   View part_of(const View& view) const {
-    const View layered = view.rank() == box_.rank() ? view.expanded(0) : view;
-    const View part = Window{layered, Extents(box_.rank())}[box_];
-    View ordered = part;
-    for (int a = 0; a < box_.rank(); ++a) {
-      ordered.shape[a + 1] = part.shape[int(order_[a]) + 1];
-      ordered.stride[a + 1] = part.stride[int(order_[a]) + 1];
+    const int lead = view.rank() - box_.rank();  // 1 with layers, and less than 0 if axes lack
+    View part{view.data, view.type, Extents(box_.rank() + 1, 1), Extents(box_.rank() + 1)};
+    if (lead > 0) part.shape[0] = view.shape[0], part.stride[0] = view.stride[0];
+    for (int k = 0; k < box_.rank(); ++k) {
+      const int axis = int(order_[k]), in_view = axis + lead;
+      part.shape[k + 1] = box_.size[axis];
+      part.stride[k + 1] = in_view < 0 || view.shape[in_view] == 1 ? 0 : view.stride[in_view];
+      part.data += box_.begin[axis] * part.stride[k + 1];
     }
-    return ordered;
+    return part;
   }
   View laid_out(const T* copy, const Extents& shape) const {
     return View::of(copy, shape, shape.strides().with(0, pitch_));
@@ -97,9 +99,9 @@ inline constexpr Index usual_piece = 2048;
 
 // Calls visit(piece, thread) over the shape of `guide`, in the order of its memory.
 template <class T, class Visit>
-void for_each_piece(const View& guide, Workers& workers, Visit&& visit,
-                    Index samples = usual_piece) {
+void for_each_piece(View guide, Workers& workers, Visit&& visit, Index samples = usual_piece) {
   constexpr Index pieces_per_task = 16;  // fewer are not worth waking a thread for
+  if (guide.rank() == 0) guide = guide.expanded(0);
   const Extents order = memory_order(guide);
   const Tiling pieces = pieces_of(guide.shape, order, samples);
   const Index count = pieces.count(), tasks = ceil_div(count, pieces_per_task);

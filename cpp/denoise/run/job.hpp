@@ -21,9 +21,9 @@ struct NoiseLaw {
   NoiseLaw(const Noise& noise, Index item, const Magnitudes& magnitudes)
       : unit(magnitudes.noise),
         anchor(magnitudes.signal),
-        gain(Noise::of(noise.gain, item)),
+        gain(noise.gain.entry<double>(item)),
         least(0),
-        sigma(Noise::of(noise.sigma, item)),
+        sigma(noise.sigma.entry<double>(item)),
         flat{noise.flat_value(item, 0), noise.flat_value(item, 1)},
         range(magnitudes.range) {
     if (gain != 0) gain /= unit, least = (sigma / unit) * (sigma / unit);

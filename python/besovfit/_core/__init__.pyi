@@ -9,10 +9,13 @@ _Keys: TypeAlias = NDArray[np.int64]
 _Values: TypeAlias = NDArray[np.float64]
 _Spans: TypeAlias = Sequence[tuple[int, int]]
 _Array: TypeAlias = NDArray[Any]
+_Arrays: TypeAlias = Sequence[_Array]
+_Numbers: TypeAlias = Sequence[float]
 _Records: TypeAlias = NDArray[np.void]
 _Progress: TypeAlias = Callable[[float], None] | None
 
 available: list[str]
+finding_type: np.dtype[np.void]
 instruction_set: str
 largest_whole_level: int
 most_axes_of_a_pass: int
@@ -31,26 +34,21 @@ class Coefficients:
     values: _Values
     def __init__(self, keys: _Keys, values: _Values) -> None: ...
 
+class GappedCells:
+    def __init__(self, cells: Window, *, fine: int, leaf: int, coarse: int) -> None: ...
+
+class Filling:
+    def __init__(self, above: _Values | None, sigma: float, exact_leaves: bool) -> None: ...
+
 class DyadicTree:
     def __init__(self, shape: Sequence[int], order: int) -> None: ...
     def first_key(self, level: int) -> int: ...
     def terms(self) -> list[list[int]]: ...
     def pieces(self, kept: Coefficients) -> _Keys: ...
-    def sum_observed(
-        self, cells: Window, *, fine: int, leaf: int, coarse: int, threads: int
-    ) -> _Values: ...
+    def shape_of_sums(self, cells: GappedCells) -> list[int]: ...
+    def sum_observed(self, cells: GappedCells, out: _Values, threads: int) -> None: ...
     def fill_gaps(
-        self,
-        cells: Window,
-        *,
-        fine: int,
-        leaf: int,
-        coarse: int,
-        above: _Values | None,
-        sigma: float,
-        exact_leaves: bool,
-        out: _Array,
-        threads: int,
+        self, cells: GappedCells, filling: Filling, out: _Array, threads: int
     ) -> None: ...
     def synthesise(self, kept: Coefficients, *, out: _Array, threads: int) -> None: ...
 
@@ -70,17 +68,15 @@ class Survey:
 class Analysis:
     def __init__(self, tree: DyadicTree, cells: Window, *, fine: int, coarse: int) -> None: ...
     def survey(
-        self, unit: float, floors: Sequence[float], variance: Variance, *, threads: int
+        self, unit: float, floors: _Numbers, variance: Variance, *, threads: int
     ) -> Survey: ...
     def threshold(
-        self, thresholds: Sequence[float], shrinkage: Shrinkage, *, threads: int
+        self, thresholds: _Numbers, shrinkage: Shrinkage, *, threads: int
     ) -> Coefficients: ...
     def top(self) -> _Values: ...
 
 class Frame:
-    def __init__(
-        self, *, origin: Sequence[float], spacing: Sequence[float], columns: Sequence[int]
-    ) -> None: ...
+    def __init__(self, *, origin: _Numbers, spacing: _Numbers, columns: Sequence[int]) -> None: ...
 
 class Function:
     def __init__(
@@ -96,7 +92,7 @@ class Function:
         threads: int,
     ) -> int | None: ...
     def resample(self, *, out: _Array, threads: int) -> None: ...
-    def integral(self, low: Sequence[float], high: Sequence[float]) -> float: ...
+    def integral(self, low: _Numbers, high: _Numbers) -> float: ...
 
 class Finishing:
     def __init__(self, *, fill: bool, scale: float, low: float, high: float) -> None: ...
@@ -106,26 +102,23 @@ class Scan:
     high: float
     gaps: bool
 
-def scan(values: _Array, marks: _Array | None = None, *, threads: int) -> Scan: ...
-def first_observed(values: _Array, *, count: int) -> NDArray[np.intp]: ...
+def scan(values: _Array, marks: _Array | None, threads: int) -> Scan: ...
+def first_observed(values: _Array, places: NDArray[np.intp], threads: int) -> int: ...
 def mark_gaps(
-    values: _Array, marks: _Array, *, zeros_too: bool, result: _Array, threads: int
+    values: _Array, marks: _Array, zeros_too: bool, result: _Array, threads: int
 ) -> None: ...
-def take_slices(
-    values: _Array, *, sources: NDArray[np.intp], result: _Array, threads: int
-) -> None: ...
+def take_slices(values: _Array, sources: _Array, result: _Array, threads: int) -> None: ...
 def standard_deviations(
     signal: _Array,
-    *,
     sigma: _Array,
     gain: _Array,
     offset: _Array,
-    flat: Sequence[_Array],
+    flat: _Arrays,
     result: _Array,
     threads: int,
 ) -> None: ...
 def sum_of_products(
-    terms: Sequence[Sequence[_Array]], *, finishing: Finishing, result: _Array, threads: int
+    terms: Sequence[_Arrays], finishing: Finishing, result: _Array, threads: int
 ) -> None: ...
 
 class Noise:
@@ -151,8 +144,14 @@ class VarianceLaw:
     offset: float
 
 def blind_noise(
-    items: _Array, *, shape: Sequence[int], stacked: bool, range_only: bool, threads: int
-) -> _Records: ...
+    items: _Array,
+    *,
+    shape: Sequence[int],
+    stacked: bool,
+    range_only: bool,
+    findings: _Records,
+    threads: int,
+) -> None: ...
 def sample_limits(ranges: _Records, *, noise: float) -> tuple[_Values, _Values]: ...
 def noise_strips(shape: Sequence[int]) -> list[list[tuple[int, int]]]: ...
 def variance_law(
@@ -163,8 +162,19 @@ def variance_law(
     freedom: float,
 ) -> VarianceLaw: ...
 
+class Denoised:
+    def __init__(
+        self,
+        *,
+        components: _Array,
+        alone: _Array | None,
+        samples: _Array,
+        is_derivative: bool,
+        farthest_move: float,
+    ) -> None: ...
+
 class ChannelMap:
-    def __init__(self, *, gains: _Values, zeros: _Values, matrix: _Array | None) -> None: ...
+    def __init__(self, *, gains: _Numbers, zeros: _Numbers, matrix: _Numbers) -> None: ...
     def to_components(
         self,
         *,
@@ -180,10 +190,7 @@ class ChannelMap:
     def from_components(
         self,
         *,
-        components: _Array,
-        alone: _Array | None,
-        samples: _Array,
-        is_derivative: bool,
+        denoised: Denoised,
         noise: Noise,
         magnitudes: _Records,
         result: _Array,

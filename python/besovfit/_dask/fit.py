@@ -120,45 +120,30 @@ def _filled(blocks: _Blocks, filling: Filling) -> Array:
     tree, level, grid = blocks.tree, blocks.level, blocks.array.numblocks
     sums = blocks.window(blocks.compute(partial(_sum_block, tree, level, filling.leaf)))
     above = np.empty((len(tree.core.terms()), *grid))
-    tree.core.fill_gaps(
-        sums,
-        fine=level,
-        leaf=level,
-        coarse=0,
-        above=None,
-        sigma=filling.sigma,
-        exact_leaves=False,
-        out=above,
-        threads=1,
-    )
+    cells = _core.GappedCells(sums, fine=level, leaf=level, coarse=0)
+    tree.core.fill_gaps(cells, filling._replace(exact_leaves=False).below(None), above, threads=1)
     # Each block's polynomial lies along the last axis of a chunk to itself.
     flat = np.moveaxis(above, 0, -1).reshape(*grid[:-1], -1)
     polynomials = dask.array.from_array(flat, (1,) * (len(grid) - 1) + (len(above),))
     fill = partial(_fill_block, tree, level, filling)
     samples = blocks.array
-    return cast(
-        Array, samples.map_blocks(fill, polynomials, meta=samples._meta, chunks=samples.chunks)
-    )
+    meta = np.empty((0,) * samples.ndim, samples.dtype)
+    return cast(Array, samples.map_blocks(fill, polynomials, meta=meta, chunks=samples.chunks))
 
 
 def _sum_block(tree: Tree, level: int, leaf: int, block: Array, origin: Shape) -> Array:
-    cells = window_on(block, origin)
-    return tree.core.sum_observed(cells, fine=tree.depth, leaf=leaf, coarse=level, threads=1)
+    cells = _core.GappedCells(window_on(block, origin), fine=tree.depth, leaf=leaf, coarse=level)
+    sums = np.empty(tree.core.shape_of_sums(cells))
+    tree.core.sum_observed(cells, out=sums, threads=1)
+    return sums
 
 
 def _fill_block(
     tree: Tree, level: int, filling: Filling, block: Array, polynomial: Array, block_id: Shape
 ) -> Array:
     side, result = levels(tree.shape)[level].side, np.empty_like(block)
-    tree.core.fill_gaps(
-        window_on(block, tuple(i * side for i in block_id)),
-        fine=tree.depth,
-        leaf=filling.leaf,
-        coarse=level,
-        above=polynomial.reshape(-1, *block.ndim * [1]),
-        sigma=filling.sigma,
-        exact_leaves=filling.exact_leaves,
-        out=result[None],
-        threads=1,
-    )
+    window = window_on(block, tuple(i * side for i in block_id))
+    cells = _core.GappedCells(window, fine=tree.depth, leaf=filling.leaf, coarse=level)
+    above = polynomial.reshape(-1, *block.ndim * [1])
+    tree.core.fill_gaps(cells, filling.below(above), out=result[None], threads=1)
     return result

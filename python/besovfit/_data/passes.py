@@ -77,7 +77,8 @@ def scan(values: Array, threads: int = 1, marks: Array | None = None) -> Scan:
 def first_observed(values: Array, count: int) -> Array:
     """The row-major indices of at most so many samples in memory that are not NaN."""
     if values.ndim <= _core.most_axes_of_a_pass:
-        return _core.first_observed(values.real, count=count)
+        places = np.empty(min(count, values.size), np.intp)
+        return places[: _core.first_observed(values.real, places, threads=1)]
     found = np.empty(0, np.intp)
     for k, part in enumerate(values):
         if found.size < count:
@@ -91,16 +92,14 @@ def mark_gaps(values: Array, *marks: Array, zeros_too: bool = False, threads: in
     def fill(threads: int, result: Array, values: Array, *marks: Array) -> None:
         for source, target in zip(real_parts(values), real_parts(result), strict=True):
             for each in marks:
-                _core.mark_gaps(
-                    source, each.real, zeros_too=zeros_too, result=target, threads=threads
-                )
+                _core.mark_gaps(source, each.real, zeros_too, result=target, threads=threads)
                 source = target
 
     return _made_by(fill, floating_type(values), values, *marks, threads=threads)
 
 
 def take(values: Array, sources: Array, axis: int, threads: int = 1) -> Array:
-    """As `np.take`, but in floating point, and with gaps where a source is negative."""
+    """As `np.take`, but in floating point, and with gaps where a source is -1."""
     if is_lazy(values):
         absent = (sources < 0).reshape((-1,) + (1,) * (values.ndim - 1 - axis))
         taken = np.take(values, np.maximum.accumulate(sources), axis)
@@ -121,9 +120,7 @@ def standard_deviations(
 
     def fill(threads: int, result: Array, signal: Array, *law: Array) -> None:
         sigma, gain, offset, *flat = law
-        _core.standard_deviations(
-            signal, sigma=sigma, gain=gain, offset=offset, flat=flat, result=result, threads=threads
-        )
+        _core.standard_deviations(signal, sigma, gain, offset, flat, result, threads)
 
     arrays = signal, sigma, gain, offset, *flat
     return _made_by(fill, np.dtype(np.float64), *arrays, threads=threads)
@@ -141,8 +138,6 @@ def sum_of_products(
                 [real_parts(arrays[first])[part], *arrays[first + 1 : first + length]]
                 for first in range(0, len(arrays), length)
             ]
-            _core.sum_of_products(
-                real_terms, finishing=finishing.in_core(), result=target, threads=threads
-            )
+            _core.sum_of_products(real_terms, finishing.in_core(), target, threads)
 
     return _made_by(fill, dtype, *(array for term in terms for array in term), threads=threads)

@@ -14,6 +14,7 @@ from besovfit._data.arrays import Array, DType, Shape, item_of, real_parts
 from besovfit._data.output import Result
 from besovfit._data.passes import Finishing
 from besovfit._data.workers import Workers
+from besovfit._denoise import rules
 from besovfit._denoise.engine import Stream, noise_in_core
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise, channels
@@ -119,11 +120,15 @@ class Rotation(Transform):
     ) -> None:
         alone, components = (stream.result and stream.result.values for stream in streams)
         assert components is not None
-        self.whitening.stabiliser.then(np.linalg.inv(self.whitening.matrix)).from_components(
+        denoised = _core.Denoised(
             components=components,
             alone=alone,
             samples=self._select(block.values),
             is_derivative=self.is_derivative,
+            farthest_move=rules.constants(components.ndim - 1)["farthest_move"],
+        )
+        self.whitening.stabiliser.then(np.linalg.inv(self.whitening.matrix)).from_components(
+            denoised=denoised,
             noise=noise_in_core(self._noise_over(block), components.ndim - 1),
             magnitudes=self.magnitudes,
             result=self._select(result.values),

@@ -19,6 +19,10 @@ class Filling(NamedTuple):
     sigma: float
     exact_leaves: bool
 
+    def below(self, polynomials: Array | None) -> _core.Filling:
+        """From those of a level, or with None from the root."""
+        return _core.Filling(above=polynomials, sigma=self.sigma, exact_leaves=self.exact_leaves)
+
 
 class Analysis(Protocol):
     """The differences of one real array: see cpp/fit/analysis.hpp."""
@@ -81,15 +85,6 @@ class InMemory:
     def filled(self, y: Array, tree: Tree, filling: Filling) -> Array:
         result = np.empty(y.shape, y.dtype)
         for view, out in zip(tree.views(y), tree.views(result), strict=True):
-            tree.core.fill_gaps(
-                window_on(view),
-                fine=tree.depth,
-                leaf=filling.leaf,
-                coarse=0,
-                above=None,
-                sigma=filling.sigma,
-                exact_leaves=filling.exact_leaves,
-                out=out[None],
-                threads=self.threads,
-            )
+            cells = _core.GappedCells(window_on(view), fine=tree.depth, leaf=filling.leaf, coarse=0)
+            tree.core.fill_gaps(cells, filling.below(None), out=out[None], threads=self.threads)
         return result

@@ -44,7 +44,10 @@ class Stabiliser(NamedTuple):
 
     def then(self, matrix: Array | None) -> _core.ChannelMap:
         """The root, followed by a mixing of the channels."""
-        return _core.ChannelMap(gains=self.gains, zeros=self.zeros, matrix=matrix)
+        entries = [] if matrix is None else matrix.ravel().tolist()
+        return _core.ChannelMap(
+            gains=self.gains.tolist(), zeros=self.zeros.tolist(), matrix=entries
+        )
 
     def applied(self, leaves: Array, matrix: Array | None = None) -> Array:
         result = np.empty(leaves.shape)

@@ -207,9 +207,10 @@ class Excerpt:
         source = self.strips() if self.whole is None else axes.view(self.whole)
         if stacked:  # one after another along the core's first axis
             source = source.reshape(*self.items, -1, *source.shape[len(self.items) + 2 :])
-        return _core.blind_noise(
-            source, shape=axes.shape, stacked=stacked, range_only=range_only, threads=threads
-        )
+        findings = np.empty(self.items, _core.finding_type)
+        options = {"stacked": stacked, "range_only": range_only}
+        _core.blind_noise(source, shape=axes.shape, **options, findings=findings, threads=threads)
+        return findings
 
     def findings(self, threads: int, range_only: bool = False) -> Array:
         """The same, with the range of a sparse item from a search."""
