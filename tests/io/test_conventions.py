@@ -9,7 +9,7 @@ import xarray
 from commands import BOTH_WAYS, check, noisy, refused, run
 from conventions import described, mesh, ragged, read, write
 
-from besovfit._io.formats.cf import cf_fields
+from besovfit._io.formats import cf
 from besovfit._io.source import Role
 
 
@@ -203,7 +203,7 @@ def test_counts_that_exceed_the_samples_are_refused():
     ],
 )
 def test_whole_names_of_dimensions_are_matched(role, names):
-    assert {name for name in names.split() if cf_fields.role(name, {}) is not role} == set()
+    assert {name for name in names.split() if cf.role(name, {}) is not role} == set()
 
 
 def test_a_derivative_keeps_units_that_are_in_latin_1():
@@ -213,4 +213,4 @@ def test_a_derivative_keeps_units_that_are_in_latin_1():
 
 
 def test_degrees_of_temperature_are_no_angle():
-    assert cf_fields.role("bath", {"units": "degree_C"}) is Role.UNKNOWN
+    assert cf.role("bath", {"units": "degree_C"}) is Role.UNKNOWN

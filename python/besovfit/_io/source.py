@@ -1,17 +1,18 @@
 """What every format is read into: arrays with named axes, and whatever else the file holds."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from besovfit._data.arrays import Array
+from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._data.labels.passing import Passed
-from besovfit._data.lazy import is_masked
 from besovfit._io.errors import Refusal, blaming
 
 if TYPE_CHECKING:
@@ -40,11 +41,18 @@ class Role(Enum):
     UNKNOWN = auto()  # the file does not say
 
 
+class Part(NamedTuple):
+    """Where one station, profile or trajectory lies in a ragged array."""
+
+    whole: "Field"
+    axis: int
+    samples: Array
+
+
 @dataclass
 class Field:
     """One array to denoise. Nothing is read until `stored` is sliced."""
 
-    is_part: ClassVar[bool] = False  # of a variable, as a station is of a ragged array
     name: str
     stored: Stored
     dims: tuple[str, ...]
@@ -56,6 +64,9 @@ class Field:
     labels: Sequence[str] = ()  # of a table's columns
     blocks: tuple[int, ...] | None = None  # the pieces that it is stored in
     masked: bool = False  # whether `stored` gives masked arrays
+    attrs: Attributes = field(default_factory=dict)  # as NetCDF or Zarr stores them
+    units: dict[int, str] = field(default_factory=dict)  # of the coordinates
+    part: Part | None = None
 
     def __post_init__(self) -> None:
         dtype = self.stored.dtype
@@ -111,55 +122,34 @@ class Source:
     passed: Passed = field(default_factory=dict)
 
 
-def blockwise(function: Callable[[Array], Array], values: Values) -> Values:
-    """Applies a function of each sample to a NumPy array, or lazily to a Dask array."""
-    if isinstance(values, np.ndarray):
-        return function(values)
-    return values.map_blocks(function, meta=function(values._meta))
-
-
 @dataclass(frozen=True)
-class Result:
+class FieldResult:
     field: Field
     values: Values  # a NumPy or Dask array, with NaN in the gaps
     orders: dict[int, int]  # of the derivative, by axis; empty for denoising
-
-    def __post_init__(self) -> None:
-        # Under a mask lie the input's own values, which the output hides by its own means.
-        if is_masked(self.values):
-            object.__setattr__(self, "values", blockwise(np.ma.getdata, self.values))
-
-    @property
-    def mark(self) -> float | None:
-        """The input's own mark for a gap, if it has one."""
-        return next(iter(self.field.packing.missing), None)
 
     @property
     def chunks(self) -> tuple[int, ...]:
         """Values in memory are one chunk."""
         return tuple(getattr(self.values, "chunksize", self.values.shape))
 
-    def marked(self) -> Values:
-        """The values, with the input's mark in the gaps."""
-        if self.mark is None or self.values.dtype.kind != "f":
-            return self.values
-        mark = self.values.dtype.type(self.mark)
-        # A result that equals the mark would be read as a gap, so it moves by one rounding step.
-        beside = np.nextafter(mark, type(mark)(mark == 0))
-        values = np.where(self.values == mark, beside, self.values)
-        return np.where(np.isnan(self.values), mark, values)
-
 
 @dataclass(frozen=True)
 class Deferred:
-    """An array that its library reads only as a whole."""
+    """An array whose pieces are read or computed when they are asked for."""
 
     shape: tuple[int, ...]
     dtype: np.dtype
-    read: Callable[[], Array]
+    piece: Callable[[Index], Array]
 
     def __getitem__(self, index: Index) -> Array:
-        return self.read()[index]
+        return self.piece(index)
+
+
+def read_once(shape: tuple[int, ...], dtype: np.dtype, read: Callable[[], Array]) -> Deferred:
+    """An array that its library reads only as a whole."""
+    whole = functools.cache(read)
+    return Deferred(shape, dtype, lambda index: whole()[index])
 
 
 def unnamed(stored: Stored, name: str = "") -> Field:
@@ -172,3 +162,10 @@ def saturated(values: Values, dtype: np.dtype) -> Values:
     """Rounded to the nearest that this type of integer holds, and not yet cast to it."""
     limits = np.iinfo(dtype)
     return np.clip(np.rint(values), limits.min, limits.max)
+
+
+def inserted(values: Values, band: Values, at: int, axis: int) -> Values:
+    """The values with one more band, in their type."""
+    before = (slice(None),) * axis
+    parts = values[(*before, slice(at))], band, values[(*before, slice(at, None))]
+    return np.concatenate([part.astype(values.dtype, copy=False) for part in parts], axis)

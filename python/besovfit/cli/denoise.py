@@ -15,7 +15,7 @@ from besovfit._io import faults, formats, selection
 from besovfit._io.errors import Refusal
 from besovfit._io.formats import Format
 from besovfit._io.options import Destination
-from besovfit._io.source import Field, Result, Source, Stored
+from besovfit._io.source import Field, FieldResult, Source, Stored
 from besovfit.cli import errors, inputs, outputs
 from besovfit.cli.options import DenoiseOptions, Recipe
 from besovfit.cli.outputs import Paths
@@ -44,7 +44,7 @@ def _dtype(field: Field, recipe: Recipe, written_as: Format) -> np.dtype:
 
 def _too_many(fields: list[Field], read_as: Format) -> Refusal:
     again = f"write {read_as.title} again"
-    if any(field.is_part for field in fields):
+    if any(field.part for field in fields):
         return Refusal(f"another format cannot tell the stations of a ragged array apart: {again}")
     names = selection.listed(field.name for field in fields)
     return Refusal(f"choose one of {names} with --variables, or {again}")
@@ -63,7 +63,7 @@ def _compute(
 
 @contextlib.contextmanager
 def _written(
-    results: list[Result], opened: inputs.Opened, draft: Path, written_as: Format
+    results: list[FieldResult], opened: inputs.Opened, draft: Path, written_as: Format
 ) -> Iterator[list[Stored]]:
     """The results. Reading a streamed one's slice back is far less work than computing it again."""
     if not opened.is_streamed:
@@ -73,7 +73,7 @@ def _written(
         saved = written_as.read(draft, dataclasses.replace(opened.reading, stack=stack)).fields
         by_name = {field.name: field for field in saved}
         yield [
-            result.values if result.field.is_part else by_name.get(result.field.name, saved[0])
+            result.values if result.field.part else by_name.get(result.field.name, saved[0])
             for result in results
         ]
 

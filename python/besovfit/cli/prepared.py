@@ -7,12 +7,22 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 import besovfit as bf
+from besovfit._data import lazy
 from besovfit._data.arrays import Array
 from besovfit._data.coordinates import is_gapless, sampling, spread
 from besovfit._data.gaps import is_observed
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
-from besovfit._io.source import AxisChoice, Field, Keywords, Result, Role, Values, saturated
+from besovfit._io.source import (
+    AxisChoice,
+    Field,
+    FieldResult,
+    Keywords,
+    Role,
+    Values,
+    inserted,
+    saturated,
+)
 from besovfit.cli import axes
 from besovfit.cli.options import InputOptions, Recipe
 
@@ -25,8 +35,13 @@ class Outcome(NamedTuple):
 
     choice: AxisChoice
     noise: bf.Noise
-    result: Result
+    result: FieldResult
     is_derivative: bool  # even if its orders are all 0
+
+
+def _unmasked(values: Values) -> Values:
+    """Under a mask lie the input's own values, which the output hides by its own means."""
+    return lazy.blockwise(np.ma.getdata, values.dtype, values) if lazy.is_masked(values) else values
 
 
 class PreparedField:
@@ -123,7 +138,7 @@ class PreparedField:
         limits = [min(max(edge if limit is None else limit, low), high) for limit, edge in asked]
         return None if limits == widest else limits
 
-    def run(self, recipe: Recipe, noise: bf.Noise, dtype: np.dtype, progress: bool) -> Result:
+    def run(self, recipe: Recipe, noise: bf.Noise, dtype: np.dtype, progress: bool) -> FieldResult:
         field = self.field
         keywords: Keywords = {**self._keywords, "sigma": noise, "dtype": dtype, "fill": recipe.fill}
         keywords.update(effort=recipe.effort, order=recipe.order, clip=self._clip(recipe))
@@ -140,7 +155,7 @@ class PreparedField:
             values = bf.denoise(self._labelled(), **keywords)
         values = values.data if hasattr(values, "attrs") else values
         by_axis = {axis: order for axis, order in zip(smoothed, orders, strict=True) if order}
-        return Result(field, self._with_alpha(values), by_axis)
+        return FieldResult(field, _unmasked(self._with_alpha(values)), by_axis)
 
     def _with_alpha(self, values: Values) -> Values:
         if self.field.alpha is None:
@@ -149,5 +164,4 @@ class PreparedField:
         alpha = self._whole[(*before, slice(at, at + 1))]
         if values.dtype.kind != "f":
             alpha = saturated(alpha.astype(np.float64), values.dtype)
-        parts = values[(*before, slice(at))], alpha, values[(*before, slice(at, None))]
-        return np.concatenate([part.astype(values.dtype) for part in parts], self._colours)
+        return inserted(values, alpha, at, self._colours)

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from besovfit._io.errors import Refusal, blaming, require
 from besovfit._io.options import Reading
-from besovfit._io.source import Result, Source
+from besovfit._io.source import FieldResult, Source
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Format:
             source: Source = module.read(path.absolute(), reading)
         return source
 
-    def write(self, path: Path, results: list[Result], original: object) -> None:
+    def write(self, path: Path, results: list[FieldResult], original: object) -> None:
         self.module("writing").write(path, results, original)
 
 

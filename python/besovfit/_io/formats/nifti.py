@@ -1,7 +1,6 @@
 """NIfTI-1 and NIfTI-2, through NiBabel."""
 
 import dataclasses
-import functools
 import gzip
 import itertools
 import math
@@ -17,9 +16,9 @@ from numpy.lib import recfunctions
 from besovfit._data.arrays import Array
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._io.errors import Refusal
-from besovfit._io.formats.raster import bands
+from besovfit._io.formats.raster.bands import Bands, Gaps
 from besovfit._io.options import Reading
-from besovfit._io.source import Deferred, Field, Result, Role, Source, saturated
+from besovfit._io.source import Deferred, Field, FieldResult, Role, Source, read_once, saturated
 
 DIMS = "x", "y", "z", "t", "u", "v", "w"
 ROLES = (Role.SPACE,) * 3 + (Role.TIME,) + (Role.OTHER,) * 3
@@ -61,7 +60,7 @@ def _stored(path: Path, proxy: ArrayProxy) -> tuple[Deferred, Packing]:
         return values
 
     shape = (*proxy.shape, len(dtype.names)) if dtype.names else proxy.shape
-    stored = Deferred(shape, np.dtype(np.uint8) if dtype.names else dtype, functools.cache(read))
+    stored = read_once(shape, np.dtype(np.uint8) if dtype.names else dtype, read)
     return stored, Packing(slope, offset) if dtype.kind in "iuf" else Packing()
 
 
@@ -79,7 +78,8 @@ def _coloured(field: Field, axis: int) -> Field:
     field = dataclasses.replace(field, dims=dims, roles=roles)
     if field.shape[axis] == 3:
         return field
-    stored = bands.behind_alpha(Deferred(field.shape, field.dtype, lambda: field[...]), axis, 3)
+    # Fully transparent pixels keep their colours.
+    stored = Bands(field, axis, dict.fromkeys(range(4), Packing()), alpha=3, masked=Gaps.ALPHA)
     return dataclasses.replace(field, stored=stored, packing=Packing(), alpha=3, masked=True)
 
 
@@ -119,13 +119,13 @@ def _places(field: Field) -> list[int]:
     return [named[axis] for axis in range(field.ndim)]
 
 
-def _placed(result: Result) -> tuple[Array, list[int]]:
+def _placed(result: FieldResult) -> tuple[Array, list[int]]:
     values, places = result.values, _places(result.field)
     padded = values.reshape(values.shape + (1,) * (max(places) + 1 - values.ndim))
     return np.moveaxis(padded, range(values.ndim), places), places
 
 
-def _like(original: Original, result: Result) -> nibabel.Nifti1Image:
+def _like(original: Original, result: FieldResult) -> nibabel.Nifti1Image:
     values, old = result.values, original.image
     colours, intent = old.get_data_dtype(), None
     if colours.names and original.wants_bytes and not result.orders:
@@ -145,7 +145,7 @@ def _like(original: Original, result: Result) -> nibabel.Nifti1Image:
     return image
 
 
-def write(path: Path, results: list[Result], original: Original | None) -> None:
+def write(path: Path, results: list[FieldResult], original: Original | None) -> None:
     if original is None:
         values, places = _placed(results[0])
         steps = {places[axis]: step for axis, step in results[0].field.steps.items()}

@@ -8,7 +8,7 @@ from numpy.lib.format import open_memmap
 from besovfit._io import streaming
 from besovfit._io.mapped import Mapped
 from besovfit._io.options import Reading
-from besovfit._io.source import Result, Source, unnamed
+from besovfit._io.source import FieldResult, Source, unnamed
 
 
 def read(path: Path, reading: Reading) -> Source:
@@ -17,7 +17,7 @@ def read(path: Path, reading: Reading) -> Source:
     return Source([unnamed(stored)])
 
 
-def write(path: Path, results: list[Result], original: None) -> None:
+def write(path: Path, results: list[FieldResult], original: None) -> None:
     values = results[0].values
     if isinstance(values, np.ndarray):
         with path.open("wb") as file:  # given a path, np.save adds .npy to .NPY

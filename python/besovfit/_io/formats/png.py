@@ -1,7 +1,6 @@
 """PNG, through libpng, which keeps 16-bit colour and expands palettes."""
 
 import contextlib
-import functools
 import struct
 import zlib
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from besovfit._io.errors import Refusal
 from besovfit._io.formats.raster import appearance, rasters
 from besovfit._io.formats.raster.bands import Gaps
 from besovfit._io.options import Reading
-from besovfit._io.source import Deferred, Field, Result, Role, Source
+from besovfit._io.source import Deferred, Field, FieldResult, Role, Source, read_once
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER_END = 33  # the signature and the IHDR chunk
@@ -74,8 +73,8 @@ def _samples(data: bytes, header: tuple[int, ...], has_transparency: bool) -> De
     width, height, bits, colour = header
     channels = CHANNELS[colour] + (has_transparency and colour < 4)
     shape = (height, width, channels)[: 2 + (channels > 1)]
-    decode = functools.cache(lambda: imagecodecs.png_decode(data))
-    return Deferred(shape, np.dtype(np.uint16 if bits == 16 else np.uint8), decode)
+    dtype = np.dtype(np.uint16 if bits == 16 else np.uint8)
+    return read_once(shape, dtype, lambda: imagecodecs.png_decode(data))
 
 
 def _field(stored: Deferred, raster: rasters.Raster, needs_steps: bool) -> Field:
@@ -107,7 +106,7 @@ def read(path: Path, reading: Reading) -> Source:
     return Source([field], Original(kept, stored.dtype), notes)
 
 
-def _picture(result: Result) -> Array:
+def _picture(result: FieldResult) -> Array:
     values, field = result.values, result.field
     roles = field.roles
     is_stack = roles[-1] is Role.SPACE and roles[0] is not Role.CHANNEL
@@ -123,7 +122,7 @@ def _picture(result: Result) -> Array:
     return np.ascontiguousarray(values)
 
 
-def write(path: Path, results: list[Result], original: Original | None) -> None:
+def write(path: Path, results: list[FieldResult], original: Original | None) -> None:
     values = _picture(results[0])
     chunks = original.chunks if original else []
     # pCAL maps the whole range of the samples to a physical quantity.

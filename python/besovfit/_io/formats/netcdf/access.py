@@ -1,6 +1,5 @@
 """Reaching a NetCDF file from many threads, and from the workers of a cluster."""
 
-import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,41 +10,31 @@ from netCDF4 import Dataset
 
 T = TypeVar("T")
 Variable: TypeAlias = "netCDF4.Variable[Any]"
-Model: TypeAlias = Any  # the name of a data model, such as "NETCDF3_CLASSIC"
 
 # The NetCDF library is not safe for threads, even on different files. The lock is only ever held
 # by a plain `with`, which Ctrl-C cannot leave without releasing it.
 _LOCK = threading.RLock()
 
 
-def _close(dataset: Dataset) -> None:
-    try:
-        dataset.close()
-    finally:
-        # A classic file is freed even if closing fails, as on a full disk. netCDF4 would close it
-        # again when the object is collected, and crash.
-        vars(Dataset)["_isopen"].__set__(dataset, 0)
+# Without netCDF4 the base is untyped, and with it the waiver is unused.
+class Handle(Dataset):  # type: ignore[misc, unused-ignore]
+    """An open file that is never closed twice."""
+
+    def close(self) -> Any:
+        try:
+            return super().close()
+        finally:
+            # A classic file is freed even if closing fails, as on a full disk. netCDF4 would close
+            # it again when the object is collected, and crash.
+            vars(Dataset)["_isopen"].__set__(self, 0)
 
 
-class _Header(Dataset):
+class Header(Handle):
+    """A file in which variables and attributes are defined. A classic one takes no values."""
+
     def _enddef(self) -> None:
         """netCDF4 calls this after each definition, and all the values of a classic file then move
         to make room in its header. Closing the file does that once."""
-
-
-@contextlib.contextmanager
-def defining(path: Path, mode: Literal["a", "w"], model: Model = "NETCDF4") -> Iterator[Dataset]:
-    """A context in which variables and attributes are defined. A classic file takes no values."""
-    with _closing(_Header(path, mode, format=model)) as dataset:
-        yield dataset
-
-
-@contextlib.contextmanager
-def _closing(dataset: Dataset) -> Iterator[Dataset]:
-    try:
-        yield dataset
-    finally:
-        _close(dataset)
 
 
 class File:
@@ -65,17 +54,17 @@ class File:
             if self._is_closed:  # a task can outlast a run that was interrupted
                 raise ValueError(f"{self.path} is closed")
             if self._is_copy:
-                with _closing(Dataset(self.path, self._mode)) as dataset:
+                with Handle(self.path, self._mode) as dataset:
                     return work(dataset)
             if self._dataset is None:
-                self._dataset = Dataset(self.path, self._mode)
+                self._dataset = Handle(self.path, self._mode)
             return work(self._dataset)
 
     def close(self) -> None:
         with _LOCK:
             self._is_closed = True
             if self._dataset is not None:
-                _close(self._dataset)
+                self._dataset.close()
 
 
 def raw(variable: Variable) -> Variable:
@@ -94,7 +83,3 @@ def walk(group: Dataset) -> Iterator[Dataset]:
 
 def path_of(variable: Variable) -> str:
     return f"{variable.group().path}/{variable.name}".lstrip("/")
-
-
-def variables_of(root: Dataset) -> dict[str, Variable]:
-    return {path_of(each): each for group in walk(root) for each in group.variables.values()}

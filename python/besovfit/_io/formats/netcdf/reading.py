@@ -11,8 +11,8 @@ from netCDF4 import Dataset
 from besovfit._data.arrays import Array
 from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._io.errors import Refusal
-from besovfit._io.formats.cf import cf_fields
-from besovfit._io.formats.cf.cf_fields import Group
+from besovfit._io.formats import cf
+from besovfit._io.formats.cf import Group
 from besovfit._io.formats.netcdf.access import File, Variable, path_of, raw, walk
 from besovfit._io.formats.netcdf.writing import Original
 from besovfit._io.options import Reading
@@ -103,6 +103,6 @@ def read(path: Path, reading: Reading) -> Source:
             cause = said.removeprefix("WARNING: ").partition(", skipping")[0]
             raise Refusal(f"netCDF4 cannot carry it over: {cause}")
     original = Original(file, notes=[])
-    source = cf_fields.source(groups, reading.selection.variables, original, reading)
+    source = cf.source(groups, reading.selection.variables, original, reading)
     source.notes = original.notes
     return source

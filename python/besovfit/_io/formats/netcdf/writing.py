@@ -3,7 +3,7 @@
 import contextlib
 import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from netCDF4 import Dataset
@@ -13,10 +13,10 @@ from besovfit._data.labels.cf import attributes
 from besovfit._data.labels.cf.attributes import ACTUAL, MARKS
 from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._io.errors import Refusal
-from besovfit._io.formats.cf import cf_results
+from besovfit._io.formats import cf
 from besovfit._io.formats.netcdf import copying
-from besovfit._io.formats.netcdf.access import File, Variable, defining, raw, variables_of, walk
-from besovfit._io.source import Index, Keywords, Result
+from besovfit._io.formats.netcdf.access import File, Handle, Header, Variable, path_of, raw, walk
+from besovfit._io.source import FieldResult, Index, Keywords
 
 # The classic formats limit offsets and variables to 2 and 4 GiB. This leaves room for the header.
 CLASSIC_BYTES = 2**31 - 2**24
@@ -28,9 +28,9 @@ class Original(NamedTuple):
     notes: list[str]  # for the summary
 
 
-def _model(old: Dataset, results: dict[str, Result]) -> str:
-    """The input's, if that can hold the results."""
-    model: str = old.data_model
+def _model(old: Dataset, results: dict[str, FieldResult]) -> Any:
+    """The name of a data model: the input's, if that can hold the results."""
+    model = old.data_model
     if model in ("NETCDF4", "NETCDF3_64BIT_DATA"):
         return model
     stored = {**old.variables, **{name: result.values for name, result in results.items()}}
@@ -40,24 +40,26 @@ def _model(old: Dataset, results: dict[str, Result]) -> str:
     return model if fits and has_types else "NETCDF4"
 
 
-def _attributes(result: Result, old: Variable) -> Attributes:
+def _attributes(result: FieldResult, old: Variable) -> Attributes:
     """Text that is carried over keeps its bytes. An actual range keeps its place in the header."""
-    before, exact = cf_results.variable_of(result).attrs, copying.exact_attributes(old)
-    new = cf_results.stored_attributes(result)
+    before, exact = result.field.attrs, copying.exact_attributes(old)
+    new = cf.stored_attributes(result)
     if not result.orders:
         new |= attributes.ranges(before, ACTUAL, (0, 0), result.values.dtype)
     return {key: exact[key] if value is before.get(key) else value for key, value in new.items()}
 
 
-def _define(old: Dataset, path: Path, results: dict[str, Result], notes: list[str]) -> None:
-    """A file with all that the input has, but for values."""
+def _copy(
+    old: Dataset, path: Path, results: dict[str, FieldResult], notes: list[str]
+) -> dict[str, Attributes]:
+    """A copy without the results' values. Returns each other variable's attributes for rounding."""
     model = _model(old, results)
     if model != old.data_model:
         notes.append(f"written as {model}, as {old.data_model} cannot hold the result")
-    variables = variables_of(old)
+    variables = {path_of(each): each for group in walk(old) for each in group.variables.values()}
     if any(map(copying.recompressed, variables.values())):
         notes.append("compressed with zlib in place of szip or Blosc")
-    with defining(path, "w", model) as new:
+    with Header(path, "w", format=model) as new:
         if model.startswith("NETCDF3"):
             new.set_fill_off()
         types: copying.Types = {}
@@ -69,28 +71,21 @@ def _define(old: Dataset, path: Path, results: dict[str, Result], notes: list[st
             else:
                 kind, kept = copying.type_of(variable, types), copying.exact_attributes(variable)
             copying.define(variable, new, kind, kept)
-
-
-def _copy_others(old: Dataset, new: Dataset, results: dict[str, Result]) -> None:
-    for name, variable in variables_of(old).items():
-        if name not in results:
+    others = {name: variable for name, variable in variables.items() if name not in results}
+    with Handle(path, "a") as new:
+        for name, variable in others.items():
             copying.copy_values(variable, new[name])
+    return {name: copying.rounding(copying.exact_attributes(each)) for name, each in others.items()}
 
 
-def _restore_rounding(old: Dataset, new: Dataset, results: dict[str, Result]) -> None:
-    for name, variable in variables_of(old).items():
-        if name not in results:
-            new[name].setncatts(copying.rounding(copying.exact_attributes(variable)))
-
-
-def _create(path: Path, result: Result) -> str:
+def _create(path: Path, result: FieldResult) -> str:
     """A file for one array from another format. Returns the name of its variable."""
     field, dtype = result.field, result.values.dtype
     if dtype.kind == "c":
         raise Refusal("NetCDF has no type for complex numbers: write .npy, TIFF or Zarr")
     dims = [f"dim_{dim}" if dim.isdecimal() else dim for dim in field.dims]
     name = "data" if field.labels else field.name.rpartition("/")[2] or "data"
-    with defining(path, "w") as new:
+    with Header(path, "w") as new:
         for axis, (dim, size) in enumerate(zip(dims, field.shape, strict=True)):
             new.createDimension(dim, size)
             if (x := field.coordinates.get(axis)) is not None:
@@ -105,9 +100,9 @@ def _put(file: File, name: str, values: Array, stored: Array, place: Index) -> A
     return np.array([*attributes.extremes(values), np.isnan(values.min())], np.float64)
 
 
-def _store(file: File, name: str, result: Result, is_copy: bool) -> Array:
+def _store(file: File, name: str, result: FieldResult, is_copy: bool) -> Array:
     """Returns what `_put` does, with a row for each piece. A copy has the input's marks in gaps."""
-    values, stored = result.values, cf_results.stored_values(result) if is_copy else result.values
+    values, stored = result.values, cf.stored_values(result) if is_copy else result.values
     if isinstance(values, np.ndarray):
         places = copying.pieces(values.shape, result.field.blocks)
         return np.array([_put(file, name, values[at], stored[at], at) for at in places])
@@ -139,18 +134,16 @@ def _complete(found: dict[str, Array], dataset: Dataset) -> None:
             variable.setncattr("missing_value", dtype.type(math.nan))
 
 
-def write(path: Path, results: list[Result], original: Original | None) -> None:
+def write(path: Path, results: list[FieldResult], original: Original | None) -> None:
     if original is None:
-        done = {_create(path, results[0]): results[0]}
+        done, rounding = {_create(path, results[0]): results[0]}, {}
     else:
-        done = {result.field.name: result for result in cf_results.whole(results)}
-        original.file.use(lambda old: _define(old, path, done, original.notes))
-        with contextlib.closing(File(path, "a")) as file:
-            original.file.use(lambda old: file.use(lambda new: _copy_others(old, new, done)))
+        done = {result.field.name: result for result in cf.whole(results)}
+        rounding = original.file.use(lambda old: _copy(old, path, done, original.notes))
     # On a cluster, this process must not have the file open while the workers write to it.
     with contextlib.closing(File(path, "a")) as file:
         found = {name: _store(file, name, done[name], bool(original)) for name in done}
-    with defining(path, "a") as dataset:
+    with Header(path, "a") as dataset:
         _complete(found, dataset)
-        if original:
-            original.file.use(lambda old: _restore_rounding(old, dataset, done))
+        for name, kept in rounding.items():
+            dataset[name].setncatts(kept)

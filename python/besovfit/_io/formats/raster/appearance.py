@@ -1,14 +1,13 @@
 """Samples that show the right picture only with their tags, on their way to another format."""
 
 import dataclasses
-import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._io.errors import Refusal
-from besovfit._io.source import Deferred, Field, Role
+from besovfit._io.source import Field, Role, read_once
 
 # Formats that are looked at as pictures. The others hold bare numbers, and get the stored ones.
 PICTURES = "png", "nifti", "tiff"
@@ -58,8 +57,11 @@ def _converted(field: Field, appearance: Appearance) -> Field:
     if appearance.orientation in range(5, 9):
         y, x = field.dims.index("y"), field.dims.index("x")
         order[y], order[x] = x, y
-    read = functools.cache(lambda: _plain_colours(field, appearance)[index].transpose(order))
-    stored = Deferred(tuple(field.shape[axis] for axis in order), field.dtype, read)
+
+    def read() -> Array:
+        return _plain_colours(field, appearance)[index].transpose(order)
+
+    stored = read_once(tuple(field.shape[axis] for axis in order), field.dtype, read)
     steps = {order[axis]: step for axis, step in field.steps.items()}
     return dataclasses.replace(field, stored=stored, steps=steps)
 

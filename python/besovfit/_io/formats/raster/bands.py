@@ -71,9 +71,3 @@ class Bands:
                 else:
                     np.copyto(values[row, ...], math.nan, where=where)
         return np.ma.MaskedArray(values, mask).shrink_mask() if self.masked else values
-
-
-def behind_alpha(stored: Stored, axis: int, alpha: int) -> Bands:
-    """Fully transparent pixels keep their colours."""
-    packings = dict.fromkeys(range(stored.shape[axis]), Packing())
-    return Bands(stored, axis, packings, alpha, masked=Gaps.ALPHA)

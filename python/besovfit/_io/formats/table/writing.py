@@ -8,7 +8,7 @@ import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._io.formats.table import rows
-from besovfit._io.source import Result
+from besovfit._io.source import FieldResult
 
 
 class Original(NamedTuple):
@@ -28,7 +28,7 @@ def _digits(values: Array) -> int:
     return min(max(math.ceil(span) + 5, 8), 17)
 
 
-def write(path: Path, results: list[Result], original: Original) -> None:
+def write(path: Path, results: list[FieldResult], original: Original) -> None:
     table, result = original.table, results[0]
     style, records = table.dialect, list(table.records)
     before, after = result.field[...], result.values

@@ -13,7 +13,16 @@ from besovfit._io.formats.raster import georeference
 from besovfit._io.formats.raster.bands import Bands, Gaps
 from besovfit._io.formats.raster.rasters import Raster
 from besovfit._io.options import Destination
-from besovfit._io.source import Field, Keywords, Result, Stored, Values, blockwise, unnamed
+from besovfit._io.source import (
+    Deferred,
+    Field,
+    FieldResult,
+    Keywords,
+    Stored,
+    Values,
+    inserted,
+    unnamed,
+)
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
 # GDAL takes a float within 2^-21 of the no-data value for it; this is twice as far.
@@ -30,6 +39,7 @@ class TiffImage:
     axes: str
     stored: Stored
     raster: Raster
+    is_looked_up: bool = False  # in a palette or a calibration
     unmeasured: dict[int, str] = dataclasses.field(default_factory=dict)  # by band
 
 
@@ -43,13 +53,10 @@ def _aside(values: Values, mark: float) -> tuple[Values, float]:
     return abs(values / 2 - mark / 2) < abs(mark) * CLEARANCE / 2, mark * (1 - CLEARANCE)
 
 
-def _samples_like(values: Values, field: Field) -> Values:
-    """A field's samples, in memory or in chunks as the values are."""
+def _like(values: Values, stored: Stored) -> Values:
+    """Other samples, in memory or in chunks as the values are."""
+    field = unnamed(stored)
     return field[...] if isinstance(values, np.ndarray) else streaming.lazy(field, values.chunksize)
-
-
-def _bands_like(values: Values, bands: Bands) -> Values:
-    return _samples_like(values, unnamed(bands)).astype(values.dtype)
 
 
 def _with_hidden(values: Values, field: Field) -> Values:
@@ -61,14 +68,14 @@ def _with_hidden(values: Values, field: Field) -> Values:
     gaps = np.isnan(values)
     if isinstance(gaps, np.ndarray) and not gaps.any():
         return values
-    return np.where(gaps, _bands_like(values, bare), values)
+    return np.where(gaps, _like(values, bare).astype(values.dtype), values)
 
 
 def _marked(values: Values, field: Field, mark: float, axis: int, is_filled: bool) -> Values:
     number = values.dtype.type
     if values.dtype.kind in "iu":
-        has_gaps = field.masked and not is_filled
-        gaps = blockwise(np.ma.getmaskarray, _samples_like(values, field)) if has_gaps else False
+        mask = Deferred(field.shape, np.dtype(bool), lambda index: np.ma.getmaskarray(field[index]))
+        gaps = _like(values, mask) if field.masked and not is_filled else False
     else:
         gaps = np.isnan(values)
     clashes, aside = _aside(values, mark)
@@ -83,14 +90,12 @@ def _with_unmeasured(values: Values, image: TiffImage) -> Values:
     if not np.can_cast(image.stored.dtype, dtype):
         raise Refusal(f"{dtype} cannot hold the bands that pass through: pass another --dtype")
     for band in sorted(image.unmeasured):
-        kept = _bands_like(values, Bands(image.stored, axis, {band: Packing()}))
-        before = (slice(None),) * axis
-        parts = values[(*before, slice(band))], kept, values[(*before, slice(band, None))]
-        values = np.concatenate(parts, axis)
+        kept = _like(values, Bands(image.stored, axis, {band: Packing()}))
+        values = inserted(values, kept, band, axis)
     return values
 
 
-def _unit_ending(result: Result, image: TiffImage, destination: Destination) -> str:
+def _unit_ending(result: FieldResult, image: TiffImage, destination: Destination) -> str:
     """What a derivative adds to the unit of the values."""
     ending = ""
     for axis, order in result.orders.items():
@@ -117,7 +122,9 @@ def untouched(image: TiffImage, field: Field) -> tuple[Values, Tags]:
     return values, _tags(image.raster, image.raster.mark(values.dtype), [], "")
 
 
-def finished(image: TiffImage, result: Result, destination: Destination) -> tuple[Values, Tags]:
+def finished(
+    image: TiffImage, result: FieldResult, destination: Destination
+) -> tuple[Values, Tags]:
     """The samples to write, and the tags that change."""
     values, field, mark = result.values, result.field, image.raster.mark(result.values.dtype)
     if values.dtype.kind in "fc" and not result.orders:

@@ -59,7 +59,7 @@ def _look_up(file: TiffFile, image: TiffImage) -> None:
     page = image.series.keyframe
     calibration = imagej.calibration(file.imagej_metadata or {}, page)
     if calibration is not None:
-        image.stored = samples.LookedUp(image.stored, calibration)
+        image.stored, image.is_looked_up = samples.looked_up(image.stored, calibration), True
     # In ImageJ and OME files a palette is a way to display intensities.
     if page.photometric != PHOTOMETRIC.PALETTE or file.is_imagej or file.is_ome:
         return
@@ -68,7 +68,7 @@ def _look_up(file: TiffFile, image: TiffImage) -> None:
     if "S" in image.axes:
         raise Refusal("it has a palette and further samples; convert it to RGB first")
     image.axes += "S"
-    image.stored = samples.LookedUp(image.stored, samples.palette(page))
+    image.stored, image.is_looked_up = samples.looked_up(image.stored, samples.palette(page)), True
 
 
 def _maskable(image: TiffImage, target: Destination) -> Gaps:
@@ -90,7 +90,7 @@ def _field(name: str, image: TiffImage, steps: Steps, masked: Gaps = Gaps.NONE) 
     bands = [band for band in range(count) if band not in image.unmeasured]
     values = image.raster.values(stored, axis, bands, alphas[0] if alphas else None, masked)
     if not (exists := opening.acquired(image.series)).all():
-        values = samples.Unfinished(values, exists)
+        values = samples.unfinished(values, exists)
     dims = tuple(each.lower() + str(at) * (axes.count(each) > 1) for at, each in enumerate(axes))
     field = Field(name, values, dims, _roles(axes, values.shape))
     field.steps = {at: float(steps[letter]) for at, letter in enumerate(axes) if steps.get(letter)}
@@ -128,7 +128,7 @@ def _images(every: list[TiffPageSeries], reading: Reading, large: bool) -> list[
 
 def _add(source: Source, field: Field, image: TiffImage, target: Destination) -> None:
     """Another format gets neither the tags that give colours their meaning nor the other bands."""
-    is_scaled = image.raster.metadata.is_scaled or isinstance(image.stored, samples.LookedUp)
+    is_scaled = image.raster.metadata.is_scaled or image.is_looked_up
     looks = samples.appearance(image.series.keyframe, is_scaled)
     unmeasured = image.raster.in_words(image.unmeasured)
     if target.path and target.format != "tiff":

@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import imagecodecs
@@ -16,7 +15,7 @@ from besovfit._io.errors import Refusal
 from besovfit._io.formats.raster.appearance import Appearance
 from besovfit._io.mapped import Mapped
 from besovfit._io.options import Reading
-from besovfit._io.source import Index, Stored
+from besovfit._io.source import Deferred, Index, Stored
 
 ASSOCIATED_ALPHA = 1  # among the extra samples
 JPEG = 6, 7  # the old and the new compression
@@ -25,47 +24,27 @@ UNSMOOTHABLE = [PHOTOMETRIC[name] for name in ("YCBCR", "CIELAB", "CFA", "LOGL",
 PLAIN = PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE
 
 
-@dataclass(frozen=True)
-class LookedUp:
+def looked_up(indices: Stored, table: Array) -> Deferred:
     """What a table holds for each sample: a value, or a row of colours."""
+    ndim = len(indices.shape)
 
-    indices: Stored
-    table: Array
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (*self.indices.shape, *self.table.shape[1:])
-
-    @property
-    def dtype(self) -> np.dtype:
-        return self.table.dtype
-
-    def __getitem__(self, index: Index) -> Array:
-        ndim = len(self.indices.shape)
+    def piece(index: Index) -> Array:
         pixels, colours = (index[:ndim], index[ndim:]) if isinstance(index, tuple) else (..., ())
-        return self.table[np.asarray(self.indices[pixels], np.intp)][(..., *colours)]
+        return table[np.asarray(indices[pixels], np.intp)][(..., *colours)]
+
+    return Deferred((*indices.shape, *table.shape[1:]), table.dtype, piece)
 
 
-@dataclass(frozen=True)
-class Unfinished:
-    """An acquisition with NaN in the planes that were never acquired."""
+def unfinished(stored: Stored, exists: Array) -> Deferred:
+    """An acquisition with NaN in the planes that were never acquired, along its leading axes."""
 
-    stored: Stored
-    exists: Array  # along the leading axes
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.stored.shape)
-
-    @property
-    def dtype(self) -> np.dtype:
-        return floating(self.stored.dtype)
-
-    def __getitem__(self, index: Index) -> Array:
-        values = np.array(self.stored[index], self.dtype)
-        planes = index[: self.exists.ndim] if isinstance(index, tuple) else ...
-        values[~self.exists[planes]] = math.nan
+    def piece(index: Index) -> Array:
+        values = np.array(stored[index], floating(stored.dtype))
+        planes = index[: exists.ndim] if isinstance(index, tuple) else ...
+        values[~exists[planes]] = math.nan
         return values
+
+    return Deferred(tuple(stored.shape), floating(stored.dtype), piece)
 
 
 def _check_lerc(series: TiffPageSeries) -> None:

@@ -16,7 +16,7 @@ from besovfit._io.formats.tiff.geotiff import TiffImage
 from besovfit._io.formats.tiff.opening import Contents
 from besovfit._io.mapped import Mapped
 from besovfit._io.options import Destination
-from besovfit._io.source import Field, Keywords, Result, Role, Values
+from besovfit._io.source import Field, FieldResult, Keywords, Role, Values
 
 # Tags that stay true when the samples change. Others describe storage, or point into the input.
 KEPT_TAGS = (
@@ -98,7 +98,7 @@ def _as_ome(pages: list[Pages], original: Original) -> list[Pages]:
     return pages
 
 
-def _as_imagej(pages: Pages, result: Result, original: Original) -> Pages:
+def _as_imagej(pages: Pages, result: FieldResult, original: Original) -> Pages:
     (values, keywords), axes = pages, original.images[0].axes
     orders = {axes[axis]: order for axis, order in result.orders.items()}
     values, added = imagej.image(values, axes, orders, original.contents.file, original.destination)
@@ -127,7 +127,7 @@ def _store(path: Path, pages: list[Pages], byteorder: str, bigtiff: bool, is_ome
         streaming.store(values, target)
 
 
-def _rewrite(path: Path, results: list[Result], original: Original) -> None:
+def _rewrite(path: Path, results: list[FieldResult], original: Original) -> None:
     file, done = original.contents.file, {result.field.name: result for result in results}
     pages, masks = [], []
     for image, field in zip(original.images, original.fields, strict=True):
@@ -156,7 +156,7 @@ def _rewrite(path: Path, results: list[Result], original: Original) -> None:
     _store(path, pages, file.byteorder, bigtiff, is_ome=False)
 
 
-def write(path: Path, results: list[Result], original: Original | None) -> None:
+def write(path: Path, results: list[FieldResult], original: Original | None) -> None:
     if any(result.values.ndim < 2 for result in results):
         raise Refusal("TIFF holds images, and this is a signal: write .npy")
     if original:

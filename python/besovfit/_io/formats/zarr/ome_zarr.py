@@ -12,10 +12,10 @@ import zarr
 from besovfit._data.arrays import Array
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
-from besovfit._io.formats.cf import cf_fields
+from besovfit._io.formats import cf
 from besovfit._io.formats.ome_types import PIXEL_TYPES
 from besovfit._io.formats.zarr import pyramid, zarr_arrays
-from besovfit._io.source import Field, Result, Role, unnamed
+from besovfit._io.source import Field, FieldResult, Role, unnamed
 
 NEWEST = 0, 6
 ROLES = {"space": Role.SPACE, "time": Role.TIME, "channel": Role.CHANNEL}
@@ -125,8 +125,8 @@ def field(image: ZarrImage, level: Resolution, name: str) -> Field:
     found = zarr_arrays.field(level.array, name, is_image=True)
     found.dims = tuple(axis["name"] for axis in image.axes)
     typed = zip(found.dims, (axis.get("type", "") for axis in image.axes), strict=True)
-    roles = [ROLES.get(kind) or cf_fields.role(dim, {}) for dim, kind in typed]
-    found.roles = cf_fields.settled(roles, set())
+    roles = [ROLES.get(kind) or cf.role(dim, {}) for dim, kind in typed]
+    found.roles = cf.settled(roles, set())
     found.steps = dict(enumerate((level.scale * image.scale).tolist()))
     return found
 
@@ -148,7 +148,7 @@ def _restate_method(folder: Path, top: str) -> None:
     group.attrs.put(attributes)
 
 
-def write_lower_levels(image: ZarrImage, result: Result, store: Path, draft: Path) -> None:
+def write_lower_levels(image: ZarrImage, result: FieldResult, store: Path, draft: Path) -> None:
     """Makes each from the one above it, which is read back from the draft."""
     chunks = result.chunks
     for fine, coarse in itertools.pairwise(image.levels):
@@ -160,8 +160,8 @@ def write_lower_levels(image: ZarrImage, result: Result, store: Path, draft: Pat
             continue
         written = zarr.open_array(draft / fine.path.relative_to(store), mode="r")
         finer = zarr_arrays.field(written, "", is_image=True)
-        means = unnamed(pyramid.Coarser(finer, along, old.shape, written.dtype))
-        lower = Result(field(image, coarse, ""), streaming.lazy(means, chunks), result.orders)
+        means = unnamed(pyramid.coarser(finer, along, old.shape, written.dtype))
+        lower = FieldResult(field(image, coarse, ""), streaming.lazy(means, chunks), result.orders)
         zarr_arrays.write_result(old, path, lower, is_image=True)
     if image.levels[1:]:
         _restate_method(draft / image.folder.relative_to(store), image.levels[0].name)

@@ -1,13 +1,12 @@
 """A lower resolution of an image, as local means of the one above it."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from besovfit._data.arrays import Array
-from besovfit._io.source import Field, Index
+from besovfit._data.arrays import Array, Shape
+from besovfit._io.source import Deferred, Field, Index
 
 
 class Cells(NamedTuple):
@@ -47,20 +46,14 @@ def _means(values: Array, taps: list[tuple[Array, Array]]) -> Array:
     return values
 
 
-@dataclass(frozen=True)
-class Coarser:
-    """Computed when it is sliced. A cell is a gap if all of its samples are."""
+def coarser(finer: Field, along: tuple[Cells, ...], shape: Shape, dtype: np.dtype) -> Deferred:
+    """A cell is a gap if all of its samples are."""
 
-    finer: Field
-    along: tuple[Cells, ...]
-    shape: tuple[int, ...]
-    dtype: np.dtype
-
-    def __getitem__(self, index: Index) -> Array:
+    def piece(index: Index) -> Array:
         pieces = cast(tuple[slice, ...], index)  # it is read only by Dask, in chunks
-        axes = zip(self.along, pieces, self.shape, self.finer.shape, strict=True)
-        taps = [_taps(along, range(size)[piece], length) for along, piece, size, length in axes]
-        values = self.finer[tuple(slice(taken.min(), taken.max() + 1) for taken, _ in taps)]
+        axes = zip(along, pieces, shape, finer.shape, strict=True)
+        taps = [_taps(each, range(size)[part], length) for each, part, size, length in axes]
+        values = finer[tuple(slice(taken.min(), taken.max() + 1) for taken, _ in taps)]
         values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
         gaps = np.isnan(values)
         if gaps.any():
@@ -69,4 +62,6 @@ class Coarser:
                 means = _means(np.where(gaps, 0, values), taps) / seen
         else:
             means = _means(values, taps)
-        return (np.rint(means) if self.dtype.kind in "iu" else means).astype(self.dtype, copy=False)
+        return (np.rint(means) if dtype.kind in "iu" else means).astype(dtype, copy=False)
+
+    return Deferred(shape, dtype, piece)

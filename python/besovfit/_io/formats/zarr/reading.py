@@ -11,9 +11,8 @@ import zarr
 
 from besovfit._data.labels.cf import measurements
 from besovfit._data.labels.cf.metadata import Variables
-from besovfit._io.formats import is_store
-from besovfit._io.formats.cf import cf_fields
-from besovfit._io.formats.cf.cf_fields import Group
+from besovfit._io.formats import cf, is_store
+from besovfit._io.formats.cf import Group
 from besovfit._io.formats.zarr import ome_zarr, zarr_arrays
 from besovfit._io.formats.zarr.ome_zarr import ZarrImage
 from besovfit._io.formats.zarr.writing import Store
@@ -90,7 +89,7 @@ def _of_arrays(store: Store, paths: list[Path], reading: Reading) -> Source:
         f"/{store.name(path)}": _dataset(path) for path in store.groups if path in readable
     }
     named = [name for name in reading.selection.variables if (store.path / name).parent in readable]
-    source = cf_fields.source(datasets, named, store, reading)
+    source = cf.source(datasets, named, store, reading)
     loose = {path: store.arrays[path] for path in paths if path.parent not in readable}
     if store.groups:  # a lone array that holds no numbers is refused by its type
         loose = {p: a for p, a in loose.items() if a.ndim and a.size and a.dtype.kind in "biufc"}

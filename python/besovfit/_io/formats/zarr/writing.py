@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import zarr
 
-from besovfit._io.formats.cf import cf_results
+from besovfit._io.formats import cf
 from besovfit._io.formats.zarr import ome_zarr, zarr_arrays
-from besovfit._io.source import Result
+from besovfit._io.source import FieldResult
 
 
 class Store(NamedTuple):
@@ -37,7 +37,7 @@ def _copy(old: Path, new: Path, without: Collection[Path]) -> None:
                 shutil.copyfile(entry, new / entry.name)
 
 
-def _write_images(draft: Path, results: dict[Path, Result], store: Store) -> None:
+def _write_images(draft: Path, results: dict[Path, FieldResult], store: Store) -> None:
     images = [image for image in store.images if image.levels[0].path in results]
     _copy(store.path, draft, {level.path for image in images for level in image.levels})
     for path, top in {image.levels[0].path: image.levels[0] for image in images}.items():
@@ -50,7 +50,7 @@ def _write_images(draft: Path, results: dict[Path, Result], store: Store) -> Non
     ome_zarr.restate_types(draft, types)
 
 
-def _write_arrays(draft: Path, results: dict[Path, Result], store: Store) -> None:
+def _write_arrays(draft: Path, results: dict[Path, FieldResult], store: Store) -> None:
     _copy(store.path, draft, results)
     for path, result in results.items():
         zarr_arrays.write_result(store.arrays[path], draft / store.name(path), result)
@@ -65,10 +65,10 @@ def _consolidate(draft: Path, store: Store) -> None:
                 zarr.consolidate_metadata(draft / store.name(path))
 
 
-def write(path: Path, results: list[Result], original: Store | None) -> None:
+def write(path: Path, results: list[FieldResult], original: Store | None) -> None:
     if original is None:
         zarr_arrays.write_new(path, results[0])
         return
-    by_path = {original.path / result.field.name: result for result in cf_results.whole(results)}
+    by_path = {original.path / result.field.name: result for result in cf.whole(results)}
     (_write_images if original.images else _write_arrays)(path, by_path, original)
     _consolidate(path, original)

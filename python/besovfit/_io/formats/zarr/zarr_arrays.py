@@ -14,8 +14,8 @@ from besovfit._data.labels.cf import packing
 from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, extremes, ranges
 from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._io import streaming
-from besovfit._io.formats.cf import cf_fields, cf_results
-from besovfit._io.source import Field, Keywords, Result, Values, unnamed
+from besovfit._io.formats import cf
+from besovfit._io.source import Field, FieldResult, Keywords, Values, unnamed
 
 DIMENSIONS = "_ARRAY_DIMENSIONS"
 PACKING = MARKS | VALID | packing.SCALING | {"_Unsigned"}
@@ -52,10 +52,10 @@ def field(array: zarr.Array, name: str, is_image: bool = False) -> Field:
     found.blocks = array.chunks
     if names := dims(array):
         found.dims = names
-        found.roles = cf_fields.settled([cf_fields.role(dim, {}) for dim in names], set())
-    stated = attributes(array, is_image)
-    if PACKING & {*stated}:
-        found.packing = packing.of(stated, array.dtype)
+        found.roles = cf.settled([cf.role(dim, {}) for dim in names], set())
+    found.attrs = attributes(array, is_image)
+    if PACKING & {*found.attrs}:
+        found.packing = packing.of(found.attrs, array.dtype)
     return found
 
 
@@ -108,27 +108,19 @@ def _create(path: Path, values: Values, **keywords: object) -> zarr.Array:
     return array
 
 
-def _state_actual_range(array: zarr.Array, chunks: Shape, old: zarr.Array, is_image: bool) -> None:
-    """It is known only when every chunk has been written."""
-    values = streaming.lazy(field(array, "", is_image), chunks)
-    found = dask.compute(*(dask.delayed(extremes)(block) for block in values.to_delayed().flat))
-    stated = ranges(old.attrs, ACTUAL, extremes(np.array(found)), array.dtype)
-    array.attrs.update({key: value.tolist() for key, value in stated.items()})
-
-
-def write_result(old: zarr.Array, path: Path, result: Result, is_image: bool = False) -> None:
+def write_result(old: zarr.Array, path: Path, result: FieldResult, is_image: bool = False) -> None:
     """As an array that is stored like the old one."""
-    if isinstance(result.field, cf_results.VariableField):
-        new = cf_results.stored_attributes(result)
-    else:
-        new = cf_results.attributes_of(result, attributes(old, is_image), {})
-    values = result.marked() if MARKS & {*new} else result.values
+    new, values = cf.stored_attributes(result), cf.stored_values(result)
     array = _create(path, values, **_layout(old), **_described(new, values.dtype, old, is_image))
     if ACTUAL & {*old.attrs} and not result.orders and values.dtype.kind != "c":
-        _state_actual_range(array, result.chunks, old, is_image)
+        # The actual range is known only when every chunk has been written.
+        written = streaming.lazy(field(array, "", is_image), result.chunks)
+        found = dask.compute(*map(dask.delayed(extremes), written.to_delayed().flat))
+        stated = ranges(old.attrs, ACTUAL, extremes(np.array(found)), array.dtype)
+        array.attrs.update({key: value.tolist() for key, value in stated.items()})
 
 
-def write_new(path: Path, result: Result) -> None:
+def write_new(path: Path, result: FieldResult) -> None:
     values, names = result.values, result.field.dims
     chunks, fill = getattr(values, "chunksize", "auto"), math.nan if values.dtype.kind == "f" else 0
     stated = None if names[0].isdecimal() else names

@@ -1,24 +1,25 @@
-"""The fields of a file under the CF conventions, as NetCDF files and Zarr groups hold them.
+"""Fields and their results under the CF conventions, which NetCDF files and Zarr groups share.
 
 Variables are read undecoded, so that whatever is not denoised is written back as it was.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
-from besovfit._data.labels.cf import dimensions, features, measurements, packing
+from besovfit._data.labels.cf import attributes, dimensions, features, measurements, packing
+from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, Step
 from besovfit._data.labels.cf.features import Features
 from besovfit._data.labels.cf.metadata import Attributes, Variable, Variables
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._data.labels.passing import Passed
 from besovfit._io import selection
 from besovfit._io.errors import Refusal
-from besovfit._io.formats.cf.cf_results import FeatureField, VariableField
 from besovfit._io.options import Reading
-from besovfit._io.source import Field, Role, Source
+from besovfit._io.source import Field, FieldResult, Part, Role, Source, Values
 
 
 class Group(NamedTuple):
@@ -29,8 +30,8 @@ class Group(NamedTuple):
 Groups = Mapping[str, Group]  # by path, such as "/"
 
 
-def role(name: str, attributes: Attributes) -> Role:
-    return Role[dimensions.kind(name, attributes).upper()]
+def role(name: str, attrs: Attributes) -> Role:
+    return Role[dimensions.kind(name, attrs).upper()]
 
 
 def settled(roles: list[Role], measured: set[int]) -> tuple[Role, ...]:
@@ -53,7 +54,7 @@ def _role_beside(dim: str, coordinate: Variable | None, found: Features) -> Role
     return stated
 
 
-def _field(name: str, variable: Variable, visible: Variables, found: Features) -> VariableField:
+def _field(name: str, variable: Variable, visible: Variables, found: Features) -> Field:
     dims, roles, numeric = tuple(variable.dims), [], {}
     for axis, (dim, size) in enumerate(zip(dims, variable.shape, strict=True)):
         x = found.ragged[dim].coordinate if dim in found.ragged else visible.get(dim)
@@ -63,11 +64,11 @@ def _field(name: str, variable: Variable, visible: Variables, found: Features) -
             numeric[axis] = x
     coordinates = {axis: dimensions.positions(x) for axis, x in numeric.items()}
     measured = {axis for axis, x in coordinates.items() if x.dtype.kind == "f"}
-    field = VariableField(name, variable, dims, settled(roles, measured), attrs=variable.attrs)
+    field = Field(name, variable, dims, settled(roles, measured), attrs=variable.attrs)
     field.packing = packing.of(variable.attrs, variable.dtype, variable.encoding.get("unwritten"))
     field.coordinates = coordinates
     field.blocks = variable.encoding.get("chunksizes") or variable.encoding.get("chunks")
-    field.units = {dims[axis]: unit for axis, x in numeric.items() if (unit := dimensions.unit(x))}
+    field.units = {axis: unit for axis, x in numeric.items() if (unit := dimensions.unit(x))}
     return field
 
 
@@ -82,7 +83,7 @@ def _scope(groups: Groups, group: str) -> tuple[Variables, Features]:
         raise Refusal(str(error)) from None
 
 
-def _split(field: VariableField, found: Features, is_named: bool) -> Iterator[Field]:
+def _split(field: Field, found: Features, is_named: bool) -> Iterator[Field]:
     """A ragged array is read at once, and each of its stations becomes a field."""
     axis = next((axis for axis, dim in enumerate(field.dims) if dim in found.ragged), None)
     if axis is None:
@@ -94,9 +95,9 @@ def _split(field: VariableField, found: Features, is_named: bool) -> Iterator[Fi
     for instance, samples in ragged.observed(values, axis).items():
         # --variables chooses fields by the name of their variable.
         name = field.name if is_named else f"{field.name} ({ragged.instances} {instance})"
-        part = name, np.take(values, samples, axis), field.dims, field.roles, limits
         along = {at: x[samples] if at == axis else x for at, x in field.coordinates.items()}
-        yield FeatureField(*part, coordinates=along, whole=field, axis=axis, samples=samples)
+        own, part = np.take(values, samples, axis), Part(field, axis, samples)
+        yield Field(name, own, field.dims, field.roles, limits, coordinates=along, part=part)
 
 
 def _idle(field: Field, stated: Sequence[str]) -> str | None:
@@ -108,7 +109,7 @@ def _idle(field: Field, stated: Sequence[str]) -> str | None:
     return None if has_axes else "not along space or time"
 
 
-def _numeric(groups: Groups) -> Iterator[tuple[VariableField, Features]]:
+def _numeric(groups: Groups) -> Iterator[tuple[Field, Features]]:
     """Every numeric variable but the axes."""
     for group, dataset in groups.items():
         visible, found = _scope(groups, group)
@@ -117,7 +118,7 @@ def _numeric(groups: Groups) -> Iterator[tuple[VariableField, Features]]:
                 yield _field(f"{group}/{name}".lstrip("/"), variable, visible, found), found
 
 
-def _not_measured(groups: Groups, fields: list[VariableField], axes: Sequence[str]) -> Passed:
+def _not_measured(groups: Groups, fields: list[Field], axes: Sequence[str]) -> Passed:
     every: Variables = {
         f"{group}/{name}".lstrip("/"): variable
         for group, dataset in groups.items()
@@ -146,3 +147,52 @@ def source(groups: Groups, named: Sequence[str], original: object, reading: Read
         result.fields += parts
         result.passed |= {} if parts else {field.name: "all gaps"}
     return result
+
+
+def whole(results: list[FieldResult]) -> list[FieldResult]:
+    """One result for each variable: the stations of a ragged array are put together again."""
+    done = [result for result in results if not result.field.part]
+    by_name: dict[str, list[tuple[Part, FieldResult]]] = {}
+    for result in results:
+        if part := result.field.part:
+            by_name.setdefault(part.whole.name, []).append((part, result))
+    for pairs in by_name.values():
+        (first, result), parts = pairs[0], [np.asarray(result.values) for _, result in pairs]
+        samples = [part.samples for part, _ in pairs]
+        values = features.joined(parts, samples, first.axis, first.whole[...], bool(result.orders))
+        if not isinstance(result.values, np.ndarray):  # a streamed run's results are all lazy
+            import dask.array
+
+            values = dask.array.from_array(values, name=False)
+        done.append(FieldResult(first.whole, values, result.orders))
+    return done
+
+
+def stored_attributes(result: FieldResult) -> Attributes:
+    """The attributes of a variable that now holds this result, unpacked. A result that is yet to
+    be computed has no actual range."""
+    field, values, old = result.field, result.values, result.field.attrs
+    if result.orders:
+        steps = [Step(field.dims[at], k, field.units.get(at)) for at, k in result.orders.items()]
+        new = attributes.of_derivative(old, field.name, steps)
+    else:
+        new = attributes.unpacked(old)
+        if values.dtype.kind == "f":
+            new |= attributes.ranges(old, VALID, field.packing.limits, values.dtype)
+        if ACTUAL & {*old} and isinstance(values, np.ndarray):
+            new |= attributes.ranges(old, ACTUAL, attributes.extremes(values), values.dtype)
+    if values.dtype.kind == "f":
+        mark = values.dtype.type(next(iter(field.packing.missing), math.nan))
+        new |= {key: mark for key in old if key in MARKS}
+    return new
+
+
+def stored_values(result: FieldResult) -> Values:
+    """The values, with the input's own mark in the gaps if it states one."""
+    field, values = result.field, result.values
+    if not (MARKS & {*field.attrs} and field.packing.missing) or values.dtype.kind != "f":
+        return values
+    mark = values.dtype.type(field.packing.missing[0])
+    # A result that equals the mark would be read as a gap, so it moves by one rounding step.
+    beside = np.nextafter(mark, type(mark)(mark == 0))
+    return np.where(np.isnan(values), mark, np.where(values == mark, beside, values))

@@ -1,1 +1,0 @@
-"""The CF conventions, which NetCDF files and Zarr groups share."""
