@@ -10,8 +10,8 @@ from climate import check_climate, climate
 from commands import check, noisy, refused, run
 
 from besovfit._io import sizes, streaming
-from besovfit._io.options import Destination
-from besovfit.cli import arguments, inputs, options
+from besovfit._io.options import InputOptions, Recipe, Target
+from besovfit.cli import arguments, inputs
 
 VERSIONS = pytest.mark.parametrize("version", [2, 3])
 PARTS = pytest.mark.parametrize("part", [False, True], ids=["dataset", "array"])
@@ -158,8 +158,8 @@ def test_ten_terabytes_are_within_the_limits():
     zarr.create_array("in.zarr", shape=(13572,) * 3, chunks=(256,) * 3, dtype="f4")
     with open("in.zarr/chunks", "wb") as file:
         file.truncate(10**7)
-    asked = options.typed(arguments.parse(["noise", "in.zarr"])).input
-    with inputs.opened(Path("in.zarr"), asked, Destination(), draft=None, progress=False) as opened:
+    asked = arguments.typed(InputOptions, arguments.parse(["noise", "in.zarr"]))
+    with inputs.opened(Path("in.zarr"), asked, Recipe(), Target()) as opened:
         assert opened.is_streamed
 
 

@@ -2,69 +2,61 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Selection:
-    """What is smoothed, and along what. If nothing is named, the file decides."""
+class InputOptions(NamedTuple):
+    """How a file is taken. Whatever is None or empty is found from the file."""
 
+    # What is smoothed, and along what.
     variables: Sequence[str]  # or columns
     axes: Sequence[str]
+    channel_axis: str | None
     even: bool  # samples count as evenly spaced, whatever their coordinates
-    sigma_count: int = 0  # of the noise levels that were stated: one for each column names them all
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """None stands for what is found from the file."""
-
+    # For tables.
     x: str | None
     separator: str | None
     decimal: str | None
     date_format: str | None
     encoding: str
-
-
-@dataclass(frozen=True)
-class Streaming:
+    # For large files.
     chunks: Sequence[int] | None
     scheduler: str | None  # the address of a cluster
     threads: int | None
 
     @property
-    def is_asked(self) -> bool:
+    def asks_to_stream(self) -> bool:
         return bool(self.chunks or self.scheduler)
 
 
-@dataclass(frozen=True)
-class Destination:
-    """What will be written, which decides what a reader must convert and what may stay a gap."""
+class Recipe(NamedTuple):
+    """What is computed, which decides what a reader must convert and what may stay a gap."""
 
-    path: Path | None = None  # None if nothing is
-    format: str = ""  # the name of its module
-    dtype: str | None = None  # if one was asked for
+    sigma: Sequence[float] | None = None  # one for each column names them all
+    effort: str | None = None
+    order: int | None = None
     fill: bool = False
-    is_derivative: bool = False
-    spacing: Sequence[float] = ()  # in place of the file's steps, and without a unit
+    clip: Sequence[float | None] | None = None
+    dtype: str | None = None  # if one was asked for
+    derivative: Sequence[int] | None = None
+    spacing: Sequence[float] | None = None  # in place of the file's steps, and without a unit
 
     @property
     def needs_steps(self) -> bool:
-        return self.is_derivative and not self.spacing
-
-    @property
-    def is_rounded(self) -> bool:
-        return self.format == "png" or "int" in (self.dtype or "")
+        return bool(self.derivative) and not self.spacing
 
 
-@dataclass(frozen=True)
-class Reading:
+class Target(NamedTuple):
+    path: Path | None = None  # None if nothing is written
+    format: str = ""  # the name of its module
+    scratch: Path | None = None  # the folder of its draft, where large temporary files go too
+
+
+class Reading(NamedTuple):
     """What a reader is given besides the path."""
 
-    selection: Selection
-    table: TableOptions
-    streaming: Streaming
-    destination: Destination
+    options: InputOptions
+    recipe: Recipe
+    target: Target
     stack: ExitStack  # closed when the file is done with
-    scratch: Path | None  # where large temporary files go

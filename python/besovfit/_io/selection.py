@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from besovfit._data.labels import passing
 from besovfit._io.errors import Refusal
-from besovfit._io.options import Selection
+from besovfit._io.options import InputOptions
 from besovfit._io.source import Source
 
 # A message is one line, so a list in it has this many names at most.
@@ -39,16 +39,16 @@ def _pass(source: Source, passed: passing.Passed) -> None:
     source.fields = [field for field in source.fields if field.name not in passed]
 
 
-def select(source: Source, selection: Selection) -> None:
+def select(source: Source, options: InputOptions) -> None:
     """Keeps the fields that --variables names, or else those that have the axes of --axes."""
     fields = source.fields
     if not fields:
         raise nothing_left(source)
-    if selection.variables and not any(field.labels for field in fields):
+    if options.variables and not any(field.labels for field in fields):
         known = [field.name for field in fields]
         held = f"it has {listed(known)}" if any(known) else "its array has no name"
-        _pass(source, not_named(known, selection.variables, held))
-    elif selection.axes:
-        lacking = [field.name for field in fields if not field.has_axes(selection.axes)]
+        _pass(source, not_named(known, options.variables, held))
+    elif options.axes:
+        lacking = [field.name for field in fields if not field.has_axes(options.axes)]
         if len(lacking) < len(fields):  # or else the choice of axes says which there are
-            _pass(source, dict.fromkeys(lacking, f"not along {', '.join(selection.axes)}"))
+            _pass(source, dict.fromkeys(lacking, f"not along {', '.join(options.axes)}"))

@@ -14,7 +14,7 @@ import numpy as np
 from besovfit._data.workers import thread_count
 from besovfit._io.errors import Refusal, require
 from besovfit._io.mapped import Mapped
-from besovfit._io.options import Streaming
+from besovfit._io.options import InputOptions
 from besovfit._io.source import AxisChoice, Field, Values
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def _cluster(address: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def scheduler(options: Streaming, progress: bool) -> Iterator[None]:
+def scheduler(options: InputOptions, progress: bool) -> Iterator[None]:
     require("dask", "streaming a large file")
     if options.scheduler:
         with _cluster(options.scheduler):

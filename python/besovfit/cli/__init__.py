@@ -1,4 +1,7 @@
-"""The `besovfit` command. No other package is imported until a command needs it."""
+"""The `besovfit` command. No other package is imported until a command needs it.
+
+Each command is a module with `run(options)`, and the class of those `Options`.
+"""
 
 import contextlib
 import importlib
@@ -13,10 +16,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parsed = arguments.parse(sys.argv[1:] if argv is None else argv)
     with signals.interrupting():
         try:
-            from besovfit.cli.options import typed  # --help starts sooner without dataclasses
-
             command = importlib.import_module(f"besovfit.cli.{parsed.command}")
-            status: int = command.run(typed(parsed))
+            status: int = command.run(arguments.typed(command.Options, parsed))
         except (Exception, KeyboardInterrupt) as error:
             if not signals.is_interruption(error):
                 errors.show(error)

@@ -5,8 +5,11 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from besovfit import __version__
+
+Options = TypeVar("Options")
 
 DEMO_PICTURE = Path("besovfit-demo.png")
 DTYPES = ("float32", "float64", "uint8", "uint16", "uint32", "int8", "int16", "int32")
@@ -83,6 +86,7 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     about = "only these variables, or these columns by name or by number from 1"
     add("--variables", "--columns", type=names, metavar="A,B", help=about)
     add("--even", action="store_true", help="take samples as evenly spaced, whatever their x")
+    command.set_defaults(axes=(), variables=())
 
     add = command.add_argument_group("tables (by default, found from the file)").add_argument
     add("--x", metavar="COLUMN", help="the column of positions or dates, or 'none'")
@@ -179,3 +183,9 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         if is_derivative and _is_path(words[index + 1]):
             words[index] += "=1"
     return _parser().parse_args(words)
+
+
+def typed(options: type[Options], parsed: argparse.Namespace) -> Options:
+    """Each field takes the argument of its name. One that has none is a group of options itself."""
+    given, kinds = vars(parsed), options.__annotations__
+    return options(**{k: given[k] if k in given else typed(kinds[k], parsed) for k in kinds})

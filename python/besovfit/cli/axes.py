@@ -3,8 +3,8 @@
 from besovfit._data import checks
 from besovfit._data.coordinates import sampling
 from besovfit._io.errors import Refusal
+from besovfit._io.options import InputOptions
 from besovfit._io.source import AxisChoice, Field, Role
-from besovfit.cli.options import InputOptions
 
 # An axis that lacks a third of its grid's places, or more, is a list of levels.
 MOST_PLACES_PER_SAMPLE = 1.5
@@ -37,7 +37,7 @@ def _by_roles(field: Field, channel: int | None, options: InputOptions) -> tuple
         )
     long = [axis for axis, size in enumerate(field.shape) if size > 1 and axis != channel]
     space = [axis for axis in long if field.roles[axis] in (Role.SPACE, Role.UNKNOWN)]
-    if len(space) > 1 and not options.selection.even:
+    if len(space) > 1 and not options.even:
         space = [axis for axis in space if _on_grid(field, axis)] or space
     time = [axis for axis in long if field.roles[axis] is Role.TIME]
     if long and not space + time:
@@ -49,7 +49,7 @@ def _by_roles(field: Field, channel: int | None, options: InputOptions) -> tuple
 def choose(field: Field, options: InputOptions) -> AxisChoice:
     if not field.ndim or 0 in field.shape:
         raise Refusal(f"there is no array of samples in it: the shape is {field.shape}")
-    stated = tuple(_axis(field, word) for word in options.selection.axes)
+    stated = tuple(_axis(field, word) for word in options.axes)
     if options.channel_axis is None:
         channels = [axis for axis, role in enumerate(field.roles) if role is Role.CHANNEL]
         channel = next((axis for axis in reversed(channels) if axis not in stated), None)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,10 +13,14 @@ from besovfit._data.arrays import Array
 from besovfit._io.errors import require
 from besovfit.cli import outputs
 from besovfit.cli.arguments import DEMO_PICTURE
-from besovfit.cli.options import DemoOptions
 
 REPEATS = 3
 T = TypeVar("T")
+
+
+class Options(NamedTuple):
+    picture: Path | None
+    force: bool
 
 
 class Case(NamedTuple):
@@ -65,7 +70,7 @@ def _compare(case: Case, y: Array) -> tuple[Array, bf.Estimate]:
     return denoised, free
 
 
-def run(options: DemoOptions) -> int:
+def run(options: Options) -> int:
     require("demo", "the demo")
     path = options.picture or DEMO_PICTURE
     outputs.check_picture(path, options.force or options.picture is None)

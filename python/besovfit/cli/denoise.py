@@ -1,11 +1,11 @@
 """`besovfit denoise`."""
 
 import contextlib
-import dataclasses
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,9 @@ from besovfit._data.labels.cf.packing import floating
 from besovfit._io import faults, formats, selection
 from besovfit._io.errors import Refusal
 from besovfit._io.formats import Format
-from besovfit._io.options import Destination
-from besovfit._io.source import Field, FieldResult, Source, Stored
+from besovfit._io.options import InputOptions, Recipe, Target
+from besovfit._io.source import Field, Source, Stored
 from besovfit.cli import errors, inputs, outputs
-from besovfit.cli.options import DenoiseOptions, Recipe
 from besovfit.cli.outputs import Paths
 from besovfit.cli.prepared import Outcome, PreparedField
 
@@ -25,9 +24,14 @@ from besovfit.cli.prepared import Outcome, PreparedField
 MOST_NAMED = 4
 
 
-def _destination(target: Path, written_as: Format, recipe: Recipe) -> Destination:
-    is_derivative, spacing = bool(recipe.derivative), recipe.spacing or ()
-    return Destination(target, written_as.name, recipe.dtype, recipe.fill, is_derivative, spacing)
+class Options(NamedTuple):
+    inputs: list[Path]
+    output: str  # as typed: a slash at its end makes it a folder
+    input_options: InputOptions
+    recipe: Recipe
+    report: Path | None
+    force: bool
+    quiet: bool
 
 
 def _dtype(field: Field, recipe: Recipe, written_as: Format) -> np.dtype:
@@ -51,26 +55,25 @@ def _too_many(fields: list[Field], read_as: Format) -> Refusal:
 
 
 def _compute(
-    prepared: list[PreparedField], recipe: Recipe, dtypes: list[np.dtype], progress: bool
+    prepared: list[PreparedField], recipe: Recipe, written_as: Format, progress: bool
 ) -> list[Outcome]:
     """Every noise is found first, so that a refusal comes before the long part of the work."""
-    noises, is_derivative = [each.noise(recipe.sigma) for each in prepared], bool(recipe.derivative)
-    return [
-        Outcome(each.choice, noise, each.run(recipe, noise, dtype, progress), is_derivative)
-        for each, noise, dtype in zip(prepared, noises, dtypes, strict=True)
-    ]
+    dtypes = [_dtype(each.field, recipe, written_as) for each in prepared]
+    noises = [each.noise(recipe.sigma) for each in prepared]
+    work = zip(prepared, noises, dtypes, strict=True)
+    return [each.run(recipe, noise, dtype, progress) for each, noise, dtype in work]
 
 
 @contextlib.contextmanager
 def _written(
-    results: list[FieldResult], opened: inputs.Opened, draft: Path, written_as: Format
+    results: list[Outcome], opened: inputs.Opened, draft: Path, written_as: Format
 ) -> Iterator[list[Stored]]:
     """The results. Reading a streamed one's slice back is far less work than computing it again."""
     if not opened.is_streamed:
         yield [result.values for result in results]
         return
     with contextlib.ExitStack() as stack:
-        saved = written_as.read(draft, dataclasses.replace(opened.reading, stack=stack)).fields
+        saved = written_as.read(draft, opened.reading._replace(stack=stack)).fields
         by_name = {field.name: field for field in saved}
         yield [
             result.values if result.field.part else by_name.get(result.field.name, saved[0])
@@ -90,8 +93,8 @@ def _noise_in_words(noise: Noise, recipe: Recipe) -> str:
 
 
 def _field_in_words(outcome: Outcome, recipe: Recipe) -> str:
-    (smoothed, channel), noise, result, _ = outcome
-    field, dims = result.field, result.field.dims
+    smoothed, channel = outcome.choice
+    field, dims = outcome.field, outcome.field.dims
     along = ", ".join(dims[axis] for axis in smoothed)
     parts = [
         f"{field.name} {'x'.join(map(str, field.shape))}".strip(),
@@ -103,8 +106,8 @@ def _field_in_words(outcome: Outcome, recipe: Recipe) -> str:
     parts += [f"channels {dims[channel]}"] if channel is not None else []
     parts += ["alpha kept"] if field.alpha is not None else []
     stated = " by --spacing" if recipe.spacing and not field.labels else ""
-    parts += [f"derivative {n} in {dims[axis]}{stated}" for axis, n in result.orders.items()]
-    return ", ".join([*parts, _noise_in_words(noise, recipe)])
+    parts += [f"derivative {n} in {dims[axis]}{stated}" for axis, n in outcome.orders.items()]
+    return ", ".join([*parts, _noise_in_words(outcome.noise, recipe)])
 
 
 def _fields_in_words(outcomes: list[Outcome], recipe: Recipe) -> list[str]:
@@ -127,40 +130,36 @@ def _writing_in_words(dtype: np.dtype, is_streamed: bool, seconds: float) -> str
     return f"{'streamed' if is_streamed else 'wrote'} {dtype}{rounding} in {seconds:.1f} s"
 
 
-def _denoise_file(path: Path, targets: Paths, reports: Paths, options: DenoiseOptions) -> None:
+def _denoise_file(path: Path, targets: Paths, reports: Paths, options: Options) -> None:
     start, recipe, target = time.perf_counter(), options.recipe, targets[path]
     read_as, written_as = formats.of_input(path), formats.of_output(target, path)
     outputs.check_free(target, options.force, path)
     progress = sys.stderr.isatty() and not options.quiet
-    destination = _destination(target, written_as, recipe)
     # The input is closed before the draft takes the target's place, as they may be one file.
-    with (
-        faults.drafting(target) as draft,
-        faults.watching(path),
-        inputs.opened(path, options.input, destination, draft, progress) as opened,
-    ):
-        fields = [each.field for each in opened.prepared]
-        if written_as is not read_as and len(fields) > 1:
-            raise _too_many(fields, read_as)
-        dtypes = [_dtype(field, recipe, written_as) for field in fields]
-        outcomes = _compute(opened.prepared, recipe, dtypes, progress)
-        results = [outcome.result for outcome in outcomes]
-        written_as.write(draft, results, opened.source.original if written_as is read_as else None)
-        if report := reports.get(path):
-            from besovfit.cli.report import draw
+    with faults.drafting(target) as draft:
+        output = Target(target, written_as.name, draft.parent)
+        with inputs.opened(path, options.input_options, recipe, output, progress) as opened:
+            if written_as is not read_as and len(opened.prepared) > 1:
+                raise _too_many([each.field for each in opened.prepared], read_as)
+            results = _compute(opened.prepared, recipe, written_as, progress)
+            original = opened.source.original if written_as is read_as else None
+            written_as.write(draft, results, original)
+            if report := reports.get(path):
+                from besovfit.cli.report import draw
 
-            with _written(results, opened, draft, written_as) as afters:
-                draw(report, path.name, outcomes, afters)
+                with _written(results, opened, draft, written_as) as afters:
+                    draw(report, path.name, results, afters)
     if not options.quiet:
-        parts = _fields_in_words(outcomes, recipe)
+        parts = _fields_in_words(results, recipe)
         parts += _rest_in_words(opened.source, read_as, written_as)
-        parts.append(_writing_in_words(dtypes[0], opened.is_streamed, time.perf_counter() - start))
+        dtype, seconds = results[0].values.dtype, time.perf_counter() - start
+        parts.append(_writing_in_words(dtype, opened.is_streamed, seconds))
         print(errors.printable(f"{path} -> {target}: {'; '.join(parts)}"))
 
 
-def run(options: DenoiseOptions) -> int:
+def run(options: Options) -> int:
     if options.recipe.spacing and not options.recipe.derivative:
         raise Refusal("--spacing applies only to --derivative")
-    targets = outputs.targets(options)
-    reports = outputs.reports(options, targets)
+    targets = outputs.targets(options.inputs, options.output)
+    reports = outputs.reports(options.report, targets, options.force) if options.report else {}
     return errors.for_each(targets, lambda path: _denoise_file(path, targets, reports, options))

@@ -22,10 +22,6 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
 
 
-def line(text: str, path: Path | None = None) -> str:
-    return printable(f"besovfit: {path}: {text}" if path else f"besovfit: {text}")
-
-
 def show(error: BaseException, path: Path | None = None) -> None:
     text = str(error) or type(error).__name__
     if isinstance(error, MemoryError):
@@ -33,7 +29,7 @@ def show(error: BaseException, path: Path | None = None) -> None:
     elif isinstance(error, ValueError | TypeError):
         for pattern, words in _WORDING:
             text = re.sub(pattern, words, text)
-    print(line(text, path), file=sys.stderr)
+    print(printable(f"besovfit: {path}: {text}" if path else f"besovfit: {text}"), file=sys.stderr)
 
 
 def for_each(paths: Iterable[Path], work: Callable[[Path], None]) -> int:

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from besovfit._io import formats, selection, sizes, streaming
+from besovfit._io import faults, formats, selection, sizes, streaming
 from besovfit._io.errors import Refusal
-from besovfit._io.options import Destination, Reading
+from besovfit._io.options import InputOptions, Reading, Recipe, Target
 from besovfit._io.source import Field, Source
-from besovfit.cli.options import InputOptions
 from besovfit.cli.prepared import PreparedField
 
 # Streaming takes Dask tasks for every chunk; this is fourteen times a 10 TB volume.
@@ -49,15 +48,15 @@ def _check_declared(path: Path, fields: list[Field]) -> None:
 def _is_streamed(ends: list[formats.Format], fields: list[Field], reading: Reading) -> bool:
     """`ends` are the formats of the input and, if there is one, the output."""
     whole = [end.title for end in ends if not end.streams]
-    fits = sizes.fits(fields, reading.destination.dtype)
+    fits = sizes.fits(fields, reading.recipe.dtype)
     if whole and not fits:
         raise Refusal(
             f"its {sizes.in_words(sizes.output_bytes(fields))} of samples are too large for this "
             f"machine's memory, and {whole[0]} cannot be streamed; .npy, TIFF, NetCDF and Zarr can"
         )
-    if whole and reading.streaming.is_asked:
+    if whole and reading.options.asks_to_stream:
         raise Refusal(f"{whole[0]} cannot be streamed: leave out --chunks and --scheduler")
-    return not whole and (reading.streaming.is_asked or not fits or ends[0] is formats.ZARR)
+    return not whole and (reading.options.asks_to_stream or not fits or ends[0] is formats.ZARR)
 
 
 def _observed(source: Source, prepared: list[PreparedField]) -> list[PreparedField]:
@@ -73,23 +72,21 @@ def _observed(source: Source, prepared: list[PreparedField]) -> list[PreparedFie
 
 @contextlib.contextmanager
 def opened(
-    path: Path, options: InputOptions, output: Destination, draft: Path | None, progress: bool
+    path: Path, options: InputOptions, recipe: Recipe, target: Target, progress: bool = False
 ) -> Iterator[Opened]:
-    """`draft` is where the output is written until it is whole."""
-    ends = [formats.of_input(path), *([formats.of_output(draft, path)] if draft else [])]
-    folder = draft.parent if draft else None
-    with contextlib.ExitStack() as stack:
+    ends = [formats.of_input(path)]
+    ends += [formats.of_output(target.path, path)] if target.path else []
+    with faults.watching(path), contextlib.ExitStack() as stack:
         if formats.ZARR in ends:
             stack.enter_context(formats.ZARR.module("tasks").leaving_no_task())
-        asked = options.selection, options.table, options.streaming
-        reading = Reading(*asked, output, stack, folder)
+        reading = Reading(options, recipe, target, stack)
         source = ends[0].read(path, reading)
-        selection.select(source, options.selection)
+        selection.select(source, options)
         _check_declared(path, source.fields)
-        if folder:
-            sizes.check_room(sizes.output_bytes(source.fields, output.dtype), folder)
+        if target.scratch:
+            sizes.check_room(sizes.output_bytes(source.fields, recipe.dtype), target.scratch)
         is_streamed = _is_streamed(ends, source.fields, reading)
         if is_streamed:
-            stack.enter_context(streaming.scheduler(options.streaming, progress))
+            stack.enter_context(streaming.scheduler(options, progress))
         prepared = [PreparedField(field, options, is_streamed) for field in source.fields]
         yield Opened(source, _observed(source, prepared), is_streamed, reading)

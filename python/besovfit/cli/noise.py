@@ -2,15 +2,21 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from besovfit import Noise
-from besovfit._io import faults, selection
-from besovfit._io.options import Destination
+from besovfit._io import selection
+from besovfit._io.options import InputOptions, Recipe, Target
 from besovfit.cli import errors, inputs
-from besovfit.cli.options import NoiseOptions
 from besovfit.cli.prepared import PreparedField
+
+
+class Options(NamedTuple):
+    inputs: list[Path]
+    input_options: InputOptions
+    json: bool
 
 
 def _record(prepared: PreparedField, noise: Noise) -> dict[str, object]:
@@ -41,9 +47,8 @@ def _print_noise(path: Path, prepared: PreparedField, noise: Noise) -> None:
         print(noise)
 
 
-def _describe_file(path: Path, options: NoiseOptions) -> None:
-    opening = inputs.opened(path, options.input, Destination(), draft=None, progress=False)
-    with faults.watching(path), opening as opened:
+def _describe_file(path: Path, options: Options) -> None:
+    with inputs.opened(path, options.input_options, Recipe(), Target()) as opened:
         found = [(prepared, prepared.estimate()) for prepared in opened.prepared]
     if options.json:
         arrays = [_record(*each) for each in found]
@@ -56,5 +61,5 @@ def _describe_file(path: Path, options: NoiseOptions) -> None:
         print(errors.printable(f"{path}: left out {selection.passed_in_words(opened.source)}"))
 
 
-def run(options: NoiseOptions) -> int:
-    return errors.for_each(options.input.paths, lambda path: _describe_file(path, options))
+def run(options: Options) -> int:
+    return errors.for_each(options.inputs, lambda path: _describe_file(path, options))

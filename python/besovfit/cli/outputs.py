@@ -5,16 +5,15 @@ from pathlib import Path
 
 from besovfit._io import formats
 from besovfit._io.errors import Refusal, require
-from besovfit.cli.options import DenoiseOptions
 
 Paths = dict[Path, Path]  # one for each input
 
 
-def targets(options: DenoiseOptions) -> Paths:
+def targets(inputs: list[Path], typed: str) -> Paths:
     """The output of each input. A folder for them is made if there is none."""
-    inputs, output = options.input.paths, Path(options.output)
+    output = Path(typed)
     names_file = formats.by_ending(output) is not None
-    has_slash = options.output.endswith(("/", os.sep))
+    has_slash = typed.endswith(("/", os.sep))
     is_folder = has_slash or (output.is_dir() and not formats.is_store(output))
     if len(inputs) == 1 and (formats.by_ending(output) is formats.ZARR or not is_folder):
         return {inputs[0]: output}
@@ -55,16 +54,13 @@ def check_picture(path: Path, force: bool) -> None:
     check_free(path, force)
 
 
-def reports(options: DenoiseOptions, outputs: Paths) -> Paths:
+def reports(report: Path, outputs: Paths, force: bool) -> Paths:
     """The report of each input: with several, its name is added to that of --report."""
-    report = options.report
-    if report is None:
-        return {}
     several = len(outputs) > 1
     paths = {p: report.with_stem(f"{report.stem}-{p.name}") if several else report for p in outputs}
     taken = {path.resolve() for pair in outputs.items() for path in pair}
     for path in paths.values():
         if path.resolve() in taken:
             raise Refusal(f"the report {path} would replace an input or an output")
-        check_picture(path, options.force)
+        check_picture(path, force)
     return paths

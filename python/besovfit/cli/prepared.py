@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from besovfit._data.coordinates import is_gapless, sampling, spread
 from besovfit._data.gaps import is_observed
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
+from besovfit._io.options import InputOptions, Recipe
 from besovfit._io.source import (
     AxisChoice,
     Field,
@@ -24,18 +26,17 @@ from besovfit._io.source import (
     saturated,
 )
 from besovfit.cli import axes
-from besovfit.cli.options import InputOptions, Recipe
 
 if TYPE_CHECKING:
     import xarray
 
 
-class Outcome(NamedTuple):
-    """What was done to a field, for the summary and the report."""
+@dataclass(frozen=True)
+class Outcome(FieldResult):
+    """A result, and how it was made: for the summary and the report."""
 
     choice: AxisChoice
     noise: bf.Noise
-    result: FieldResult
     is_derivative: bool  # even if its orders are all 0
 
 
@@ -48,10 +49,10 @@ class PreparedField:
     """A field whose axes are chosen, and whose samples are read or ready to be streamed."""
 
     def __init__(self, field: Field, options: InputOptions, is_streamed: bool) -> None:
-        self.field, self._even = field, options.selection.even
+        self.field, self._even = field, options.even
         self.choice = axes.choose(field, options)
         if is_streamed:
-            chunks = streaming.chunk_shape(field, self.choice, options.streaming.chunks)
+            chunks = streaming.chunk_shape(field, self.choice, options.chunks)
             self._whole = streaming.lazy(field, chunks)
         else:
             self._whole = field[...]
@@ -65,7 +66,7 @@ class PreparedField:
         if field.labels and field.coordinates and 0 in self.choice.smoothed and not self._even:
             x = field.coordinates[0]
             self._rows = sampling(x, x.size, repr(field.dims[0]))
-        threads = None if is_streamed else options.streaming.threads  # streamed, they are Dask's
+        threads = None if is_streamed else options.threads  # streamed, they are Dask's
         smoothed, channel = self.choice
         self._keywords: Keywords = {"axes": smoothed, "channel_axis": channel, "threads": threads}
 
@@ -138,7 +139,7 @@ class PreparedField:
         limits = [min(max(edge if limit is None else limit, low), high) for limit, edge in asked]
         return None if limits == widest else limits
 
-    def run(self, recipe: Recipe, noise: bf.Noise, dtype: np.dtype, progress: bool) -> FieldResult:
+    def run(self, recipe: Recipe, noise: bf.Noise, dtype: np.dtype, progress: bool) -> Outcome:
         field = self.field
         keywords: Keywords = {**self._keywords, "sigma": noise, "dtype": dtype, "fill": recipe.fill}
         keywords.update(effort=recipe.effort, order=recipe.order, clip=self._clip(recipe))
@@ -155,7 +156,8 @@ class PreparedField:
             values = bf.denoise(self._labelled(), **keywords)
         values = values.data if hasattr(values, "attrs") else values
         by_axis = {axis: order for axis, order in zip(smoothed, orders, strict=True) if order}
-        return FieldResult(field, _unmasked(self._with_alpha(values)), by_axis)
+        values = _unmasked(self._with_alpha(values))
+        return Outcome(field, values, by_axis, self.choice, noise, bool(recipe.derivative))
 
     def _with_alpha(self, values: Values) -> Values:
         if self.field.alpha is None:

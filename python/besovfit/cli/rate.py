@@ -1,12 +1,26 @@
 """`besovfit rate`."""
 
 import json
+from typing import NamedTuple
 
 import besovfit as bf
-from besovfit.cli.options import RateOptions
 
 
-def run(options: RateOptions) -> int:
+class Options(NamedTuple):
+    """The letters are the paper's, and those of `minimax_rate`."""
+
+    s: float
+    p: float
+    d: int
+    q: float
+    m: float | None  # either this or `error` is given
+    error: float
+    sigma: float
+    radius: float | None
+    json: bool
+
+
+def run(options: Options) -> int:
     model = bf.Besov(options.s, options.p, options.radius)
     sigma, d, q, m = options.sigma, options.d, options.q, options.m
     if m is None:

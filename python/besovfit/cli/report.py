@@ -62,7 +62,7 @@ def _noise_at(noise: Noise, field: Field, item: list[int], row: int) -> Noise:
 
 def _views(outcome: Outcome, after: Stored) -> Iterator[View]:
     """The middle of the field: a plane or a line of each channel or column."""
-    field, (smoothed, channel) = outcome.result.field, outcome.choice
+    field, (smoothed, channel) = outcome.field, outcome.choice
     shown, place = _middle(field, smoothed), [size // 2 for size in field.shape]
     if "r" in field.dims and len(after.shape) < field.ndim:
         place[field.dims.index("r")] = 0  # the first position's series is the one read back

@@ -5,6 +5,7 @@ A small format is one module. A large one is a folder, with those two in `readin
 """
 
 import importlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -36,7 +37,7 @@ class Format:
             source: Source = module.read(path.absolute(), reading)
         return source
 
-    def write(self, path: Path, results: list[FieldResult], original: object) -> None:
+    def write(self, path: Path, results: Sequence[FieldResult], original: object) -> None:
         self.module("writing").write(path, results, original)
 
 
@@ -63,9 +64,11 @@ def by_ending(path: Path) -> Format | None:
     return next((each for each in FORMATS if path.name.lower().endswith(each.endings)), None)
 
 
-def _unknown(path: Path) -> Refusal:
+def _known(path: Path) -> Format:
+    if found := by_ending(path):
+        return found
     endings = " ".join(ending for each in FORMATS for ending in each.endings)
-    return Refusal(f"the name {path.name} ends in none of {endings}")
+    raise Refusal(f"the name {path.name} ends in none of {endings}")
 
 
 def of_input(path: Path) -> Format:
@@ -77,17 +80,13 @@ def of_input(path: Path) -> Format:
         return ZARR
     if not path.stat().st_size:
         raise Refusal("the file is empty")
-    if (found := by_ending(path)) is None:
-        raise _unknown(path)
-    return found
+    return _known(path)
 
 
 def of_output(path: Path, source: Path) -> Format:
     source_format = of_input(source)
     is_like_store = source_format is ZARR and path.suffix == source.suffix
-    found = by_ending(path) or (ZARR if is_like_store else None)
-    if found is None:
-        raise _unknown(path)
+    found = (by_ending(path) or ZARR) if is_like_store else _known(path)
     if found is not source_format and found is TABLE:
         raise Refusal(f"{source_format.title} cannot be written as a table")
     found.module("writing")  # a missing library is named before any work is done

@@ -137,11 +137,11 @@ def source(groups: Groups, named: Sequence[str], original: object, reading: Read
         known = [field.name for field in fields]
         result.passed = selection.not_named(known, named, f"it has {', '.join(known)}")
     else:
-        result.passed = _not_measured(groups, fields, reading.selection.axes)
+        result.passed = _not_measured(groups, fields, reading.options.axes)
     for field, found in numeric:
         if field.name in result.passed:
             continue
-        if reading.destination.spacing:  # which has no unit
+        if reading.recipe.spacing:  # which has no unit
             field.units = {}
         parts = list(_split(field, found, bool(named)))
         result.fields += parts

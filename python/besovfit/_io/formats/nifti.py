@@ -102,7 +102,7 @@ def read(path: Path, reading: Reading) -> Source:
     elif ndim > 4 and COLOURS.get(image.shape[4]) == intent:
         field = _coloured(field, 4)
     notes: list[str] = []
-    wants_bytes = reading.destination.dtype in (None, "uint8")
+    wants_bytes = reading.recipe.dtype in (None, "uint8")
     return Source([field], Original(image, wants_bytes, notes), notes)
 
 

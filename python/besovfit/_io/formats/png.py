@@ -95,13 +95,13 @@ def read(path: Path, reading: Reading) -> Source:
     if b"acTL" in by_kind:
         raise Refusal("it is an animated PNG; save its frames as a TIFF stack")
     stored = _samples(data, header, b"tRNS" in by_kind)
-    target, raster = reading.destination, rasters.Raster()
-    notes = rasters.beside(path, target.path, raster, embeds=False)
+    raster = rasters.Raster()
+    notes = raster.add_sidecars(path, reading.target.path, embeds=False)
     raster.check_measured([0])
-    field = _field(stored, raster, target.needs_steps)
-    if target.path and target.format != "png" and b"eXIf" in by_kind:
+    field = _field(stored, raster, reading.recipe.needs_steps)
+    if reading.target.path and reading.target.format != "png" and b"eXIf" in by_kind:
         looks = appearance.Appearance(_orientation(by_kind[b"eXIf"][8:-4]))
-        field = appearance.carried(field, looks, target.format, notes)
+        field = appearance.carried(field, looks, reading.target.format, notes)
     kept = [bytes(chunk) for kind, chunk in chunks if kind in KEPT]
     return Source([field], Original(kept, stored.dtype), notes)
 

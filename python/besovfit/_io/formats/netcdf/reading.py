@@ -103,6 +103,6 @@ def read(path: Path, reading: Reading) -> Source:
             cause = said.removeprefix("WARNING: ").partition(", skipping")[0]
             raise Refusal(f"netCDF4 cannot carry it over: {cause}")
     original = Original(file, notes=[])
-    source = cf.source(groups, reading.selection.variables, original, reading)
+    source = cf.source(groups, reading.options.variables, original, reading)
     source.notes = original.notes
     return source

@@ -22,7 +22,9 @@ class Raster:
     transform: georeference.Transform | None = None  # from a file beside the image
     mask: Stored | None = None
 
-    def add_sidecars(self, beside: gdal.Sidecars) -> None:
+    def add_sidecars(self, path: Path, target: Path | None, embeds: bool) -> list[str]:
+        """Adds what the files beside an image say of it. Returns the notes on them."""
+        beside = gdal.sidecars(path)
         self.metadata.add_auxiliary(beside.auxiliary_root())
         self.transform = georeference.from_sidecars(beside, self.tags)
         if beside.mask and self.mask is None:
@@ -30,6 +32,13 @@ class Raster:
             import tifffile
 
             self.mask = tifffile.imread(beside.mask)
+        if target:
+            gdal.check_target(target)
+        applied = [] if embeds else [beside.auxiliary, beside.world, beside.mask]
+        notes = [f"{each.name} is not carried over" for each in (*beside.others, *applied) if each]
+        if embeds and {"SRS", "GCPList"} & {child.tag for child in beside.auxiliary_root()}:
+            notes.append(f"the coordinate system in {path.name}.aux.xml is not carried over")
+        return notes
 
     @property
     def is_map(self) -> bool:
@@ -82,17 +91,3 @@ class Raster:
             return rounded if math.isinf(rounded) == math.isinf(nodata) else math.nan
         limits = np.iinfo(dtype)
         return int(nodata) if nodata.is_integer() and limits.min <= nodata <= limits.max else None
-
-
-def beside(path: Path, target: Path | None, raster: Raster, embeds: bool) -> list[str]:
-    """Adds what the files beside an image say of it. Returns the notes on them."""
-    sidecars = gdal.sidecars(path)
-    raster.add_sidecars(sidecars)
-    if target:
-        gdal.check_target(target)
-    applied = [sidecars.auxiliary, sidecars.world, sidecars.mask]
-    left = [*sidecars.others, *([] if embeds else applied)]
-    notes = [f"{each.name} is not carried over" for each in left if each]
-    if embeds and {"SRS", "GCPList"} & {child.tag for child in sidecars.auxiliary_root()}:
-        notes.append(f"the coordinate system in {path.name}.aux.xml is not carried over")
-    return notes

@@ -12,7 +12,7 @@ from besovfit._io.errors import Refusal
 from besovfit._io.formats.table import dates
 from besovfit._io.formats.table.cells import CLOCK
 from besovfit._io.formats.table.rows import Table
-from besovfit._io.options import Selection, TableOptions
+from besovfit._io.options import InputOptions, Reading
 
 
 class Positions(NamedTuple):
@@ -67,22 +67,22 @@ def _x_column(table: Table, stated: str | None, named: list[int]) -> int | None:
 
 
 def _passed(
-    table: Table, selection: Selection, ending: str, x_columns: list[int], named: list[int]
+    table: Table, reading: Reading, ending: str, x_columns: list[int], named: list[int]
 ) -> dict[int, str]:
     """Of the numeric columns, x included."""
     stated = dict.fromkeys(x_columns, COORDINATES)
     if ending == ".xye" and 2 in table.numbers:  # x, y and the error of y
         stated.setdefault(2, "error bars")
     others = [column for column in table.numbers if column not in x_columns]
-    if not named and selection.sigma_count == len(others) > 1:
+    sigma = reading.recipe.sigma or ()
+    if not named and len(sigma) == len(others) > 1:
         named = others
-    chosen, by_values = set(named).difference(x_columns), not _is_matrix(selection)
-    has_sigma = selection.sigma_count > 0
-    return passed(table.names, table.numbers, stated, chosen, has_sigma, by_values)
+    chosen, by_values = set(named).difference(x_columns), not _is_matrix(reading.options)
+    return passed(table.names, table.numbers, stated, chosen, bool(sigma), by_values)
 
 
-def _is_matrix(selection: Selection) -> bool:
-    return any(axis.lower() in ("column", "1", "-1") for axis in selection.axes)
+def _is_matrix(options: InputOptions) -> bool:
+    return any(axis.lower() in ("column", "1", "-1") for axis in options.axes)
 
 
 def _is_clock(x: Positions) -> bool:
@@ -112,18 +112,19 @@ def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]
         )
 
 
-def choose(table: Table, selection: Selection, options: TableOptions, ending: str) -> Columns:
-    named = sorted({_column(table, word) for word in selection.variables})
+def choose(table: Table, reading: Reading, ending: str) -> Columns:
+    options = reading.options
+    named = sorted({_column(table, word) for word in options.variables})
     for column in named:
         if column not in table.numbers:
             raise Refusal(f"the column {table.names[column]!r} does not hold numbers")
     at = _x_column(table, options.x, named)
     x = None if at is None else _positions(table, at, options.date_format)
     x_columns = [] if x is None else x.columns
-    reasons = _passed(table, selection, ending, x_columns, named)
-    if not (selection.even and options.x) and not _is_matrix(selection):
+    reasons = _passed(table, reading, ending, x_columns, named)
+    if not (options.even and options.x) and not _is_matrix(options):
         _check_one_series(table, x, reasons)
-    if x is not None and not selection.even:
+    if x is not None and not options.even:
         _check_order(x, table.lines)
 
     chosen = [c for c in named or table.numbers if c not in reasons]

@@ -10,7 +10,7 @@ from besovfit._io import sizes
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.table import columns, dialect, rows
 from besovfit._io.formats.table.writing import Original
-from besovfit._io.options import Reading, TableOptions
+from besovfit._io.options import InputOptions, Reading
 from besovfit._io.source import Field, Role, Source
 
 # Cells are Python strings, which take up to about this many times the file's size.
@@ -21,12 +21,12 @@ MOST_NAMED = 6
 
 def _is_used(x: Array, reading: Reading) -> bool:
     """Whether the result is in terms of x. If not, the summary must speak of rows."""
-    if reading.destination.spacing:
+    if reading.recipe.spacing:
         return False
-    return not (reading.selection.even and reading.destination.is_derivative) or is_gapless(x)
+    return not (reading.options.even and reading.recipe.derivative) or is_gapless(x)
 
 
-def _table(path: Path, options: TableOptions) -> rows.Table:
+def _table(path: Path, options: InputOptions) -> rows.Table:
     most = sizes.memory() // MEMORY_PER_BYTE
     if path.stat().st_size > most:
         raise Refusal(f"it is too large: this machine takes tables of {sizes.in_words(most)}")
@@ -42,8 +42,8 @@ def _table(path: Path, options: TableOptions) -> rows.Table:
 
 
 def read(path: Path, reading: Reading) -> Source:
-    table = _table(path, reading.table)
-    x, chosen, passed = columns.choose(table, reading.selection, reading.table, path.suffix.lower())
+    table = _table(path, reading.options)
+    x, chosen, passed = columns.choose(table, reading, path.suffix.lower())
 
     # A row without an x has no place, and passes through.
     placed = slice(None) if x is None else ~np.isnan(x.values)
@@ -62,6 +62,6 @@ def read(path: Path, reading: Reading) -> Source:
     if lines.size < table.lines.size:
         note += f", apart from {table.lines.size - lines.size} without x"
     notes = [note]
-    if spacing := reading.destination.spacing:
+    if spacing := reading.recipe.spacing:
         notes.append(f"rows taken as {spacing[0]:g} apart")
-    return Source([field], Original(table, lines, chosen, reading.table.encoding), notes, passed)
+    return Source([field], Original(table, lines, chosen, reading.options.encoding), notes, passed)

@@ -12,7 +12,7 @@ from besovfit._io.errors import Refusal
 from besovfit._io.formats.raster import georeference
 from besovfit._io.formats.raster.bands import Bands, Gaps
 from besovfit._io.formats.raster.rasters import Raster
-from besovfit._io.options import Destination
+from besovfit._io.options import Recipe
 from besovfit._io.source import (
     Deferred,
     Field,
@@ -95,12 +95,12 @@ def _with_unmeasured(values: Values, image: TiffImage) -> Values:
     return values
 
 
-def _unit_ending(result: FieldResult, image: TiffImage, destination: Destination) -> str:
+def _unit_ending(result: FieldResult, image: TiffImage, recipe: Recipe) -> str:
     """What a derivative adds to the unit of the values."""
     ending = ""
     for axis, order in result.orders.items():
         unit = georeference.unit(image.raster.tags) if axis in result.field.steps else "pixel"
-        unit = "unit of --spacing" if destination.spacing else unit
+        unit = "unit of --spacing" if recipe.spacing else unit
         ending += f"/{unit}" + f"^{order}" * (order > 1)
     return ending
 
@@ -122,19 +122,17 @@ def untouched(image: TiffImage, field: Field) -> tuple[Values, Tags]:
     return values, _tags(image.raster, image.raster.mark(values.dtype), [], "")
 
 
-def finished(
-    image: TiffImage, result: FieldResult, destination: Destination
-) -> tuple[Values, Tags]:
+def finished(image: TiffImage, result: FieldResult, recipe: Recipe) -> tuple[Values, Tags]:
     """The samples to write, and the tags that change."""
     values, field, mark = result.values, result.field, image.raster.mark(result.values.dtype)
     if values.dtype.kind in "fc" and not result.orders:
         values = _with_hidden(values, field)
     if mark is not None and not math.isnan(mark):
-        values = _marked(values, field, mark, image.axes.find("S"), destination.fill)
+        values = _marked(values, field, mark, image.axes.find("S"), recipe.fill)
     if image.unmeasured:
         values = _with_unmeasured(values, image)
     bands = [b for b in range(image.series.keyframe.samplesperpixel) if b not in image.unmeasured]
-    return values, _tags(image.raster, mark, bands, _unit_ending(result, image, destination))
+    return values, _tags(image.raster, mark, bands, _unit_ending(result, image, recipe))
 
 
 def masks(image: TiffImage, field: Field, dtype: np.dtype) -> list[tuple[Values, Keywords]]:

@@ -11,7 +11,7 @@ from tifffile import TiffFile, TiffPage
 from besovfit._data.arrays import Array
 from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._io.errors import Refusal
-from besovfit._io.options import Destination
+from besovfit._io.options import Recipe
 from besovfit._io.source import Keywords, Values, saturated
 
 COLORMAP = 320
@@ -144,14 +144,14 @@ def _repacked(values: Values, table: Array, dtype: np.dtype) -> Values:
 
 
 def image(
-    values: Values, axes: str, orders: Mapping[str, int], file: TiffFile, destination: Destination
+    values: Values, axes: str, orders: Mapping[str, int], file: TiffFile, recipe: Recipe
 ) -> tuple[Values, Keywords]:
     """The values in ImageJ's order, and the keywords that make tifffile write its format."""
     page, metadata = file.pages.first, dict(file.imagej_metadata)
     table = calibration(metadata, page)
     # Once the calibration is applied, or a derivative taken, the displayed range is wrong too.
     stale = CALIBRATION | RANGE if orders or "cf" in metadata else set()
-    if table is not None and table.dtype == np.float64 and not destination.dtype:
+    if table is not None and table.dtype == np.float64 and not recipe.dtype:
         values = values.astype(np.float32) if orders else _repacked(values, table, page.dtype)
         stale = stale if orders else set()
     if values.dtype not in TYPES:
@@ -159,7 +159,7 @@ def image(
     values, sizes = _in_order(values, axes)
 
     # --spacing does not say its unit.
-    lines = _lines(page, sizes, stale | ({"vunit"} if destination.spacing else set()))
+    lines = _lines(page, sizes, stale | ({"vunit"} if recipe.spacing else set()))
     binary = {k: v for k, v in metadata.items() if k[0].isupper() and k not in {*lines, *stale}}
     if orders and "vunit" in lines:
         lines["vunit"] = _derivative_unit(lines, orders)

@@ -12,7 +12,7 @@ from besovfit._io.formats.raster.bands import Gaps
 from besovfit._io.formats.tiff import imagej, ome, opening, samples
 from besovfit._io.formats.tiff.geotiff import GDAL_METADATA, GDAL_NODATA, TiffImage
 from besovfit._io.formats.tiff.writing import Original
-from besovfit._io.options import Destination, Reading
+from besovfit._io.options import Reading
 from besovfit._io.source import Field, Role, Source
 
 ROLES = dict.fromkeys("XYZ", Role.SPACE) | dict.fromkeys("CSE", Role.CHANNEL) | {"T": Role.TIME}
@@ -71,17 +71,19 @@ def _look_up(file: TiffFile, image: TiffImage) -> None:
     image.stored, image.is_looked_up = samples.looked_up(image.stored, samples.palette(page)), True
 
 
-def _maskable(image: TiffImage, target: Destination) -> Gaps:
-    """The kinds of gap that an output of integers can mark."""
-    if not opening.acquired(image.series).all():
+def _maskable(image: TiffImage, reading: Reading) -> Gaps:
+    """The kinds of gap that the output can mark, if it holds integers."""
+    dtype = reading.recipe.dtype
+    is_rounded = reading.target.format == "png" or "int" in (dtype or "")
+    if not is_rounded or not opening.acquired(image.series).all():
         return Gaps.NONE
-    if target.format != "tiff" or target.dtype is None:
+    if reading.target.format != "tiff":
         return Gaps.ALPHA
-    has_mark = image.raster.mark(np.dtype(target.dtype)) is not None
+    has_mark = image.raster.mark(np.dtype(dtype)) is not None
     return Gaps.ALPHA | Gaps.MASK | (Gaps.NODATA if has_mark else Gaps.NONE)
 
 
-def _field(name: str, image: TiffImage, steps: Steps, masked: Gaps = Gaps.NONE) -> Field:
+def _field(name: str, image: TiffImage, steps: Steps, masked: Gaps) -> Field:
     axes, stored = image.axes, image.stored
     axis = axes.index("S") if "S" in axes else None
     count = 1 if axis is None else stored.shape[axis]
@@ -111,8 +113,9 @@ def _steps(contents: opening.Contents, images: list[TiffImage], needed: bool) ->
     ]
 
 
-def _images(every: list[TiffPageSeries], reading: Reading, large: bool) -> list[TiffImage]:
+def _images(every: list[TiffPageSeries], reading: Reading) -> list[TiffImage]:
     """A mask belongs to the image before it."""
+    large = reading.options.asks_to_stream or not sizes.fits(every)
     images: list[TiffImage] = []
     for series in every:
         with opening.refusing_lost_pages():
@@ -126,13 +129,13 @@ def _images(every: list[TiffPageSeries], reading: Reading, large: bool) -> list[
     return images
 
 
-def _add(source: Source, field: Field, image: TiffImage, target: Destination) -> None:
+def _add(source: Source, field: Field, image: TiffImage, reading: Reading) -> None:
     """Another format gets neither the tags that give colours their meaning nor the other bands."""
     is_scaled = image.raster.metadata.is_scaled or image.is_looked_up
     looks = samples.appearance(image.series.keyframe, is_scaled)
     unmeasured = image.raster.in_words(image.unmeasured)
-    if target.path and target.format != "tiff":
-        field = appearance.carried(field, looks, target.format, source.notes)
+    if reading.target.path and reading.target.format != "tiff":
+        field = appearance.carried(field, looks, reading.target.format, source.notes)
         source.notes += [f"{band} ({kind}) is left out" for band, kind in unmeasured.items()]
     else:
         source.passed |= unmeasured
@@ -141,19 +144,16 @@ def _add(source: Source, field: Field, image: TiffImage, target: Destination) ->
 
 def read(path: Path, reading: Reading) -> Source:
     contents = opening.opened(path, reading.stack)
-    target, notes = reading.destination, contents.notes
-    large = reading.streaming.is_asked or not sizes.fits(contents.series)
-    images = _images(contents.series, reading, large)
-    notes += rasters.beside(path, target.path, images[0].raster, embeds=target.format == "tiff")
-    steps = _steps(contents, images, target.needs_steps)
+    images = _images(contents.series, reading)
+    embeds, notes = reading.target.format == "tiff", contents.notes
+    notes += images[0].raster.add_sidecars(path, reading.target.path, embeds)
+    steps = _steps(contents, images, reading.recipe.needs_steps)
     for image in images:
         _look_up(contents.file, image)
 
     names = [f"series{index}" if len(images) > 1 else "" for index in range(len(images))]
-    fields = list(map(_field, names, images, steps))
-    if target.is_rounded:
-        fields = list(map(_field, names, images, steps, [_maskable(i, target) for i in images]))
-    source = Source([], Original(contents, images, fields, target), notes)
+    fields = list(map(_field, names, images, steps, [_maskable(i, reading) for i in images]))
+    source = Source([], Original(contents, images, fields, reading.recipe), notes)
     for field, image in zip(fields, images, strict=True):
-        _add(source, field, image, target)
+        _add(source, field, image, reading)
     return source

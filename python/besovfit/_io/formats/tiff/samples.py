@@ -66,7 +66,7 @@ def stored(series: TiffPageSeries, reading: Reading, large: bool) -> Stored:
     if not large or series.transform:
         return np.asarray(series.asarray())
     # A strip spans many chunks, so it is decoded once, into a temporary file.
-    scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=reading.scratch)
+    scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=reading.target.scratch)
     path = Path(reading.stack.enter_context(scratch), "samples").absolute()
     sizes.check_room(series.nbytes, path.parent)
     path.touch()

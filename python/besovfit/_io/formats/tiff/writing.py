@@ -15,7 +15,7 @@ from besovfit._io.formats.tiff import geotiff, imagej, ome, samples
 from besovfit._io.formats.tiff.geotiff import TiffImage
 from besovfit._io.formats.tiff.opening import Contents
 from besovfit._io.mapped import Mapped
-from besovfit._io.options import Destination
+from besovfit._io.options import Recipe
 from besovfit._io.source import Field, FieldResult, Keywords, Role, Values
 
 # Tags that stay true when the samples change. Others describe storage, or point into the input.
@@ -35,7 +35,7 @@ class Original(NamedTuple):
     contents: Contents
     images: list[TiffImage]
     fields: list[Field]  # one for each image
-    destination: Destination
+    recipe: Recipe
 
 
 def _layout(field: Field) -> Keywords:
@@ -101,7 +101,7 @@ def _as_ome(pages: list[Pages], original: Original) -> list[Pages]:
 def _as_imagej(pages: Pages, result: FieldResult, original: Original) -> Pages:
     (values, keywords), axes = pages, original.images[0].axes
     orders = {axes[axis]: order for axis, order in result.orders.items()}
-    values, added = imagej.image(values, axes, orders, original.contents.file, original.destination)
+    values, added = imagej.image(values, axes, orders, original.contents.file, original.recipe)
     if values.dtype != result.values.dtype:
         original.contents.notes.append(f"stored as {values.dtype}, since ImageJ has no float64")
     return values, keywords | added | {"extratags": [*keywords["extratags"], *added["extratags"]]}
@@ -132,11 +132,11 @@ def _rewrite(path: Path, results: list[FieldResult], original: Original) -> None
     pages, masks = [], []
     for image, field in zip(original.images, original.fields, strict=True):
         if result := done.get(field.name):
-            values, tags = geotiff.finished(image, result, original.destination)
+            values, tags = geotiff.finished(image, result, original.recipe)
         else:
             values, tags = geotiff.untouched(image, field)
         pages.append((values, _inherited(image.series, field, tags)))
-        is_filled = result is not None and original.destination.fill
+        is_filled = result is not None and original.recipe.fill
         masks.append([] if is_filled else geotiff.masks(image, field, values.dtype))
 
     is_ome, axes = original.contents.ome is not None, original.images[0].axes

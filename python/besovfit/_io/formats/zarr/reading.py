@@ -88,12 +88,12 @@ def _of_arrays(store: Store, paths: list[Path], reading: Reading) -> Source:
     datasets |= {
         f"/{store.name(path)}": _dataset(path) for path in store.groups if path in readable
     }
-    named = [name for name in reading.selection.variables if (store.path / name).parent in readable]
+    named = [name for name in reading.options.variables if (store.path / name).parent in readable]
     source = cf.source(datasets, named, store, reading)
     loose = {path: store.arrays[path] for path in paths if path.parent not in readable}
     if store.groups:  # a lone array that holds no numbers is refused by its type
         loose = {p: a for p, a in loose.items() if a.ndim and a.size and a.dtype.kind in "biufc"}
-    _add_loose(source, store, list(loose), reading.selection.variables)
+    _add_loose(source, store, list(loose), reading.options.variables)
     return source
 
 
