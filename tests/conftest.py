@@ -10,3 +10,8 @@ settings.load_profile("quick")
 def normal():
     generator = np.random.default_rng(7)
     return lambda *shape: generator.standard_normal(shape)
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

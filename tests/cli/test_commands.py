@@ -19,8 +19,7 @@ from besovfit.cli import main
 
 
 @pytest.fixture(autouse=True)
-def y(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def y(in_tmp_path):
     np.save("in.npy", noisy((60, 70)))
     return np.load("in.npy")
 

@@ -26,8 +26,7 @@ IMPORT_ZARR = "import warnings\nwith warnings.catch_warnings(record=True): impor
 
 
 @pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _input(in_tmp_path):
     np.save("in.npy", noisy((60, 70)))
 
 

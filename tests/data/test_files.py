@@ -17,8 +17,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes")
 
 
 @pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _input(in_tmp_path):
     np.save("in.npy", noisy((30, 40)))
 
 

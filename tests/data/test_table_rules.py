@@ -17,10 +17,7 @@ WAVE = np.sin(ROW / 30) + NOISE
 PICK = np.random.default_rng(1).integers(0, 3, 300)
 KINDS = integer_columns.MEASURED | integer_columns.CODED
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def through_file(frame, words=""):

@@ -12,10 +12,7 @@ OPENINGS = pytest.mark.parametrize(
     "opening", [{}, {"mask_and_scale": False}, {"chunks": {}}], ids=["decoded", "raw", "lazy"]
 )
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def through_python(opening, call=bf.denoise, **keywords):

@@ -14,10 +14,7 @@ ROW = np.arange(120)
 NOISE = np.random.default_rng(0).standard_normal((2, 120))
 ENERGY = np.cumsum(np.where(ROW < 40, 10, 0.5))
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def through(columns, words):

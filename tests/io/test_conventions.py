@@ -12,10 +12,7 @@ from conventions import described, mesh, ragged, read, write
 from besovfit._io.formats import cf
 from besovfit._io.source import Role
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def changed():

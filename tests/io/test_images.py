@@ -14,10 +14,7 @@ from PIL import Image
 
 import besovfit as bf
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @BOTH_WAYS

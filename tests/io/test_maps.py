@@ -18,10 +18,7 @@ SOUTH_UP = Affine(30, 0, 5e5, 0, 20, 4e6)  # GDAL stores it as a ModelTransforma
 ROTATED = Affine(24, 18, 5e5, 18, -24, 4e6)
 SEEN = np.add.outer(np.arange(30), np.arange(40)) > 15
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def write(y, mask=None, about=(), tags=(), **keywords):

@@ -13,10 +13,7 @@ from PIL import Image, ImageSequence
 
 import besovfit as bf
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def write_imagej(y, lines, **keywords):

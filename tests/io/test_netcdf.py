@@ -17,10 +17,7 @@ from commands import BOTH_WAYS, check, noisy, refused, run
 import besovfit as bf
 from besovfit._io.formats.netcdf import copying
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @BOTH_WAYS

@@ -13,10 +13,7 @@ import besovfit as bf
 # Where the header has these fields, and where the voxels begin.
 INTENT, SCALING, VOXELS = 68, 112, 352
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def write(y, intent=0, scaling=(1, 0)):

@@ -13,10 +13,7 @@ MODELS = {"0.4": v04, "0.5": v05}
 VERSIONS = pytest.mark.parametrize("version", MODELS)
 TYPES = {"t": "time", "c": "channel"}
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def group(path, version, **declared):

@@ -12,10 +12,7 @@ from PIL import Image, ImageOps
 
 import besovfit as bf
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def shown(path, mode):

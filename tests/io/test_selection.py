@@ -14,10 +14,7 @@ from commands import BOTH_WAYS, check, noisy, refused, run
 GRID = "lat", "lon"
 GAPS = np.full((30, 40), np.nan)
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def save(**variables):

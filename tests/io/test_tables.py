@@ -16,10 +16,7 @@ Y = np.round(noisy((80, 2), float) * [1, -20], 2)
 CLEAN = "x,a,b\n" + "".join(f"{x},{a},{b}\n" for x, (a, b) in zip(X, Y, strict=True))
 WANTED = bf.denoise(Y, axes=0)
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def denoised(text, words="", encoding="utf-8"):

@@ -16,10 +16,7 @@ from besovfit.cli import arguments, inputs
 VERSIONS = pytest.mark.parametrize("version", [2, 3])
 PARTS = pytest.mark.parametrize("part", [False, True], ids=["dataset", "array"])
 
-
-@pytest.fixture(autouse=True)
-def _in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @pytest.mark.parametrize(
