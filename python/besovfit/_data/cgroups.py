@@ -6,7 +6,7 @@ The files are those of the kernel's cgroup-v1 and cgroup-v2 guides, and of proc(
 import contextlib
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 PROCESS = Path("/proc/self")
@@ -43,35 +43,27 @@ def _folders(controller: str) -> Iterator[Path]:
         yield from (Path(place, above) for above in (inner, *inner.parents))
 
 
-def _least(controller: str, *readers: Callable[[Path], float]) -> float:
-    limits = [math.inf]
+def _limit(folder: Path, names: list[str]) -> float:
+    """What these files hold together: an amount, or a quota and the period that it is for."""
+    amount, *period = " ".join((folder / name).read_text() for name in names).split()
+    return int(amount) / math.prod(map(int, period))
+
+
+def _least(controller: str, *limits: list[str]) -> float:
+    found = [math.inf]
     for folder in _folders(controller):
-        for read in readers:
+        for names in limits:
             # The file belongs to the other version, or it says "max".
             with contextlib.suppress(OSError, ValueError):
-                limits.append(read(folder))
-    return min(limit for limit in limits if limit > 0)  # version 1 has -1 for no quota
+                found.append(_limit(folder, names))
+    return min(limit for limit in found if limit > 0)  # version 1 has -1 for no quota
 
 
 def memory() -> float:
-    """In bytes, or infinity."""
-    return _least(
-        "memory",
-        lambda folder: int((folder / "memory.limit_in_bytes").read_text()),
-        lambda folder: int((folder / "memory.max").read_text()),
-        lambda folder: int((folder / "memory.high").read_text()),  # above it, the group crawls
-    )
-
-
-def _share(folder: Path, *names: str) -> float:
-    quota, period = " ".join((folder / name).read_text() for name in names).split()
-    return int(quota) / int(period)
+    """In bytes, or infinity. Above memory.high, the group crawls."""
+    return _least("memory", ["memory.limit_in_bytes"], ["memory.max"], ["memory.high"])
 
 
 def processors() -> float:
     """How many may be kept busy, or infinity."""
-    return _least(
-        "cpu",
-        lambda folder: _share(folder, "cpu.cfs_quota_us", "cpu.cfs_period_us"),
-        lambda folder: _share(folder, "cpu.max"),
-    )
+    return _least("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"], ["cpu.max"])

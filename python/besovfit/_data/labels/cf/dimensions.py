@@ -68,14 +68,10 @@ def positions(coordinate: Variable) -> Array:
     if is_longitude(described(coordinate)):
         steps = np.diff(values.astype(np.float64))
         if (steps > 0).any() and (steps < 0).any():  # they restart at a meridian
-            return _unwrapped(values)
+            unwrapped = np.unwrap(values.astype(np.float64), period=360)
+            # Floats keep their type, which tells how coarsely they were rounded.
+            return unwrapped.astype(values.dtype) if values.dtype.kind == "f" else unwrapped
     return values
-
-
-def _unwrapped(longitudes: Array) -> Array:
-    """Floats keep their type, which tells how coarsely they were rounded."""
-    unwrapped = np.unwrap(longitudes.astype(np.float64), period=360)
-    return unwrapped.astype(longitudes.dtype) if longitudes.dtype.kind == "f" else unwrapped
 
 
 def unit(coordinate: Variable) -> str | None:

@@ -98,14 +98,16 @@ def _first(*paths: Path) -> Path | None:
     return next((each for each in spellings if each.is_file()), None)
 
 
-@dataclass(frozen=True)
 class Sidecars:
     """The files beside an image that GDAL reads with it."""
 
-    auxiliary: Path | None = None
-    world: Path | None = None
-    mask: Path | None = None
-    others: tuple[Path, ...] = ()
+    def __init__(self, image: Path) -> None:
+        ending = image.suffix.lower()
+        worlds = f"{ending[:2]}{ending[-1]}w", f"{ending}w", ".wld"
+        self.auxiliary = _first(Path(f"{image}.aux.xml"))
+        self.world = _first(*map(image.with_suffix, worlds))
+        self.mask = _first(Path(f"{image}.msk"))
+        self.others = [_first(image.with_suffix(each)) for each in (".prj", ".tab", ".rpb", ".aux")]
 
     def auxiliary_root(self) -> Element:
         if self.auxiliary is None:
@@ -114,18 +116,9 @@ class Sidecars:
             return ElementTree.parse(self.auxiliary).getroot()
 
 
-def sidecars(path: Path) -> Sidecars:
-    ending = path.suffix.lower()
-    worlds = f"{ending[:2]}{ending[-1]}w", f"{ending}w", ".wld"
-    others = [_first(path.with_suffix(each)) for each in (".prj", ".tab", ".rpb", ".aux")]
-    auxiliary, mask = _first(Path(f"{path}.aux.xml")), _first(Path(f"{path}.msk"))
-    world = _first(*map(path.with_suffix, worlds))
-    return Sidecars(auxiliary, world, mask, tuple(filter(None, others)))
-
-
 def check_target(target: Path) -> None:
     """The output holds values, which a scale that lies in wait beside it would change again."""
-    beside, metadata = sidecars(target), Metadata()
+    beside, metadata = Sidecars(target), Metadata()
     metadata.add_auxiliary(beside.auxiliary_root())
     if metadata.is_scaled:
         raise Refusal(f"GDAL would scale the output by {beside.auxiliary}: write to another name")

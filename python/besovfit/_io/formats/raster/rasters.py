@@ -24,7 +24,7 @@ class Raster:
 
     def add_sidecars(self, path: Path, target: Path | None, embeds: bool) -> list[str]:
         """Adds what the files beside an image say of it. Returns the notes on them."""
-        beside = gdal.sidecars(path)
+        beside = gdal.Sidecars(path)
         self.metadata.add_auxiliary(beside.auxiliary_root())
         self.transform = georeference.from_sidecars(beside, self.tags)
         if beside.mask and self.mask is None:

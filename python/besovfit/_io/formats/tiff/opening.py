@@ -127,11 +127,6 @@ def _fitting_xml(file: TiffFile, every: list[TiffPageSeries], root: Element) -> 
     return root if [series.kind for series in every] == ["ome"] * len(images) else None
 
 
-def _shortfall(every: list[TiffPageSeries], planned: int) -> list[str]:
-    found = sum(int(acquired(series).sum()) for series in every)
-    return [f"it holds {found:,} of the {planned:,} planned planes"] if found < planned else []
-
-
 def opened(path: Path, stack: ExitStack) -> Contents:
     notes: list[str] = []
     with refusing_lost_pages() as messages:
@@ -146,11 +141,14 @@ def opened(path: Path, stack: ExitStack) -> Contents:
     files = {page.parent.filehandle.path for s in every if s.is_multifile for page in s if page}
     notes += [f"read from {len(files)} files"] if len(files) > 1 else []
 
-    planned = sum(acquired(series).size for series in every)
-    if shortfall := _shortfall(every, micromanager.planned(file) if has_positions else planned):
+    planes = list(map(acquired, every))
+    found = sum(int(exists.sum()) for exists in planes)
+    planned = micromanager.planned(file) if has_positions else sum(each.size for each in planes)
+    if found < planned:
         if has_positions:
             micromanager.check_files(path, root, companion)
-        every, notes = list(map(_trimmed, every)), notes + shortfall
+        every = list(map(_trimmed, every))
+        notes.append(f"it holds {found:,} of the {planned:,} planned planes")
 
     root = _fitting_xml(file, every, root) if root is not None else None
     if root is None and file.is_ome:

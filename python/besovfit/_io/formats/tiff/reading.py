@@ -12,7 +12,7 @@ from besovfit._io.formats.raster.bands import Gaps
 from besovfit._io.formats.tiff import imagej, ome, opening, samples
 from besovfit._io.formats.tiff.geotiff import GDAL_METADATA, GDAL_NODATA, TiffImage
 from besovfit._io.formats.tiff.writing import Original
-from besovfit._io.options import Reading
+from besovfit._io.options import Reading, Target
 from besovfit._io.source import Field, Role, Source
 
 ROLES = dict.fromkeys("XYZ", Role.SPACE) | dict.fromkeys("CSE", Role.CHANNEL) | {"T": Role.TIME}
@@ -129,13 +129,13 @@ def _images(every: list[TiffPageSeries], reading: Reading) -> list[TiffImage]:
     return images
 
 
-def _add(source: Source, field: Field, image: TiffImage, reading: Reading) -> None:
+def _add(source: Source, field: Field, image: TiffImage, target: Target) -> None:
     """Another format gets neither the tags that give colours their meaning nor the other bands."""
     is_scaled = image.raster.metadata.is_scaled or image.is_looked_up
     looks = samples.appearance(image.series.keyframe, is_scaled)
     unmeasured = image.raster.in_words(image.unmeasured)
-    if reading.target.path and reading.target.format != "tiff":
-        field = appearance.carried(field, looks, reading.target.format, source.notes)
+    if target.path and target.format != "tiff":
+        field = appearance.carried(field, looks, target.format, source.notes)
         source.notes += [f"{band} ({kind}) is left out" for band, kind in unmeasured.items()]
     else:
         source.passed |= unmeasured
@@ -155,5 +155,5 @@ def read(path: Path, reading: Reading) -> Source:
     fields = list(map(_field, names, images, steps, [_maskable(i, reading) for i in images]))
     source = Source([], Original(contents, images, fields, reading.recipe), notes)
     for field, image in zip(fields, images, strict=True):
-        _add(source, field, image, reading)
+        _add(source, field, image, reading.target)
     return source

@@ -37,23 +37,20 @@ def _copy(old: Path, new: Path, without: Collection[Path]) -> None:
                 shutil.copyfile(entry, new / entry.name)
 
 
-def _write_images(draft: Path, results: dict[Path, FieldResult], store: Store) -> None:
+def _rewrite(draft: Path, results: dict[Path, FieldResult], store: Store) -> None:
     images = [image for image in store.images if image.levels[0].path in results]
-    _copy(store.path, draft, {level.path for image in images for level in image.levels})
-    for path, top in {image.levels[0].path: image.levels[0] for image in images}.items():
-        zarr_arrays.write_result(top.array, draft / store.name(path), results[path], is_image=True)
+    levels = {level.path: level.array for image in images for level in image.levels}
+    arrays = store.arrays | levels
+    _copy(store.path, draft, {*results, *levels})
+    for path, result in results.items():
+        zarr_arrays.write_result(arrays[path], draft / store.name(path), result, bool(images))
     types = {}
     for image in images:
         result = results[image.levels[0].path]
         ome_zarr.write_lower_levels(image, result, store.path, draft)
         types[draft / store.name(image.folder)] = result.values.dtype
-    ome_zarr.restate_types(draft, types)
-
-
-def _write_arrays(draft: Path, results: dict[Path, FieldResult], store: Store) -> None:
-    _copy(store.path, draft, results)
-    for path, result in results.items():
-        zarr_arrays.write_result(store.arrays[path], draft / store.name(path), result)
+    if images:
+        ome_zarr.restate_types(draft, types)
 
 
 def _consolidate(draft: Path, store: Store) -> None:
@@ -70,5 +67,5 @@ def write(path: Path, results: list[FieldResult], original: Store | None) -> Non
         zarr_arrays.write_new(path, results[0])
         return
     by_path = {original.path / result.field.name: result for result in cf.whole(results)}
-    (_write_images if original.images else _write_arrays)(path, by_path, original)
+    _rewrite(path, by_path, original)
     _consolidate(path, original)

@@ -108,7 +108,7 @@ def _create(path: Path, values: Values, **keywords: object) -> zarr.Array:
     return array
 
 
-def write_result(old: zarr.Array, path: Path, result: FieldResult, is_image: bool = False) -> None:
+def write_result(old: zarr.Array, path: Path, result: FieldResult, is_image: bool) -> None:
     """As an array that is stored like the old one."""
     new, values = cf.stored_attributes(result), cf.stored_values(result)
     array = _create(path, values, **_layout(old), **_described(new, values.dtype, old, is_image))
