@@ -16,13 +16,13 @@ Variable: TypeAlias = "netCDF4.Variable[Any]"
 _LOCK = threading.RLock()
 
 
-# Without netCDF4 the base is untyped, and with it the waiver is unused.
+# mypy objects to the base if netCDF4 is missing, and to the result of `close` if it is installed.
 class Handle(Dataset):  # type: ignore[misc, unused-ignore]
     """An open file that is never closed twice."""
 
-    def close(self) -> Any:
+    def close(self) -> None:  # type: ignore[override, unused-ignore]
         try:
-            return super().close()
+            super().close()
         finally:
             # A classic file is freed even if closing fails, as on a full disk. netCDF4 would close
             # it again when the object is collected, and crash.

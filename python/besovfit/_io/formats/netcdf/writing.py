@@ -3,7 +3,7 @@
 import contextlib
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from netCDF4 import Dataset
@@ -28,9 +28,9 @@ class Original(NamedTuple):
     notes: list[str]  # for the summary
 
 
-def _model(old: Dataset, results: dict[str, FieldResult]) -> Any:
-    """The name of a data model: the input's, if that can hold the results."""
-    model = old.data_model
+def _model(old: Dataset, results: dict[str, FieldResult]) -> str:
+    """The input's, if that can hold the results."""
+    model: str = old.data_model
     if model in ("NETCDF4", "NETCDF3_64BIT_DATA"):
         return model
     stored = {**old.variables, **{name: result.values for name, result in results.items()}}
@@ -59,7 +59,7 @@ def _copy(
     variables = {path_of(each): each for group in walk(old) for each in group.variables.values()}
     if any(map(copying.recompressed, variables.values())):
         notes.append("compressed with zlib in place of szip or Blosc")
-    with Header(path, "w", format=model) as new:
+    with Header(path, "w", format=model) as new:  # type: ignore[arg-type, unused-ignore]
         if model.startswith("NETCDF3"):
             new.set_fill_off()
         types: copying.Types = {}
