@@ -85,6 +85,8 @@ target_link_libraries(portable PRIVATE settings)
 add_library(bindings OBJECT ${bindings})
 target_link_libraries(bindings PRIVATE settings pybind11::module)
 target_compile_options(bindings PRIVATE -O1)
+# Most of a binding's time goes on pybind11 itself, which is then compiled once.
+set_target_properties(bindings PROPERTIES UNITY_BUILD ON)
 
 # One module for each instruction set. In a single binary the kernels would share inline functions,
 # and the baseline could end up calling AVX-512 code. Eigen's inline functions even lay out their
