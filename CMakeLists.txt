@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.26)
 project(besovfit LANGUAGES CXX)
 
 option(BESOVFIT_OPENMP "Use OpenMP where the compiler has it" ON)
@@ -12,6 +12,18 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+
+# pip unpacks both libraries in a new place for every build, which would make every object stale.
+# So they are compiled from a copy that changes only when they do.
+function(use_lasting_headers library folder)
+  get_target_property(source ${library} INTERFACE_INCLUDE_DIRECTORIES)
+  set(copy ${PROJECT_BINARY_DIR}/include)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E copy_directory_if_different ${source}/${folder}
+                          ${copy}/${folder} COMMAND_ERROR_IS_FATAL ANY)
+  set_target_properties(${library} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${copy})
+endfunction()
+use_lasting_headers(pybind11::pybind11_headers pybind11)
+use_lasting_headers(Eigen3::Eigen Eigen)
 
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE cpp)
@@ -72,31 +84,5 @@ else()
   list(REMOVE_ITEM instruction_sets "")
 endif()
 
-# Portable code is compiled once. It cannot use vectors: simd/lanes.hpp refuses it.
-file(GLOB bindings CONFIGURE_DEPENDS cpp/binding/*.cpp)
-file(GLOB portable CONFIGURE_DEPENDS cpp/base/*.cpp cpp/basis/*.cpp cpp/denoise/plan/*.cpp)
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cpp/*.cpp)
-list(REMOVE_ITEM kernels ${bindings} ${portable})
-
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-add_library(portable OBJECT ${portable})
-target_link_libraries(portable PRIVATE settings)
-add_library(bindings OBJECT ${bindings})
-target_link_libraries(bindings PRIVATE settings pybind11::module)
-target_compile_options(bindings PRIVATE -O1)
-# Most of a binding's time goes on pybind11 itself, which is then compiled once.
-set_target_properties(bindings PROPERTIES UNITY_BUILD ON)
-
-# One module for each instruction set. In a single binary the kernels would share inline functions,
-# and the baseline could end up calling AVX-512 code. Eigen's inline functions even lay out their
-# memory by the instruction set, so the kernels' Eigen has a namespace apart from the portable one.
-foreach(name IN LISTS instruction_sets)
-  pybind11_add_module(${name} NO_EXTRAS ${kernels})
-  target_link_libraries(${name} PRIVATE settings portable bindings)
-  target_compile_options(${name} PRIVATE ${flags_${name}})
-  target_compile_definitions(${name} PRIVATE BESOVFIT_KERNEL Eigen=KernelEigen)
-  target_precompile_headers(${name} PRIVATE <Eigen/Core> <functional> <vector>)
-  set_target_properties(${name} PROPERTIES OUTPUT_NAME native LIBRARY_OUTPUT_DIRECTORY ${name})
-  install(TARGETS ${name} LIBRARY DESTINATION besovfit/_core/${name})
-endforeach()
+# In a folder of their own the objects outlive the cache, which is cleared for each `pip install`.
+add_subdirectory(cpp)
