@@ -7,7 +7,6 @@ python run.py test [pytest's options]
 import os
 import subprocess
 import sys
-import tomllib
 import venv
 from pathlib import Path
 
@@ -22,14 +21,6 @@ if __name__ == "__main__":
     if not python.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     print("Building besovfit, which takes about two minutes the first time.", flush=True)
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-    install = ["pip", "install", "--quiet", "--disable-pip-version-check"]
-    # With the tools in .venv and the objects in build/, only what has changed is compiled again.
-    steps = (
-        [*install, *project["build-system"]["requires"], "cmake", "ninja"],
-        [*install, "--no-build-isolation", f".[{extra}]"],
-        [*command, *sys.argv[2:]],
-    )
-    for step in steps:
+    for step in ["pip", "install", "--quiet", f".[{extra}]"], [*command, *sys.argv[2:]]:
         if status := subprocess.call([python, "-m", *step], cwd=ROOT):
             sys.exit(status)
