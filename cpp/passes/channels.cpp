@@ -17,34 +17,32 @@ constexpr double shift = 3.0 / 8, root_of_shift = 0.6123724356957945;
 // reading of the matrix.
 Index piece_length(Index channels) { return std::clamp<Index>(8192 / channels, 128, usual_piece); }
 
-// Rows `first` to `first + Rows` of the product. Every column adds its terms in the same order, so
-// a sample's result does not depend on its place in a piece, as it does in a library's product.
+// Some rows of the product, for a few vectors of samples. Every sample adds its terms in the same
+// order, so its result does not depend on its place in a piece, as it does in a library's product.
+constexpr int strip_vectors = 2;
 template <int Rows, class T>
-void multiply_rows(const T* matrix, Index channels, Index first, const T* in, T* out,
-                   const Piece<T>& piece) {
-  constexpr int vectors = 2;  // with four rows, eight sums hide the latency of a multiply-add
-  const Index pitch = piece.pitch();
-  for (Index x = 0; x < piece.size(); x += vectors * lane_count<T>) {
-    Lanes<T> sums[Rows][vectors] = {};
-    for (Index c = 0; c < channels; ++c)
-      for (int r = 0; r < Rows; ++r)
-        for (int v = 0; v < vectors; ++v)
-          sums[r][v] +=
-              matrix[(first + r) * channels + c] * load(in + c * pitch + x + v * lane_count<T>);
+void multiply_strip(const T* matrix, Index channels, const T* in, T* out, Index pitch) {
+  Lanes<T> sums[Rows][strip_vectors] = {};
+  for (Index c = 0; c < channels; ++c)
     for (int r = 0; r < Rows; ++r)
-      for (int v = 0; v < vectors; ++v)
-        store(out + (first + r) * pitch + x + v * lane_count<T>, sums[r][v]);
-  }
+      for (int v = 0; v < strip_vectors; ++v)
+        sums[r][v] += matrix[r * channels + c] * load(in + c * pitch + v * lane_count<T>);
+  for (int r = 0; r < Rows; ++r)
+    for (int v = 0; v < strip_vectors; ++v) store(out + r * pitch + v * lane_count<T>, sums[r][v]);
 }
 
 template <class T>
 T* multiplied(const std::vector<T>& matrix, Index channels, T* in, Piece<T>& piece) {
+  constexpr int rows = 6;  // their twelve sums, two inputs and a factor fill AVX2's registers
   if (matrix.empty()) return in;
   T* const out = piece.rows(channels);
-  Index row = 0;
-  for (; row + 4 <= channels; row += 4)
-    multiply_rows<4>(matrix.data(), channels, row, in, out, piece);
-  for (; row < channels; ++row) multiply_rows<1>(matrix.data(), channels, row, in, out, piece);
+  const Index pitch = piece.pitch();
+  for (Index x = 0; x < piece.size(); x += strip_vectors * lane_count<T>)
+    for (Index row = 0; row < channels; row += rows)
+      dispatch<1, 2, 3, 4, 5, rows>(int(std::min<Index>(rows, channels - row)), [&](auto count) {
+        multiply_strip<count()>(&matrix[row * channels], channels, in + x, out + row * pitch + x,
+                                pitch);
+      });
   return out;
 }
 

@@ -7,16 +7,39 @@
 namespace besovfit {
 namespace {
 
-using V = Lanes<double>;
-constexpr Index width = lane_count<double>;
-
-// Calls change(value, is_marked) for each sample of a piece's row, and stores what it returns.
-template <class Change>
-void change_by_marks(Piece<double>& piece, double* row, const View& marks, Change change) {
-  const double* const mark = piece.load(marks);
+// Makes the marked samples of a piece's row NaN, and returns how many they are.
+template <class T>
+Index blank_marked(Piece<T>& piece, T* row, const View& marks) {
+  const T* const mark = piece.load(marks);
   const bool is_mask = marks.type != Scalar::f32 && marks.type != Scalar::f64;
-  for (Index i = 0, size = piece.size(); i < size; ++i)
-    row[i] = change(row[i], is_mask ? mark[i] != 0 : mark[i] != mark[i]);
+  Index count = 0;
+  for (Index i = 0, size = piece.size(); i < size; ++i) {
+    const bool is_marked = is_mask ? mark[i] != 0 : mark[i] != mark[i];
+    row[i] = is_marked ? NAN : row[i], count += is_marked;
+  }
+  return count;
+}
+
+template <class T>
+Scan scan_as(const View& values, const View& marks, Workers& workers) {
+  std::vector<Scan> by_thread(workers.threads());
+  const auto visit = [&](Piece<T>& piece, int thread) {
+    T* const row = piece.load(values);
+    // What is marked, and the row's padding, is NaN too, but no gap.
+    const Index padding = piece.pitch() - piece.size();
+    std::fill_n(row + piece.size(), padding, T(NAN));
+    const Index no_gaps = padding + (marks.data ? blank_marked(piece, row, marks) : 0);
+    Lanes<T> low = broadcast(T(INFINITY)), high = -low;
+    decltype(low < high) blanks{};  // a comparison gives -1 where it holds
+    for (Index i = 0; i < piece.pitch(); i += lane_count<T>) {
+      const Lanes<T> value = load(row + i);
+      low = smaller(value, low), high = larger(value, high), blanks -= value != value;
+    }
+    by_thread[thread].include({-lane_max(-low), lane_max(high), lane_sum(blanks) > no_gaps});
+  };
+  for_each_piece<T>(values, workers, visit, 4 * usual_piece);  // one row may fill the cache
+  for (const Scan& found : by_thread) by_thread[0].include(found);
+  return by_thread[0];
 }
 
 }  // namespace
@@ -26,31 +49,7 @@ Scan scan(const View& values, const View& marks, Workers& workers) {
   View distinct = values;
   for (int a = 0; a < values.rank() && !marks.data; ++a)
     if (values.stride[a] == 0) distinct.shape[a] = 1;
-
-  std::vector<Scan> by_thread(workers.threads());
-  for_each_piece<double>(distinct, workers, [&](Piece<double>& piece, int thread) {
-    const double* const row = piece.load(distinct);
-    double* counted = nullptr;
-    if (marks.data) {
-      counted = piece.rows(1);
-      change_by_marks(piece, counted, marks, [](double, bool is_marked) { return !is_marked; });
-    }
-    V low = broadcast(double(INFINITY)), high = -low, gaps{};
-    for (Index i = 0; i < piece.size(); i += width) {
-      const V value = load(row + i), counts = counted ? load(counted + i) : broadcast(1.0);
-      const V share = lane_numbers<double>() < double(piece.size() - i) ? counts : 0;
-      const V seen = share > 0 ? value : NAN;
-      low = smaller(seen, low), high = larger(seen, high), gaps += value == value ? 0 : share;
-    }
-    Scan& found = by_thread[thread];
-    found = {std::min(found.low, -lane_max(-low)), std::max(found.high, lane_max(high)),
-             found.gaps || lane_sum(gaps) > 0};
-  });
-  Scan total;
-  for (const Scan& found : by_thread)
-    total = {std::min(total.low, found.low), std::max(total.high, found.high),
-             total.gaps || found.gaps};
-  return total;
+  return (values.type == Scalar::f32 ? scan_as<float> : scan_as<double>)(distinct, marks, workers);
 }
 
 Index first_observed(const View& values, const View& places, Workers& workers) {
@@ -75,9 +74,8 @@ void mark_gaps(const View& values, const View& marks, bool zeros_too, const View
                Workers& workers) {
   for_each_piece<double>(result, workers, [&](Piece<double>& piece, int) {
     double* const row = piece.load(values);
-    change_by_marks(piece, row, marks, [zeros_too](double value, bool is_marked) {
-      return is_marked | (zeros_too & (value == 0)) ? NAN : value;
-    });
+    blank_marked(piece, row, marks);
+    if (zeros_too) std::replace(row, row + piece.size(), 0.0, double(NAN));
     piece.store(row, result);
   });
 }
@@ -110,10 +108,12 @@ void standard_deviations(const View& signal, const View& sigma, const View& gain
   for_each_piece<double>(result, workers, [&](Piece<double>& piece, int) {
     const double *x = piece.load(signal), *slope = piece.load(gain), *start = piece.load(offset);
     double* const row = piece.load(sigma);
-    for (Index i = 0; i < piece.size(); ++i) {
+    for (Index i = 0, size = piece.size(); i < size; ++i) {
       const double above = std::max(slope[i] < 0 ? start[i] - x[i] : x[i] - start[i], 0.0);
-      if (slope[i] != 0 || std::isnan(x[i]))
-        row[i] = std::hypot(row[i], std::sqrt(std::abs(slope[i])) * std::sqrt(above));
+      const double shot = std::sqrt(std::abs(slope[i])) * std::sqrt(above);
+      // As std::hypot, but in a form that the compiler vectorises.
+      const double large = std::max(shot, row[i]), ratio = std::min(shot, row[i]) / large;
+      row[i] = shot == 0 ? row[i] : large * std::sqrt(1 + ratio * ratio);
     }
     for (const View& view : flat) {
       const double* const value = piece.load(view);

@@ -16,6 +16,10 @@ namespace besovfit {
 struct Scan {
   double low = INFINITY, high = -INFINITY;  // of the samples that are not NaN
   bool gaps = false;                        // whether any is NaN
+
+  void include(const Scan& other) {
+    low = std::min(low, other.low), high = std::max(high, other.high), gaps |= other.gaps;
+  }
 };
 
 // Of the samples that are not marked.

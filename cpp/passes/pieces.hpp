@@ -17,8 +17,8 @@ namespace besovfit {
 template <class T>
 class Piece {
  public:
-  // Rows are padded to this many samples, so that a loop may take several vectors at a time.
-  static constexpr Index padding = 4 * lane_count<T>;
+  // Rows are padded to this many samples, so that a loop may take two vectors at a time.
+  static constexpr Index padding = 2 * lane_count<T>;
 
   // Copies have the axes in this order.
   void move_to(const Box& box, const Extents& order) {

@@ -76,7 +76,7 @@ def estimate(excerpt: Excerpt, threads: int) -> blind.Estimated:
         ranges, stabiliser = item_of(magnitudes[0], index)["range"], Stabiliser.of(stated)
         leaves = usual_only(item.leaves(), ranges)
         levels = np.asarray(typical_noise(stated, item, ranges))
-        if (rotation := _rotation(leaves, stabiliser, levels)) is not None:
+        if (rotation := _rotation(_few(leaves), stabiliser, levels)) is not None:
             measured = _measured_noise(leaves, _implied(rotation, stated, levels))
             rotations[index], sigma[index] = rotation, measured.sigma
             if lags is not None and measured.correlation is not None:
@@ -93,7 +93,7 @@ def whitening(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Whitening | 
     # An edit may have taken all of a channel's noise away, or given it some.
     if known and np.array_equal(known.rotation.any(axis=0), levels > 0):
         return _implied(known.rotation, noise, levels)._replace(noise=known.noise)
-    leaves = usual_only(excerpt.leaves(), magnitudes["range"])
+    leaves = usual_only(_few(excerpt.leaves()), magnitudes["range"])
     rotation = _rotation(leaves, Stabiliser.of(noise), levels)
     return None if rotation is None else _implied(rotation, noise, levels)
 
@@ -135,7 +135,7 @@ def _rotation(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | N
     if len(noisy) < 2:
         return None
     levels = np.where(stabiliser.gains, 1, levels)[noisy]
-    few = stabiliser.applied(_few(leaves))
+    few = stabiliser.applied(leaves)
     observed = np.isfinite(few)
     if observed.all(axis=0).sum() <= LEAST_COMPLETE * observed.any(axis=0).sum():
         return None

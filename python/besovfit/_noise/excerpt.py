@@ -126,7 +126,8 @@ class Excerpt:
         if self.whole is None:
             return (self.parts or {})[name]
         pieces = [select(self.whole) for select in _selectors(self.shape, name)]
-        return np.stack(pieces, -len(self.shape) - 1)
+        axis = -len(self.shape) - 1
+        return np.stack(pieces, axis) if pieces[1:] else np.expand_dims(pieces[0], axis)
 
     def _mapped(self, function: Callable[[Array], Array], found: Array | None) -> "Excerpt":
         whole = None if self.whole is None else function(self.whole)

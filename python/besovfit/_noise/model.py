@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besovfit._data import labels, passes
-from besovfit._data.arrays import Array, Shape
+from besovfit._data.arrays import Array, Shape, as_numeric
 from besovfit._data.gaps import as_samples
 from besovfit._data.layout import Axes, Axis, resolve
 from besovfit._data.request import NoiseModel, Request
@@ -99,7 +99,7 @@ class Noise(NoiseModel):
 
     def std(self, signal: ArrayLike) -> PerItem:
         """The standard deviation of samples whose mean is `signal`, leaving any profile aside."""
-        means = np.asarray(signal, float)
+        means = np.asarray(as_numeric(signal, "signal"))
         if self.shape:
             means = np.broadcast_to(means, np.broadcast_shapes(means.shape, self.shape))
         law = map(np.asarray, (self.sigma, self.gain, self.offset))
