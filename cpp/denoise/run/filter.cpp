@@ -92,7 +92,7 @@ void along_rows(const Stencil& stencil, const Patch<T>& from, Patch<T>& to) {
                  [&](Index in, Index out) { visit(corner + in, to.layer() + out); });
   };
   // Whole vectors spill past a row's end, over what is written later.
-  with_count(tap_count, [&](auto count) {
+  const auto interior = [&](auto count) {
     if (first == last) return;
     each_row([&](const T* in, T* __restrict out) {
       out += first - range.low;
@@ -114,7 +114,11 @@ void along_rows(const Stencil& stencil, const Patch<T>& from, Patch<T>& to) {
         for (int k = 0; k < Up; ++k) store(out + x * Up + k * lane_count<T>, sums[k]);
       }
     });
-  });
+  };
+  if constexpr (Down > 1)
+    interior(Down);
+  else
+    with_count(tap_count, interior);
   for (Index i = range.low; i < range.high; ++i) {
     if (i == first && (i = last) == range.high) break;
     const auto [taps, start] = stencil.row(i);
