@@ -45,7 +45,7 @@ def graph(count: int = 12) -> None:
     print(f"{count}^3 chunks: {tasks.total() / count**3:.1f} tasks a chunk")
     huge = (round((1e13 / 4) ** (1 / 3)),) * 3
     plan, inner = Plan(huge, "balanced").in_core, [(10 * SIDE, 11 * SIDE)] * 3
-    own, coarse = (np.prod(np.diff(spans)) / SIDE**3 for spans in plan.reach(0, inner, True))
+    own, coarse = (np.prod(np.diff(spans)) / SIDE**3 for spans in plan.reach(0, inner))
     print(f"10 TB is {huge[0]}^3 samples in {(-(-huge[0] // SIDE)) ** 3:,} chunks")
     print(f"A chunk reads {own - 1:.1%} from its neighbours, {2 * coarse:.1%} from the next level")
     print("Stored levels:", plan.stored_levels())

@@ -22,9 +22,8 @@ class Buffer {
 
   // The contents are zero if this grew the buffer, and unchanged otherwise.
   T* reserve(Index size) {
-    if (size > capacity_) {
+    if (size > capacity_ || !memory_) {  // it has no memory once it has been moved from
       memory_.reset();
-      capacity_ = 0;
       memory_.reset(allocate_zeroed(size * sizeof(T), aligned_));
       capacity_ = size;
     }

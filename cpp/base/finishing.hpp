@@ -15,7 +15,10 @@ struct Finishing {
   // NaN stays NaN.
   template <class T>
   void apply(T* values, std::ptrdiff_t count) const {
-    const T factor = T(scale), least = T(low), most = T(high);
+    // A derivative's scale may be beyond single precision where its result is not.
+    const bool fits = std::isnormal(T(scale));
+    for (std::ptrdiff_t i = 0; !fits && i < count; ++i) values[i] = T(values[i] * scale);
+    const T factor = fits ? T(scale) : 1, least = T(low), most = T(high);
     for (std::ptrdiff_t i = 0; i < count; ++i) {
       const T scaled = values[i] * factor, raised = least > scaled ? least : scaled;
       values[i] = most < raised ? most : raised;

@@ -73,7 +73,7 @@ struct Window {
 };
 
 // Copies between arrays of one shape, at least one of them floating point. Integers are
-// rounded to nearest and saturated.
+// rounded to nearest and saturated. It is a kernel, in simd/convert.cpp.
 void convert(const View& from, const View& to);
 
 }  // namespace besovfit

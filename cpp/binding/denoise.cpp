@@ -28,13 +28,13 @@ void denoise_items(const Plan& plan, const py::array& samples, const NoiseArrays
 double step_block(const Plan& plan, BlockStep::Kind kind, int level, const Window& samples,
                   const NoiseArrays& noise, const py::array& magnitudes, const Window& target,
                   const Finishing& finishing, bool single_precision, bool weighted,
-                  const Window* coarse_samples, const Window* coarse_result, double reference) {
+                  const Window* coarse_samples, const Window* coarse_result, double datum) {
   const Sweep sweep{.fine = level,
                     .coarse = plan.ladder().next_stored(level),
                     .samples = samples,
                     .coarse_samples = coarse_samples ? *coarse_samples : Window{},
                     .coarse_result = coarse_result ? *coarse_result : Window{}};
-  const BlockStep step{kind, sweep, target, weighted, reference};
+  const BlockStep step{kind, sweep, target, weighted, datum};
   const ItemRows item(magnitudes);
   const Batch batch{.samples = {},
                     .result = {},
@@ -108,7 +108,7 @@ void bind_denoise(py::module_& module) {
   module.def("denoise_block", step_block, "plan"_a, py::kw_only(), "step"_a, "level"_a, "samples"_a,
              "noise"_a, "magnitudes"_a, "target"_a, "finishing"_a, "single_precision"_a,
              "weighted"_a, "coarse_samples"_a = py::none(), "coarse_result"_a = py::none(),
-             "reference"_a = 0.0);
+             "datum"_a = 0.0);
   bind_channels(module);
 }
 

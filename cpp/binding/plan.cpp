@@ -1,7 +1,6 @@
 // Bindings for the plan of `denoise`.
-#include "denoise/plan/plan.hpp"
-
 #include "binding/arguments.hpp"
+#include "denoise/engine.hpp"
 
 namespace besovfit {
 namespace {
@@ -18,6 +17,9 @@ NamedArrays to_named(const Arrays& arrays) {
 
 ShrinkStage make_stage(RuleKind kind, const Extents& leaf, const std::vector<Extents>& shifts,
                        const Arrays& numbers) {
+  if (!has_kernels_for(leaf))
+    throw py::value_error("no kernel has the leaf " +
+                          std::string(py::str(py::tuple(py::cast(leaf)))));
   return fitted_stage(kind, leaf, shifts, to_named(numbers));
 }
 
@@ -32,7 +34,7 @@ std::unique_ptr<Plan> make_plan(const Extents& shape, const Geometry& geometry,
 std::map<int, Extents> stored_levels(const Plan& plan) {
   const Ladder& ladder = plan.ladder();
   std::map<int, Extents> shapes;
-  for (int level = 0; level < ladder.top(); level = ladder.next_stored(level))
+  for (int level = 0; level < ladder.copy_level(); level = ladder.next_stored(level))
     shapes[level] = ladder.shape(level);
   return shapes;
 }
@@ -44,9 +46,9 @@ Box covered_by(const Plan& plan, int fine, Box box) {
   return box;
 }
 
-// For a result on a box of `fine`: what is read of that level and of the next stored one.
-std::pair<Box, Box> reach_of(const Plan& plan, int fine, const Box& box, bool weighted) {
-  return (weighted ? plan.weighted() : plan).reach(fine, plan.ladder().next_stored(fine), box);
+// For a result on a box of `fine`: the most that is read of it, and of the next stored level.
+std::pair<Box, Box> reach_of(const Plan& plan, int fine, const Box& box) {
+  return plan.weighted().reach(fine, plan.ladder().next_stored(fine), box);
 }
 
 }  // namespace
@@ -69,7 +71,7 @@ void bind_plan(py::module_& module) {
            "small_stages"_a, "derivative"_a)
       .def("stored_levels", stored_levels)
       .def("covered_by", covered_by, "level"_a, "box"_a)
-      .def("reach", reach_of, "level"_a, "box"_a, "weighted"_a);
+      .def("reach", reach_of, "level"_a, "box"_a);
 }
 
 }  // namespace besovfit

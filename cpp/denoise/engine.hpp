@@ -30,6 +30,9 @@ struct Batch {
   Finishing finishing;
 };
 
+// Whether the kernels were compiled for a leaf of this shape.
+bool has_kernels_for(const Extents& leaf);
+
 // An item in which nothing was observed gives NaN.
 void denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished);
 
@@ -41,11 +44,11 @@ struct BlockStep {
   Sweep sweep;
   Window target;
   bool weighted;
-  double reference;  // from `solve`, for `finish`
+  double datum;  // from `solve`, for `finish`
 };
 
 // The batch gives the noise of one item, with a profile that lies as the sweep's samples do.
-// Returns the reference, which is NaN if nothing was observed.
+// Returns the datum, which is NaN if nothing was observed.
 double denoise_block(const Plan& plan, const Batch& batch, const BlockStep& step, Workers& workers);
 
 }  // namespace besovfit

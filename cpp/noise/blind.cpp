@@ -14,6 +14,15 @@ constexpr double coloured_ratio = 1.3, textured_ratio = 2.5;
 constexpr double rounding_share = 1e-5;
 // With this many levels, rounding is noise that can be removed without harm to a clean drawing.
 constexpr double many_levels = 24;
+// Fewer coefficients than this cannot tell noise from a feature.
+constexpr double fewest_coefficients = 12;
+// Complete leaves serve if they are one in so many, or have this many samples.
+constexpr double one_complete_in = 3, enough_complete_samples = 4000;
+// Leaves that vary in a constant array are its features, if they are below both of these.
+constexpr double fewest_varying = 16, least_varying_share = 0.05;
+// An extreme is flat if this share of the leaves is stuck at it, and this many for each that only
+// touches it: solid areas, as opposed to noise that often reaches it.
+constexpr double least_flat_share = 0.01, flat_over_touching = 0.7;
 
 // The level of the leaves that are neither clipped nor, beside noisy ones, exactly smooth.
 QuietLevel honest_level(LeafEnergies& energies, const std::vector<float>& saturated,
@@ -48,6 +57,30 @@ bool is_sub_count_noise(const Tally& tally, const QuietLevel& level, double erro
          level.probe < (1.5 + 4 * error) * level.measure;
 }
 
+// The relative standard error of a level's variance.
+double error_of(const QuietLevel& level, const Bands& bands) {
+  return std::sqrt(2 / (level.leaves * bands.counts[Bands::measure]));
+}
+
+// The law of white noise, and whether the spectrum suggests that it is not white.
+std::pair<VarianceLaw, bool> white_law(const LeafEnergies& energies, const QuietLevel& level,
+                                       const Bands& bands, const Tally& tally, bool stepped) {
+  const double error = error_of(level, bands);
+  VarianceLaw law = fit_law(energies, level);
+  const bool coloured = !stepped && (bands.counts[Bands::probe] == 2
+                                         ? probe_is_steadily_loud(energies, tally.varying)
+                                         : law.probe_ratio > coloured_ratio * (1 + 2 * error));
+  // Signal that reaches the measure shows less in its top. If the spectrum is still falling
+  // there, no floor of noise has been reached, and the fall is followed two steps further.
+  const double top_error = std::sqrt(
+      2 / level.leaves * (1 / bands.counts[Bands::top] - 1 / bands.counts[Bands::measure]));
+  const double fall = level.top / level.measure;
+  if (law.probe_ratio > textured_ratio * (1 + 2 * error)) law = {level.measure};
+  if (law.gain == 0)
+    law.base *= std::min(coloured ? fall * fall * fall : fall * (1 + 2 * top_error), 1.0);
+  return {law, coloured};
+}
+
 template <class T>
 BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool range_only) {
   BlindNoise noise;
@@ -56,54 +89,39 @@ BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool rang
   const T low = T(noise.magnitudes.range.low), high = T(noise.magnitudes.range.high);
   if (range_only) return noise;
   if (noise.observed == 0 || (low == high && noise.observed < 1)) noise.doubt = Doubt::gaps;
-  // Fewer coefficients than this cannot tell noise from a feature.
-  if (noise.observed == 0 || low == high || leaves * bands.counts[1] < 12) return noise;
+  if (noise.observed == 0 || low == high ||
+      leaves * bands.counts[Bands::measure] < fewest_coefficients)
+    return noise;
 
   constexpr double range = Strips<T>::scaled_range;
   const Tally tally = strips.measure(bands, low, high);
-  // Complete leaves serve if they are a third of all, or have 4,000 samples.
-  if (tally.complete < std::min(leaves / 3, 4000.0 / bands.terms)) {
+  if (tally.complete < std::min(leaves / one_complete_in, enough_complete_samples / bands.terms)) {
     noise.doubt = Doubt::gaps;
     return noise;
   }
   const QuietLevel level = honest_level(strips.energies, strips.saturated, tally, range);
-  // The relative standard error of the level's variance.
-  const double error = std::sqrt(2 / (level.leaves * bands.counts[1]));
   const bool stepped = tally.repeats > 0.5 * tally.varying;
-  if (stepped && !is_sub_count_noise(tally, level, error, range)) {
+  if (stepped && !is_sub_count_noise(tally, level, error_of(level, bands), range)) {
     const auto [step, mean] = strips.steps();
     // Rounding to steps of one size, whose error is uniform.
     if (mean < 1.5 * step && double(high) - double(low) >= many_levels * step)
       noise.sigma = noise.magnitudes.noise = step / std::sqrt(12.0);
     return noise;
   }
-  // A few leaves that vary in a constant array are its features.
   if (level.leaves == 0 || level.measure == 0 ||
-      tally.varying < std::min(16.0, 0.05 * tally.complete))
+      tally.varying < std::min(fewest_varying, least_varying_share * tally.complete))
     return noise;
 
-  VarianceLaw law = fit_law(strips.energies, level);
-  const bool coloured =
-      !stepped && (bands.counts[0] == 2 ? probe_is_steadily_loud(strips.energies, tally.varying)
-                                        : law.probe_ratio > coloured_ratio * (1 + 2 * error));
-  // Signal that reaches the measure shows less in its top. If the spectrum is still falling
-  // there, no floor of noise has been reached, and the fall is followed two steps further.
-  const double top_error =
-      std::sqrt(2 / level.leaves * (1 / bands.counts[2] - 1 / bands.counts[1]));
-  const double fall = level.top / level.measure;
-  if (law.probe_ratio > textured_ratio * (1 + 2 * error)) law = {level.measure};
-  if (law.gain == 0)
-    law.base *= std::min(coloured ? fall * fall * fall : fall * (1 + 2 * top_error), 1.0);
-
+  const auto [law, coloured] = white_law(strips.energies, level, bands, tally, stepped);
   const double unit = (double(high) - double(low)) / range;
   noise.sigma = std::sqrt(law.base) * unit, noise.gain = law.gain * unit;
   noise.offset = law.gain != 0 ? low + law.offset * unit : 0;
   noise.magnitudes.noise =
       std::sqrt(law.base + std::max(law.gain * (level.mean - law.offset), 0.0)) * unit;
   noise.doubt = coloured ? Doubt::coloured : Doubt::none;
-  // Solid areas, as opposed to noise that often happens to reach the extreme.
   for (int k = 0; k < 2 && !stepped; ++k)
-    if (tally.stuck[k] > std::max(0.01 * tally.complete, 0.7 * tally.touching[k]))
+    if (tally.stuck[k] >
+        std::max(least_flat_share * tally.complete, flat_over_touching * tally.touching[k]))
       noise.flat[k] = k ? high : low;
   return noise;
 }

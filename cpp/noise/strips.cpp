@@ -132,7 +132,7 @@ Tally Strips<T>::measure(const Bands& bands, T low, T high) {
   const int last = sides.rank() - 1, side = int(sides[last]), terms = bands.terms;
   const Index per_strip = strips_[0].box.size[last] / side;
   energies.resize(Index(strips_.size()) * per_strip + width);
-  energies.freedom = bands.counts[1];
+  energies.freedom = bands.counts[Bands::measure];
   saturated.assign(energies.valid.size(), 0);
   const T scale = T(scaled_range / (double(high) - double(low)));
   const V ceiling = broadcast(float((high - low) * scale));

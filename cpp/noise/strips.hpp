@@ -12,6 +12,7 @@ namespace besovfit {
 // Each term's weight in the probe, the measure and its top. The measure is the finer half of the
 // terms, and the probe the rest above degree one.
 struct Bands {
+  enum { probe, measure, top };
   static constexpr int most_terms = 64;
   Extents sides;
   int terms;

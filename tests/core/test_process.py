@@ -2,6 +2,7 @@
 
 import doctest
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -75,6 +76,17 @@ else:
     raise SystemExit("not interrupted")
 """,
     )
+
+
+@pytest.mark.parametrize("name", _core.available)
+def test_what_a_worker_pickles_is_ours_whatever_its_instruction_set(name):
+    sent = pickle.dumps((_core.NotFinite(), _core.Shrinkage.garrote))
+    script = f"""
+import pickle; from besovfit import _core
+error, choice = pickle.loads({sent!r})
+assert isinstance(error, _core.NotFinite) and choice == _core.Shrinkage.garrote
+"""
+    run("-c", script, BESOVFIT_INSTRUCTION_SET=name)
 
 
 def test_threadpoolctl_limits_the_threads():

@@ -13,7 +13,7 @@ from scipy import ndimage
 from support import scene
 
 import besovfit as bf
-from besovfit._dask import ladder
+from besovfit._dask import levels
 
 IMAGE = scene((601, 550))
 HOLED = np.where(ndimage.gaussian_filter(scene((601, 550)), 9) > 7, np.nan, IMAGE)
@@ -64,7 +64,7 @@ def test_is_lazy_and_equals_the_result_in_memory(case):
 
 @pytest.mark.parametrize("y", [HOLED, scene((300_001,))])
 def test_a_large_top_is_reduced_in_blocks_too(y, monkeypatch):
-    monkeypatch.setattr(ladder, "COARSE_BLOCK", 3000)
+    monkeypatch.setattr(levels, "COARSE_BLOCK", 3000)
     source = da.from_array(y, [n // 2 for n in y.shape])
     assert_same(bf.derivative(source, (1,) * y.ndim), bf.derivative(y, (1,) * y.ndim))
 
@@ -149,3 +149,16 @@ def test_one_item_is_computed_without_the_others():
     lazy = bf.denoise(source.map_blocks(note, meta=source._meta), axes=(1, 2))
     lazy[0].compute(scheduler="synchronous")
     assert read == {0}
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+@pytest.mark.parametrize("axes", [(0, 1), 1])
+def test_chunks_without_samples(dtype, axes):
+    y = (9 * scene((900, 400))).astype(dtype)
+    rows = np.arange(900) // 300 != 1
+    lazy = da.from_array(y, (300, 400))[da.from_array(rows, 300)].compute_chunk_sizes()
+    assert 0 in lazy.chunks[0]
+    np.testing.assert_allclose(
+        bf.denoise(lazy, axes=axes), bf.denoise(y[rows], axes=axes), atol=1e-4
+    )
+    np.testing.assert_allclose(bf.fit(lazy).grid(), bf.fit(y[rows]).grid(), atol=1e-4)

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from besovfit._data import cgroups as _cgroups
-from besovfit._data import workers as _threads
+from besovfit._data import cgroups, workers
 from besovfit._io import sizes
 
 GIB = 2**30
@@ -71,10 +70,10 @@ TREES = {
 
 @pytest.fixture(autouse=True)
 def _made_up_process(tmp_path, monkeypatch):
-    monkeypatch.setattr(_cgroups, "PROCESS", tmp_path)
-    _threads._container_quota.cache_clear()
+    monkeypatch.setattr(cgroups, "PROCESS", tmp_path)
+    workers._container_quota.cache_clear()
     yield
-    _threads._container_quota.cache_clear()
+    workers._container_quota.cache_clear()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="has no control groups")
@@ -91,9 +90,9 @@ def test_the_tightest_limit_is_respected(tree, tmp_path):
     for name, value in files.items():
         (top / name).parent.mkdir(parents=True, exist_ok=True)
         (top / name).write_text(f"{value}\n")
-    assert (_cgroups.memory(), _cgroups.processors()) == (GIB, 0.5)
-    assert (sizes.memory(), _threads.thread_count(None)) == (GIB, 1)
+    assert (cgroups.memory(), cgroups.processors()) == (GIB, 0.5)
+    assert (sizes.memory(), workers.thread_count(None)) == (GIB, 1)
 
 
 def test_without_control_groups_there_is_no_limit():
-    assert _cgroups.memory() == _cgroups.processors() == math.inf
+    assert cgroups.memory() == cgroups.processors() == math.inf

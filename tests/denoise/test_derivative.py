@@ -105,3 +105,10 @@ def test_a_derivative_is_never_zero_for_want_of_degree(nu, options, message):
 def test_a_spacing_in_the_place_of_nu_is_told_where_to_go(second):
     with pytest.raises(TypeError, match=r"derivative\(y, 1, t\)"):
         bf.derivative(T, second)
+
+
+def test_a_scale_beyond_single_precision():
+    y = (1e-20 * np.arange(200) ** 3).astype(np.float32)
+    np.testing.assert_allclose(bf.derivative(y, 3, 1e-15, 1e-19)[50:150], 6e25, rtol=1e-2)
+    with pytest.raises(ValueError, match="overflows"):
+        bf.derivative(np.ones((20, 20)), (1, 1), 1e-200)

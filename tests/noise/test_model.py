@@ -51,6 +51,7 @@ def test_its_fields_are_all_that_a_blind_call_knows(kind, options):
         assert hash(copy) == hash(noise)
         assert repr(copy) == repr(noise)
         np.testing.assert_array_equal(bf.denoise(y, copy, **options), bf.denoise(y, **options))
+    assert noise[:] == noise
     assert through_json(noise[1:]) == noise[1:] != noise
 
 
@@ -90,6 +91,29 @@ def test_sigma_times_a_profile_is_a_sigma_map(wrap, options):
     assert bf.fit(y[..., 1], noise[1]).sigma == 8
 
 
+def test_the_map_lays_a_profile_as_denoise_does():
+    y, profile = scene((30, 30, 30)), np.linspace(1, 2, 900).reshape(30, 30)
+    noise = bf.Noise(2, profile=profile)
+    for options in {"axes": (0, 1)}, {"channel_axis": 1}, {"axes": (1, 2)}:
+        told = bf.denoise(y, noise.map(y, **options), **options)
+        np.testing.assert_array_equal(bf.denoise(y, noise, **options), told)
+
+
+@pytest.mark.parametrize("index", [np.s_[:2], np.s_[1], np.s_[..., 2], np.s_[1:, ..., ::2]])
+def test_the_map_of_some_items(index, normal):
+    y = normal(60, 4, 4) * np.geomspace(1, 99, 16).reshape(4, 4)
+    noise = bf.estimate_noise(y.transpose(1, 0, 2), axes=1)
+    part = np.moveaxis(y, 0, -1)[(*np.index_exp[index], slice(None))]
+    along = 0 if index == np.s_[1] else 1
+    found = noise[index].map(np.moveaxis(part, -1, along))
+    np.testing.assert_allclose(found.mean(along), noise.sigma[index])
+
+
+def test_each_items_correlation_starts_with_one():
+    with pytest.raises(ValueError, match="each item must start with 1"):
+        bf.denoise(np.ones((2, 99)), bf.Noise([1, 1], correlation=[[1, 0.5], [0.2, 0.1]]), axes=1)
+
+
 def test_a_profile_must_suit_the_samples():
     for profile in np.ones(29), np.ones((2, 20, 30)):
         noise = bf.Noise(1, profile=profile)
@@ -120,7 +144,7 @@ def test_the_map_knows_the_axes_that_the_noise_was_estimated_along(options, norm
     )
     by_hand = bf.Noise(noise.sigma, noise.gain, noise.offset)
     np.testing.assert_array_equal(by_hand.map(y, **options), noise.map(y))
-    with pytest.raises(ValueError, match="pass axes or channel_axis"):
+    with pytest.raises(ValueError, match="pass the axes and channel_axis"):
         noise.map(y[:9, :9, :9])
 
 

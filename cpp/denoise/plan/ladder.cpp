@@ -176,7 +176,8 @@ Box Rung::covered_by(const Box& cells) const {
 int Ladder::next_stored(int level) const {
   constexpr Index least_ratio = 16;  // of their sizes, which bounds the memory that is held
   int coarse = level + 1;
-  while (coarse < top() && shape(coarse).product() * least_ratio > shape(level).product()) ++coarse;
+  while (coarse < copy_level() && shape(coarse).product() * least_ratio > shape(level).product())
+    ++coarse;
   return coarse;
 }
 

@@ -44,12 +44,12 @@ class Ladder {
   int axes() const { return geometry_.leaf.rank(); }
   const Geometry& geometry() const { return geometry_; }
   bool differentiates() const { return differentiates_; }
-  // The level of the copy.
-  int top() const { return int(rungs_.size()); }
+  // One past the top level, of which it is a copy.
+  int copy_level() const { return int(rungs_.size()); }
   // The next level that is small enough to be held whole; those between exist tile by tile.
   int next_stored(int level) const;
   const Rung& operator[](int level) const { return rungs_[level]; }
-  const Extents& shape(int level) const { return rungs_[std::min(level, top() - 1)].shape; }
+  const Extents& shape(int level) const { return rungs_[std::min(level, copy_level() - 1)].shape; }
 
  private:
   Geometry geometry_;

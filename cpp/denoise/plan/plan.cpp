@@ -80,8 +80,8 @@ LevelNoise level_noise(const Extents& leaf, const std::vector<double>& variances
 
 Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stages,
            const Stages& small_stages, bool imputes)
-    : ladder_(ladder), constants_(constants), overhangs_(ladder.top()) {
-  for (int level = 0; level < ladder.top(); ++level) {
+    : ladder_(ladder), constants_(constants), overhangs_(ladder.copy_level()) {
+  for (int level = 0; level < ladder.copy_level(); ++level) {
     const bool is_small = level > 0 && ladder.shape(level).product() < Index(constants.small_level);
     Stages here = is_small || ladder[level].is_last() ? small_stages : stages;
     if (here.empty() || here[0].kind != RuleKind::firm)
@@ -95,7 +95,7 @@ Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stage
   for (int a = 0; a < axes(); ++a) {
     const Index side = leaf()[a];
     const DegreeMatrix values = leaf_values(side);
-    for (int level = 0; level < ladder_.top(); ++level) {
+    for (int level = 0; level < ladder_.copy_level(); ++level) {
       // The mirrored array has period 2n. A long axis stands in as one of two leaves.
       const Index n = std::min(ladder_.shape(level)[a], 2 * side);
       for (Index start = 0; start < 2 * n; ++start)
@@ -168,7 +168,7 @@ std::pair<Box, Box> Plan::reach(int level, int coarse, const Box& box) const {
 std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {
   const double caution = ladder_.differentiates() ? constants_.derivative_caution : 1;
   std::vector<LevelNoise> noises;
-  for (int level = 0; level < ladder_.top(); ++level) {
+  for (int level = 0; level < ladder_.copy_level(); ++level) {
     std::vector<double> variances = term_variances(leaf(), ladder_[level].widths, correlation);
     for (double& variance : variances)
       variance = std::max(variance, constants_.least_term_variance) * caution;

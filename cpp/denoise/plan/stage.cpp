@@ -93,8 +93,6 @@ const std::vector<double>& NamedArrays::array(const std::string& name,
 
 ShrinkStage fitted_stage(RuleKind kind, const Extents& leaf, const std::vector<Extents>& shifts,
                          const NamedArrays& numbers) {
-  if (!has_kernels_for(leaf))
-    throw std::invalid_argument("no kernel has the leaf " + described({leaf.begin(), leaf.end()}));
   const auto suits = [&](const Extents& shift) { return shift.rank() == leaf.rank(); };
   if (shifts.empty() || shifts.size() > most_trees || !std::ranges::all_of(shifts, suits))
     throw std::invalid_argument("shifts needs 1 to " + std::to_string(most_trees) +

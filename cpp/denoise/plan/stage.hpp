@@ -55,7 +55,6 @@ ShrinkStage fitted_stage(RuleKind kind, const Extents& leaf, const std::vector<E
                          const NamedArrays& numbers);
 // The first stage of a level with gaps or a sigma map: see rules/imputation.cpp.
 ShrinkStage imputation_stage(const Extents& leaf, int level, const Constants& constants);
-bool has_kernels_for(const Extents& leaf);
 // Row x holds the orthonormal polynomials of a leaf's side at its sample x.
 DegreeMatrix leaf_values(Index side);
 

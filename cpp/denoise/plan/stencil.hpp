@@ -8,6 +8,9 @@
 
 namespace besovfit {
 
+// Of 1, 2 or 4, which are the only ratios between levels.
+constexpr Index log2_of(Index factor) { return factor / 2; }
+
 // One output: the sum of weights[k] * input[start + k].
 struct Taps {
   static constexpr int capacity = 4 * max_order;
@@ -40,7 +43,7 @@ class Stencil {
     }
     const Index past = i - regular_.low;
     const Taps& taps = rows_[regular_.low + (past & (up_ - 1))];
-    return {taps, taps.start + (past >> (up_ / 2)) * down_};
+    return {taps, taps.start + (past >> log2_of(up_)) * down_};
   }
 
  private:

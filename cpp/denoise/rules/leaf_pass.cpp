@@ -7,7 +7,7 @@ namespace {
 
 using V = Lanes<float>;
 
-// A leaf's coefficients are off by about this share of its distance from the reference.
+// A leaf's coefficients are off by about this share of its distance from the datum.
 constexpr float shape_rounding = 0x1p-22f;
 
 // The fewer coefficients a leaf keeps, the less noise it has, and the more it counts.
@@ -136,15 +136,6 @@ void run(const LeafPass& pass) {
 }
 
 }  // namespace
-
-bool has_kernels_for(const Extents& leaf) {
-  std::vector<Index> sides(leaf.begin(), leaf.end());
-  std::erase(sides, 1);
-  const auto matches = [&]<int... A, int... B>(LeafTransform<A...>, LeafTransform<B...>) {
-    return sides == std::vector<Index>{A..., B...};
-  };
-  return with_leaf_transforms(leaf, matches);
-}
 
 LeafKernel leaf_kernel(const Extents& leaf, RuleKind kind) {
   return with_leaf_transforms(leaf, [&]<class Outer, class Inner>(Outer, Inner) -> LeafKernel {

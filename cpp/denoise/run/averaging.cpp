@@ -89,12 +89,16 @@ void Averaging::place(ShiftedTree& tree, int stage, const Extents& shift) {
   const Index spoilt = stage * (leaf_[1] - 1);
   tree.leaves = {ceil_div(spoilt - tree.first[1], leaf_[1]) * phases_.leaf_stride(1),
                  (extent_[1] - spoilt - tree.first[1]) / leaf_[1] * phases_.leaf_stride(1)};
+  tabulate_positions(tree);
+  tabulate_overhangs(tree, shift.rank());
+}
 
-  // Tables over several axes are outer sums and products, built up from the last axis.
+// A table over several axes is an outer sum, built in place from the last axis: the entries so far
+// are repeated for each position q along the next axis, and q = 0 comes last as it overwrites them.
+void Averaging::tabulate_positions(ShiftedTree& tree) const {
   tree.offsets[0] = 0, tree.cover[0] = {0, 0};
-  tree.overhang[0] = 1;
-  Index positions = 1, count = 1;
-  for (int a = rank - 1; a > 0; positions *= leaf_[a], count *= leaves_[a--]) {
+  Index positions = 1;
+  for (int a = leaf_.rank() - 1; a > 0; positions *= leaf_[a--]) {
     for (Index q = leaf_[a] - 1; q >= 0; --q) {
       const Index offset = phases_.offset(a, tree.first[a] + q);
       const int within = int(((q - tree.first[a]) & (leaf_[a] - 1)) * positions);
@@ -104,12 +108,22 @@ void Averaging::place(ShiftedTree& tree, int stage, const Extents& shift) {
         tree.cover[q * positions + j] = {tree.cover[j].first + within, tree.cover[j].second + back};
       }
     }
+  }
+}
+
+// Likewise an outer product, over the leaves of a plane. An axis after `axes` holds items.
+void Averaging::tabulate_overhangs(ShiftedTree& tree, int axes) const {
+  tree.overhang[0] = 1;
+  Index count = 1;
+  for (int a = leaf_.rank() - 1; a > 0; count *= leaves_[a--]) {
     const Index n = job_->shape(level_)[a], start = origin_[a] + tree.first[a];
+    // A long row is filled at once, and only the leaves that reach past its ends are visited.
     if (count == 1) std::fill_n(tree.overhang, leaves_[a], tree.overhang[0]);
-    for (Index i = leaves_[a] - 1; i >= 0 && (count > 1 || a < shift.rank()); --i) {
+    const Index first_inside = std::max<Index>(0, ceil_div(-start, leaf_[a]));
+    for (Index i = leaves_[a] - 1; i >= 0 && (count > 1 || a < axes); --i) {
       const Index at = start + i * leaf_[a];
       if (count == 1 && at >= 0 && at + leaf_[a] <= n) {
-        i = std::min(i, std::max<Index>(0, ceil_div(-start, leaf_[a])));
+        i = std::min(i, first_inside);
         continue;
       }
       const float factor = job_->plan.overhang(level_, a, at);

@@ -57,6 +57,8 @@ class Averaging {
   float* allocate();
   void tabulate_laws(float* law_rows);
   void place(ShiftedTree& tree, int stage, const Extents& shift);
+  void tabulate_positions(ShiftedTree& tree) const;
+  void tabulate_overhangs(ShiftedTree& tree, int axes) const;
   void shrink(int stage, Index z, const FactsAt& facts_at);
   void finish(int stage, Index z);
 

@@ -101,7 +101,7 @@ double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Wo
   OwnedJob owned(plan, batch, {0, 1}, step.weighted);
   Job& job = owned.job;
   if (batch.noise.profile.data) job.profile.origin = step.sweep.samples.origin;
-  job.references = {step.reference};
+  job.datums = {step.datum};
   job.has_unusual = true;  // another task went up
   switch (step.kind) {
     case BlockStep::Kind::coarsen:
@@ -113,7 +113,7 @@ double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Wo
     case BlockStep::Kind::solve:
       if (!sweeper.solve(job, step.sweep.fine, step.sweep.samples, step.target)) return NAN;
   }
-  return job.references[0];
+  return job.datums[0];
 }
 
 template <class T>
@@ -141,6 +141,15 @@ void run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Ind
 }
 
 }  // namespace
+
+bool has_kernels_for(const Extents& leaf) {
+  std::vector<Index> sides(leaf.begin(), leaf.end());
+  std::erase(sides, 1);
+  const auto matches = [&]<int... A, int... B>(LeafTransform<A...>, LeafTransform<B...>) {
+    return sides == std::vector<Index>{A..., B...};
+  };
+  return with_leaf_transforms(leaf, matches);
+}
 
 double denoise_block(const Plan& plan, const Batch& batch, const BlockStep& step,
                      Workers& workers) {

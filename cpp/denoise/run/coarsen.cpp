@@ -30,8 +30,7 @@ void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
   const auto adopt = [&](const Extents& position, Index from) {
     Extents cell(axes), beyond(axes);
     for (int a = 0; a < axes; ++a) {
-      // A factor is 1, 2 or 4, so half of it is its logarithm.
-      const Index nominal = (position[a] - rung.skips[a]) >> (rung.factors[a] / 2);
+      const Index nominal = (position[a] - rung.skips[a]) >> log2_of(rung.factors[a]);
       cell[a] = std::clamp<Index>(nominal, 0, rung.coarse_shape[a] - 1),
       beyond[a] = nominal - cell[a];
     }

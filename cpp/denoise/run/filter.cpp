@@ -42,7 +42,7 @@ void across_rows(const Stencil& stencil, int axis, const Patch<T>& from, Patch<T
     const auto [taps, start] = stencil.row(first);
     const T* const in = corner + (start - from.box.begin[axis]) * step;
     T* const out = to.layer() + (first - box.begin[axis]) * to.stride[axis];
-    const Index repeats = (last - first + up - 1) >> (up / 2);
+    const Index repeats = (last - first + up - 1) >> log2_of(up);
     with_count(taps.count, [&, &taps = taps](auto count) {
       Lanes<T> weights[std::is_integral_v<decltype(count)> ? Taps::capacity : 6];
       for (int k = 0; k < count; ++k) weights[k] = broadcast(T(taps.weights[k]));

@@ -34,7 +34,7 @@ struct Job {
   const Plan& plan;
   std::vector<NoiseLaw> laws;  // one, or one for each item in the lanes
   const std::vector<LevelNoise>& level_noises;
-  std::vector<double> references;  // a typical value of each item
+  std::vector<double> datums;  // a typical value of each item, from which its samples are reckoned
 
   // With gaps or a profile, each level after the first has more layers: see layers.hpp.
   bool weighted = false;
@@ -54,9 +54,7 @@ struct Job {
            (has_unusual || std::any_of(laws.begin(), laws.end(), has_flat));
   }
   // What is taken off a prediction before it is rounded to single precision.
-  double reference(Index item) const {
-    return laws[item].gain != 0 ? laws[item].anchor : references[item];
-  }
+  double datum(Index item) const { return laws[item].gain != 0 ? laws[item].anchor : datums[item]; }
   bool in_lanes() const { return laws.size() > 1; }
   // The shape of a level, with the items.
   Extents shape(int level) const {
@@ -65,7 +63,7 @@ struct Job {
   }
   // The standard deviation of white noise on a level.
   double unit(int level, Index item) const {
-    const int rung = std::min(level, plan.ladder().top() - 1);
+    const int rung = std::min(level, plan.ladder().copy_level() - 1);
     return laws[item].unit / std::sqrt(double(plan.ladder()[rung].widths.product()));
   }
 };

@@ -5,14 +5,14 @@ namespace besovfit {
 template <class T>
 Index ParentFacts<T>::cell(int axis, Index start) const {
   if (axis >= leaf_.rank()) return start;
-  return (start + leaf_[axis] / 2 - rung_->skips[axis]) >> (rung_->factors[axis] / 2);
+  return (start + leaf_[axis] / 2 - rung_->skips[axis]) >> log2_of(rung_->factors[axis]);
 }
 
 // Sums over the axes of the squared high and first differences, averaged over a few cells.
 template <class T>
 void ParentFacts<T>::measure(const Job& job, int level, const Box& centres,
                              const Patch<T>& parent) {
-  if (level + 1 == job.plan.ladder().top()) {
+  if (level + 1 == job.plan.ladder().copy_level()) {
     const Constants& constants = job.plan.constants();
     const float top_facts[] = {float(constants.top_roughness), float(constants.top_slope)};
     blurred_.reshape(centres, 2);

@@ -5,16 +5,16 @@ namespace besovfit {
 // The samples of plane `source`, which stands for `plane`, at the corner of `read`.
 template <class T>
 const T* Refiner<T>::read_plane(const Window& samples, const Box& read, Range inside, Index plane,
-                                Index source, Index batch) {
+                                Index source, Index slab_depth) {
   const Patch<T>* from = &borrowed_;
   if (!borrows_) {
     const bool is_inside = plane >= inside.low && plane < inside.high;
-    const Index ring = Index(slabs_.size()) - 1, number = (plane - inside.low) / batch;
+    const Index ring = Index(slabs_.size()) - 1, number = (plane - inside.low) / slab_depth;
     Patch<T>& slab = slabs_[is_inside ? number % ring : ring];
     if (source < slab.box.begin[0] || source >= slab.box.end(0)) {
-      const Range planes = is_inside ? Range{plane, std::min(plane + batch, inside.high)}
-                                     : Range{std::max(source - batch / 2, read.begin[0]),
-                                             std::min(source + batch / 2 + 1, read.end(0))};
+      const Range planes = is_inside ? Range{plane, std::min(plane + slab_depth, inside.high)}
+                                     : Range{std::max(source - slab_depth / 2, read.begin[0]),
+                                             std::min(source + slab_depth / 2 + 1, read.end(0))};
       slab.load(samples, read.with(0, planes));
     }
     from = &slab;
@@ -27,13 +27,13 @@ void Refiner<T>::take_plane(Index z, const T* data, const T* predicted, Index le
                             bool weighted) {
   using Wide = WideLanes<T>;
   const Index next = borrows_ ? borrowed_.stride[0] : 0;
-  const auto pair = [=, scale = scale_.row(), reference = reference_.row()](const Phases::Row& row,
-                                                                            Index x) {
+  const auto pair = [=, scale = scale_.row(), datum = datum_.row()](const Phases::Row& row,
+                                                                    Index x) {
     prefetch_to_read(data + row.first + x + next);
     const Wide prediction = load_as<Wide>(predicted + row.second + x);
     const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
     return std::array{bounded((sample - prediction) * scale.at(x)),
-                      bounded((prediction - reference.at(x)) * scale.at(x))};
+                      bounded((prediction - datum.at(x)) * scale.at(x))};
   };
   const Phases& phases = averaging_.phases();
   if (!weighted) return phases.scatter<2>({averaging_.residual(z), averaging_.prediction(z)}, pair);
@@ -96,7 +96,7 @@ void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index l
 
 template <class T>
 void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& samples,
-                     const Patch<T>& parent, Index batch, const Sink<T>& sink) {
+                     const Patch<T>& parent, Index slab_depth, const Sink<T>& sink) {
   const Plan& plan = job.plan;
   const Separable& prediction = plan.ladder()[level].prediction;
   const Box read = plan.level_samples(level, box);
@@ -107,17 +107,17 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   const Averaging::FactsAt facts_at = [&](const Extents& start) { return facts_.at(start); };
   scale_.assign_inverse(job, [&](Index item) { return job.unit(level, item); });
   unit_.assign(job, [&](Index item) { return job.unit(level, item); });
-  reference_.assign(job, [&](Index item) { return job.reference(item); });
+  datum_.assign(job, [&](Index item) { return job.datum(item); });
 
   keeps_ = job.keeps_samples(level) && !job.weighted;
   if (keeps_) kept_.assign(job);
 
   borrows_ = borrowed_.borrow(samples, read);
-  if (!borrows_) slabs_.resize(ceil_div(halo, batch) + 2);
+  if (!borrows_) slabs_.resize(ceil_div(halo, slab_depth) + 2);
   for (Patch<T>& slab : slabs_) slab.box.size[0] = 0;
   const bool direct = sink.plain.view.data && out_.borrow(sink.plain, box);
   if (!direct)
-    out_.reshape(box.with(0, {box.begin[0], box.begin[0] + std::min(batch, box.size[0])}));
+    out_.reshape(box.with(0, {box.begin[0], box.begin[0] + std::min(slab_depth, box.size[0])}));
   const Index kept = job.weighted ? halo + 1 : 1;
   if (Index(predictions_.size()) < kept) predictions_.resize(kept);
 
@@ -131,7 +131,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   for (Index z = 0; z < box.size[0] + 2 * halo; ++z) {
     const Index plane = box.begin[0] - halo + z, source = mirrored(plane, shape[0]);
     sheet.set(0, {source, source + 1});
-    const T* const data = read_plane(samples, read, box[0], plane, source, batch);
+    const T* const data = read_plane(samples, read, box[0], plane, source, slab_depth);
     Patch<T>& predicted = predictions_[z % kept];
     if (shape[0] == 1 && last == 1) {
       predicted.borrow(widened_.window(), sheet);
@@ -153,12 +153,12 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
     if (!removed) continue;
     const Index done = plane - halo;
     const T* const base = job.weighted ? predictions_[(z - halo) % kept].layer()
-                                       : read_plane(samples, read, box[0], done, done, batch);
+                                       : read_plane(samples, read, box[0], done, done, slab_depth);
     give_plane(removed, base + corner, out_.layer() + (done - out_.box.begin[0]) * out_.stride[0],
                box.size.back());
     if (direct || done + 1 < out_.box.end(0)) continue;
     sink.take(out_, out_.box);
-    out_.box.set(0, {done + 1, std::min(done + 1 + batch, box.end(0))});
+    out_.box.set(0, {done + 1, std::min(done + 1 + slab_depth, box.end(0))});
   }
 }
 

@@ -20,20 +20,20 @@ template <class T>
 class Refiner {
  public:
   // `samples` has one layer, or for a weighted job the three that `Weights::prepare` makes.
-  // `batch` planes are copied together, which helps arrays that lie the other way.
+  // `slab_depth` planes are copied together, which helps arrays that lie the other way.
   void run(const Job& job, int level, const Box& box, const Window& samples, const Patch<T>& parent,
-           Index batch, const Sink<T>& sink);
+           Index slab_depth, const Sink<T>& sink);
 
  private:
   const T* read_plane(const Window& samples, const Box& read, Range inside, Index plane,
-                      Index source, Index batch);
+                      Index source, Index slab_depth);
   void take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted);
   void blend(const T* data, const Patch<T>& predicted) const;
   void give_plane(const float* removed, const T* data, T* out, Index length) const;
 
   Averaging averaging_;
   ParentFacts<T> facts_;
-  PerItem<T> scale_, unit_, reference_;
+  PerItem<T> scale_, unit_, datum_;
   KeptSamples<T> kept_;
   Patch<T> borrowed_, widened_, spare_, out_;
   bool borrows_ = false, keeps_ = false;

@@ -6,7 +6,7 @@ namespace besovfit {
 namespace {
 
 // Samples that one tile takes through all remaining levels, and that a tile is coarsened from.
-constexpr Index small_level = 1 << 15;
+constexpr Index one_tile = 1 << 15;
 
 // A thread keeps the working memory of jobs up to this size for its next call, since allocating
 // it is much of their cost.
@@ -51,7 +51,7 @@ Tiling finishing_tiles(const Job& job, int level, const Box& box, int threads) {
       std::max(volume / tile.product(1, tile.rank()), (held_whole ? 8 : 16) * halos[0] + 1);
   const Index across = Tiling(box, tile).count();
   Index parts = ceil_div(box.size[0], longest);
-  const bool worth_sharing = box.size.product() > small_level;
+  const bool worth_sharing = box.size.product() > one_tile;
   while (worth_sharing && parts * across % threads && parts * across < 8 * threads &&
          box.size[0] / (parts + 1) > 3 * halos[0])
     ++parts;
@@ -114,7 +114,7 @@ void Sweeper<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box, con
   const Index shrink = ladder.shape(sweep.fine).product() / ladder.shape(sweep.coarse).product();
   // Rows stay whole where they can, unless the array lies the other way.
   Extents tile = box.size;
-  const Index limit = std::max<Index>(small_level / shrink, 64);
+  const Index limit = std::max<Index>(one_tile / shrink, 64);
   // Then a tile is eight planes deep, to use more of each cache line that it reads.
   const Index keep = lies_across_planes(sweep.samples.view) ? 8 : 1;
   for (int a = 0; a < box.rank() && tile.product() > limit * keep; ++a)
@@ -172,12 +172,13 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
 template <class T>
 Plane Sweeper<T>::plane_of(const Job& job, const Sweep& sweep, Levels levels) const {
   const Ladder& ladder = job.plan.ladder();
-  for (int level = sweep.fine + 1; sweep.warm && level < ladder.top(); ++level)
+  for (int level = sweep.fine + 1; sweep.warm && level < ladder.copy_level(); ++level)
     levels.emplace_back(level, memory_.tile_workers[0].coarsened(level).window());
-  Plane plane(ladder, job.plan.constants(), ladder.top() - 1, memory_.stored[ladder.top()].samples);
+  Plane plane(ladder, job.plan.constants(), ladder.copy_level() - 1,
+              memory_.stored[ladder.copy_level()].samples);
   for (; !levels.empty() && !plane.is_empty() && !plane.is_resolved(); levels.pop_back()) {
     const auto& [level, window] = levels.back();
-    if (level == ladder.top() - 1) continue;  // of which the top is a copy
+    if (level == ladder.copy_level() - 1) continue;  // of which the top is a copy
     Patch<T> samples, sigma;
     load_weighted(job, level, window, Box::whole(job.shape(level)), true, samples, sigma);
     plane = Plane(ladder, job.plan.constants(), level, samples);
@@ -197,34 +198,34 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
   const Ladder& ladder = job.plan.ladder();
   const Index size = job.shape(level).product();
   largest_job_ = std::max(largest_job_, size);
-  const int coarse = size <= small_level ? ladder.top() : ladder.next_stored(level);
-  memory_.stored.resize(std::max<std::size_t>(memory_.stored.size(), ladder.top() + 1));
+  const int coarse = size <= one_tile ? ladder.copy_level() : ladder.next_stored(level);
+  memory_.stored.resize(std::max<std::size_t>(memory_.stored.size(), ladder.copy_level() + 1));
 
-  Stored& next = memory_.stored[coarse];
+  HeldLevel<T>& next = memory_.stored[coarse];
   const Box whole = Box::whole(job.shape(coarse));
   next.samples.reshape(whole, sample_layers(job, coarse));
   Sweep sweep{level, coarse, samples, next.samples.window(), {}};
-  sweep.warm = size <= small_level;
+  sweep.warm = size <= one_tile;
   // A small level is converted once, where a large one is on both ways.
-  if (Patch<T>& copy = memory_.stored[level].result;
+  if (Patch<T>& copy = memory_.converted;
       sweep.warm && level == 0 && !copy.borrow(samples, Box::whole(job.shape(0)))) {
     copy.load(samples, Box::whole(job.shape(0)));
     sweep.samples = copy.window();
   }
-  if (job.weighted && size <= (level > 0 ? largest_whole_level : small_level))
+  if (job.weighted && size <= (level > 0 ? largest_whole_level : one_tile))
     finer.emplace_back(level, sweep.samples);
   coarsen(job, sweep, whole, sweep.coarse_samples);
-  if (coarse < ladder.top()) {
+  if (coarse < ladder.copy_level()) {
     next.result.reshape(whole, result_layers(job, coarse));
     if (!solve(job, coarse, sweep.coarse_samples, next.result.window(), finer)) return false;
   } else if (job.weighted) {
     const Plane plane = plane_of(job, sweep, std::move(finer));
     if (plane.is_empty()) return false;
     plane.write(next.result);
-    job.references = {plane.typical()};
+    job.datums = {plane.typical()};
   } else {
     next.result.load(sweep.coarse_samples, whole);
-    job.references = typical_values(job, next.result);
+    job.datums = typical_values(job, next.result);
   }
   sweep.coarse_result = next.result.window();
   finish(job, sweep, Box::whole(job.shape(level)), target);

@@ -21,16 +21,14 @@ class Sweeper {
   void coarsen(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
   // Fills `box` of `target`, which may be sweep.samples itself, with the result of sweep.fine.
   void finish(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
-  // The result of a whole level. Sets the job's references. False if nothing was observed.
+  // The result of a whole level. Sets the job's datums. False if nothing was observed.
   bool solve(Job& job, int level, const Window& samples, const Window& target);
 
  private:
-  struct Stored {
-    Patch<T> samples, result;
-  };
   struct Memory {
     std::vector<TileWorker<T>> tile_workers;
-    std::vector<Stored> stored;  // by level
+    std::vector<HeldLevel<T>> stored;  // by level
+    Patch<T> converted;                // a small level 0
   };
   static Memory& spare_memory();
   // The levels that `solve` has gone through and may look at again, from fine to coarse.

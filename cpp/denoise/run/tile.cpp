@@ -16,7 +16,7 @@ Sink<T> into(Patch<T>& patch) {
 template <class T>
 const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box) {
   const Ladder& ladder = job.plan.ladder();
-  held_.resize(ladder.top() + 1);
+  held_.resize(ladder.copy_level() + 1);
   const auto fill = [&](const auto& self, int level, const Box& region) -> Window {
     if (level == sweep.fine) return sweep.samples;
     const Window finer = self(self, level - 1, ladder[level - 1].covered_by(region));
@@ -28,10 +28,10 @@ const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const
 }
 
 template <class T>
-void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, Index batch,
+void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
                            const Sink<T>& sink) {
   const Plan& plan = job.plan;
-  held_.resize(plan.ladder().top() + 1);
+  held_.resize(plan.ladder().copy_level() + 1);
   const int count = sweep.coarse - sweep.fine;
   // For each level of the run: the result that is wanted of it, and the samples that that takes.
   std::vector<Box> wanted{box}, read(count);
@@ -57,14 +57,14 @@ void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, I
     const Box& region = wanted[level - sweep.fine];
     if (!last) held_[level].result.reshape(region, result_layers(job, level));
     finish_level(job, level, region, samples(level), samples(level + 1), held_[level + 1].result,
-                 last ? batch : 1, last ? sink : into(held_[level].result));
+                 last ? slab_depth : 1, last ? sink : into(held_[level].result));
   }
 }
 
 template <class T>
 void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, const Window& samples,
-                                 const Window& coarse_samples, const Patch<T>& parent, Index batch,
-                                 const Sink<T>& sink) {
+                                 const Window& coarse_samples, const Patch<T>& parent,
+                                 Index slab_depth, const Sink<T>& sink) {
   const Plan& plan = job.plan;
   const Box region = plan.estimated(level, box);
   const Window source = job.weighted ? weights_
@@ -74,15 +74,15 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
                                      : samples;
   const bool restores = job.weighted && level == 0;
   if (!plan.ladder().differentiates()) {
-    if (!restores) return refiner_.run(job, level, box, source, parent, batch, sink);
+    if (!restores) return refiner_.run(job, level, box, source, parent, slab_depth, sink);
     const auto take = [&](const Patch<T>& part, const Box& done) {
       weights_.restore_estimate(job, done, samples, part);
       sink.take(part, done);
     };
-    return refiner_.run(job, level, box, source, parent, batch, {take});
+    return refiner_.run(job, level, box, source, parent, slab_depth, {take});
   }
   estimate_.reshape(region);
-  refiner_.run(job, level, region, source, parent, batch, into(estimate_));
+  refiner_.run(job, level, region, source, parent, slab_depth, into(estimate_));
   if (restores) weights_.restore_wild(job, region, samples, estimate_);
   differentiate(job, level, box, parent);
   if (restores && !job.finishing.fill) weights_.restore_gaps(box, samples, derivative_);
@@ -103,7 +103,7 @@ void TileWorker<T>::differentiate(const Job& job, int level, const Box& box,
   const Plan& plan = job.plan;
   const Rung& rung = plan.ladder()[level];
   apply(rung.derivative, ascending_axes(plan.axes()), estimate_, box, derivative_, spare_);
-  if (level + 1 == plan.ladder().top()) return;
+  if (level + 1 == plan.ladder().copy_level()) return;
   part_.load(parent.window().layer(result_layer::derivative), reach(rung.prediction, box));
   apply(rung.prediction, prediction_axes(plan.axes()), part_, box, inherited_, spare_);
   const double limit = plan.constants().derivative_threshold * rung.derivative_gain *

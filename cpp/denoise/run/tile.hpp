@@ -11,6 +11,11 @@ inline Index result_layers(const Job& job, int level) {
 }
 
 template <class T>
+struct HeldLevel {
+  Patch<T> samples, result;
+};
+
+template <class T>
 class TileWorker {
  public:
   // The samples of `box` of level sweep.coarse. Level 0 is checked as in Coarsener::run.
@@ -18,18 +23,16 @@ class TileWorker {
   // The samples of a level that the last `coarsen` went through.
   const Patch<T>& coarsened(int level) const { return held_[level].samples; }
   // Hands the result on `box` of level sweep.fine to the sink, in one or more parts.
-  void finish(const Job& job, const Sweep& sweep, const Box& box, Index batch, const Sink<T>& sink);
+  void finish(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
+              const Sink<T>& sink);
 
  private:
-  struct HeldLevel {
-    Patch<T> samples, result;
-  };
   void finish_level(const Job& job, int level, const Box& box, const Window& samples,
-                    const Window& coarse_samples, const Patch<T>& parent, Index batch,
+                    const Window& coarse_samples, const Patch<T>& parent, Index slab_depth,
                     const Sink<T>& sink);
   void differentiate(const Job& job, int level, const Box& box, const Patch<T>& parent);
 
-  std::vector<HeldLevel> held_;  // by level
+  std::vector<HeldLevel<T>> held_;  // by level
   Coarsener<T> coarsener_;
   Weights<T> weights_;
   Refiner<T> refiner_;

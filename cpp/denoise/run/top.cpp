@@ -32,11 +32,11 @@ std::vector<double> typical_values(const Job& job, const Patch<T>& top) {
 
 template <class T>
 Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples)
-    : top_shape_(ladder.shape(ladder.top())) {
+    : top_shape_(ladder.shape(ladder.copy_level())) {
   const int axes = ladder.axes();
   // Position x of this level lies at step * x + start on the top level.
   Slope step = Slope::Ones(), start = Slope::Zero();
-  for (int k = level; k < ladder.top(); ++k) {
+  for (int k = level; k < ladder.copy_level(); ++k) {
     for (int a = 0; a < axes; ++a) {
       const double factor = double(ladder[k].factors[a]);
       step[a] /= factor;

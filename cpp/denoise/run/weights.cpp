@@ -74,12 +74,12 @@ void Weights<T>::centre(const Job& job, int level, const Patch<T>& parent) {
       store(moves + i, a > 0 ? load(moves + i) + move : move);
     }
   }
-  apply(rung.prediction, prediction_axes(axes), parent, fine_.box, around_, spare_, 1);
+  apply(rung.prediction, prediction_axes(axes), parent, fine_.box, predicted_, spare_, 1);
   const T noise = T(job.plan.constants().ringing_miss * job.unit(level, 0));
   const T ringing_excess = T(job.plan.constants().ringing_excess);
   for (Index i = 0; i < size; i += lane_count<T>) {
     const V value = load(fine_.layer(sample_layer::value) + i), move = load(moves + i);
-    const V miss = value - load(around_.layer() + i);
+    const V miss = value - load(predicted_.layer() + i);
     const V excess = larger(miss, -miss) / (larger(move, -move) + noise);
     const V share = smaller(ringing_excess - excess, broadcast(T(1)));
     store(fine_.layer(sample_layer::value) + i,
@@ -100,11 +100,12 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
   // With gaps alone, every observed sample of level 0 is fully trusted.
   const bool uneven = level > 0 || job.profile.view.data;
   if (uneven) {
-    gradient_.load(coarse_samples.layer(sample_layer::precision), reach(rung.nearest, box));
-    apply(rung.nearest, prediction_axes(axes), gradient_, box, around_, spare_);
+    copy_.load(coarse_samples.layer(sample_layer::precision), reach(rung.nearest, box));
+    apply(rung.nearest, prediction_axes(axes), copy_, box, around_, spare_);
   }
   const bool has_profile = job.profile.view.data;
-  if (has_profile) apply(rung.prediction, prediction_axes(axes), parent, box, gradient_, spare_, 1);
+  if (has_profile)
+    apply(rung.prediction, prediction_axes(axes), parent, box, predicted_, spare_, 1);
   const T per_unit = T(1 / job.unit(level, 0));
   const Constants& constants = job.plan.constants();
   const T tolerated_variance = T(constants.tolerated_variance),
@@ -121,7 +122,7 @@ const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
         precision > 0 ? smaller(tolerated_variance * precision / smaller(around, one), one) : 0;
     if (has_profile) {
       const V miss =
-          (load(fine_.layer(sample_layer::value) + i) - load(gradient_.layer() + i)) * per_unit;
+          (load(fine_.layer(sample_layer::value) + i) - load(predicted_.layer() + i)) * per_unit;
       const V sure = (miss * miss * precision - noisy_square) / to_sure_square;
       // At the least precision, the true one may be any less.
       trust = precision > known_precision ? larger(smaller(sure, one), trust) : trust;
@@ -140,13 +141,13 @@ template <class T>
 template <class Mend>
 void Weights<T>::restore(const Box& box, const Window& samples, const Patch<T>& result,
                          Mend&& mend) {
-  around_.load(samples, box);
+  copy_.load(samples, box);
   for_each_row(box, [&](const Extents& position) {
-    const Index row = around_.offset(position), length = box.size.back();
+    const Index row = copy_.offset(position), length = box.size.back();
     T* const out = result.layer() + result.offset(position);
     for (Index x = 0; x < length; x += lane_count<T>) {
       const Lanes<T> before = load(out + x);
-      const Lanes<T> value = mend(row + x, load(around_.layer() + row + x), before);
+      const Lanes<T> value = mend(row + x, load(copy_.layer() + row + x), before);
       store(out + x, lane_numbers<T>() < T(length - x) ? value : before);
     }
   });
@@ -171,7 +172,7 @@ void Weights<T>::restore_estimate(const Job& job, const Box& box, const Window& 
   const T reach = T(job.plan.constants().farthest_move);
   restore(box, samples, estimate, [&, choose = kept_.chooser()](Index at, V data, V value) {
     // Next to the largest number of the type, a prediction may have overflowed.
-    value = value * 0 == 0 ? value : data == data ? data : T(job.references[0]);
+    value = value * 0 == 0 ? value : data == data ? data : T(job.datums[0]);
     const V filled = job.finishing.fill ? value : data;
     if (!has_profile) return data == data ? choose(0, data, value) : filled;
     const V move = load(sigma_.layer() + at) * reach;

@@ -42,7 +42,8 @@ class Weights {
   auto are_noise(const Job& job, Index at, Lanes<T> data) const;
 
   KeptSamples<T> kept_;
-  Patch<T> fine_, sigma_, prepared_, around_, gradient_, spare_;
+  Patch<T> fine_, sigma_, prepared_, predicted_, gradient_, copy_, spare_;
+  Patch<T> around_;  // the precision of each sample's cell on the next level
 };
 
 }  // namespace besovfit

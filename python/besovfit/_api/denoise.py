@@ -16,7 +16,8 @@ from besovfit._data.output import Clip
 from besovfit._data.request import Request
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, thread_count
-from besovfit._noise import Noise, channels
+from besovfit._noise import Noise
+from besovfit._noise.estimate import estimate
 from besovfit._noise.stated import Sigma
 
 if TYPE_CHECKING:
@@ -213,5 +214,5 @@ def estimate_noise(
     """
     threads = thread_count(threads)
     samples = Samples.of(labels.bare(Request(y, None, axes, channel_axis)), threads)
-    found = channels.estimate(excerpt_of(samples, threads), threads)
-    return dataclasses.replace(found.noise, item_axes=samples.layout.items)
+    found = estimate(excerpt_of(samples, threads), threads)
+    return dataclasses.replace(found.noise, item_axes=samples.layout.item_axes)

@@ -17,4 +17,9 @@ if instruction_set not in available:
     )
 
 _build = importlib.import_module(f"{__name__}.{instruction_set}.native")
-globals().update({name: value for name, value in vars(_build).items() if name[0] != "_"})
+for _name, _value in vars(_build).items():
+    if isinstance(_value, type):
+        # Pickled enums and errors then reach a Dask worker as those of the build that it loaded.
+        _value.__module__ = __name__
+    if _name[0] != "_":
+        globals()[_name] = _value

@@ -12,7 +12,7 @@ from dask.task_spec import Alias, List, TaskRef
 
 from besovfit._dask import excerpt
 from besovfit._dask.graph import Graph, batches
-from besovfit._dask.ladder import Blocks, Ladder, finest_level, working_chunks
+from besovfit._dask.levels import Blocks, Climb, finest_level, working_chunks
 from besovfit._dask.sweeps import Solved, Sweeps
 from besovfit._data.arrays import Array, Shape, all_missing
 from besovfit._data.gaps import is_observed
@@ -81,7 +81,7 @@ def _whole_items(
 
 
 def _any_observed(items: list[Solved]) -> bool:
-    return not all(math.isnan(item.reference) for item in items)
+    return not all(math.isnan(item.datum) for item in items)
 
 
 def _swept(
@@ -92,16 +92,12 @@ def _swept(
     arrays = [data, *(usable_profile(profile, data) for profile in sources[1:])]
     known = zip(noises.values(), *(excerpt.tasks(graph, array, d) for array in arrays), strict=True)
     chosen = [graph.add("noise", sweeps.choose, *each) for each in known]
-    ladders = {
-        batch: Ladder(graph, sweeps, each) for batch, each in zip(noises, chosen, strict=True)
-    }
+    climbs = {batch: Climb(graph, sweeps, each) for batch, each in zip(noises, chosen, strict=True)}
     finest = finest_level(graph, sources, d, after=chosen)
-    solved = [ladder.ascend(finest(batch)) for batch, ladder in ladders.items()]
+    solved = [climb.ascend(finest(batch)) for batch, climb in climbs.items()]
     observed = [graph.add("observed", _any_observed, each) for each in solved]
     finest = finest_level(graph, sources, d, after=solved)
     blocks: Blocks = {}
-    for batch, ladder in ladders.items():
-        blocks |= {
-            (*batch, *index): block for index, block in ladder.descend(finest(batch)).items()
-        }
+    for batch, climb in climbs.items():
+        blocks |= {(*batch, *index): block for index, block in climb.descend(finest(batch)).items()}
     return blocks, observed

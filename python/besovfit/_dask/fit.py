@@ -71,19 +71,16 @@ class _Blocks:
 
 
 class _BlockAnalysis:
-    """Each step is one pass over the blocks, and then the tree above them.
-
-    The core's enums travel by name: a worker may have loaded another instruction set's.
-    """
+    """Each step is one pass over the blocks, and then the tree above them."""
 
     def __init__(self, blocks: _Blocks) -> None:
         self._blocks = blocks
 
     def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey:
-        return merged_surveys(self._on_every_part(partial(_survey, unit, floors, variance.name)))
+        return merged_surveys(self._on_every_part(lambda part: part.survey(unit, floors, variance)))
 
     def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
-        parts = self._on_every_part(partial(_threshold, thresholds, shrinkage.name))
+        parts = self._on_every_part(lambda part: part.threshold(thresholds, shrinkage))
         keys = np.concatenate([part.keys for part in parts])
         values = np.concatenate([part.values for part in parts])
         ascending = keys.argsort(kind="stable")
@@ -98,14 +95,6 @@ class _BlockAnalysis:
             above = CoreAnalysis(blocks.tree, cells, fine=blocks.level, coarse=0, threads=1)
             parts.append(step(above))
         return parts
-
-
-def _survey(unit: float, floors: Sequence[float], variance: str, analysis: Analysis) -> Survey:
-    return analysis.survey(unit, floors, _core.Variance.__members__[variance])
-
-
-def _threshold(thresholds: Sequence[float], shrinkage: str, analysis: Analysis) -> Kept:
-    return analysis.threshold(thresholds, _core.Shrinkage.__members__[shrinkage])
 
 
 def _analyse_block(

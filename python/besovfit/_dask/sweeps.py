@@ -27,12 +27,13 @@ from besovfit._denoise import engine, memory
 from besovfit._denoise.engine import Stream
 from besovfit._denoise.plan import Plan
 from besovfit._denoise.transforms import Block, Transform, choose
+from besovfit._noise import estimate
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.model import Noise, with_profile
 from besovfit._noise.stated import check_profile
 
 
-class Window(NamedTuple):
+class Cutout(NamedTuple):
     """What a task is given of one level."""
 
     spans: Spans
@@ -43,7 +44,7 @@ class Solved(NamedTuple):
     """What the top level tells the way down about one item."""
 
     is_weighted: bool  # it has gaps or a profile
-    reference: float  # a typical value; NaN if nothing was observed
+    datum: float  # a typical value; NaN if nothing was observed
 
 
 def with_layers(layers: Array, count: int) -> Array:
@@ -90,15 +91,15 @@ class Sweeps:
         whole = dataclasses.replace(
             excerpt, profile=of_profile, has_channels=self.layout.has_channels
         )
-        return choose(whole, noise, self.plan, self.precision, threads=1)
+        return choose(whole, estimate.known(noise, whole, threads=1), self.plan, self.precision)
 
     def coarsen(
-        self, level: int, transforms: list[Transform], window: Window, box: Spans
+        self, level: int, transforms: list[Transform], cutout: Cutout, box: Spans
     ) -> list[Array]:
         """The samples of `box` on the next stored level."""
 
         def coarsened(item: Stream) -> Array:
-            step = self._step(_core.Step.coarsen, level, item, window.spans)
+            step = self._step(_core.Step.coarsen, level, item, cutout.spans)
             if len(item.values) == 1 and item.noise.profile is None:
                 with contextlib.suppress(_core.NotFinite):  # which gaps and wild samples raise too
                     step(target=self._window(layers := self._empty(1, box), box), weighted=False)
@@ -107,24 +108,24 @@ class Sweeps:
             step(target=self._window(layers, box), weighted=True)
             return layers
 
-        if level == 0 and len(window.arrays) > 1:
-            check_profile(window.arrays[1], window.arrays[0])
-        with _naming_infinity(window.arrays[0]):
-            return list(map(coarsened, _items(level, transforms, window)))
+        if level == 0 and len(cutout.arrays) > 1:
+            check_profile(cutout.arrays[1], cutout.arrays[0])
+        with _naming_infinity(cutout.arrays[0]):
+            return list(map(coarsened, _items(level, transforms, cutout)))
 
     def solve(
-        self, level: int, transforms: list[Transform], window: Window
+        self, level: int, transforms: list[Transform], cutout: Cutout
     ) -> tuple[list[Array], list[Solved]]:
         """The result of a whole level."""
         results, solved = [], []
-        for item in _items(level, transforms, window):
-            results.append(self._empty(self._result_layers, window.spans))
+        for item in _items(level, transforms, cutout):
+            results.append(self._empty(self._result_layers, cutout.spans))
             step, weighted = (
-                self._step(_core.Step.solve, level, item, window.spans),
+                self._step(_core.Step.solve, level, item, cutout.spans),
                 len(item.values) > 1,
             )
-            reference = step(target=self._window(results[-1], window.spans), weighted=weighted)
-            solved.append(Solved(weighted, reference))
+            datum = step(target=self._window(results[-1], cutout.spans), weighted=weighted)
+            solved.append(Solved(weighted, datum))
         return results, solved
 
     def finish(
@@ -132,42 +133,42 @@ class Sweeps:
         level: int,
         transforms: list[Transform],
         solved: list[Solved],
-        window: Window,
-        above: Window,
+        cutout: Cutout,
+        above: Cutout,
         box: Spans,
     ) -> Array | list[Array]:
         """The result of `box`. `above` has the next stored level's samples, then its results."""
         coarse = zip(solved, above.arrays, above.arrays[len(solved) :], strict=False)
 
         def finish_item(item: Stream) -> None:
-            (weighted, reference), samples, estimate = next(coarse)
+            (weighted, datum), samples, parent = next(coarse)
             if item.result is None:
                 return
             target = item.result.values
-            if math.isnan(reference):
+            if math.isnan(datum):
                 target[...] = math.nan if target.dtype.kind == "f" else np.iinfo(target.dtype).min
                 return
             if weighted:
                 samples = with_layers(samples, self._weighted_layers)
             if weighted and level > 0:
                 item = item._replace(values=with_layers(item.values, self._weighted_layers))
-            self._step(_core.Step.finish, level, item, window.spans)(
+            self._step(_core.Step.finish, level, item, cutout.spans)(
                 target=self._window(target, box),
                 weighted=weighted,
-                reference=reference,
+                datum=datum,
                 coarse_samples=self._window(samples, above.spans),
-                coarse_result=self._window(estimate, above.spans),
+                coarse_result=self._window(parent, above.spans),
             )
 
         if level > 0:
             results = [self._empty(self._result_layers, box) for _ in solved]
-            for item, layers in zip(_items(level, transforms, window), results, strict=True):
+            for item, layers in zip(_items(level, transforms, cutout), results, strict=True):
                 finish_item(item._replace(result=Result(layers)))
             return results
-        inner = Block(*(array[slices(box, window.spans)] for array in window.arrays))
+        inner = Block(*(array[slices(box, cutout.spans)] for array in cutout.arrays))
         result = Result(np.empty(inner.values.shape, self.dtype), self.finishing)
         for transform in transforms:
-            streams = transform.forward(Block(*window.arrays), result, Workers())
+            streams = transform.forward(Block(*cutout.arrays), result, Workers())
             for item in (item for stream in streams for item in stream.items()):
                 finish_item(item)
             transform.inverse(streams, inner, result, Workers())
@@ -216,12 +217,12 @@ def _naming_infinity(chunk: Array) -> Iterator[None]:
         raise not_finite(chunk, is_whole=False) from None
 
 
-def _items(level: int, transforms: list[Transform], window: Window) -> Iterator[Stream]:
+def _items(level: int, transforms: list[Transform], cutout: Cutout) -> Iterator[Stream]:
     """Each item of each stream, with its layers for values and no result."""
-    layers = iter(window.arrays)
+    layers = iter(cutout.arrays)
     for transform in transforms:
         if level == 0:
-            for stream in transform.forward(Block(*window.arrays), None, Workers()):
+            for stream in transform.forward(Block(*cutout.arrays), None, Workers()):
                 yield from stream.items()
             continue
         for noise, magnitudes in transform.noises():

@@ -55,6 +55,8 @@ def as_samples(y: ArrayLike, threads: int = 1) -> Array:
         raise ValueError("y has chunks of unknown size: call its compute_chunk_sizes() first")
     if array.size == 0:
         raise ValueError(f"y is empty: its shape is {array.shape}")
+    if is_lazy(array):  # a selection leaves chunks without samples, which no task can work on
+        array = array.rechunk(tuple(tuple(filter(None, sizes)) for sizes in array.chunks))
     return array
 
 

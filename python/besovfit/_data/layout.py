@@ -17,17 +17,17 @@ class Layout(NamedTuple):
     names: tuple[Hashable, ...]  # of its axes, if they have any
     smoothed: Shape  # ascending
     stated: Shape  # the same axes, in the order that `nu` and `spacing` follow
-    items: Shape  # the batch's axes, and then the channels'
+    item_axes: Shape  # the batch's axes, and then the channels'
     has_channels: bool
 
     def arrange(self, array: Array) -> Array:
         """A view with the axes (batch..., channel, smoothed...)."""
-        return array.transpose(self.items + self.smoothed) if self.items else array
+        return array.transpose(self.item_axes + self.smoothed) if self.item_axes else array
 
     def restore(self, array: Array) -> Array:
         """Undoes `arrange`."""
-        order = self.items + self.smoothed
-        return array.transpose(np.argsort(order).tolist()) if self.items else array
+        order = self.item_axes + self.smoothed
+        return array.transpose(np.argsort(order).tolist()) if self.item_axes else array
 
     def per_smoothed_axis(self, value: object, name: str, missing: object) -> list[Any]:
         """An argument with an entry for each smoothed axis, in the order of `smoothed`.
@@ -37,13 +37,13 @@ class Layout(NamedTuple):
         ndim, dims = len(self.shape), self.names
         if isinstance(value, dict):
             by_axis = {_index(key, ndim, dims, name): entry for key, entry in value.items()}
-        elif self.items and isinstance(value, list | tuple) and len(value) == ndim:
+        elif self.item_axes and isinstance(value, list | tuple) and len(value) == ndim:
             by_axis = dict(enumerate(value))
         else:
             by_axis = dict(
                 zip(self.stated, checks.per_axis(value, len(self.stated), name), strict=True)
             )
-        if name == "nu" and any(by_axis.get(a) for a in self.items):
+        if name == "nu" and any(by_axis.get(a) for a in self.item_axes):
             raise ValueError(
                 f"nu={value!r} asks for a derivative along an axis that is not in axes"
             )

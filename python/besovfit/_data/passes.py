@@ -58,7 +58,10 @@ def _made_by(fill: Callable[..., None], dtype: DType, *arrays: Array, threads: i
 
 
 def scan(values: Array, threads: int = 1, marks: Array | None = None) -> Scan:
-    """The extremes of the samples that are not marked, and whether any of those is NaN."""
+    """The extremes of the samples that are not marked, and whether any of those is NaN.
+
+    Marks are for arrays in memory.
+    """
     if is_lazy(values):
         dask = sys.modules["dask"]
         parts: Sequence[Scan] = dask.compute(*map(dask.delayed(scan), values.to_delayed().flat))

@@ -36,12 +36,12 @@ class Samples(NamedTuple):
     @property
     def shape(self) -> Shape:
         """That of one item."""
-        return self.values.shape[len(self.layout.items) :]
+        return self.values.shape[len(self.layout.item_axes) :]
 
     @property
     def items(self) -> Shape:
         """The shape of the batch, and then the number of channels."""
-        return self.values.shape[: len(self.layout.items)]
+        return self.values.shape[: len(self.layout.item_axes)]
 
     def as_given(self, on_grid: Array, threads: int = 1) -> Array:
         """An array with the caller's order of axes, without the rows that the caller lacks."""

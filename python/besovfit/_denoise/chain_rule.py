@@ -31,6 +31,12 @@ def terms(samplings: tuple[Sampling, ...], nu: Shape | None) -> list[Term]:
     """One term, unless the steps vary along an axis that is differentiated more than once."""
     if nu is None or not samplings:
         return [Term(nu, ())]
+    digits = [k * math.log10(abs(along.step)) for along, k in zip(samplings, nu, strict=True)]
+    if max(map(abs, [*digits, *itertools.accumulate(digits)])) > MOST_DIGITS:
+        steps, powers = (
+            ", ".join(f"{x:g}" for x in row) for row in ([s.step for s in samplings], nu)
+        )
+        raise ValueError(f"spacing {steps} to the power {powers} overflows: change its unit")
     along_each = [_factors(along, k).items() for along, k in zip(samplings, nu, strict=True)]
     return [Term(*zip(*choice, strict=True)) for choice in itertools.product(*along_each)]
 
@@ -44,8 +50,6 @@ def _slope(values: Array, sigma: float = 0.0) -> Array:
 def _factors(along: Sampling, nu: int) -> dict[int, Array | float]:
     """d^nu/dx^nu along one axis: the factor on the grid's derivative of each order."""
     if along.curve is None or nu == 0:
-        if abs(nu * math.log10(abs(along.step))) > MOST_DIGITS:
-            raise ValueError(f"spacing {along.step:g} to the power {nu} overflows: change its unit")
         return {nu: along.step**-nu}
     # Rounded or jittered coordinates are a smooth curve with a little noise.
     rough = np.diff(along.curve, 4)

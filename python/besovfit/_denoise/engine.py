@@ -43,7 +43,7 @@ def precision(samples: DType, result: DType) -> DType:
 
 
 def noise_in_core(noise: Noise, d: int, axes: CoreAxes | None = None) -> _core.Noise:
-    """The one place where a noise crosses into C++; for the engine, on the core's `axes`."""
+    """The core's form of a noise; for the engine, on the core's `axes`."""
     lags, profile = noise.lags(noise.shape, d), noise.profile
     if axes is not None:
         lags = None if lags is None else axes.view(lags)

@@ -7,7 +7,7 @@ from besovfit._data.samples import Samples
 from besovfit._data.workers import Workers
 from besovfit._denoise import engine, transforms
 from besovfit._denoise.plan import Plan
-from besovfit._noise import Noise
+from besovfit._noise import Noise, estimate
 from besovfit._noise.excerpt import Excerpt
 
 
@@ -17,8 +17,9 @@ def fill(
     """Raises the core's NotFinite for infinite samples. An item that is all gaps gives NaN."""
     block = transforms.Block(samples.values, None if noise is None else noise.profile)
     excerpt = Excerpt.of(samples, block.profile, workers.threads)
+    known = estimate.known(noise, excerpt, workers.threads)
     precision = engine.precision(samples.values.dtype, result.values.dtype)
-    for transform in transforms.choose(excerpt, noise, plan, precision, workers.threads):
+    for transform in transforms.choose(excerpt, known, plan, precision):
         streams = transform.forward(block, result, workers)
         for stream in streams:
             engine.run(plan, stream, workers)

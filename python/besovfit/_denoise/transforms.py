@@ -18,8 +18,9 @@ from besovfit._denoise import rules
 from besovfit._denoise.engine import Stream, noise_in_core
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise, channels
+from besovfit._noise.blind import Estimated
 from besovfit._noise.excerpt import Excerpt
-from besovfit._noise.magnitudes import NEGLIGIBLE, with_noise
+from besovfit._noise.magnitudes import NEGLIGIBLE
 from besovfit._noise.model import with_profile
 
 # Of the progress over joint channels: that of the rotation, and as much for the way back.
@@ -137,28 +138,19 @@ class Rotation(Transform):
         )
 
 
-def choose(
-    excerpt: Excerpt, noise: Noise | None, plan: Plan, precision: DType, threads: int
-) -> list[Transform]:
-    """Transforms that together cover every item. A noise of None is estimated first."""
-    parts = excerpt.real_parts()
-    if noise is None:
-        noise, magnitudes = channels.estimate(excerpt, threads)
-    else:
-        noise, magnitudes = with_profile(noise, None), [part.magnitudes(threads) for part in parts]
-    magnitudes = [
-        with_noise(each, noise, part) for each, part in zip(magnitudes, parts, strict=True)
-    ]
+def choose(excerpt: Excerpt, known: Estimated, plan: Plan, precision: DType) -> list[Transform]:
+    """Transforms that together cover every item."""
+    noise, magnitudes = known
     if not excerpt.has_channels:
         return [Transform((), part, noise, each) for part, each in enumerate(magnitudes)]
 
-    transforms = []
+    transforms, real = [], excerpt.real_parts()[0]
     noise = noise.broadcast(excerpt.items, len(plan.shape))
     for index in np.ndindex(excerpt.items[:-1]):
         stated, of_item = noise[index], [item_of(each, index) for each in magnitudes]
         # The square root that evens out a gain does not commute with a derivative.
         may_join = not (plan.nu and stated.gain.any())
-        whitening = channels.whitening(stated, parts[0][index], of_item[0]) if may_join else None
+        whitening = channels.whitening(stated, real[index], of_item[0]) if may_join else None
         for part, each in enumerate(of_item):
             transforms.append(
                 Transform(index, part, stated, each)

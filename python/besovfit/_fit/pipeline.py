@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from besovfit import _core
-from besovfit._data.arrays import Array, floating_type
+from besovfit._data.arrays import Array, floating_type, not_finite
 from besovfit._fit import adaptive, gaps, schedule
 from besovfit._fit.backend import Backend
 from besovfit._fit.differences import Differences
@@ -35,7 +35,10 @@ def run(y: Array, sigma: float, settings: Settings, backend: Backend) -> Record:
     except _core.NotFinite:  # most arrays have no gaps, and this spares them a search for any
         has_model = settings.model is not None
         complete = gaps.completed(y, sigma, settings.order, backend, has_model=has_model)
-    return _steps_1_and_2(complete, sigma, settings, backend)
+    try:
+        return _steps_1_and_2(complete, sigma, settings, backend)
+    except _core.NotFinite:
+        raise not_finite(y) from None
 
 
 def _steps_1_and_2(y: Array, sigma: float, settings: Settings, backend: Backend) -> Record:

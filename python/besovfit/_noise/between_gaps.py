@@ -5,12 +5,12 @@ their true positions.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array
+from besovfit._noise.fields import Law
 from besovfit._noise.floor import power_of_two_near
 from besovfit._noise.search import Found
 
@@ -20,13 +20,6 @@ RUN, SHORTEST_RUN, MOST_RUNS = 8, 4, 8192
 TEXTURED_RATIO = 2.5
 # With fewer quiet runs than this, a fall of their spectrum may be chance.
 FEWEST_QUIET = 100
-
-
-class Law(NamedTuple):
-    sigma: float = 0.0
-    gain: float = 0.0
-    offset: float = 0.0
-    typical: float = 0.0  # the standard deviation at a typical signal
 
 
 def _runs(found: Found, axis: int) -> Array:

@@ -13,7 +13,7 @@ from besovfit import _core
 from besovfit._data.arrays import Array, Shape, item_of
 from besovfit._noise import between_gaps, correlation, search
 from besovfit._noise.excerpt import Excerpt
-from besovfit._noise.fields import LAW, signal_at
+from besovfit._noise.fields import LAW, Law, signal_at
 from besovfit._noise.magnitudes import usual_only
 from besovfit._noise.model import Noise, unchecked
 
@@ -25,7 +25,7 @@ class Estimated(NamedTuple):
     magnitudes: list[Array]  # of the real part, and of any imaginary part
 
 
-def estimate(excerpt: Excerpt, threads: int, *, white: bool = False) -> Estimated:
+def of_each_item(excerpt: Excerpt, threads: int, *, white: bool = False) -> Estimated:
     """With `white`, no correlation is looked for."""
     parts = [_Findings(part, threads, white) for part in excerpt.real_parts()]
     noise = parts[0].noise() if len(parts) == 1 else _pooled(*parts)
@@ -80,7 +80,7 @@ class _Findings:
         values = np.where(np.isin(values, record["flat"]), math.nan, values)
         return usual_only(values, record["magnitudes"]["range"])
 
-    def _adopt(self, index: Shape, law: between_gaps.Law | correlation.Correlated) -> None:
+    def _adopt(self, index: Shape, law: Law) -> None:
         for name in LAW:
             self.records[name][index] = getattr(law, name)
         self.typical[index] = law.typical
@@ -92,8 +92,8 @@ class _Findings:
     def _look_for_correlation(self, index: Shape, expected: bool) -> None:
         leaves = self._noisy_only(self._excerpt[index].leaves(), index)
         if found := correlation.estimate(leaves, expected=expected):
-            self._adopt(index, found)
-            self.correlations[index] = found.correlation
+            law, self.correlations[index] = found
+            self._adopt(index, law)
 
 
 def _spelt_out(correlations: dict[Shape, Array], items: Shape) -> Array | None:

@@ -4,7 +4,6 @@ This finds the rotation and that noise, from an excerpt's leaves. Arrays here ar
 channels first.
 """
 
-import dataclasses
 import math
 from typing import NamedTuple
 
@@ -64,16 +63,13 @@ class Whitening(NamedTuple):
     noise: Noise
 
 
-def estimate(excerpt: Excerpt, threads: int) -> blind.Estimated:
-    """The whole blind estimate: that of each item, and with channels their components."""
-    noise, magnitudes = blind.estimate(excerpt, threads)
-    if not excerpt.has_channels:
-        return blind.Estimated(noise, magnitudes)
+def components(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Components:
+    """Blind, given the noise that each channel was found to have by itself."""
     rotations, sigma = np.full(noise.shape + noise.shape[-1:], math.nan), np.zeros(noise.shape)
     lags = None if noise.correlation is None else np.array(noise.correlation)
     for index in np.ndindex(noise.shape[:-1]):
         stated, item = noise[index], excerpt[index].real_parts()[0]
-        ranges, stabiliser = item_of(magnitudes[0], index)["range"], Stabiliser.of(stated)
+        ranges, stabiliser = item_of(magnitudes, index)["range"], Stabiliser.of(stated)
         leaves = usual_only(item.leaves(), ranges)
         levels = np.asarray(typical_noise(stated, item, ranges))
         if (rotation := _rotation(_few(leaves), stabiliser, levels)) is not None:
@@ -81,8 +77,7 @@ def estimate(excerpt: Excerpt, threads: int) -> blind.Estimated:
             rotations[index], sigma[index] = rotation, measured.sigma
             if lags is not None and measured.correlation is not None:
                 lags[index] = measured.correlation
-    components = Components(rotations, Noise(sigma, correlation=lags), noise.correlation)
-    return blind.Estimated(dataclasses.replace(noise, components=components), magnitudes)
+    return Components(rotations, Noise(sigma, correlation=lags), noise.correlation)
 
 
 def whitening(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Whitening | None:
@@ -169,12 +164,13 @@ def _measured_noise(leaves: Array, implied: Whitening) -> Noise:
     if stated.correlation is None:
         rotated = stabiliser.applied(_few(leaves), matrix)
         end_to_end = rotated.reshape(len(rotated), -1, *rotated.shape[3:])
-        found = blind.estimate(Excerpt(end_to_end.shape[1:], end_to_end), 1, white=True)
+        found = blind.of_each_item(Excerpt(end_to_end.shape[1:], end_to_end), 1, white=True)
         measured = found.magnitudes[0]["noise"]
         contradicted = np.abs(measured - 1) > LEAST_CONTRADICTION
         return Noise(np.where(contradicted, measured, 1) * stated.sigma)
     sigma, lags = np.array(stated.sigma), np.array(stated.correlation)
     for k, component in enumerate(stabiliser.applied(leaves, matrix)):
         if sigma[k] and (correlated := correlation.estimate(component, expected=True)):
-            sigma[k], lags[k] = correlated.typical, correlated.correlation
+            law, lags[k] = correlated
+            sigma[k] = law.typical
     return Noise(sigma, correlation=lags)

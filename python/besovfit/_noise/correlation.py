@@ -5,28 +5,21 @@ The leaves' floor of variation is explained as a positive mixture of short-range
 
 import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._noise import floor, texture
+from besovfit._noise.fields import Law
 from besovfit._noise.floor import along_each, basis
 
 # The most by which the usual variance may exceed that of the quietest leaves.
 MOST_UNEVEN = 2.5
 
 
-class Correlated(NamedTuple):
-    sigma: float
-    gain: float
-    offset: float
-    typical: float  # the standard deviation at a typical signal
-    correlation: Array  # at each lag from 0, along each axis
-
-
-def estimate(sampled: Array, *, expected: bool = False) -> Correlated | None:
-    """The correlated noise in sampled leaves, or None if they do not clearly show any.
+def estimate(sampled: Array, *, expected: bool = False) -> tuple[Law, Array] | None:
+    """The law of the noise in sampled leaves, and its correlation at each lag from 0 along each
+    axis. None if they do not clearly show any correlated noise.
 
     If it is `expected`, on other evidence, whatever floor the leaves have is taken for noise.
     """
@@ -44,13 +37,13 @@ def estimate(sampled: Array, *, expected: bool = False) -> Correlated | None:
     correlation = np.expand_dims(covariance / variance, single_axes)
     variance *= _unevenness(found)
     law, unit = found.law, leaves.scale * leaves.size
-    return Correlated(
+    in_units_of_data = Law(
         sigma=math.sqrt(law.base * variance) * unit,
         gain=law.gain * variance * unit,
         offset=leaves.centre * leaves.size + law.offset * unit if law.gain else 0.0,
         typical=math.sqrt(np.median(found.variances) * variance) * unit,
-        correlation=correlation,
     )
+    return in_units_of_data, correlation
 
 
 def _unevenness(found: floor.Floor) -> float:

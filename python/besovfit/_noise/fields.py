@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from types import EllipsisType
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,15 @@ from besovfit._data.gaps import masked_as_nan
 LAW = "sigma", "gain", "offset"
 # The fields whose axes begin with those of the items.
 PER_ITEM = (*LAW, "profile", "flat", "typical_signal")
+
+
+class Law(NamedTuple):
+    """What a blind estimate finds for one item."""
+
+    sigma: float = 0.0
+    gain: float = 0.0
+    offset: float = 0.0
+    typical: float = 0.0  # the standard deviation at a typical signal
 
 
 def signal_at(level: Array, sigma: Array, gain: Array, offset: Array) -> Array:
@@ -133,29 +143,28 @@ def keeps_channels(index: object, items: Shape) -> bool:
     return left.shape[-1:] == channels.shape and bool((left == channels).all())
 
 
-def items_first(items: Shape, item_axes: Shape | None, shape: Shape) -> list[int]:
-    """The order of an array's axes that begins with those of the items."""
-    axes = range(len(shape))
-    first = list(axes[max(len(shape) - len(items), 0) :] if item_axes is None else item_axes)
-    lengths = [shape[a] for a in dict.fromkeys(first) if a in axes]
-    if len(lengths) != len(items) or any(
-        n not in (1, m) for n, m in zip(items, lengths, strict=True)
-    ):
-        raise ValueError(
-            f"this Noise describes items or channels of shape {items}, which y, of shape {shape}, "
-            f"does not have along the axes {tuple(first)}: pass axes or channel_axis"
-        )
-    return first + [a for a in axes if a not in first]
+def axes_left(item_axes: Shape, index: object) -> Shape | None:
+    """Where the items lie in data that were indexed as they were. None if that is not plain."""
+    entries = list(index) if isinstance(index, tuple) else [index]
+    if not all(isinstance(entry, int | np.integer | slice | EllipsisType) for entry in entries):
+        return None
+    rest = entries.index(...) if ... in entries else len(entries)
+    entries[rest : rest + 1] = [slice(None)] * (len(item_axes) - len(entries) + (... in entries))
+    gone = [a for a, entry in zip(item_axes, entries, strict=True) if not isinstance(entry, slice)]
+    return tuple(a - sum(b < a for b in gone) for a in item_axes if a not in gone) or None
 
 
-def profile_over(profile: Array, items: Shape, shape: Shape) -> Array:
-    """The profile of a noise with these items, for samples of this shape, items first."""
-    pairs = zip(reversed(profile.shape), reversed(shape), strict=False)
-    if profile.ndim > len(shape) or any(n not in (1, m) for n, m in pairs):
-        raise ValueError(f"a profile of shape {profile.shape} does not suit samples of {shape}")
-    if items and profile.ndim < len(shape):
-        raise ValueError(f"a profile of shape {profile.shape} lacks an axis of {shape}")
-    return np.broadcast_to(profile, shape)
+def items_first(item_axes: Shape | None, count: int, ndim: int) -> tuple[list[int], int]:
+    """The order of an array's axes that begins with the items, by default its last `count`, and
+    how many those are."""
+    first = range(ndim - count, ndim) if item_axes is None else item_axes
+    there = [axis for axis in dict.fromkeys(first) if 0 <= axis < ndim]
+    return there + [axis for axis in range(ndim) if axis not in there], len(there)
+
+
+def broadcasts(shape: Shape, target: Shape) -> bool:
+    pairs = zip(reversed(shape), reversed(target), strict=False)
+    return len(shape) <= len(target) and all(n in (1, m) for n, m in pairs)
 
 
 def listed(value: object) -> object:
@@ -167,14 +176,15 @@ def listed(value: object) -> object:
 
 
 def check_entries(
-    values: object, what: str, names: Sequence[str], required: Sequence[str]
+    values: object, what: str, names: Sequence[str], required: int
 ) -> Mapping[str, Any]:
+    """Returns them. The first few names are required, and the rest optional."""
     if not isinstance(values, Mapping):
         raise TypeError(f"{what} is made from a dictionary, not from {type(values).__name__}")
     for name in values:
         if name not in names:
             raise ValueError(f"{what} has no field {name!r}; its fields are {', '.join(names)}")
-    for name in required:
+    for name in names[:required]:
         if values.get(name) is None:
             raise ValueError(f"{what} needs the field {name!r}")
     return values

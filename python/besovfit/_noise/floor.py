@@ -8,6 +8,7 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, Shape
+from besovfit._noise.gram import gram
 
 FEWEST_LEAVES, FEWEST_TERMS = 24, 32
 # A leaf is clipped if this share of it has the least or the largest value of all.
@@ -72,23 +73,6 @@ def along_each(array: Array, matrices: list[Array]) -> Array:
     for matrix in matrices:
         array = np.tensordot(array, matrix, (lead, 0))
     return array
-
-
-def gram(length: int, order: int, x: Array) -> Array:
-    """The polynomials orthonormal under (39) on 0, ..., length - 1, as columns of values at x.
-
-    A cell of `length` samples has only that many; further columns are zero.
-    """
-    values = np.zeros((len(x), order))
-    values[:, 0] = 1
-    before = 0.0
-    for j in range(1, min(order, length)):
-        step = j / 2 * np.sqrt((length**2 - j**2) / (4 * j**2 - 1))
-        values[:, j] = (
-            (x - (length - 1) / 2) * values[:, j - 1] - before * values[:, j - 2]
-        ) / step
-        before = step
-    return values
 
 
 @functools.cache

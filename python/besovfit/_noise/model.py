@@ -125,20 +125,19 @@ class Noise(NoiseModel):
         array([3., 5., 7.])
         """
         request, threads = labels.bare(Request(y, None, axes, channel_axis)), thread_count(threads)
-        signal, items = as_samples(request.y, threads).real, self.item_axes
-        if self.shape and (request.axes is not None or channel_axis is not None):
-            items = resolve(signal.shape, request.axes, channel_axis, request.dims).items
-        order = fields.items_first(self.shape, items, signal.shape)
+        signal, item_axes = as_samples(request.y, threads).real, self.item_axes
+        if request.axes is not None or channel_axis is not None:
+            item_axes = resolve(signal.shape, request.axes, channel_axis, request.dims).item_axes
+        order, lead = fields.items_first(item_axes, len(self.shape), signal.ndim)
         signal = signal.transpose(order)
-        flat = [] if self.flat is None else [self.flat[..., 0], self.flat[..., 1]]
-        per_item = (
-            np.reshape(field, self.shape + (1,) * (signal.ndim - len(self.shape)))
-            for field in (self.sigma, self.gain, self.offset, *flat)
-        )
+        white = unchecked(**vars(self) | {"correlation": None, "components": None})
+        noise = white.over(signal.shape[:lead], signal.shape[lead:])
+        flat = [] if noise.flat is None else [noise.flat[..., 0], noise.flat[..., 1]]
+        law = noise.sigma, noise.gain, noise.offset, *flat
+        per_item = (np.expand_dims(field, tuple(range(lead, signal.ndim))) for field in law)
         result = passes.standard_deviations(signal, *per_item, threads=threads)
-        if self.profile is not None:
-            profile = fields.profile_over(self.profile, self.shape, signal.shape)
-            product = [[result, profile]]
+        if noise.profile is not None:
+            product = [[result, noise.profile]]
             result = passes.sum_of_products(product, passes.Finishing(), result.dtype, threads)
         return result.transpose(np.argsort(order).tolist())
 
@@ -164,13 +163,13 @@ class Noise(NoiseModel):
         True
         """
         names = [field.name for field in dataclasses.fields(cls)]
-        fields.check_entries(values, "a Noise", names, required=["sigma"])
+        fields.check_entries(values, "a Noise", names, required=1)
         stated = {name: value for name, value in values.items() if value is not None}
         joint = stated.pop("components", None)
-        noise = cls(**{"sigma": None, **stated})  # type: ignore[arg-type]
+        noise = cls(**stated)  # type: ignore[arg-type]
         if joint is None:
             return noise
-        parts = fields.check_entries(joint, "components", *[["rotation", "noise"]] * 2)
+        parts = fields.check_entries(joint, "components", ["rotation", "noise"], required=2)
         rotation = fields.with_gaps(parts["rotation"], "rotation")
         components = Components(rotation, cls.from_dict(parts["noise"]), noise.correlation)
         noise = dataclasses.replace(noise, components=components)
@@ -207,7 +206,23 @@ class Noise(NoiseModel):
             rotation, noise, _ = self.components
             rotation = fields.of_items(rotation, index, self.shape)
             components = Components(rotation, noise[index], lags)
-        return unchecked(**parts, correlation=lags, components=components)
+        item_axes = self.item_axes and fields.axes_left(self.item_axes, index)
+        return unchecked(**parts, correlation=lags, components=components, item_axes=item_axes)
+
+    def over(self, items: Shape, shape: Shape) -> "Noise":
+        """As `broadcast`, for items of this shape, which it must suit. The profile is spelt out."""
+        if not fields.broadcasts(self.shape, items):
+            raise ValueError(
+                f"sigma describes items or channels of shape {self.shape}, and y has {items}; "
+                "pass the axes and channel_axis that it was estimated with"
+            )
+        noise = with_profile(self, None).broadcast(items, len(shape))
+        if self.profile is None:
+            return noise
+        inner = self.profile.shape[len(self.shape) :]
+        if len(inner) != len(shape) or not fields.broadcasts(inner, shape):
+            raise ValueError(f"a profile of shape {inner} does not suit samples of shape {shape}")
+        return with_profile(noise, np.broadcast_to(self.profile, items + shape))
 
     def broadcast(self, items: Shape, d: int) -> "Noise":
         """The same, with every field spelt out for each of these items of `d` axes."""
@@ -236,6 +251,8 @@ class Noise(NoiseModel):
             lags = math.prod(np.ix_(*[lags] * d), start=np.ones(()))
         if lags.ndim < d or lags.shape[:-d] not in ((), self.shape):
             raise ValueError(f"a correlation of shape {lags.shape} does not suit {d} smoothed axes")
+        if (lags.reshape(-1, math.prod(lags.shape[-d:]))[:, 0] != 1).any():
+            raise ValueError("the correlation of each item must start with 1, at distance 0")
         return np.broadcast_to(lags, items + lags.shape[-d:])
 
     def __repr__(self) -> str:
@@ -248,9 +265,19 @@ class Noise(NoiseModel):
         law = self.sigma, self.gain, self.offset
         return words.of_one(*law, self.correlation, self.flat, self.profile is not None)
 
-    def __setstate__(self, state: dict[str, object]) -> None:
+    def __setstate__(self, state: dict[str, PerItem]) -> None:
         if "_flat" in state:
-            state = _from_first_release(state)
+            # 0.1.0 held a typical noise in place of its signal, and a rotation in the data's units.
+            sigma, gain, offset = (np.asarray(state[name]) for name in fields.LAW)
+            lags, typical, joint = state["correlation"], state["_typical"], state["_joint"]
+            units = np.expand_dims(np.where(gain != 0, 1, sigma), -2) if joint else 1
+            signal = None if typical is None else fields.signal_at(typical, sigma, gain, offset)
+            renamed = {
+                "flat": state["_flat"],
+                "typical_signal": signal,
+                "components": joint and Components(joint[0] * units, joint[1], lags),
+            }
+            state = vars(Noise(sigma, gain, offset, lags, **renamed))
         vars(self).update(state)
 
 
@@ -267,24 +294,3 @@ def unchecked(**values: PerItem) -> Noise:
 
 def with_profile(noise: Noise, profile: Array | None) -> Noise:
     return noise if profile is noise.profile else unchecked(**vars(noise) | {"profile": profile})
-
-
-def _from_first_release(state: dict[str, PerItem]) -> dict[str, object]:
-    """0.1.0 pickled a typical noise in place of its signal, and a rotation in the data's units."""
-    sigma, gain, offset = (np.asarray(state[name]) for name in fields.LAW)
-    lags, typical, components = state["correlation"], state["_typical"], None
-    if state["_joint"] is not None:
-        matrix, noise = state["_joint"]
-        components = Components(matrix * np.where(gain != 0, 1, sigma)[..., None, :], noise, lags)
-    signal = None if typical is None else fields.signal_at(typical, sigma, gain, offset)
-    return vars(
-        Noise(
-            sigma,
-            gain,
-            offset,
-            lags,
-            flat=state["_flat"],
-            typical_signal=signal,
-            components=components,
-        )
-    )

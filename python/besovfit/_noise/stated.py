@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besovfit._data import checks, passes
-from besovfit._data.arrays import Array, Shape, is_lazy
+from besovfit._data.arrays import Array, is_lazy
 from besovfit._data.coordinates import spread
 from besovfit._data.gaps import masked_as_nan
 from besovfit._data.layout import Layout
 from besovfit._data.samples import Samples
-from besovfit._noise.fields import check_levels, profile_over
+from besovfit._noise.fields import broadcasts, check_levels
 from besovfit._noise.model import Noise, unchecked, with_profile
 
 Sigma = ArrayLike | Noise | None
@@ -23,25 +23,20 @@ def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
         return None
     if isinstance(sigma, float | int):
         return unchecked(sigma=checks.noise_level(sigma))
-    layout, items, d = samples.layout, samples.items, len(samples.shape)
+    layout, is_in_memory = samples.layout, not is_lazy(samples.values)
     noise = sigma if isinstance(sigma, Noise) else _from_levels(sigma, layout)
-    if not _broadcasts(noise.shape, items):
-        raise ValueError(
-            f"sigma describes items or channels of shape {noise.shape}, and y has {items}; "
-            "pass the axes and channel_axis that it was estimated with"
-        )
+    if not noise.shape and noise.profile is None:
+        return noise
+    noise = noise.over(samples.items, tuple(layout.shape[a] for a in layout.smoothed))
     if noise.profile is None:
-        return noise.broadcast(items, d) if noise.shape else noise
-    profile = np.asarray(noise.profile) if not is_lazy(samples.values) else noise.profile
-    lead = (1,) * (len(items) - len(noise.shape) if noise.shape else 0)
-    given_shape = items + tuple(layout.shape[a] for a in layout.smoothed)
-    profile = profile_over(profile.reshape(lead + profile.shape), noise.shape, given_shape)
+        return noise
+    profile = np.asarray(noise.profile) if is_in_memory else noise.profile
     profile = spread(profile, samples.samplings, threads)
-    if not is_lazy(samples.values):
+    if is_in_memory:
         check_profile(profile, samples.values, threads)
     elif not is_lazy(profile):
         check_levels(profile, threads)
-    return with_profile(with_profile(noise, None).broadcast(items, d), profile)
+    return with_profile(noise, profile)
 
 
 def _from_levels(sigma: ArrayLike, layout: Layout) -> Noise:
@@ -49,25 +44,21 @@ def _from_levels(sigma: ArrayLike, layout: Layout) -> Noise:
     levels, shape = masked_as_nan(sigma, "sigma"), layout.shape
     if levels.dtype.kind == "c":
         raise TypeError("sigma must be real: for complex data it is that of each component")
-    if layout.has_channels and levels.shape == (shape[layout.items[-1]],):
-        levels = levels.reshape([-1 if a == layout.items[-1] else 1 for a in range(len(shape))])
-    if not _broadcasts(levels.shape, shape):
+    if layout.has_channels and levels.shape == (shape[layout.item_axes[-1]],):
+        levels = levels.reshape([-1 if a == layout.item_axes[-1] else 1 for a in range(len(shape))])
+    if not broadcasts(levels.shape, shape):
         raise ValueError(
             f"sigma is a noise level in the units of y, not a width for each axis: its shape "
             f"{levels.shape} must broadcast to that of y, {shape}"
         )
     arranged = layout.arrange(levels.reshape((1,) * (len(shape) - levels.ndim) + levels.shape))
-    lead = len(layout.items)
+    lead = len(layout.item_axes)
     if math.prod(arranged.shape[lead:]) == 1:
         each = np.asarray(arranged).reshape(arranged.shape[:lead])
         if not check_levels(each):  # only a profile can tell NaN from a mistake, by y's gaps
             return Noise(each)
-    return unchecked(sigma=1.0, profile=arranged)
-
-
-def _broadcasts(shape: Shape, target: Shape) -> bool:
-    pairs = zip(reversed(shape), reversed(target), strict=False)
-    return len(shape) <= len(target) and all(n in (1, m) for n, m in pairs)
+    ones, none = np.ones(arranged.shape[:lead]), np.zeros(arranged.shape[:lead])
+    return unchecked(sigma=ones, gain=none, offset=none, profile=arranged)
 
 
 def check_profile(profile: Array, values: Array, threads: int = 1) -> None:

@@ -19,7 +19,7 @@
 =============  ======================================================================
 """
 
-from besovfit._noise.floor import gram
+from besovfit._noise.gram import gram
 from besovfit.reference._denoise import denoise, derivative
 from besovfit.reference._paper import differences, fit, synthesis
 

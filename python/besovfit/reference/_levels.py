@@ -11,7 +11,7 @@ import numpy as np
 from besovfit._data.arrays import Array, Shape
 from besovfit._denoise import rules
 from besovfit._denoise.rules import Constants, Geometry, Orders, Stage
-from besovfit._noise.floor import gram
+from besovfit._noise.gram import gram
 from besovfit.reference._arrays import Stencil, mirrored
 
 

@@ -2,7 +2,7 @@
 
 It takes linear time, as the C++ core does. A level's coefficients are one array with
 `order` entries for each cell along each axis, so every step is a small matrix applied along
-one axis at a time. Only the threshold schedule is shared with `besovfit.fit`.
+one axis at a time. Only the levels' sizes and their thresholds are shared with `besovfit.fit`.
 """
 
 import functools
@@ -14,7 +14,7 @@ from besovfit._data.arrays import Array
 from besovfit._fit import schedule as _schedule
 from besovfit._fit.levels import paper_levels
 from besovfit._fit.model import Besov, check_parameters
-from besovfit._noise.floor import gram
+from besovfit._noise.gram import gram
 
 
 def _to_samples(length: int, side: int, order: int) -> tuple[Array, Array]:

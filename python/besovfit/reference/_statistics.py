@@ -1,4 +1,4 @@
-"""The one place where the reference calls the library: statistics of a bounded part of the data."""
+"""What the reference takes from the library's noise estimate: statistics of an excerpt."""
 
 from typing import NamedTuple
 

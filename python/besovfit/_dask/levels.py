@@ -11,7 +11,7 @@ from dask.task_spec import List, Task, TaskRef
 
 from besovfit import _core
 from besovfit._dask.graph import Blocked, Edges, Graph, Pad, Spans, boxes, edges_of, within
-from besovfit._dask.sweeps import Sweeps, Window, with_equal_layers
+from besovfit._dask.sweeps import Cutout, Sweeps, with_equal_layers
 from besovfit._data.arrays import Array, Shape
 
 # A block is at least this thick, which keeps its margins thinner than itself, and has at least
@@ -72,11 +72,13 @@ def _stored(edges: Edges, blocks: Blocks, pad: Pad | None = None) -> Blocked:
     return Blocked(edges, blocks.__getitem__, [blocks.__getitem__] * 3, pad)
 
 
-def _joined(spans: Spans, *parts: list[Array]) -> Window:
-    return Window(spans, [array for part in parts for array in part])
+def _joined(spans: Spans, *parts: list[Array]) -> Cutout:
+    return Cutout(spans, [array for part in parts for array in part])
 
 
-class Ladder:
+class Climb:
+    """For one block of the batch."""
+
     def __init__(self, graph: Graph, sweeps: Sweeps, transforms: TaskRef) -> None:
         self._graph, self._sweeps, self._transforms = graph, sweeps, transforms
         self._levels: dict[int, Blocked] = {}  # the samples of each stored level after 0
@@ -101,7 +103,7 @@ class Ladder:
             from_above = [self._levels[coarse], parents]
             for index, box in boxes(source[0].edges):
                 # Whether there are gaps is not known yet, so the margins allow for them.
-                reach = sweeps.plan.in_core.reach(fine, sweeps.inward(box), True)
+                reach = sweeps.plan.in_core.reach(fine, sweeps.inward(box))
                 spans, above = map(sweeps.outward, reach)
                 windows = self._window(source, spans), self._window(from_above, above)
                 blocks[index] = self._graph.add(

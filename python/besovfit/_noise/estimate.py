@@ -1,0 +1,30 @@
+"""The noise of a call: the whole blind estimate, or what a stated noise still needs."""
+
+import dataclasses
+
+from besovfit._noise import blind, channels
+from besovfit._noise.blind import Estimated
+from besovfit._noise.excerpt import Excerpt
+from besovfit._noise.magnitudes import with_noise
+from besovfit._noise.model import Noise, with_profile
+
+
+def estimate(excerpt: Excerpt, threads: int) -> Estimated:
+    """That of each item by itself, and then how any channels vary together."""
+    noise, magnitudes = blind.of_each_item(excerpt, threads)
+    if excerpt.has_channels:
+        components = channels.components(noise, excerpt, magnitudes[0])
+        noise = dataclasses.replace(noise, components=components)
+    return Estimated(noise, magnitudes)
+
+
+def known(stated: Noise | None, excerpt: Excerpt, threads: int) -> Estimated:
+    """What is stated, without its profile, or else the estimate; and with complete magnitudes."""
+    parts = excerpt.real_parts()
+    if stated is None:
+        noise, magnitudes = estimate(excerpt, threads)
+    else:
+        noise, magnitudes = with_profile(stated, None), [part.magnitudes(threads) for part in parts]
+    for of_part, part in zip(magnitudes, parts, strict=True):
+        with_noise(of_part, noise, part)
+    return Estimated(noise, magnitudes)
