@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from besovfit._data import checks, lazy, passes
-from besovfit._data.arrays import Array, DType, as_numeric, floating_type
+from besovfit._data.arrays import Array, DType, as_numeric, floating_type, is_lazy
 from besovfit._data.gaps import as_samples, require_finite
 from besovfit._data.lazy import is_masked
 from besovfit._data.passes import Finishing
@@ -49,7 +49,9 @@ class Output(NamedTuple):
     def checked_for_gaps(self, threads: int) -> Array:
         """The data, after a check that the result can hold their gaps. Dask's check is lazy."""
         data = self.given if self.has_mask else as_samples(self.given, threads)
-        check = functools.partial(require_no_gaps, dtype=self.dtype, threads=threads)
+        check = functools.partial(
+            require_no_gaps, dtype=self.dtype, threads=1 if is_lazy(data) else threads
+        )
         return lazy.blockwise(check, as_numeric(data, "y").dtype, data, masked=self.has_mask)
 
     def target(self, samples: Samples, profile: Array | None, threads: int) -> Array:

@@ -24,6 +24,7 @@ def fill(
         for stream in streams:
             engine.run(plan, stream, workers)
         transform.inverse(streams, block, result, workers)
+        del streams, stream  # their memory is freed before the next transform takes as much
 
 
 def smooth(
