@@ -23,7 +23,7 @@ from besovfit._denoise import engine
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise
 from besovfit._noise.excerpt import usable_profile
-from besovfit._noise.model import with_profile
+from besovfit._noise.model import for_items, with_profile
 
 
 def smooth(
@@ -44,7 +44,7 @@ def smooth(
     graph, noises = Graph(*sources, noise, sweeps), {}
     for batch, items in batches(data, d):
         with_all_channels = items[: len(items) - layout.has_channels]
-        noises[batch] = noise[with_all_channels] if noise is not None and noise.shape else noise
+        noises[batch] = None if noise is None else for_items(noise, with_all_channels)
     build = _whole_items if math.prod(data.numblocks[-d:]) == 1 else _swept
     blocks, observed = build(graph, sweeps, sources, noises)
     # Only the last block waits to hear if anything was observed, so that a look at any other block

@@ -29,7 +29,7 @@ from besovfit._denoise.plan import Plan
 from besovfit._denoise.transforms import Block, Transform, choose
 from besovfit._noise import estimate
 from besovfit._noise.excerpt import Excerpt
-from besovfit._noise.model import Noise, with_profile
+from besovfit._noise.model import Noise, for_items, with_profile
 from besovfit._noise.stated import check_profile
 
 
@@ -227,5 +227,5 @@ def _items(level: int, transforms: list[Transform], cutout: Cutout) -> Iterator[
             continue
         for noise, magnitudes in transform.noises():
             for index in np.ndindex(magnitudes.shape):
-                of_item = noise[index] if noise.shape else noise
+                of_item = for_items(noise, index)
                 yield Stream(next(layers), of_item, item_of(magnitudes, index), None)

@@ -69,7 +69,5 @@ def is_observed(array: Array) -> bool:
 
 def require_finite(array: Array, threads: int = 1, *, is_whole: bool = True) -> None:
     """Of an array in memory, whose gaps pass."""
-    if array.dtype.kind in "fc":
-        low, high, _ = passes.scan(array, threads)
-        if low == -math.inf or high == math.inf:
-            raise not_finite(array, is_whole=is_whole)
+    if array.dtype.kind in "fc" and passes.scan(array, threads).has_infinity:
+        raise not_finite(array, is_whole=is_whole)

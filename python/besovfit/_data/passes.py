@@ -37,6 +37,10 @@ class Scan(NamedTuple):
     high: float
     gaps: bool
 
+    @property
+    def has_infinity(self) -> bool:
+        return self.low == -math.inf or self.high == math.inf
+
 
 def _in_few_axes(*arrays: Array) -> Iterable[Sequence[Array]]:
     """Slices of the arrays that are not empty, and have no more axes than the core takes."""

@@ -12,7 +12,7 @@ from besovfit._data.core_axes import CoreAxes, core_axes
 from besovfit._data.output import Result
 from besovfit._data.workers import Workers
 from besovfit._denoise.plan import Plan
-from besovfit._noise import Noise
+from besovfit._noise.model import Noise, for_items
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -29,7 +29,7 @@ class Stream(NamedTuple):
     def items(self) -> Iterator["Stream"]:
         """Each item by itself, with a first axis of length 1 to its values and its result."""
         for index in np.ndindex(self.magnitudes.shape):
-            noise = self.noise[index] if self.noise.shape else self.noise
+            noise = for_items(self.noise, index)
             result = self.result and self.result._replace(values=self.result.values[index][None])
             yield Stream(self.values[index][None], noise, item_of(self.magnitudes, index), result)
 

@@ -19,7 +19,7 @@ def completed(
 ) -> Array:
     """`y`, which is not all finite, with its NaN replaced."""
     found = passes.scan(y, backend.threads)
-    if math.inf in (-found.low, found.high) or not found.gaps:
+    if found.has_infinity or not found.gaps:
         raise not_finite(y)
     if found.low > found.high:
         raise all_missing()

@@ -42,15 +42,20 @@ def _finite(value: ArrayLike, name: str) -> Array:
     return np.asarray(array).astype(np.float64)
 
 
-def with_gaps(value: ArrayLike, name: str) -> Array:
-    """Real numbers, among which None and what is masked become NaN."""
-    if isinstance(value, list) and None in np.array(value, object):
-        entries = np.array(value, object)
-        value = np.where(np.equal(entries, np.array(None)), math.nan, entries).tolist()
+def real_levels(value: ArrayLike, name: str) -> Array:
+    """With NaN for what is masked."""
     array = masked_as_nan(value, name)
     if array.dtype.kind == "c":
         raise TypeError(f"{name} must be real: for complex data it is that of each component")
     return array
+
+
+def with_gaps(value: ArrayLike, name: str) -> Array:
+    """The same, and with NaN for the None that JSON has in its place."""
+    if isinstance(value, list) and None in np.array(value, object):
+        entries = np.array(value, object)
+        value = np.where(np.equal(entries, np.array(None)), math.nan, entries).tolist()
+    return real_levels(value, name)
 
 
 def check_levels(levels: Array, threads: int = 1) -> bool:

@@ -292,5 +292,10 @@ def unchecked(**values: PerItem) -> Noise:
     return noise
 
 
+def for_items(noise: Noise, index: object) -> Noise:
+    """``noise[index]``, where a noise that has no items holds for all of them."""
+    return noise[index] if noise.shape else noise
+
+
 def with_profile(noise: Noise, profile: Array | None) -> Noise:
     return noise if profile is noise.profile else unchecked(**vars(noise) | {"profile": profile})

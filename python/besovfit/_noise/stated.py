@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 from besovfit._data import checks, passes
 from besovfit._data.arrays import Array, is_lazy
 from besovfit._data.coordinates import spread
-from besovfit._data.gaps import masked_as_nan
 from besovfit._data.layout import Layout
 from besovfit._data.samples import Samples
-from besovfit._noise.fields import broadcasts, check_levels
+from besovfit._noise.fields import broadcasts, check_levels, real_levels
 from besovfit._noise.model import Noise, unchecked, with_profile
 
 Sigma = ArrayLike | Noise | None
@@ -41,9 +40,7 @@ def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
 
 def _from_levels(sigma: ArrayLike, layout: Layout) -> Noise:
     """From a level for each item, or from a map of levels that vary within the items."""
-    levels, shape = masked_as_nan(sigma, "sigma"), layout.shape
-    if levels.dtype.kind == "c":
-        raise TypeError("sigma must be real: for complex data it is that of each component")
+    levels, shape = real_levels(sigma, "sigma"), layout.shape
     if layout.has_channels and levels.shape == (shape[layout.item_axes[-1]],):
         levels = levels.reshape([-1 if a == layout.item_axes[-1] else 1 for a in range(len(shape))])
     if not broadcasts(levels.shape, shape):
