@@ -98,6 +98,11 @@ void bind_channels(py::module_& module) {
 
 void bind_denoise(py::module_& module) {
   module.attr("largest_whole_level") = largest_whole_level;
+  py::class_<NoiseArrays>(module, "Noise", py::module_local())
+      .def(py::init<Doubles, Doubles, Doubles, Doubles, Doubles, Doubles, MaybeArray, MaybeArray,
+                    MaybeArray, MaybeArray>(),
+           py::kw_only(), "sigma"_a, "gain"_a, "offset"_a, "speckle"_a, "tails"_a, "rounding"_a,
+           "flat"_a, "correlation"_a, "field"_a, "profile"_a);
   py::enum_<BlockStep::Kind>(module, "Step", py::module_local())
       .value("coarsen", BlockStep::Kind::coarsen)
       .value("solve", BlockStep::Kind::solve)

@@ -13,8 +13,8 @@ using Doubles = py::array_t<double, py::array::forcecast>;
 
 // Python's `Noise`, for as long as a call lasts. A field has all the axes of the items, or none.
 struct NoiseArrays {
-  Doubles sigma, gain, offset;
-  MaybeArray flat, correlation, profile;
+  Doubles sigma, gain, offset, speckle, tails, rounding;
+  MaybeArray flat, correlation, field, profile;
 };
 
 // The core takes one axis of items at a time. These are the rows along the longest.
@@ -50,8 +50,12 @@ class ItemRows {
     return {.sigma = view(arrays.sigma, row, 0),
             .gain = view(arrays.gain, row, 0),
             .offset = view(arrays.offset, row, 0),
+            .speckle = view(arrays.speckle, row, 0),
+            .tails = view(arrays.tails, row, 0),
+            .rounding = view(arrays.rounding, row, 0),
             .flat = view(arrays.flat, row, 1),
             .correlation = view(arrays.correlation, row, sample_axes),
+            .field = view(arrays.field, row, sample_axes),
             .profile = view(arrays.profile, row, sample_axes)};
   }
 

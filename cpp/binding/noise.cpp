@@ -95,9 +95,6 @@ VarianceLaw variance_law(const Dense<float>& mean, const Dense<float>& probe,
 
 void bind_noise(py::module_& module) {
   module.attr("unusual_distance") = unusual_distance;
-  py::class_<NoiseArrays>(module, "Noise", py::module_local())
-      .def(py::init<Doubles, Doubles, Doubles, MaybeArray, MaybeArray, MaybeArray>(), py::kw_only(),
-           "sigma"_a, "gain"_a, "offset"_a, "flat"_a, "correlation"_a, "profile"_a);
   py::enum_<Doubt>(module, "Doubt", py::module_local())
       .value("none", Doubt::none)
       .value("coloured", Doubt::coloured)

@@ -7,11 +7,17 @@
 namespace besovfit {
 
 // Each view begins with an axis of items. A sample whose mean is x has the variance
-// (sigma * profile)^2 + max(gain * (x - offset), 0), where there is no profile beside a gain.
+// field^2 * ((sigma * profile)^2 + gain * u + (speckle * u)^2), where u is x - offset while that
+// has the gain's sign (no gain counts as positive), and otherwise zero. There is no profile beside
+// a gain or speckle.
 struct Noise {
   View sigma, gain, offset;  // a double for each item
+  View speckle;              // likewise
+  View tails;                // likewise: the excess kurtosis
+  View rounding;             // likewise: the step to which a slow signal was rounded
   View flat;                 // two for each: samples with these values have no noise. Or no data
   View correlation;          // at each lag from 0; no data if all noise is white
+  View field;                // at the centres of equal cells that tile the item; no data if it is 1
   View profile;              // over the samples; no data if it is 1
 
   double flat_value(Index item, int end) const {

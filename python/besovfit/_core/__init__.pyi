@@ -128,8 +128,12 @@ class Noise:
         sigma: _Values | float,
         gain: _Values | float,
         offset: _Values | float,
+        speckle: _Values | float,
+        tails: _Values | float,
+        rounding: _Values | float,
         flat: _Values | None,
         correlation: _Values | None,
+        field: _Values | None,
         profile: _Array | None,
     ) -> None: ...
 

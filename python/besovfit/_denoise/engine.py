@@ -52,8 +52,12 @@ def noise_in_core(noise: Noise, d: int, axes: CoreAxes | None = None) -> _core.N
         sigma=noise.sigma,
         gain=noise.gain,
         offset=noise.offset,
+        speckle=0.0,
+        tails=0.0,
+        rounding=0.0,
         flat=noise.flat,
         correlation=lags,
+        field=None,
         profile=profile,
     )
 
