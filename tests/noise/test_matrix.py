@@ -1,0 +1,55 @@
+"""A quick part of `python bench/blind` holds the floors that the whole must."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import besovfit as bf
+
+pytest.importorskip("pywt")
+pytest.importorskip("skimage")
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(Path(__file__).parents[2])
+    from bench.blind import images, matrix, noises, report, scenes, trial
+
+SMALL = [case for case in matrix.cases() if math.prod(case.shape) < 20_000]
+
+
+@pytest.fixture(scope="module")
+def scores():
+    # A stride that is prime to the length of a row meets every kind of noise.
+    return {case: trial.measure(case.trial(), case.draws()) for case in SMALL[::7]}
+
+
+def test_no_result_is_worse_than_its_input(scores):
+    assert not {case.name: score.blind for case, score in scores.items() if score.is_harmed}
+
+
+def test_noise_free_input_is_kept(scores):
+    assert not {case.name: score.change for case, score in scores.items() if score.is_changed}
+
+
+def test_blind_calls_come_near_told_ones(scores):
+    short = {case.name: score for case, score in scores.items() if score.is_short}
+    assert report.summary(scores).near_told >= trial.SHARE_NEAR_TOLD, short
+
+
+def test_white_noise_loses_little(scores):
+    assert report.summary(scores).white_loss <= trial.MOST_WHITE_LOSS
+
+
+@pytest.mark.parametrize("kind", noises.NOISES, ids=lambda kind: kind.name)
+def test_each_noise_has_the_mean_and_the_level_that_it_states(kind):
+    generator = np.random.default_rng(0)
+    made = kind.apply(scenes.picture(images.hills, (40, 40), generator))
+    truth, told = made.truth.values, made.told
+    errors = np.array([made.draw(generator) for _ in range(100)]) - truth
+    errors /= told.map(truth) if isinstance(told, bf.Noise) else told
+    assert abs(np.nanmean(errors)) < 0.05
+    assert np.nanstd(errors) == pytest.approx(1, abs=0.05)
+    if getattr(told, "correlation", None) is not None:
+        assert np.mean(errors[..., 1:] * errors[..., :-1]) == pytest.approx(
+            told.correlation[0, 1], abs=0.05
+        )
