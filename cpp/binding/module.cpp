@@ -23,7 +23,9 @@ void bind_passes(py::module_& module) {
   module.def("take_slices", take_slices, "values"_a, "sources"_a, "result"_a, "threads"_a,
              WithoutGil());
   module.def("standard_deviations", standard_deviations, "signal"_a, "sigma"_a, "gain"_a,
-             "offset"_a, "flat"_a, "result"_a, "threads"_a, WithoutGil());
+             "offset"_a, "speckle"_a, "flat"_a, "result"_a, "threads"_a, WithoutGil());
+  module.def("scale_by_field", scale_by_field, "values"_a, "field"_a, "shape"_a, "origin"_a,
+             "threads"_a, WithoutGil());
   module.def("sum_of_products", sum_of_products, "terms"_a, "finishing"_a, "result"_a, "threads"_a,
              WithoutGil());
 }

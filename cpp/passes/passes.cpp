@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "passes/field.hpp"
 #include "passes/pieces.hpp"
 
 namespace besovfit {
@@ -40,6 +41,12 @@ Scan scan_as(const View& values, const View& marks, Workers& workers) {
   for_each_piece<T>(values, workers, visit, 4 * usual_piece);  // one row may fill the cache
   for (const Scan& found : by_thread) by_thread[0].include(found);
   return by_thread[0];
+}
+
+// As std::hypot, but in a form that the compiler vectorises. NaN in `added` gives NaN.
+double in_quadrature(double level, double added) {
+  const double large = std::max(added, level), ratio = std::min(added, level) / large;
+  return added == 0 ? level : large * std::sqrt(1 + ratio * ratio);
 }
 
 }  // namespace
@@ -103,23 +110,42 @@ void take_slices(const View& values, const View& sources, const View& result, Wo
 }
 
 void standard_deviations(const View& signal, const View& sigma, const View& gain,
-                         const View& offset, const std::vector<View>& flat, const View& result,
-                         Workers& workers) {
+                         const View& offset, const View& speckle, const std::vector<View>& flat,
+                         const View& result, Workers& workers) {
   for_each_piece<double>(result, workers, [&](Piece<double>& piece, int) {
     const double *x = piece.load(signal), *slope = piece.load(gain), *start = piece.load(offset);
+    const double* const share = piece.load(speckle);
     double* const row = piece.load(sigma);
     for (Index i = 0, size = piece.size(); i < size; ++i) {
       const double above = std::max(slope[i] < 0 ? start[i] - x[i] : x[i] - start[i], 0.0);
       const double shot = std::sqrt(std::abs(slope[i])) * std::sqrt(above);
-      // As std::hypot, but in a form that the compiler vectorises.
-      const double large = std::max(shot, row[i]), ratio = std::min(shot, row[i]) / large;
-      row[i] = shot == 0 ? row[i] : large * std::sqrt(1 + ratio * ratio);
+      row[i] = in_quadrature(in_quadrature(row[i], shot), share[i] > 0 ? share[i] * above : 0);
     }
     for (const View& view : flat) {
       const double* const value = piece.load(view);
       for (Index i = 0; i < piece.size(); ++i) row[i] = x[i] == value[i] ? 0 : row[i];
     }
     piece.store(row, result);
+  });
+}
+
+void scale_by_field(const View& values, const View& field, const Extents& shape,
+                    const Extents& origin, Workers& workers) {
+  const double scale = typical_factor(field);
+  Patch<double> knots;
+  load_knots(field.expanded(0), {&scale, 1}, knots);
+  std::vector<Spans> spans;
+  for (const Index length : shape) spans.push_back({length});
+  const Window all{values.expanded(0), origin};
+  const Extents row_major = memory_order(View::of<double>(nullptr, values.shape));
+  const Tiling tiles(all.box(), pieces_of(values.shape, row_major, 16 * usual_piece).tile);
+  workers.for_each(tiles.count(), [&](Index index, int) {
+    Patch<double> variances, part;
+    average_knots(knots, spans, tiles[index], variances, part);
+    part.load(all, tiles[index]);
+    for (Index i = 0; i < part.layer_stride; ++i)
+      part.layer()[i] *= scale * std::sqrt(std::max(variances.layer()[i], 0.0));
+    convert(part.view(), all[tiles[index]]);
   });
 }
 

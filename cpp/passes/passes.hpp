@@ -37,11 +37,15 @@ void mark_gaps(const View& values, const View& marks, bool zeros_too, const View
 // -1.
 void take_slices(const View& values, const View& sources, const View& result, Workers& workers);
 
-// sqrt(sigma^2 + max(gain * (signal - offset), 0)), without squares that might not fit; and zero
-// where the signal is one of the two `flat` values.
+// The law of noise/noise.hpp, without squares that might not fit; and zero where the signal is one
+// of the two `flat` values.
 void standard_deviations(const View& signal, const View& sigma, const View& gain,
-                         const View& offset, const std::vector<View>& flat, const View& result,
-                         Workers& workers);
+                         const View& offset, const View& speckle, const std::vector<View>& flat,
+                         const View& result, Workers& workers);
+
+// Multiplies the values by one item's field. They lie from `origin` in an item of this shape.
+void scale_by_field(const View& values, const View& field, const Extents& shape,
+                    const Extents& origin, Workers& workers);
 
 // The sum of the terms, each of which is the product of its arrays.
 void sum_of_products(const std::vector<std::vector<View>>& terms, const Finishing& finishing,

@@ -1,5 +1,6 @@
 """One call of `denoise` or `derivative`: from its arguments, checked, to the pipeline's types."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from besovfit._data.request import Request, is_a
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, thread_count
 from besovfit._denoise import pipeline
-from besovfit._denoise.plan import Plan
+from besovfit._denoise.plan import OUTLIERS, Plan
 from besovfit._denoise.rules import EFFORTS
 from besovfit._noise.stated import as_noise
 
@@ -25,6 +26,8 @@ class Options(NamedTuple):
     """The arguments that labels have no say in. The others are the `Request`."""
 
     effort: str
+    strength: float
+    outliers: str
     order: int | None
     fill: bool
     clip: Clip
@@ -61,8 +64,10 @@ def _run_bare(request: Request, options: Options) -> Array:
             "out and progress do not apply to a Dask array, whose result is lazy: "
             "use its store method, and Dask's own progress bar"
         )
-    plan = _plan(samples, options.effort, options.order, request.nu)
+    plan = _plan(samples, options, request.nu)
     noise = as_noise(request.sigma, samples, threads)
+    if plan.strength == 0:
+        noise = as_noise(0.0, samples, threads)
     dtype = output.result_type(samples, options.dtype, options.out)
     finishing = Finishing(bool(options.fill), 1.0, *clip_limits(options.clip, samples.values))
     wanted = Output(dtype, finishing, options.out, request.y, request.nu is not None)
@@ -70,12 +75,18 @@ def _run_bare(request: Request, options: Options) -> Array:
     return pipeline.run(samples, noise, plan, wanted, smooth, threads, options.progress)
 
 
-def _plan(samples: Samples, effort: str, order: int | None, nu: object) -> Plan:
+def _plan(samples: Samples, options: Options, nu: object) -> Plan:
+    effort, outliers, order = options.effort, options.outliers, options.order
     if not isinstance(effort, str) or effort not in EFFORTS:
         raise ValueError(f"effort must be one of {EFFORTS}, not {effort!r}")
+    if not isinstance(outliers, str) or outliers not in OUTLIERS:
+        raise ValueError(f"outliers must be one of {OUTLIERS}, not {outliers!r}")
+    strength = checks.number(options.strength, "strength")
+    if not 0 <= strength < math.inf:
+        raise ValueError(f"strength must be finite and not negative, not {options.strength!r}")
     order = None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
     orders = () if nu is None else _derivative_orders(nu, samples.layout, order)
-    return Plan(samples.shape, effort, order, orders if any(orders) else None)
+    return Plan(samples.shape, effort, order, orders if any(orders) else None, outliers, strength)
 
 
 def _derivative_orders(nu: object, layout: Layout, order: int | None) -> Shape:

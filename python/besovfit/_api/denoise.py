@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from besovfit._api.backends import excerpt_of
@@ -40,6 +41,8 @@ class Keywords(TypedDict, total=False):
     """The keyword arguments, for the overloads."""
 
     effort: str
+    strength: float
+    outliers: str
     order: int | None
     axes: Axes
     channel_axis: Axis | None
@@ -65,6 +68,8 @@ def denoise(
     sigma: Sigmas = None,
     *,
     effort: str = "balanced",
+    strength: float = 1.0,
+    outliers: str = "keep",
     order: int | None = None,
     axes: Axes = None,
     channel_axis: Axis | None = None,
@@ -88,6 +93,12 @@ def denoise(
         finds it.
     effort : {"balanced", "fast", "best"}
         Fast takes half the time of balanced; best takes five times as long, for a little more.
+    strength : float
+        Multiplies the noise level, whether stated or found. Above 1 more is removed, and 0 returns
+        the data.
+    outliers : {"keep", "remove"}
+        What becomes of spikes, hot pixels and cosmic rays. Peaks whose standard deviation is a
+        sample or more, edges and long lines are not outliers.
     order : int, optional
         Polynomials of degree below this, from 1 to 8, come back unchanged. By default cubics do.
         Near edges the data lower the order by themselves.
@@ -122,7 +133,7 @@ def denoise(
     >>> bool(np.std(bf.denoise(y) - clean) < 0.02)
     True
     """
-    options = Options(effort, order, fill, clip, dtype, out, threads, progress)
+    options = Options(effort, strength, outliers, order, fill, clip, dtype, out, threads, progress)
     return run(Request(y, sigma, axes, channel_axis), options)
 
 
@@ -157,6 +168,8 @@ def derivative(
     sigma: Sigmas = None,
     *,
     effort: str = "balanced",
+    strength: float = 1.0,
+    outliers: str = "keep",
     order: int | None = None,
     axes: Axes = None,
     channel_axis: Axis | None = None,
@@ -178,6 +191,8 @@ def derivative(
         change their step smoothly, or lack rows, which count as gaps. Times count in seconds.
     order : int, optional
         Must be above ``sum(nu)``, as the default is.
+    outliers : {"keep", "remove"}
+        A derivative never rests on a lone sample. "remove" also leaves out pairs and short tracks.
 
     The other parameters are those of `denoise`.
 
@@ -192,18 +207,30 @@ def derivative(
     if nu is None:
         raise TypeError("nu must be an integer, or one for each axis, not None")
     checks.refuse_spacing_as_nu(nu)
-    options = Options(effort, order, fill, clip, dtype, out, threads, progress)
+    options = Options(effort, strength, outliers, order, fill, clip, dtype, out, threads, progress)
     return run(Request(y, sigma, axes, channel_axis, nu, spacing), options)
 
 
 def estimate_noise(
-    y: ArrayLike, *, axes: Axes = None, channel_axis: Axis | None = None, threads: int | None = None
+    y: ArrayLike,
+    *,
+    axes: Axes = None,
+    channel_axis: Axis | None = None,
+    correlated: bool | None = None,
+    threads: int | None = None,
 ) -> Noise:
     """Find the noise in `y`, blind: its level, growth with the signal and spatial correlation.
 
     Each channel and each item of a batch gets its own. Zeroed, saturated and missing areas are
     ignored. A richer model than one white level is adopted only where the data clearly show it.
-    The parameters are those of `denoise`.
+
+    Parameters
+    ----------
+    correlated : bool, optional
+        None decides from the data. False takes the noise for white. True says that it is
+        correlated, so the floor of variation that all parts share is taken for noise.
+
+    The other parameters are those of `denoise`.
 
     Examples
     --------
@@ -212,7 +239,9 @@ def estimate_noise(
     >>> round(bf.estimate_noise(y).sigma)
     5
     """
-    threads = thread_count(threads)
+    if correlated is not None and not isinstance(correlated, bool | np.bool_):
+        raise TypeError(f"correlated must be None, True or False, not {correlated!r}")
+    threads, correlated = thread_count(threads), None if correlated is None else bool(correlated)
     samples = Samples.of(labels.bare(Request(y, None, axes, channel_axis)), threads)
-    found = estimate(excerpt_of(samples, threads), threads)
+    found = estimate(excerpt_of(samples, threads), threads, correlated)
     return dataclasses.replace(found.noise, item_axes=samples.layout.item_axes)

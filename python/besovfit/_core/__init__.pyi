@@ -113,9 +113,13 @@ def standard_deviations(
     sigma: _Array,
     gain: _Array,
     offset: _Array,
+    speckle: _Array,
     flat: _Arrays,
     result: _Array,
     threads: int,
+) -> None: ...
+def scale_by_field(
+    values: _Array, field: _Array, shape: Sequence[int], origin: Sequence[int], threads: int
 ) -> None: ...
 def sum_of_products(
     terms: Sequence[_Arrays], finishing: Finishing, result: _Array, threads: int

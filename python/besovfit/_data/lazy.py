@@ -6,13 +6,26 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit._data.arrays import Array, DType, is_lazy
+from besovfit._data.arrays import Array, DType, Shape, is_lazy
 
 
 def is_masked(y: object) -> bool:
     """Whether this is a masked array, or a Dask array of them."""
     array = sys.modules["dask.array"].utils.meta_from_array(y) if is_lazy(y) else y
     return isinstance(array, np.ma.MaskedArray)
+
+
+def with_origins(function: Callable[[Array, Shape], Array], array: Array) -> Array:
+    """Applies a function to an array or to each chunk, and the index at which that begins."""
+    if not is_lazy(array):
+        return function(array, (0,) * array.ndim)
+
+    def on_chunk(chunk: Array, block_info: list[dict[str, list[Shape]]]) -> Array:
+        return function(chunk, tuple(start for start, _ in block_info[0]["array-location"]))
+
+    meta = np.empty((0,) * array.ndim, array.dtype)
+    result: Array = sys.modules["dask.array"].map_blocks(on_chunk, array, meta=meta)
+    return result
 
 
 def blockwise(

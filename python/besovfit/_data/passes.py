@@ -120,17 +120,30 @@ def take(values: Array, sources: Array, axis: int, threads: int = 1) -> Array:
     return result
 
 
-def standard_deviations(
-    signal: Array, sigma: Array, gain: Array, offset: Array, *flat: Array, threads: int = 1
-) -> Array:
-    """``sqrt(sigma**2 + max(gain * (signal - offset), 0))``, or zero at a flat value."""
+def standard_deviations(signal: Array, *law: Array, threads: int = 1) -> Array:
+    """The law is a noise's sigma, gain, offset and speckle, and then any flat values."""
 
     def fill(threads: int, result: Array, signal: Array, *law: Array) -> None:
-        sigma, gain, offset, *flat = law
-        _core.standard_deviations(signal, sigma, gain, offset, flat, result, threads)
+        sigma, gain, offset, speckle, *flat = law
+        _core.standard_deviations(signal, sigma, gain, offset, speckle, flat, result, threads)
 
-    arrays = signal, sigma, gain, offset, *flat
-    return _made_by(fill, np.dtype(np.float64), *arrays, threads=threads)
+    return _made_by(fill, np.dtype(np.float64), signal, *law, threads=threads)
+
+
+def times_field(levels: Array, field: Array, lead: int, threads: int = 1) -> Array:
+    """Both have `lead` axes of items first. Levels that are in memory are overwritten."""
+    shape, in_chunks = levels.shape[lead:], is_lazy(levels)
+
+    def scaled(part: Array, origin: tuple[int, ...]) -> Array:
+        part = part.copy() if in_chunks else part
+        for item in np.ndindex(part.shape[:lead]):
+            knots = field[tuple(i + start for i, start in zip(item, origin, strict=False))]
+            _core.scale_by_field(
+                part[item], knots, shape, origin[lead:], 1 if in_chunks else threads
+            )
+        return part
+
+    return lazy.with_origins(scaled, levels)
 
 
 def sum_of_products(

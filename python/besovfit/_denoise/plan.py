@@ -8,6 +8,8 @@ from besovfit._data.arrays import Shape
 from besovfit._data.core_axes import core_axes
 from besovfit._denoise import rules
 
+OUTLIERS = ("keep", "remove")
+
 
 class Plan(NamedTuple):
     """A small value that can be hashed and pickled. The core's form of it is made once and kept."""
@@ -16,10 +18,12 @@ class Plan(NamedTuple):
     effort: str
     order: int | None = None
     nu: Shape | None = None  # the derivative's order along each axis, if one is wanted
+    outliers: str = "keep"
+    strength: float = 1.0  # the factor on the noise of every stream
 
     @property
     def in_core(self) -> _core.Plan:
-        return _in_core(self)
+        return _in_core(self if self.strength == 1 else self._replace(strength=1.0))
 
 
 @functools.cache

@@ -20,7 +20,7 @@ def white_sigma(y: Array, sigma: Sigma, backend: Backend) -> float:
     if sigma is None:
         excerpt = backend.excerpt(y)
         noise, magnitudes = blind.of_each_item(excerpt, backend.threads, white=True)
-        if not noise.gain:
+        if not noise.follows_signal:
             return float(noise.sigma)
         return float(root_mean_square(levels_at_samples(noise, excerpt, magnitudes[0]["range"])))
     if isinstance(sigma, Noise):
@@ -40,10 +40,12 @@ def _equivalent_sigma(noise: Noise, y: Array, backend: Backend) -> float:
     sigma = float(noise.sigma)
     if noise.profile is not None:
         sigma *= max(passes.scan(noise.profile, backend.threads).high, 0)
-    if noise.gain:
+    if noise.follows_signal:
         excerpt = backend.excerpt(y.real)
         sigmas = levels_at_samples(noise, excerpt, excerpt.magnitudes()["range"])
         sigma = float(np.fmax.reduce(sigmas, initial=sigma))
+    if noise.field is not None:
+        sigma *= float(noise.field.max())
     lags = noise.lags((), y.ndim)
     if lags is None:
         return sigma

@@ -9,7 +9,7 @@ from besovfit._noise.magnitudes import with_noise
 from besovfit._noise.model import Noise, with_profile
 
 
-def estimate(excerpt: Excerpt, threads: int) -> Estimated:
+def estimate(excerpt: Excerpt, threads: int, correlated: bool | None = None) -> Estimated:
     """That of each item by itself, and then how any channels vary together."""
     noise, magnitudes = blind.of_each_item(excerpt, threads)
     if excerpt.has_channels:

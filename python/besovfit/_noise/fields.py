@@ -13,8 +13,10 @@ from besovfit._data.arrays import Array, Shape, as_numeric, is_lazy
 from besovfit._data.gaps import masked_as_nan
 
 LAW = "sigma", "gain", "offset"
+# The fields that always hold one number for each item.
+NUMBERS = (*LAW, "speckle", "tails", "rounding")
 # The fields whose axes begin with those of the items.
-PER_ITEM = (*LAW, "profile", "flat", "typical_signal")
+PER_ITEM = (*NUMBERS, "field", "profile", "flat", "typical_signal")
 
 
 class Law(NamedTuple):
@@ -73,14 +75,23 @@ def _for_items(array: Array, name: str, items: Shape, inner: Shape = ()) -> Arra
         raise ValueError(f"{name} must have the shape {items + inner}, not {array.shape}") from None
 
 
-def _law(values: Mapping[str, ArrayLike]) -> dict[str, Array]:
-    law = [_finite(values[name], name) for name in LAW]
-    if (law[0] < 0).any():
-        raise ValueError(f"sigma must not be negative, not {values['sigma']!r}")
+def _not_negative(value: ArrayLike, name: str) -> Array:
+    array = _finite(value, name)
+    if (array < 0).any():
+        raise ValueError(f"{name} must not be negative, not {value!r}")
+    return array
+
+
+def _numbers(values: Mapping[str, ArrayLike]) -> dict[str, Array]:
+    signed = "gain", "offset"
+    arrays = [
+        (_finite if name in signed else _not_negative)(values[name], name) for name in NUMBERS
+    ]
     try:
-        return dict(zip(LAW, map(np.array, np.broadcast_arrays(*law)), strict=True))
+        return dict(zip(NUMBERS, map(np.array, np.broadcast_arrays(*arrays)), strict=True))
     except ValueError:
-        raise ValueError("sigma, gain and offset must have one shape, or be numbers") from None
+        names = ", ".join(NUMBERS[:-1])
+        raise ValueError(f"{names} and {NUMBERS[-1]} must have one shape, or be numbers") from None
 
 
 def _correlation(value: ArrayLike) -> Array:
@@ -90,29 +101,37 @@ def _correlation(value: ArrayLike) -> Array:
     return lags
 
 
-def _profile(value: ArrayLike, items: Shape, gain: Array) -> Array:
+def _over_samples(array: Array, name: str, items: Shape) -> Array:
+    if array.ndim <= len(items) or not array.size:
+        raise ValueError(f"{name} needs the axes of sigma, {items}, and then the smoothed ones")
+    return _for_items(array, name, items, array.shape[len(items) :])
+
+
+def _profile(value: ArrayLike, items: Shape, follows_signal: bool) -> Array:
     profile = with_gaps(value, "profile")
-    if gain.any():
-        raise ValueError("a profile cannot stand beside a gain: put the gain's share into it")
-    if profile.ndim <= len(items):
-        raise ValueError(f"profile needs the axes of sigma, {items}, and then the smoothed ones")
+    if follows_signal:
+        raise ValueError("a profile cannot stand beside a gain or speckle: put their share into it")
+    spelt_out = _over_samples(profile, "profile", items)
     if not is_lazy(profile):
         check_levels(profile)
-    return _for_items(profile, "profile", items, profile.shape[len(items) :])
+    return spelt_out
 
 
 def checked(values: Mapping[str, Any]) -> dict[str, object]:
     """What a user stated, in the types that a Noise holds. A field that says nothing is None."""
-    arrays = _law(values)
-    items, gain = arrays["sigma"].shape, arrays["gain"]
+    arrays = _numbers(values)
+    items = arrays["sigma"].shape
+    follows_signal = bool(arrays["gain"].any() or arrays["speckle"].any())
+    if (value := values["field"]) is not None:
+        arrays["field"] = _over_samples(_not_negative(value, "field"), "field", items)
     if (value := values["correlation"]) is not None:
         arrays["correlation"] = _correlation(value)
     if (value := values["profile"]) is not None:
-        arrays["profile"] = _profile(value, items, gain)
+        arrays["profile"] = _profile(value, items, follows_signal)
     if (value := values["flat"]) is not None:
         flat = _for_items(with_gaps(value, "flat"), "flat", items, (2,)).astype(np.float64)
         arrays |= {} if np.isnan(flat).all() else {"flat": flat}
-    if (value := values["typical_signal"]) is not None and gain.any():
+    if (value := values["typical_signal"]) is not None and follows_signal:
         signal = _finite(value, "typical_signal")
         arrays["typical_signal"] = _for_items(signal, "typical_signal", items)
     result: dict[str, object] = dict.fromkeys((*PER_ITEM, "item_axes"))

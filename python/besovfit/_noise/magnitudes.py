@@ -56,29 +56,34 @@ def root_mean_square(levels: Array) -> Array:
     return np.asarray(np.hypot.reduce(np.nan_to_num(levels)) / np.sqrt(np.maximum(count, 1)))
 
 
-def _typical_of_profile(levels: Array, least: Array) -> Array:
+def _tenths_up(levels: Array, tenths: int) -> Array:
+    """Among the positive levels along the last axis, or zero if there are none."""
     positive = np.count_nonzero(levels > 0, axis=-1)[..., None]
     ascending = np.sort(np.where(levels > 0, levels, math.inf))
-    low, high = (
-        np.take_along_axis(ascending, positive * tenths // 10, -1)[..., 0]
-        for tenths in (LOW_TENTHS, HIGH_TENTHS)
-    )
-    return np.where(positive[..., 0] > 0, np.maximum(low, LEAST_SHARE_OF_HIGH * high), least)
+    return np.where(positive, np.take_along_axis(ascending, positive * tenths // 10, -1), 0)[..., 0]
+
+
+def _typical_of_profile(levels: Array, least: Array) -> Array:
+    low, high = _tenths_up(levels, LOW_TENTHS), _tenths_up(levels, HIGH_TENTHS)
+    return np.where(low > 0, np.maximum(low, LEAST_SHARE_OF_HIGH * high), least)
 
 
 def typical_noise(noise: Noise, excerpt: Excerpt, ranges: Array) -> Array | float:
-    """A standard deviation for each item, or one for all."""
+    """A standard deviation for each item, or one for all, before any field."""
     sigma: Array | float = noise.sigma
     if excerpt.profile is not None:
         levels = excerpt.profile.scattered() * np.expand_dims(sigma, -1)
         return _typical_of_profile(levels, negligible(excerpt, ranges))
-    if not np.count_nonzero(noise.gain):
+    if not noise.follows_signal:
         return sigma
     if noise.typical_signal is None:
-        found = root_mean_square(levels_at_samples(noise, excerpt, ranges))
+        levels = levels_at_samples(noise, excerpt, ranges)
+        found = root_mean_square(levels)
+        if np.count_nonzero(noise.speckle):  # which may span decades, so the median stands for it
+            found = np.where(noise.speckle, _tenths_up(np.moveaxis(levels, 0, -1), 5), found)
     else:
         found = noise.std(noise.typical_signal)
-    found = np.where(noise.gain, found, sigma)
+    found = np.where(np.logical_or(noise.gain, noise.speckle), found, sigma)
     return np.asarray(np.where(found > 0, found, np.maximum(sigma, np.abs(noise.gain))))
 
 
@@ -86,7 +91,7 @@ def with_noise(magnitudes: Array, noise: Noise, excerpt: Excerpt) -> Array:
     """Completes, in place, magnitudes that have only the range."""
     ranges = magnitudes["range"]
     magnitudes["noise"] = typical = typical_noise(noise, excerpt, ranges)
-    if np.count_nonzero(noise.gain):
+    if noise.follows_signal:
         magnitudes["signal"] = signal_at(np.asarray(typical), noise.sigma, noise.gain, noise.offset)
     if np.count_nonzero(magnitudes["noise"]) < magnitudes.size:
         magnitudes["negligible"] = negligible(excerpt, ranges)

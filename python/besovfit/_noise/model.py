@@ -22,6 +22,7 @@ PerItem: TypeAlias = Any
 
 # Longer correlations are slower to use, and are signal as far as a leaf can tell.
 MAX_LAGS = 256
+_SINGLE_NUMBERS = frozenset((*fields.NUMBERS, "typical_signal"))
 
 
 class Components(NamedTuple):
@@ -39,8 +40,10 @@ class Components(NamedTuple):
 class Noise(NoiseModel):
     """The noise in an array. `estimate_noise` finds one, and any ``sigma=`` accepts one.
 
-    A sample whose mean is x has the variance ``sigma**2 + max(gain * (x - offset), 0)``. For a
-    camera, `sigma` is the read noise, `gain` the counts per photon and `offset` the dark level.
+    A sample whose mean is x has the variance ``sigma**2 + gain * u + (speckle * u)**2``. Here u is
+    ``x - offset`` while that has the sign of `gain` (or without one, is positive), and otherwise 0.
+    For a camera, `sigma` is the read noise, `gain` the counts per photon and `offset` the dark
+    level.
 
     Parameters
     ----------
@@ -50,14 +53,24 @@ class Noise(NoiseModel):
         The correlation between samples at each distance, starting with 1 at distance 0. Either
         one list, which holds along every axis, or an array with an axis for each smoothed axis,
         after any axes that `sigma` has.
+    speckle : float or array_like
+        The share of the signal that is noise: ``Noise(0, speckle=0.5)`` is purely multiplicative.
+    tails : float or array_like
+        The excess kurtosis: 0 for Gaussian noise, and 3 for Laplace's. It does not change `std`.
+    rounding : float or array_like
+        The step to which a slow signal was rounded, which leaves a staircase. `sigma` includes the
+        error's white share, about ``rounding / sqrt(12)``.
+    field : array_like, optional
+        A smooth factor on the whole standard deviation, with axes as `profile` has. It is given at
+        the centres of equal cells that tile the array, and its square is interpolated linearly.
     profile : array_like, optional
         The factor on `sigma` at each sample: an axis for each smoothed axis, after any axes that
-        `sigma` has. It cannot stand beside a gain.
+        `sigma` has. It cannot stand beside a gain or speckle.
     flat : array_like, optional
         Two values for each item, or NaN. Samples with exactly such a value are zeroed or
         saturated, and have no noise.
     typical_signal : float or array_like, optional
-        With a gain, the signal whose noise counts as usual. By default the data tell.
+        With a gain or speckle, the signal whose noise counts as usual. By default the data tell.
     components : optional
         How `estimate_noise` found the channels to vary together: their `rotation`, and the `noise`
         of the rotated channels. By default the data tell. Editing `correlation` drops it.
@@ -77,6 +90,10 @@ class Noise(NoiseModel):
     offset: PerItem = 0.0
     correlation: PerItem = None
     _: KW_ONLY
+    speckle: PerItem = 0.0
+    tails: PerItem = 0.0
+    rounding: PerItem = 0.0
+    field: Array | None = None
     profile: Array | None = None
     flat: Array | None = None
     typical_signal: PerItem = None
@@ -97,12 +114,19 @@ class Noise(NoiseModel):
         """That of the batch and channels described; empty for one array."""
         return () if isinstance(self.sigma, float) else tuple(self.sigma.shape)
 
+    @property
+    def follows_signal(self) -> bool:
+        """Whether the level of any item does, by a gain or speckle."""
+        if isinstance(self.sigma, float):
+            return bool(self.gain or self.speckle)
+        return bool(np.count_nonzero(self.gain) or np.count_nonzero(self.speckle))
+
     def std(self, signal: ArrayLike) -> PerItem:
-        """The standard deviation of samples whose mean is `signal`, leaving any profile aside."""
+        """The standard deviation of samples whose mean is `signal`, before any field or profile."""
         means = np.asarray(as_numeric(signal, "signal"))
         if self.shape:
             means = np.broadcast_to(means, np.broadcast_shapes(means.shape, self.shape))
-        law = map(np.asarray, (self.sigma, self.gain, self.offset))
+        law = map(np.asarray, (self.sigma, self.gain, self.offset, self.speckle))
         return passes.standard_deviations(means, *law)[()]
 
     def map(
@@ -133,9 +157,11 @@ class Noise(NoiseModel):
         white = unchecked(**vars(self) | {"correlation": None, "components": None})
         noise = white.over(signal.shape[:lead], signal.shape[lead:])
         flat = [] if noise.flat is None else [noise.flat[..., 0], noise.flat[..., 1]]
-        law = noise.sigma, noise.gain, noise.offset, *flat
+        law = noise.sigma, noise.gain, noise.offset, noise.speckle, *flat
         per_item = (np.expand_dims(field, tuple(range(lead, signal.ndim))) for field in law)
         result = passes.standard_deviations(signal, *per_item, threads=threads)
+        if noise.field is not None:
+            result = passes.times_field(result, noise.field, lead, threads)
         if noise.profile is not None:
             product = [[result, noise.profile]]
             result = passes.sum_of_products(product, passes.Finishing(), result.dtype, threads)
@@ -184,7 +210,8 @@ class Noise(NoiseModel):
         return hash(tuple(np.ravel(self.sigma).tolist()))
 
     def __float__(self) -> float:
-        if self.shape or self.gain or self.correlation is not None or self.profile is not None:
+        arrays = self.correlation, self.field, self.profile
+        if self.shape or self.follows_signal or any(each is not None for each in arrays):
             raise ValueError(f"one sigma does not describe this noise. {self}")
         return float(self.sigma)
 
@@ -226,6 +253,8 @@ class Noise(NoiseModel):
 
     def broadcast(self, items: Shape, d: int) -> "Noise":
         """The same, with every field spelt out for each of these items of `d` axes."""
+        if self.field is not None and self.field.ndim != len(self.shape) + d:
+            raise ValueError(f"a field of shape {self.field.shape} does not suit {d} smoothed axes")
         parts = {
             name: fields.for_more_items(value, self.shape, items)
             for name in fields.PER_ITEM
@@ -262,8 +291,7 @@ class Noise(NoiseModel):
         return words.of_items(self.sigma, lambda index: self[index]._in_words(), is_joint)
 
     def _in_words(self) -> str:
-        law = self.sigma, self.gain, self.offset
-        return words.of_one(*law, self.correlation, self.flat, self.profile is not None)
+        return words.of_one(words.OneItem._make(getattr(self, n) for n in words.OneItem._fields))
 
     def __setstate__(self, state: dict[str, PerItem]) -> None:
         if "_flat" in state:
@@ -278,7 +306,7 @@ class Noise(NoiseModel):
                 "components": joint and Components(joint[0] * units, joint[1], lags),
             }
             state = vars(Noise(sigma, gain, offset, lags, **renamed))
-        vars(self).update(state)
+        vars(self).update(vars(unchecked(**state)))
 
 
 def unchecked(**values: PerItem) -> Noise:
@@ -286,9 +314,11 @@ def unchecked(**values: PerItem) -> Noise:
     noise = object.__new__(Noise)
     vars(noise).update(values)
     if not getattr(values["sigma"], "ndim", 0):
-        for name in "sigma", "gain", "offset", "typical_signal":
-            if (value := values.get(name)) is not None:
+        for name in values.keys() & _SINGLE_NUMBERS:
+            if (value := values[name]) is not None:
                 vars(noise)[name] = float(value)
+    elif missing := [name for name in fields.NUMBERS if name not in values]:
+        vars(noise).update(dict.fromkeys(missing, np.zeros(values["sigma"].shape)))
     return noise
 
 

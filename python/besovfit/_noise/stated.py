@@ -24,7 +24,7 @@ def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
         return unchecked(sigma=checks.noise_level(sigma))
     layout, is_in_memory = samples.layout, not is_lazy(samples.values)
     noise = sigma if isinstance(sigma, Noise) else _from_levels(sigma, layout)
-    if not noise.shape and noise.profile is None:
+    if not noise.shape and noise.profile is None and noise.field is None:
         return noise
     noise = noise.over(samples.items, tuple(layout.shape[a] for a in layout.smoothed))
     if noise.profile is None:
@@ -54,8 +54,7 @@ def _from_levels(sigma: ArrayLike, layout: Layout) -> Noise:
         each = np.asarray(arranged).reshape(arranged.shape[:lead])
         if not check_levels(each):  # only a profile can tell NaN from a mistake, by y's gaps
             return Noise(each)
-    ones, none = np.ones(arranged.shape[:lead]), np.zeros(arranged.shape[:lead])
-    return unchecked(sigma=ones, gain=none, offset=none, profile=arranged)
+    return unchecked(sigma=np.ones(arranged.shape[:lead]), profile=arranged)
 
 
 def check_profile(profile: Array, values: Array, threads: int = 1) -> None:

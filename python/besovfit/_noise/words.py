@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,25 @@ from besovfit._data.arrays import Array, Shape
 
 MOST_ITEMS = 6  # that are described one by one
 LINE_LENGTH = 90
+NONE_FOUND = (
+    "The noise level is zero, or none could be found, so nothing is removed. A blind estimate "
+    "needs about 10 samples, and noise that can be told from the signal."
+)
+
+
+class OneItem(NamedTuple):
+    """The fields of a `Noise` that are put into words."""
+
+    sigma: float
+    gain: float
+    offset: float
+    speckle: float
+    tails: float
+    rounding: float
+    correlation: Array | None
+    field: Array | None
+    profile: Array | None
+    flat: Array | None
 
 
 def wrapped(text: str, indent: str = "") -> str:
@@ -20,27 +40,44 @@ def wrapped(text: str, indent: str = "") -> str:
 def _of_neighbours(lags: Array) -> str:
     steps = np.eye(lags.ndim, dtype=int)
     nearest = [lags[tuple(step)] if n > 1 else 0 for step, n in zip(steps, lags.shape, strict=True)]
-    text = f". Neighbours have a correlation of {', '.join(f'{c:.2f}' for c in nearest)}"
+    text = f"Neighbours have a correlation of {', '.join(f'{c:.2f}' for c in nearest)}"
     return text + (" along the axes" if lags.ndim > 1 else "")
 
 
-def of_one(
-    sigma: float, gain: float, offset: float, lags: Array | None, flat: Array | None, varies: bool
-) -> str:
-    if sigma == 0 and gain == 0:
-        return "No noise."
-    text = f"{'White' if lags is None else 'Correlated'} noise of standard deviation {sigma:.3g}"
-    if varies:
+def _of_level(noise: OneItem) -> str:
+    colour, side = "White" if noise.correlation is None else "Correlated", "above"
+    text = f"{colour} noise of standard deviation {noise.sigma:.3g}"
+    if noise.profile is not None:
         text += " times a profile over the samples"
-    if gain:
+    if noise.gain or noise.speckle:
+        text += f" at a signal of {noise.offset:.4g}"
+    if noise.gain:
+        side = "above" if noise.gain > 0 else "below"
         text += (
-            f" at a signal of {offset:.4g}, whose variance grows by {abs(gain):.3g} "
-            f"for each unit of signal {'above' if gain > 0 else 'below'} that"
+            f", whose variance grows by {abs(noise.gain):.3g} for each unit of signal {side} that"
         )
-    if lags is not None:
-        text += _of_neighbours(lags)
-    values = [] if flat is None else [f"{value:.6g}" for value in flat if not np.isnan(value)]
-    return text + (f". Areas at exactly {' or '.join(values)} have none." if values else ".")
+    if noise.speckle:
+        text += f", with speckle of {100 * noise.speckle:.3g}% of the signal {side} that"
+    return text
+
+
+def of_one(noise: OneItem) -> str:
+    if not (noise.sigma or noise.gain or noise.speckle):
+        return NONE_FOUND
+    sentences = [_of_level(noise)]
+    if noise.field is not None and (noise.field != 1).any():
+        low, high = noise.field.min(), noise.field.max()
+        sentences.append(f"From place to place it is {low:.3g} to {high:.3g} times that")
+    if noise.correlation is not None:
+        sentences.append(_of_neighbours(noise.correlation))
+    if noise.tails:
+        sentences.append(f"It has heavy tails, with an excess kurtosis of {noise.tails:.2g}")
+    if noise.rounding:
+        sentences.append(f"The signal is slow, and was rounded to steps of {noise.rounding:.3g}")
+    flat = [] if noise.flat is None else [f"{x:.6g}" for x in noise.flat if not np.isnan(x)]
+    if flat:
+        sentences.append(f"Areas at exactly {' or '.join(flat)} have none")
+    return ". ".join(sentences) + "."
 
 
 def of_items(sigma: Array, describe: Callable[[Shape], str], is_joint: bool) -> str:
