@@ -110,6 +110,11 @@ struct Box {
     box.set(axis, range);
     return box;
   }
+  bool contains(const Extents& position) const {
+    for (int a = 0; a < rank(); ++a)
+      if (position[a] < begin[a] || position[a] >= end(a)) return false;
+    return true;
+  }
   // The smallest box that holds both.
   Box hull(const Box& other) const {
     Box box = *this;

@@ -8,8 +8,9 @@ namespace {
 
 // The arrays' axes are the items', which `magnitudes` has alone, and then the plan's.
 void denoise_items(const Plan& plan, const py::array& samples, const NoiseArrays& noise,
-                   const py::array& magnitudes, const py::array& result, const Finishing& finishing,
-                   bool single_precision, int threads, const py::object& progress) {
+                   const py::array& magnitudes, double strength, const py::array& result,
+                   const Finishing& finishing, bool single_precision, int threads,
+                   const py::object& progress) {
   const ItemRows rows(magnitudes);
   const int axes = plan.axes();
   for (Index row = 0; row < rows.count(); ++row) {
@@ -17,6 +18,7 @@ void denoise_items(const Plan& plan, const py::array& samples, const NoiseArrays
                       .result = rows.view(result, row, axes),
                       .noise = rows.noise(noise, row, axes),
                       .magnitudes = rows.records<Magnitudes>(magnitudes, row),
+                      .strength = strength,
                       .single_precision = single_precision,
                       .finishing = finishing};
     with_progress(
@@ -26,9 +28,10 @@ void denoise_items(const Plan& plan, const py::array& samples, const NoiseArrays
 }
 
 double step_block(const Plan& plan, BlockStep::Kind kind, int level, const Window& samples,
-                  const NoiseArrays& noise, const py::array& magnitudes, const Window& target,
-                  const Finishing& finishing, bool single_precision, bool weighted,
-                  const Window* coarse_samples, const Window* coarse_result, double datum) {
+                  const NoiseArrays& noise, const py::array& magnitudes, double strength,
+                  const Window& target, const Finishing& finishing, bool single_precision,
+                  bool weighted, const Window* coarse_samples, const Window* coarse_result,
+                  double datum) {
   const Sweep sweep{.fine = level,
                     .coarse = plan.ladder().next_stored(level),
                     .samples = samples,
@@ -40,6 +43,7 @@ double step_block(const Plan& plan, BlockStep::Kind kind, int level, const Windo
                     .result = {},
                     .noise = item.noise(noise, 0, plan.axes()),
                     .magnitudes = item.records<Magnitudes>(magnitudes, 0),
+                    .strength = strength,
                     .single_precision = single_precision,
                     .finishing = finishing};
   Workers workers = python_workers(1);
@@ -81,9 +85,9 @@ void rotate_back(const ChannelMap& map, const Denoised& denoised, const NoiseArr
 void bind_channels(py::module_& module) {
   using Numbers = std::vector<double>;
   py::class_<Denoised>(module, "Denoised", py::module_local())
-      .def(py::init<View, View, View, bool, double>(), py::kw_only(), "components"_a, "alone"_a,
-           "samples"_a, "is_derivative"_a, "farthest_move"_a, py::keep_alive<1, 2>(),
-           py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
+      .def(py::init<View, View, View, bool, bool, double>(), py::kw_only(), "components"_a,
+           "alone"_a, "samples"_a, "is_derivative"_a, "removes_outliers"_a, "farthest_move"_a,
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
   py::class_<ChannelMap>(module, "ChannelMap", py::module_local())
       .def(py::init<Numbers, Numbers, Numbers>(), py::kw_only(), "gains"_a, "zeros"_a, "matrix"_a)
       .def("to_components", rotate, py::kw_only(), "samples"_a, "components"_a,
@@ -108,12 +112,12 @@ void bind_denoise(py::module_& module) {
       .value("solve", BlockStep::Kind::solve)
       .value("finish", BlockStep::Kind::finish);
   module.def("denoise", denoise_items, "plan"_a, py::kw_only(), "samples"_a, "noise"_a,
-             "magnitudes"_a, "result"_a, "finishing"_a, "single_precision"_a, "threads"_a,
-             "progress"_a);
+             "magnitudes"_a, "strength"_a, "result"_a, "finishing"_a, "single_precision"_a,
+             "threads"_a, "progress"_a);
   module.def("denoise_block", step_block, "plan"_a, py::kw_only(), "step"_a, "level"_a, "samples"_a,
-             "noise"_a, "magnitudes"_a, "target"_a, "finishing"_a, "single_precision"_a,
-             "weighted"_a, "coarse_samples"_a = py::none(), "coarse_result"_a = py::none(),
-             "datum"_a = 0.0);
+             "noise"_a, "magnitudes"_a, "strength"_a, "target"_a, "finishing"_a,
+             "single_precision"_a, "weighted"_a, "coarse_samples"_a = py::none(),
+             "coarse_result"_a = py::none(), "datum"_a = 0.0);
   bind_channels(module);
 }
 

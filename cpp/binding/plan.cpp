@@ -25,9 +25,10 @@ ShrinkStage make_stage(RuleKind kind, const Extents& leaf, const std::vector<Ext
 
 std::unique_ptr<Plan> make_plan(const Extents& shape, const Geometry& geometry,
                                 const Constants& constants, const Stages& stages,
-                                const Stages& small_stages, const Extents& derivative) {
+                                const Stages& small_stages, const Extents& derivative,
+                                bool removes_outliers) {
   return std::make_unique<Plan>(Ladder(shape, geometry, derivative), constants, stages,
-                                small_stages);
+                                small_stages, removes_outliers);
 }
 
 // The shapes of the levels that are held whole, by level.
@@ -43,12 +44,13 @@ std::map<int, Extents> stored_levels(const Plan& plan) {
 Box covered_by(const Plan& plan, int fine, Box box) {
   for (int level = plan.ladder().next_stored(fine) - 1; level >= fine; --level)
     box = plan.ladder()[level].covered_by(box);
-  return box;
+  return plan.with_spike_margin(fine, box);
 }
 
 // For a result on a box of `fine`: the most that is read of it, and of the next stored level.
 std::pair<Box, Box> reach_of(const Plan& plan, int fine, const Box& box) {
-  return plan.weighted().reach(fine, plan.ladder().next_stored(fine), box);
+  const auto [samples, coarse] = plan.weighted().reach(fine, plan.ladder().next_stored(fine), box);
+  return {plan.with_spike_margin(fine, samples), coarse};
 }
 
 }  // namespace
@@ -68,7 +70,7 @@ void bind_plan(py::module_& module) {
            "fewest_cells"_a);
   py::class_<Plan>(module, "Plan", py::module_local())
       .def(py::init(&make_plan), py::kw_only(), "shape"_a, "geometry"_a, "constants"_a, "stages"_a,
-           "small_stages"_a, "derivative"_a)
+           "small_stages"_a, "derivative"_a, "removes_outliers"_a)
       .def("stored_levels", stored_levels)
       .def("covered_by", covered_by, "level"_a, "box"_a)
       .def("reach", reach_of, "level"_a, "box"_a);

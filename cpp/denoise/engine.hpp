@@ -26,6 +26,7 @@ struct Batch {
   View samples, result;  // the same memory, or none in common
   Noise noise;
   std::vector<Magnitudes> magnitudes;
+  double strength;  // multiplies the noise
   bool single_precision;
   Finishing finishing;
 };
@@ -37,7 +38,8 @@ bool has_kernels_for(const Extents& leaf);
 void denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished);
 
 // One sweep on one block of an array that is too large for memory. Its windows hold what
-// `Plan::reach` names, and since global indices decide everything, blocks leave no seams.
+// `Plan::reach` and `Plan::with_spike_margin` name, and since global indices decide everything,
+// blocks leave no seams.
 struct BlockStep {
   enum class Kind { coarsen, finish, solve };  // as in Sweeper
   Kind kind;

@@ -132,18 +132,33 @@ bool rotate(const ChannelMap& map, const View& samples, std::span<const Magnitud
 }
 
 // What the engine does for a lone item: samples at a flat value stay, and under a profile each
-// stays within reach of its own noise.
+// stays within reach of its own noise. One that went beyond that reach may be a removed outlier.
 template <class T>
 void hold(T* row, const T* given, const T* profile, Index size, const Noise& noise, Index channel,
-          double farthest_move) {
+          const Magnitudes& magnitudes, const Denoised& denoised) {
   const T lowest = T(noise.flat_value(channel, 0)), highest = T(noise.flat_value(channel, 1));
+  const T reach =
+      T(denoised.farthest_move * (profile ? noise.sigma.entry<double>(channel) : magnitudes.noise));
+  const bool removes = denoised.removes_outliers;
+  const auto hold_within = [&](auto move_at) {
+    for (Index i = 0; i < size; ++i) {
+      const T move = move_at(i), value = row[i];
+      const bool is_flat = (given[i] == lowest) | (given[i] == highest);
+      const bool is_removed = removes & (move > 0) & (std::abs(value - given[i]) > move);
+      const T near = profile ? smaller(given[i] + move, larger(given[i] - move, value)) : value;
+      row[i] = is_removed ? value : is_flat ? given[i] : near;
+    }
+  };
+  profile ? hold_within([&](Index i) { return reach * profile[i]; })
+          : hold_within([&](Index) { return reach; });
+}
+
+// Likewise with speckle, no estimate passes both its sample and the quiet end of the usual ones.
+template <class T>
+void stop_at_quiet_end(T* row, const T* given, Index size, bool falls, const SampleRange& range) {
   for (Index i = 0; i < size; ++i)
-    row[i] = (given[i] == lowest) | (given[i] == highest) ? given[i] : row[i];
-  const T reach = T(farthest_move * noise.sigma.entry<double>(channel));
-  for (Index i = 0; profile && i < size; ++i) {
-    const T move = reach * profile[i];
-    row[i] = smaller(given[i] + move, larger(given[i] - move, row[i]));
-  }
+    row[i] = falls ? smaller(larger(given[i], T(range.high)), row[i])
+                   : larger(smaller(given[i], T(range.low)), row[i]);
 }
 
 template <class T>
@@ -165,7 +180,9 @@ void rotate_back(const ChannelMap& map, const Denoised& denoised, const Noise& n
       const T* const given = samples + at;
       if (map.gains[c] != 0) undo_root(row, size, T(map.gains[c]), T(map.zeros[c]));
       if (!denoised.is_derivative)
-        hold(row, given, profile ? profile + at : nullptr, size, noise, c, denoised.farthest_move);
+        hold(row, given, profile ? profile + at : nullptr, size, noise, c, magnitudes[c], denoised);
+      if (!denoised.is_derivative && noise.speckle.entry<double>(c) != 0)
+        stop_at_quiet_end(row, given, size, map.gains[c] < 0, magnitudes[c].range);
       for (Index i = 0; alone && i < size; ++i) row[i] = apart[i] ? alone[at + i] : row[i];
       if (!finishing.fill)
         for (Index i = 0; i < size; ++i) row[i] = given[i] == given[i] ? row[i] : given[i];

@@ -41,7 +41,7 @@ struct Denoised {
   View components;
   View alone;  // the channels' own results; no data if no position is taken apart
   View samples;
-  bool is_derivative;
+  bool is_derivative, removes_outliers;
   double farthest_move;  // of a sample under a profile, in its standard deviations
 };
 

@@ -33,6 +33,7 @@ struct Patch {
     reshape(region, from.layers());
     convert(from[region], view());
   }
+  void fill(T value) { std::fill_n(data, layers * layer_stride, value); }
   // Stands for part of a window without copying it, if its rows are runs of T. They are then not
   // padded, and `slack` more elements must exist after the last.
   bool borrow(const Window& from, const Box& region, Index slack = 0) {

@@ -32,6 +32,11 @@ struct Constants {
   double READ(pilot_square_scale), READ(pilot_energy_scale), READ(sure_pilot_square),
       READ(least_pilot_energy), READ(largest_log_odds), READ(largest_log_weight),
       READ(derivative_caution), READ(derivative_threshold);
+  double READ(tails_caution), READ(derivative_tails_caution), READ(half_caution_kurtosis),
+      READ(rounding_variance), READ(rounding_fade);
+  double READ(kept_spike_threshold), READ(removed_spike_threshold), READ(spike_roughness_factor),
+      READ(spike_roughness_allowance), READ(spike_ramp), READ(end_spike_factor),
+      READ(cluster_threshold), READ(cluster_roughness_factor), READ(largest_cluster);
   double READ(most_precision), READ(least_precision), READ(tolerated_variance),
       READ(imputed_variance), READ(farthest_move), READ(noisy_square), READ(ringing_miss),
       READ(ringing_excess);

@@ -79,8 +79,11 @@ LevelNoise level_noise(const Extents& leaf, const std::vector<double>& variances
 }  // namespace
 
 Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stages,
-           const Stages& small_stages, bool imputes)
-    : ladder_(ladder), constants_(constants), overhangs_(ladder.copy_level()) {
+           const Stages& small_stages, bool removes_outliers, bool imputes)
+    : ladder_(ladder),
+      constants_(constants),
+      spike_rule_(ladder.shape(0), constants, removes_outliers, ladder.differentiates()),
+      overhangs_(ladder.copy_level()) {
   for (int level = 0; level < ladder.copy_level(); ++level) {
     const bool is_small = level > 0 && ladder.shape(level).product() < Index(constants.small_level);
     Stages here = is_small || ladder[level].is_last() ? small_stages : stages;
@@ -106,7 +109,8 @@ Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stage
 
 const Plan& Plan::weighted() const {
   std::call_once(weighted_made_, [&] {
-    weighted_ = std::make_unique<Plan>(ladder_, constants_, stages_.front(), stages_.back(), true);
+    weighted_ = std::make_unique<Plan>(ladder_, constants_, stages_.front(), stages_.back(),
+                                       spike_rule_.largest_cluster > 0, true);
   });
   return *weighted_;
 }
@@ -163,6 +167,14 @@ std::pair<Box, Box> Plan::reach(int level, int coarse, const Box& box) const {
   if (level + 1 == coarse) return {here, above};
   const auto [samples, top] = reach(level + 1, coarse, above);
   return {here.hull(ladder_[level].covered_by(samples)), top};
+}
+
+Box Plan::with_spike_margin(int level, Box box) const {
+  const Index margin = level == 0 ? spike_rule_.margin() : 0;
+  for (const int a : spike_rule_.axes)
+    box.set(a, {std::max<Index>(box.begin[a] - margin, 0),
+                std::min(box.end(a) + margin, ladder_.shape(level)[a])});
+  return box;
 }
 
 std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {

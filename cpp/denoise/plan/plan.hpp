@@ -6,6 +6,7 @@
 
 #include "base/view.hpp"
 #include "denoise/plan/ladder.hpp"
+#include "denoise/plan/spike_rule.hpp"
 #include "denoise/plan/stage.hpp"
 
 namespace besovfit {
@@ -16,13 +17,14 @@ class Plan {
  public:
   // `small_stages` serve the top level, and the coarse ones below the constant small_level.
   Plan(const Ladder& ladder, const Constants& constants, const Stages& stages,
-       const Stages& small_stages, bool imputes = false);
+       const Stages& small_stages, bool removes_outliers, bool imputes = false);
 
   // The same for weighted jobs: each level starts by imputing what was not observed.
   const Plan& weighted() const;
 
   const Ladder& ladder() const { return ladder_; }
   const Constants& constants() const { return constants_; }
+  const SpikeRule& spike_rule() const { return spike_rule_; }
   int axes() const { return ladder_.axes(); }
   const Extents& leaf() const { return ladder_.geometry().leaf; }
   const Stages& stages(int level) const { return stages_[level]; }
@@ -40,6 +42,8 @@ class Plan {
   // For a result on `box`, the samples that are read when the levels before `coarse` are made
   // from them, and the part of level `coarse` that is read.
   std::pair<Box, Box> reach(int level, int coarse, const Box& box) const;
+  // The samples that are read to find the spikes in a box. Only level 0 has any.
+  Box with_spike_margin(int level, Box box) const;
 
   // `correlation` is the noise's at each lag from 0, or has no data for white noise.
   std::vector<LevelNoise> level_noises(const View& correlation) const;
@@ -50,6 +54,7 @@ class Plan {
  private:
   Ladder ladder_;
   Constants constants_;
+  SpikeRule spike_rule_;
   std::vector<Stages> stages_;  // by level
   mutable std::once_flag weighted_made_;
   mutable std::unique_ptr<Plan> weighted_;

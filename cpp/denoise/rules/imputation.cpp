@@ -151,7 +151,7 @@ void impute(const LeafPass& pass) {
       energy += system.left[j] * system.left[j];
     }
     // Everything is scaled to a prior variance of one.
-    const V law = law_variance<size>(pass, pass.residual, leaf);
+    const V law = leaf_variance<size>(pass, pass.residual, leaf);
     const V signal = energy / (observed * float(size) + least_observed) + least_signal;
     V scale;
     for (int lane = 0; lane < lane_count<float>; ++lane) scale[lane] = std::sqrt(signal[lane]);

@@ -74,7 +74,7 @@ void run(const LeafPass& pass) {
   Rule rule(*pass.stage, size, noise, *pass.constants);
 
   for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
-    V variance = law_variance<size>(pass, Rule::has_pilot ? pass.pilot : pass.residual, leaf);
+    V variance = leaf_variance<size>(pass, Rule::has_pilot ? pass.pilot : pass.residual, leaf);
     if (pass.variance[0]) variance *= leaf_mean<size>(pass.variance, leaf);
     variance = larger(variance, broadcast(least_variance));
     const V overhang = load(pass.overhang + leaf) * pass.plane_overhang;
@@ -82,7 +82,7 @@ void run(const LeafPass& pass) {
 
     // Where the parent is rough for its slope, its prediction blurs or rings, and all but its mean
     // is put back to be judged with the data. The order in use falls to one there, and only there.
-    const V roughness = load(pass.roughness + leaf), slope = load(pass.slope + leaf);
+    const V roughness = load(pass.parent.roughness + leaf), slope = load(pass.parent.slope + leaf);
     // That ends where the prediction's rounding would pass for signal.
     const V rounding = load(pass.prediction[0] + leaf) * shape_rounding;
     const V distrust =

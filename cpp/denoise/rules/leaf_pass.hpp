@@ -2,9 +2,16 @@
 #pragma once
 
 #include "basis/leaf_transform.hpp"
+#include "denoise/rules/law.hpp"
 #include "denoise/rules/shrinkage.hpp"
 
 namespace besovfit {
+
+// What the parent says of a row of leaves, with a value for each.
+struct ParentRows {
+  const float *roughness, *slope;
+  const float *factor, *added;  // null, or: the law's variance is multiplied by one, plus the other
+};
 
 // Entry j of a table points to position j of every leaf, with neighbouring leaves in a row.
 // Values are in units of the level's noise.
@@ -17,11 +24,11 @@ struct LeafPass {
 
   // A value for each leaf.
   float* weight;
-  const float *roughness, *slope;
+  ParentRows parent;
   const float* overhang;  // the factor by which mirroring raises the variance ...
   float plane_overhang;   // ... is the product of these two
-  // Null, or: the variance is max(1 + gain * mean, least).
-  const float *gain, *least;
+  std::array<const float*, law_numbers> law;  // a SignalLaw; null if no variance follows the signal
+  bool has_speckle;
 
   Range leaves;
   const ShrinkStage* stage;
@@ -49,10 +56,29 @@ template <int N>
 BESOVFIT_INLINE Lanes<float> law_variance(const LeafPass& pass, const LeafPass::Table& detail,
                                           Index leaf) {
   using V = Lanes<float>;
-  if (!pass.gain) return broadcast(1.f);
+  if (!pass.law[0]) return broadcast(1.f);
+  const SignalLaw<V> law{load(pass.law[0] + leaf), load(pass.law[1] + leaf),
+                         load(pass.law[2] + leaf), load(pass.law[3] + leaf)};
   // A spot too small for the parent to see is noisier than the parent says.
-  const V level = leaf_mean<N>(pass.prediction, leaf) + larger(leaf_mean<N>(detail, leaf), V{});
-  return larger(1 + load(pass.gain + leaf) * level, load(pass.least + leaf));
+  const V spot = leaf_mean<N>(detail, leaf);
+  const V linear = law.linear(leaf_mean<N>(pass.prediction, leaf) +
+                              (law.gain < 0 ? smaller(spot, V{}) : larger(spot, V{})));
+  if (!pass.has_speckle) return linear;
+  // Speckle changes by decades within a leaf, and there the prediction may ring.
+  V sums[2] = {};
+  for (int j = 0; j < N; j += 2)
+    for (int k = 0; k < 2; ++k)
+      sums[k] += law.at(load(pass.prediction[j + k] + leaf) + load(detail[j + k] + leaf));
+  return law.speckle != 0 ? (sums[0] + sums[1]) * (1.f / N) : linear;
+}
+
+// The same with the field, the tails and rounding.
+template <int N>
+BESOVFIT_INLINE Lanes<float> leaf_variance(const LeafPass& pass, const LeafPass::Table& detail,
+                                           Index leaf) {
+  const Lanes<float> variance = law_variance<N>(pass, detail, leaf);
+  if (!pass.parent.factor) return variance;
+  return variance * load(pass.parent.factor + leaf) + load(pass.parent.added + leaf);
 }
 
 // Calls use(outer, inner) with a leaf's transform split in two, so that each part fits in the

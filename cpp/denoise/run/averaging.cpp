@@ -30,7 +30,7 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   tabulate_laws(law_rows);
 }
 
-// Hands out the rings and the trees' tables. Returns two more rows, with a number for each leaf.
+// Hands out the rings and the trees' tables. Returns more rows, for each leaf's law.
 float* Averaging::allocate() {
   const Job& job = *job_;
   const Plan& plan = job.plan;
@@ -57,29 +57,23 @@ float* Averaging::allocate() {
       // Weights are read from before their start, which is then the overhangs' memory.
       for (ShiftedTree& tree : stages_[s].trees) tree.overhang = take(row), tree.weight = take(row);
     }
-    law_rows = take(2 * row);
+    law_rows = take(law_numbers * row);
   }
   return law_rows;
 }
 
-// The gain and the least variance of each leaf's item. Items lie side by side, so the rows repeat.
+// The law of each leaf's item. Items lie side by side, so the rows repeat.
 void Averaging::tabulate_laws(float* law_rows) {
   const Job& job = *job_;
-  const Index row = phases_.position_stride();
-  const bool has_gain =
-      std::any_of(job.laws.begin(), job.laws.end(), [](auto& law) { return law.gain != 0; });
-  pass_.gain = has_gain ? law_rows : nullptr, pass_.least = law_rows + row;
-  const Index items = Index(job.laws.size());
-  for (Index i = 0; has_gain && i < row; ++i) {
-    if (i >= items) {
-      for (int k = 0; k < 2; ++k) law_rows[k * row + i] = law_rows[k * row + i - items];
-      continue;
-    }
-    const NoiseLaw& law = job.laws[i];
-    const bool varies = law.gain != 0 && law.unit > 0;
-    law_rows[i] = varies ? float(law.gain * (job.unit(level_, i) / law.unit)) : 0;
-    law_rows[row + i] = varies ? float(law.least) : 1;
+  pass_.law = {}, pass_.has_speckle = job.has_speckle();
+  if (!job.follows_signal()) return;
+  const Index row = phases_.position_stride(), items = Index(job.laws.size());
+  for (Index i = 0; i < items; ++i) {
+    const auto numbers = job.law_numbers_on(level_, i);
+    for (int k = 0; k < law_numbers; ++k)
+      for (Index at = i; at < row; at += items) law_rows[k * row + at] = float(numbers[k]);
   }
+  for (int k = 0; k < law_numbers; ++k) pass_.law[k] = law_rows + k * row;
 }
 
 void Averaging::place(ShiftedTree& tree, int stage, const Extents& shift) {
@@ -153,7 +147,7 @@ void Averaging::shrink(int s, Index z, const FactsAt& facts_at) {
     if (job_->weighted && s == 0) point(pass_.trust, trust_);
     Extents corner = origin_.with(0, origin_[0] + start);
     for (int a = 1; a < corner.rank(); ++a) corner[a] += tree.first[a];
-    std::tie(pass_.roughness, pass_.slope) = facts_at(corner);
+    pass_.parent = facts_at(corner);
     pass_.weight = tree.weight, pass_.overhang = tree.overhang, pass_.leaves = tree.leaves;
     pass_.plane_overhang = job_->plan.overhang(level_, 0, corner[0]);
     pass_.stage = &job_->plan.stages(level_)[s];

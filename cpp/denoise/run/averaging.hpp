@@ -11,8 +11,8 @@ namespace besovfit {
 
 class Averaging {
  public:
-  // The roughness and slope of the plane of leaves whose first begins at a position.
-  using FactsAt = std::function<std::pair<const float*, const float*>(const Extents&)>;
+  // What the parent says of the plane of leaves whose first begins at a position.
+  using FactsAt = std::function<ParentRows(const Extents&)>;
 
   void begin(const Job& job, int level, const Box& box);
 

@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "denoise/run/sweeps.hpp"
+#include "passes/field.hpp"
 
 namespace besovfit {
 namespace {
@@ -36,14 +37,6 @@ bool is_white(const Batch& batch, Index item) {
   return nonzero <= 1;
 }
 
-std::vector<NoiseLaw> laws_of(const Batch& batch, Range items) {
-  std::vector<NoiseLaw> laws;
-  laws.reserve(items.high - items.low);
-  for (Index item = items.low; item < items.high; ++item)
-    laws.emplace_back(batch.noise, item, batch.magnitudes[item]);
-  return laws;
-}
-
 // A job, together with the tables of correlated noise that it refers to.
 class OwnedJob {
  public:
@@ -52,12 +45,13 @@ class OwnedJob {
                       ? std::vector<LevelNoise>()
                       : plan.level_noises(batch.noise.correlation.slice(0, items.low))),
         job{weighted ? plan.weighted() : plan,
-            laws_of(batch, items),
+            {},
             coloured_.empty() ? plan.white_noises() : coloured_,
             {},
             weighted,
             item_window(batch.noise.profile, items),
             batch.finishing} {
+    add_laws(batch, items);
     for (const NoiseLaw& law : job.laws) job.limits.push_back(law.range.limits(law.unit));
     if (!weighted || job.laws[0].unit > 0) return;
     // Gaps are filled in units of the noise, so lend it a negligible level.
@@ -66,6 +60,19 @@ class OwnedJob {
   }
 
  private:
+  void add_laws(const Batch& batch, Range items) {
+    const View& field = batch.noise.field;
+    std::vector<double> factors;
+    job.laws.reserve(items.high - items.low);
+    for (Index item = items.low; item < items.high; ++item) {
+      if (field.data) factors.push_back(typical_factor(field.slice(0, item)));
+      job.laws.emplace_back(batch.noise, item, batch.magnitudes[item], batch.strength,
+                            field.data ? factors.back() : 1);
+    }
+    if (field.data)
+      load_knots(field.window(Box::whole(field.shape).with(0, items)), factors, job.knots);
+  }
+
   const std::vector<LevelNoise> coloured_;
 
  public:
@@ -102,7 +109,7 @@ double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Wo
   Job& job = owned.job;
   if (batch.noise.profile.data) job.profile.origin = step.sweep.samples.origin;
   job.datums = {step.datum};
-  job.has_unusual = true;  // another task went up
+  job.has_unusual = job.has_spikes = true;  // another task went up
   switch (step.kind) {
     case BlockStep::Kind::coarsen:
       sweeper.coarsen(job, step.sweep, step.target.box(), step.target);

@@ -5,28 +5,46 @@
 #include <limits>
 
 #include "denoise/engine.hpp"
+#include "denoise/rules/law.hpp"
 #include "denoise/run/filter.hpp"
 #include "denoise/run/layers.hpp"
 
 namespace besovfit {
 
 // The noise of one item in units of its typical size, so that no field is a square of the data,
-// which might not fit. A sample whose mean is x has the variance
-// unit^2 * max(1 + gain * (x - anchor) / unit, least), or under a profile (sigma * profile)^2.
+// which might not fit. Before any field, a sample whose mean is x has the variance
+// unit^2 * signal.at((x - anchor) / unit), or under a profile (sigma * profile)^2.
 struct NoiseLaw {
-  double unit, anchor, gain, least, sigma;
+  double unit, anchor, sigma, tails, rounding;
+  SignalLaw<double> signal{1, 0, 1, 0};
   double flat[2];  // samples with exactly these values are zeroed or saturated, and stay; or NaN
   SampleRange range;
 
-  NoiseLaw(const Noise& noise, Index item, const Magnitudes& magnitudes)
+  // The field's typical factor goes into the unit.
+  NoiseLaw(const Noise& noise, Index item, const Magnitudes& magnitudes, double strength,
+           double typical_factor)
       : unit(magnitudes.noise),
         anchor(magnitudes.signal),
-        gain(noise.gain.entry<double>(item)),
-        least(0),
         sigma(noise.sigma.entry<double>(item)),
+        tails(noise.tails.entry<double>(item)),
+        rounding(noise.rounding.entry<double>(item) * strength),
         flat{noise.flat_value(item, 0), noise.flat_value(item, 1)},
         range(magnitudes.range) {
-    if (gain != 0) gain /= unit, least = (sigma / unit) * (sigma / unit);
+    const double gain = noise.gain.entry<double>(item), speckle = noise.speckle.entry<double>(item);
+    const double scale = strength * typical_factor;
+    if (unit > 0 && (gain != 0 || speckle != 0)) {
+      const double least = (sigma / unit) * (sigma / unit);
+      signal = {speckle != 0 ? least : 1, gain / unit * scale, least,
+                (gain < 0 ? -speckle : speckle) * scale};
+      // Speckle spans decades, whose small end single precision keeps only near its datum.
+      if (speckle != 0) anchor = noise.offset.entry<double>(item);
+    }
+    unit *= scale, sigma *= scale;
+  }
+  bool has_speckle() const { return signal.speckle != 0; }
+  bool follows_signal() const { return signal.gain != 0 || has_speckle(); }
+  double deviation_at(double x) const {
+    return follows_signal() ? unit * std::sqrt(signal.at((x - anchor) / unit)) : unit;
   }
 };
 
@@ -40,22 +58,37 @@ struct Job {
   bool weighted = false;
   Window profile{};  // of level 0; no data if there is none
   Finishing finishing{};
+  Patch<float> knots{};  // of the field, as `load_knots` gives them; no data if there is none
   std::vector<SampleLimits> limits{};  // for each law
   bool noiseless = false;              // observed samples come back exactly
   // False only while the way up has seen no unusual sample, which spares the way down the look.
   mutable std::atomic<bool> has_unusual = false;
+  mutable std::atomic<bool> has_spikes = false;  // likewise
 
-  // Whether a level may have flat or unusual samples, which may come back as they are.
+  bool has_field() const { return knots.data; }
+  bool has_speckle() const { return std::ranges::any_of(laws, &NoiseLaw::has_speckle); }
+  bool follows_signal() const { return std::ranges::any_of(laws, &NoiseLaw::follows_signal); }
+  // Whether the leaves need the layers of `local_layer`.
+  bool has_local_variance() const {
+    return has_field() ||
+           std::ranges::any_of(laws, [](auto& law) { return law.tails > 0 || law.rounding > 0; });
+  }
+
+  // Whether a level may have flat or unusual samples, which may come back as they are, or speckle,
+  // which limits how far they move.
   bool keeps_samples(int level) const {
     const auto has_flat = [](const NoiseLaw& law) {
       return !std::isnan(law.flat[0]) || !std::isnan(law.flat[1]);
     };
     return level == 0 && !plan.ladder().differentiates() &&
-           (has_unusual || std::any_of(laws.begin(), laws.end(), has_flat));
+           (has_unusual || has_speckle() || std::any_of(laws.begin(), laws.end(), has_flat));
   }
   // What is taken off a prediction before it is rounded to single precision.
-  double datum(Index item) const { return laws[item].gain != 0 ? laws[item].anchor : datums[item]; }
+  double datum(Index item) const {
+    return laws[item].follows_signal() ? laws[item].anchor : datums[item];
+  }
   bool in_lanes() const { return laws.size() > 1; }
+  Index item_at(const Extents& position) const { return in_lanes() ? position.back() : 0; }
   // The shape of a level, with the items.
   Extents shape(int level) const {
     const Extents& item = plan.ladder().shape(level);
@@ -65,6 +98,12 @@ struct Job {
   double unit(int level, Index item) const {
     const int rung = std::min(level, plan.ladder().copy_level() - 1);
     return laws[item].unit / std::sqrt(double(plan.ladder()[rung].widths.product()));
+  }
+  // The numbers of an item's SignalLaw, for a signal in that unit.
+  std::array<double, law_numbers> law_numbers_on(int level, Index item) const {
+    const SignalLaw<double>& law = laws[item].signal;
+    const double share = laws[item].unit > 0 ? unit(level, item) / laws[item].unit : 0;
+    return {law.base, law.gain * share, law.least, law.speckle * share};
   }
 };
 

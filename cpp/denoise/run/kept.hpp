@@ -58,22 +58,38 @@ class KeptSamples {
         return fill < usual[0] || fill > usual[1] ? fill : job.laws[item].flat[end];
       });
     }
+    for (int end = 0; end < 2; ++end) {
+      quiet_end_[end].assign(job, [&](Index item) {
+        const NoiseLaw& law = job.laws[item];
+        if (end) return law.signal.speckle < 0 ? law.range.high : INFINITY;
+        return law.signal.speckle > 0 ? law.range.low : -INFINITY;
+      });
+    }
     slight_.assign(job, [&](Index item) { return slight_move * job.laws[item].unit; });
   }
   // Only flat samples can stay inside this.
   const Interval<T>& usual() const { return usual_; }
 
-  // A function of the position in a row, the samples there, and their estimates.
+  // Both are functions of the position in a row, the samples there, and their estimates. With
+  // speckle, an estimate does not pass both its sample and the quiet end of the usual ones.
+  auto limiter() const {
+    return [low = quiet_end_[0].row(), high = quiet_end_[1].row()](Index x, V sample, V estimate)
+               BESOVFIT_INLINE_LAMBDA {
+                 return smaller(larger(sample, high.template at<V>(x)),
+                                larger(smaller(sample, low.template at<V>(x)), estimate));
+               };
+  }
   auto chooser() const {
-    return [lowest = flat_[0].row(), highest = flat_[1].row(), slight = slight_.row(),
-            is_unusual = usual_.outside(),
+    return [limit = limiter(), lowest = flat_[0].row(), highest = flat_[1].row(),
+            slight = slight_.row(), is_unusual = usual_.outside(),
             is_fixed = movable_.outside()](Index x, V sample, V estimate) BESOVFIT_INLINE_LAMBDA {
       const auto is_flat =
           (sample == lowest.template at<V>(x)) | (sample == highest.template at<V>(x));
       const auto barely_moves =
           larger(sample - estimate, estimate - sample) < slight.template at<V>(x);
-      return is_flat | is_fixed(x, sample) | (is_unusual(x, sample) & barely_moves) ? sample
-                                                                                    : estimate;
+      return is_flat | is_fixed(x, sample) | (is_unusual(x, sample) & barely_moves)
+                 ? sample
+                 : limit(x, sample, estimate);
     };
   }
 
@@ -83,7 +99,7 @@ class KeptSamples {
   static constexpr double slight_move = 0.25;
 
   Interval<T> usual_, movable_;
-  PerItem<T> flat_[2], slight_;
+  PerItem<T> flat_[2], quiet_end_[2], slight_;
 };
 
 }  // namespace besovfit

@@ -19,6 +19,13 @@ inline constexpr int variance = 2;  // of that share
 inline constexpr int count = 3;
 }  // namespace prepared_layer
 
+// A leaf whose law gives the variance v has v * factor + added.
+namespace local_layer {
+inline constexpr int factor = 0;  // for the field and the tails
+inline constexpr int added = 1;   // for rounding
+inline constexpr int count = 2;
+}  // namespace local_layer
+
 // The result of a level. It has a derivative if one is wanted, and on level 0 then nothing else.
 namespace result_layer {
 inline constexpr int estimate = 0;

@@ -1,6 +1,15 @@
 #include "denoise/run/parent.hpp"
 
 namespace besovfit {
+namespace {
+
+// The typical deviation of the parent's coefficients, over that of white noise.
+double colour_of_parent(const Job& job, int level) {
+  const int parent = std::min(level + 1, job.plan.ladder().copy_level() - 1);
+  return std::sqrt(job.level_noises[parent].mean_variance);
+}
+
+}  // namespace
 
 template <class T>
 Index ParentFacts<T>::cell(int axis, Index start) const {
@@ -19,7 +28,7 @@ void ParentFacts<T>::measure(const Job& job, int level, const Box& centres,
     for (int k = 0; k < 2; ++k) std::fill_n(blurred_.layer(k), blurred_.layer_stride, top_facts[k]);
     return;
   }
-  const double colour = std::sqrt(job.level_noises[level + 1].mean_variance);
+  const double colour = colour_of_parent(job, level);
   scale_.assign_inverse(job, [&](Index item) { return job.unit(level + 1, item) * colour; });
   const Box box = reach(rung_->blur, centres);
   const Index rows = box.size.product(0, box.rank() - 1), length = box.size.back();
@@ -51,6 +60,11 @@ void ParentFacts<T>::compute(const Job& job, int level, const Box& box, const Ex
   leaf_ = job.plan.leaf();
   const Box centres = job.plan.leaf_centres(level, box);
   measure(job, level, centres, parent);
+  layers_ = 2;
+  if (job.has_local_variance()) {
+    local_.compute(job, level, centres, blurred_.layer(1), colour_of_parent(job, level));
+    layers_ += local_layer::count;
+  }
 
   Extents period(box.rank(), 1);
   first_cell_ = origin;
@@ -60,9 +74,11 @@ void ParentFacts<T>::compute(const Job& job, int level, const Box& box, const Ex
   phases_.read_from(centres, blurred_.stride, blurred_.stride, job.shape(level + 1));
   planes_ = centres[0];
   const Index size = phases_.plane_size();
-  float* const memory = memory_.reserve(2 * centres.size[0] * size);
-  for (Index plane = 0; plane < 2 * centres.size[0]; ++plane) {
-    const float* const source = blurred_.layer(plane % 2) + plane / 2 * blurred_.stride[0];
+  float* const memory = memory_.reserve(layers_ * centres.size[0] * size);
+  for (Index plane = 0; plane < layers_ * centres.size[0]; ++plane) {
+    const Index k = plane % layers_;
+    const float* const source = (k < 2 ? blurred_.layer(k) : local_.layers().layer(k - 2)) +
+                                plane / layers_ * blurred_.stride[0];
     phases_.template scatter<1>({memory + plane * size}, [=](const Phases::Row& row, Index x) {
       return std::array{load(source + row.first + x)};
     });
@@ -70,12 +86,15 @@ void ParentFacts<T>::compute(const Job& job, int level, const Box& box, const Ex
 }
 
 template <class T>
-std::pair<const float*, const float*> ParentFacts<T>::at(const Extents& start) const {
+ParentRows ParentFacts<T>::at(const Extents& start) const {
   const Index plane = mirrored(cell(0, start[0]), rung_->coarse_shape[0]) - planes_.low;
-  const float* roughness = memory_.data() + 2 * plane * phases_.plane_size();
+  const float* roughness = memory_.data() + layers_ * plane * phases_.plane_size();
   for (int a = 1; a < leaf_.rank(); ++a)
     roughness += phases_.offset(a, cell(a, start[a]) - first_cell_[a]);
-  return {roughness, roughness + phases_.plane_size()};
+  const auto layer = [&](Index k) {
+    return k < layers_ ? roughness + k * phases_.plane_size() : nullptr;
+  };
+  return {layer(0), layer(1), layer(2 + local_layer::factor), layer(2 + local_layer::added)};
 }
 
 template class ParentFacts<float>;

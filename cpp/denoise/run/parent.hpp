@@ -1,8 +1,9 @@
-// What the parent level says about each leaf: how rough it is there, and how steep.
+// What the parent level says about each leaf: how rough it is there, how steep, and how noisy.
 #pragma once
 
-#include "denoise/run/job.hpp"
+#include "denoise/rules/leaf_pass.hpp"
 #include "denoise/run/phases.hpp"
+#include "denoise/run/variance.hpp"
 
 namespace besovfit {
 
@@ -13,8 +14,10 @@ class ParentFacts {
   void compute(const Job& job, int level, const Box& box, const Extents& origin,
                const Extents& leaves, const Patch<T>& parent);
 
-  // The roughness and the slope of a plane of leaves, of which the first begins at `start`.
-  std::pair<const float*, const float*> at(const Extents& start) const;
+  // For a plane of leaves, of which the first begins at `start`.
+  ParentRows at(const Extents& start) const;
+  // The layers of `local_layer` on the parent's cells, if the job has a local variance.
+  const Patch<float>& local_variance() const { return local_.layers(); }
 
  private:
   void measure(const Job& job, int level, const Box& centres, const Patch<T>& parent);
@@ -26,6 +29,8 @@ class ParentFacts {
   PerItem<T> scale_;
   Patch<T> difference_;
   Patch<float> squares_, blurred_, spare_;
+  LocalVariance local_;
+  Index layers_ = 0;  // of each plane in the memory
   Phases phases_;
   Buffer<float> memory_;
 };

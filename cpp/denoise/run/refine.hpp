@@ -23,6 +23,8 @@ class Refiner {
   // `slab_depth` planes are copied together, which helps arrays that lie the other way.
   void run(const Job& job, int level, const Box& box, const Window& samples, const Patch<T>& parent,
            Index slab_depth, const Sink<T>& sink);
+  // Those of the last run.
+  const ParentFacts<T>& facts() const { return facts_; }
 
  private:
   const T* read_plane(const Window& samples, const Box& read, Range inside, Index plane,

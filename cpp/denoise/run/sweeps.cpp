@@ -140,7 +140,9 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
   Extents margin(box.rank());
   for (int a = 0; a < box.rank(); ++a) margin[a] = job.plan.halo(sweep.fine, a);
   for (Index index = 0; index < Index(shells.size()); ++index) {
-    const Box tile = tiles[index], read = job.plan.reach(sweep.fine, sweep.coarse, tile).first;
+    const Box tile = tiles[index],
+              read = job.plan.with_spike_margin(
+                  sweep.fine, job.plan.reach(sweep.fine, sweep.coarse, tile).first);
     for (int a = 0; a < box.rank(); ++a)
       margin[a] = std::max({margin[a], tile.begin[a] - read.begin[a], read.end(a) - tile.end(a)});
   }
@@ -173,7 +175,7 @@ template <class T>
 Plane Sweeper<T>::plane_of(const Job& job, const Sweep& sweep, Levels levels) const {
   const Ladder& ladder = job.plan.ladder();
   for (int level = sweep.fine + 1; sweep.warm && level < ladder.copy_level(); ++level)
-    levels.emplace_back(level, memory_.tile_workers[0].coarsened(level).window());
+    levels.emplace_back(level, memory_.tile_workers[0].coarsened(level));
   Plane plane(ladder, job.plan.constants(), ladder.copy_level() - 1,
               memory_.stored[ladder.copy_level()].samples);
   for (; !levels.empty() && !plane.is_empty() && !plane.is_resolved(); levels.pop_back()) {
@@ -212,9 +214,9 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
     copy.load(samples, Box::whole(job.shape(0)));
     sweep.samples = copy.window();
   }
-  if (job.weighted && size <= (level > 0 ? largest_whole_level : one_tile))
-    finer.emplace_back(level, sweep.samples);
   coarsen(job, sweep, whole, sweep.coarse_samples);
+  if (job.weighted && size <= (level > 0 ? largest_whole_level : one_tile))
+    finer.emplace_back(level, level > 0 ? sweep.samples : memory_.tile_workers[0].coarsened(0));
   if (coarse < ladder.copy_level()) {
     next.result.reshape(whole, result_layers(job, coarse));
     if (!solve(job, coarse, sweep.coarse_samples, next.result.window(), finer)) return false;

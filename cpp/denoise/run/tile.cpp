@@ -18,6 +18,11 @@ const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const
   const Ladder& ladder = job.plan.ladder();
   held_.resize(ladder.copy_level() + 1);
   const auto fill = [&](const auto& self, int level, const Box& region) -> Window {
+    if (level == 0) {
+      finest_ = spikes_.take_out(job, sweep.samples, region);
+      if (spikes_.any()) job.has_spikes = true;
+      return finest_;
+    }
     if (level == sweep.fine) return sweep.samples;
     const Window finer = self(self, level - 1, ladder[level - 1].covered_by(region));
     coarsener_.run(job, level - 1, finer, region, held_[level].samples, level == 1);
@@ -30,6 +35,23 @@ const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const
 template <class T>
 void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
                            const Sink<T>& sink) {
+  if (sweep.fine > 0 || !job.has_spikes) return descend(job, sweep, box, slab_depth, sink);
+  Sweep cleaned = sweep;
+  cleaned.samples =
+      sweep.warm ? finest_
+                 : spikes_.take_out(job, sweep.samples, job.plan.reach(0, sweep.coarse, box).first);
+  if (!spikes_.any() || !job.plan.spike_rule().puts_back)
+    return descend(job, cleaned, box, slab_depth, sink);
+  const auto take = [&](const Patch<T>& part, const Box& done) {
+    spikes_.put_back(part, done);
+    sink.take(part, done);
+  };
+  descend(job, cleaned, box, slab_depth, {take});
+}
+
+template <class T>
+void TileWorker<T>::descend(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
+                            const Sink<T>& sink) {
   const Plan& plan = job.plan;
   held_.resize(plan.ladder().copy_level() + 1);
   const int count = sweep.coarse - sweep.fine;
@@ -95,7 +117,7 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
 
 // A derivative is one more difference from the parent to be shrunk. Differencing this level's
 // estimate magnifies its every wrinkle and rounding, so the parent's derivative stands wherever
-// the two differ by little next to the noise.
+// the two differ by little next to the noise there.
 template <class T>
 void TileWorker<T>::differentiate(const Job& job, int level, const Box& box,
                                   const Patch<T>& parent) {
@@ -109,16 +131,35 @@ void TileWorker<T>::differentiate(const Job& job, int level, const Box& box,
   const double limit = plan.constants().derivative_threshold * rung.derivative_gain *
                        std::sqrt(job.level_noises[level].mean_variance);
   scale_.assign(job, [&](Index item) { return limit * job.unit(level, item); });
-  const Index step = derivative_.stride[box.rank() - 2];
-  for (Index row = 0; row < derivative_.stride[0] * box.size[0]; row += step) {
+  const bool follows_signal = job.follows_signal(), is_local = job.has_local_variance();
+  if (follows_signal) {
+    laws_.assign(job, level);
+    per_unit_.assign_inverse(job, [&](Index item) { return job.unit(level, item); });
+    datum_.assign(job, [&](Index item) { return job.datum(item); });
+  }
+  if (is_local) {
+    part_.load(refiner_.facts().local_variance().window(), reach(rung.nearest, box));
+    apply(rung.nearest, prediction_axes(plan.axes()), part_, box, local_, spare_);
+  }
+  const T* const estimate = estimate_.layer() + estimate_.offset(box.begin);
+  for_each_run(box.size, estimate_.stride, derivative_.stride, [&](Index in, Index row) {
     for (Index x = 0; x < box.size.back(); x += lane_count<T>) {
+      V variance = broadcast(T(1));
+      if (follows_signal) {
+        const V signal = load(estimate + in + x) - datum_.row().template at<V>(x);
+        variance = laws_.template at<V>(x).at(signal * per_unit_.row().template at<V>(x));
+      }
+      if (is_local)
+        variance = variance * load(local_.layer(local_layer::factor) + row + x) +
+                   load(local_.layer(local_layer::added) + row + x);
       const V fresh = load(derivative_.layer() + row + x),
               inherited = load(inherited_.layer() + row + x);
-      const V ratio = scale_.row().template at<V>(x) / (fresh - inherited), loss = ratio * ratio;
+      const V ratio = scale_.row().template at<V>(x) / (fresh - inherited),
+              loss = ratio * ratio * variance;
       store(derivative_.layer() + row + x,
             loss < 1 ? fresh - loss * (fresh - inherited) : inherited);
     }
-  }
+  });
 }
 
 template class TileWorker<float>;

@@ -3,6 +3,7 @@
 
 #include "denoise/run/coarsen.hpp"
 #include "denoise/run/refine.hpp"
+#include "denoise/run/spikes.hpp"
 
 namespace besovfit {
 
@@ -21,23 +22,28 @@ class TileWorker {
   // The samples of `box` of level sweep.coarse. Level 0 is checked as in Coarsener::run.
   const Patch<T>& coarsen(const Job& job, const Sweep& sweep, const Box& box);
   // The samples of a level that the last `coarsen` went through.
-  const Patch<T>& coarsened(int level) const { return held_[level].samples; }
+  Window coarsened(int level) const { return level ? held_[level].samples.window() : finest_; }
   // Hands the result on `box` of level sweep.fine to the sink, in one or more parts.
   void finish(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
               const Sink<T>& sink);
 
  private:
+  void descend(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
+               const Sink<T>& sink);
   void finish_level(const Job& job, int level, const Box& box, const Window& samples,
                     const Window& coarse_samples, const Patch<T>& parent, Index slab_depth,
                     const Sink<T>& sink);
   void differentiate(const Job& job, int level, const Box& box, const Patch<T>& parent);
 
   std::vector<HeldLevel<T>> held_;  // by level
+  Spikes<T> spikes_;
+  Window finest_;  // without its spikes
   Coarsener<T> coarsener_;
   Weights<T> weights_;
   Refiner<T> refiner_;
-  PerItem<T> scale_;
-  Patch<T> estimate_, result_, derivative_, inherited_, spare_, part_;
+  PerItem<T> scale_, per_unit_, datum_;
+  LawRows<T> laws_;
+  Patch<T> estimate_, result_, derivative_, inherited_, spare_, part_, local_;
 };
 
 }  // namespace besovfit

@@ -170,15 +170,17 @@ void Weights<T>::restore_estimate(const Job& job, const Box& box, const Window& 
   if (has_profile) load_sigma(job, box, sigma_);
   kept_.assign(job);
   const T reach = T(job.plan.constants().farthest_move);
-  restore(box, samples, estimate, [&, choose = kept_.chooser()](Index at, V data, V value) {
-    // Next to the largest number of the type, a prediction may have overflowed.
-    value = value * 0 == 0 ? value : data == data ? data : T(job.datums[0]);
-    const V filled = job.finishing.fill ? value : data;
-    if (!has_profile) return data == data ? choose(0, data, value) : filled;
-    const V move = load(sigma_.layer() + at) * reach;
-    value = larger(data - move, smaller(data + move, value));
-    return data != data ? filled : are_noise(job, at, data) ? value : choose(0, data, value);
-  });
+  restore(
+      box, samples, estimate,
+      [&, choose = kept_.chooser(), limit = kept_.limiter()](Index at, V data, V value) {
+        // Next to the largest number of the type, a prediction may have overflowed.
+        value = value * 0 == 0 ? value : data == data ? data : T(job.datums[0]);
+        const V filled = job.finishing.fill ? limit(0, data, value) : data;
+        if (!has_profile) return data == data ? choose(0, data, value) : filled;
+        const V move = load(sigma_.layer() + at) * reach;
+        value = larger(data - move, smaller(data + move, value));
+        return data != data ? filled : are_noise(job, at, data) ? value : choose(0, data, value);
+      });
 }
 
 template <class T>

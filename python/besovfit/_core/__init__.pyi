@@ -178,6 +178,7 @@ class Denoised:
         alone: _Array | None,
         samples: _Array,
         is_derivative: bool,
+        removes_outliers: bool,
         farthest_move: float,
     ) -> None: ...
 
@@ -249,6 +250,7 @@ class Plan:
         stages: Sequence[ShrinkStage],
         small_stages: Sequence[ShrinkStage],
         derivative: Sequence[int],
+        removes_outliers: bool,
     ) -> None: ...
     def stored_levels(self) -> dict[int, list[int]]: ...
     def covered_by(self, level: int, box: _Spans) -> _Spans: ...
@@ -265,6 +267,7 @@ def denoise(
     samples: _Array,
     noise: Noise,
     magnitudes: _Records,
+    strength: float,
     result: _Array,
     finishing: Finishing,
     single_precision: bool,
@@ -279,6 +282,7 @@ def denoise_block(
     samples: Window,
     noise: Noise,
     magnitudes: _Records,
+    strength: float,
     target: Window,
     finishing: Finishing,
     single_precision: bool,

@@ -195,15 +195,15 @@ class Sweeps:
         self, step: _core.Step, level: int, item: Stream, spans: Spans
     ) -> Callable[..., float]:
         """The core's function for a block, with the arguments that every step has."""
-        shape = self.plan.shape
         return functools.partial(
             _core.denoise_block,
             self.plan.in_core,
             step=step,
             level=level,
             samples=self._window(item.values, spans),
-            noise=engine.noise_in_core(item.noise, len(shape), core_axes(shape)),
+            noise=engine.noise_for_plan(item.noise, self.plan),
             magnitudes=item.magnitudes,
+            strength=self.plan.strength,
             finishing=(item.result.finishing if item.result else Finishing()).in_core(),
             single_precision=self.precision == engine.SINGLE,
         )

@@ -12,7 +12,7 @@ from besovfit._data.core_axes import CoreAxes, core_axes
 from besovfit._data.output import Result
 from besovfit._data.workers import Workers
 from besovfit._denoise.plan import Plan
-from besovfit._noise.model import Noise, for_items
+from besovfit._noise.model import Noise, for_items, unchecked
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -44,22 +44,39 @@ def precision(samples: DType, result: DType) -> DType:
 
 def noise_in_core(noise: Noise, d: int, axes: CoreAxes | None = None) -> _core.Noise:
     """The core's form of a noise; for the engine, on the core's `axes`."""
-    lags, profile = noise.lags(noise.shape, d), noise.profile
+    lags, field, profile = noise.lags(noise.shape, d), noise.field, noise.profile
     if axes is not None:
         lags = None if lags is None else axes.view(lags)
+        field = None if field is None else axes.view(field)
         profile = None if profile is None else axes.view(profile)
     return _core.Noise(
         sigma=noise.sigma,
         gain=noise.gain,
         offset=noise.offset,
-        speckle=0.0,
-        tails=0.0,
-        rounding=0.0,
+        speckle=noise.speckle,
+        tails=noise.tails,
+        rounding=noise.rounding,
         flat=noise.flat,
         correlation=lags,
-        field=None,
+        field=field,
         profile=profile,
     )
+
+
+def _widened(field: Array, d: int) -> Array:
+    """Each knot is raised to the largest beside it, along each of the last `d` axes in turn."""
+    for axis in range(-d, 0):
+        places = np.arange(field.shape[axis])
+        beside = (field.take(places + step, axis, mode="clip") for step in (-1, 1))
+        field = np.maximum(field, np.maximum(*beside))
+    return field
+
+
+def noise_for_plan(noise: Noise, plan: Plan) -> _core.Noise:
+    """A derivative suffers most where a loud part begins sooner than its field says."""
+    if plan.nu and noise.field is not None:
+        noise = unchecked(**vars(noise) | {"field": _widened(noise.field, len(plan.shape))})
+    return noise_in_core(noise, len(plan.shape), core_axes(plan.shape))
 
 
 def run(plan: Plan, stream: Stream, workers: Workers) -> None:
@@ -70,8 +87,9 @@ def run(plan: Plan, stream: Stream, workers: Workers) -> None:
     _core.denoise(
         plan.in_core,
         samples=axes.view(stream.values),
-        noise=noise_in_core(stream.noise, len(plan.shape), axes),
+        noise=noise_for_plan(stream.noise, plan),
         magnitudes=stream.magnitudes,
+        strength=plan.strength,
         result=axes.view(target),
         finishing=finishing.in_core(),
         single_precision=precision(stream.values.dtype, target.dtype) is SINGLE,

@@ -67,4 +67,5 @@ def _in_core(plan: Plan) -> _core.Plan:
         stages=_stages(plan.effort, axes.d, leaf, small=False),
         small_stages=_stages(plan.effort, axes.d, leaf, small=True),
         derivative=axes.inward(plan.nu, 0) if plan.nu else (),
+        removes_outliers=plan.outliers == "remove",
     )

@@ -21,6 +21,7 @@ from besovfit._noise import Noise, channels
 from besovfit._noise.blind import Estimated
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.magnitudes import NEGLIGIBLE
+from besovfit._noise.mixing import whitening_of
 from besovfit._noise.model import with_profile
 
 # Of the progress over joint channels: that of the rotation, and as much for the way back.
@@ -76,7 +77,7 @@ class Rotation(Transform):
 
     whitening: channels.Whitening
     precision: DType
-    is_derivative: bool
+    plan: Plan
 
     def noises(self) -> list[tuple[Noise, Array]]:
         # Components have no wild samples left. Their noise is about 1, unless they have none.
@@ -125,8 +126,10 @@ class Rotation(Transform):
             components=components,
             alone=alone,
             samples=self._select(block.values),
-            is_derivative=self.is_derivative,
-            farthest_move=rules.constants(components.ndim - 1)["farthest_move"],
+            is_derivative=bool(self.plan.nu),
+            removes_outliers=self.plan.outliers == "remove",
+            farthest_move=rules.constants(components.ndim - 1)["farthest_move"]
+            * self.plan.strength,
         )
         self.whitening.stabiliser.then(np.linalg.inv(self.whitening.matrix)).from_components(
             denoised=denoised,
@@ -149,12 +152,12 @@ def choose(excerpt: Excerpt, known: Estimated, plan: Plan, precision: DType) -> 
     for index in np.ndindex(excerpt.items[:-1]):
         stated, of_item = noise[index], [item_of(each, index) for each in magnitudes]
         # The square root that evens out a gain does not commute with a derivative.
-        may_join = not (plan.nu and stated.gain.any())
-        whitening = channels.whitening(stated, real[index], of_item[0]) if may_join else None
+        may_join = not (plan.nu and stated.follows_signal)
+        whitening = whitening_of(stated, real[index], of_item[0]) if may_join else None
         for part, each in enumerate(of_item):
             transforms.append(
                 Transform(index, part, stated, each)
                 if whitening is None
-                else Rotation(index, part, stated, each, whitening, precision, bool(plan.nu))
+                else Rotation(index, part, stated, each, whitening, precision, plan)
             )
     return transforms

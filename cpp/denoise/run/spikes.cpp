@@ -1,0 +1,226 @@
+#include "denoise/run/spikes.hpp"
+
+#include "denoise/rules/line.hpp"
+
+namespace besovfit {
+namespace {
+
+// What a test makes of a sample: the value that it stands out from, and by how much it passes.
+struct Verdict {
+  double base = 0, excess = 0;
+};
+
+// The test of one sample.
+template <class T>
+class Suspect {
+ public:
+  // `factor` is on the variance of its law.
+  Suspect(const Job& job, const Patch<T>& samples, const Extents& position, double factor)
+      : rule_(job.plan.spike_rule()),
+        constants_(job.plan.constants()),
+        shape_(job.plan.ladder().shape(0)),
+        law_(job.laws[job.item_at(position)]),
+        samples_(samples),
+        position_(position),
+        centre_(samples.layer() + samples.offset(position)),
+        value_(*centre_),
+        factor_(factor) {}
+
+  // Sharp along every axis, and beyond its diagonal neighbours, which a thin line is not.
+  Verdict alone() const {
+    Verdict all;
+    for (const int a : rule_.axes) {
+      const Verdict one = along(a, true);
+      all = a == rule_.axes[0] ? one : both(all, one);
+      if (!(all.excess > 0)) return {};
+    }
+    if (rule_.axes.size() == 1) return all;
+    for_each_neighbour(position_, [&](const Extents& neighbour) {
+      const double lead = 2 * lead_over_half(all, neighbour);
+      all.excess = -lead < all.excess ? -lead : all.excess;  // which passes over a gap
+    });
+    return all;
+  }
+
+  // Sharp along all axes but one, and part of something small.
+  Verdict in_cluster() const {
+    std::array<Verdict, max_axes> each;
+    const int count = int(rule_.axes.size());
+    for (int k = 0; k < count; ++k) each[k] = along(rule_.axes[k], false);
+    const auto is_duller = [](const Verdict& a, const Verdict& b) { return a.excess < b.excess; };
+    const int dullest =
+        count > 1 ? int(std::min_element(&each[0], &each[0] + count, is_duller) - &each[0]) : -1;
+    Verdict all = each[dullest == 0];
+    for (int k = 0; k < count; ++k) all = k == dullest ? all : both(all, each[k]);
+    return all.excess > 0 && is_small(all) ? all : Verdict{};
+  }
+
+  // The share of its height that is taken out.
+  double share(const Verdict& verdict) const {
+    if (!(verdict.excess > 0)) return 0;
+    return std::min(1.0, constants_.spike_ramp * verdict.excess / std::abs(value_ - verdict.base));
+  }
+  double taken(const Verdict& verdict) const {
+    return share(verdict) * std::abs(value_ - verdict.base);
+  }
+
+ private:
+  double at(int axis, Index steps) const {
+    const Index index = position_[axis];
+    return centre_[(reflected(index + steps, shape_[axis]) - index) * samples_.stride[axis]];
+  }
+
+  Verdict along(int axis, bool is_lone) const {
+    Line<double> line{value_, {}, {}};
+    for (int k = 0; k < SpikeRule::side; ++k) {
+      line.set(k, at(axis, -k - 1), at(axis, k + 1));
+      if (std::isnan(line.before[k])) return {};
+    }
+    const double base = is_lone ? line.median_of_three() : line.median_of_five();
+    const double height = std::abs(value_ - base);
+    // The noise is taken halfway up, where a single photon is no spike.
+    const double sigma = law_.deviation_at(value_ / 2 + base / 2) * std::sqrt(factor_);
+    if (!(sigma > 0 && height > 0)) return {};
+    double roughness = line.roughness(), limit = INFINITY;
+    if (position_[axis] == 0 || position_[axis] == shape_[axis] - 1) {
+      // An end has one side only, and may be the steep part of a curve. It must also leave the
+      // cubic through the next four samples.
+      const double* const next = line.after;
+      const double fourth = at(axis, SpikeRule::side + 1);
+      if (std::isnan(fourth)) return {};
+      const double miss = value_ - 4 * next[0] + 6 * next[1] - 4 * next[2] + fourth;
+      roughness = std::max(roughness, std::abs(fourth - next[2]));
+      limit = constants_.end_spike_factor * std::abs(miss) - height;
+    }
+    const double excess = height - (is_lone ? rule_.lone : rule_.cluster).at(sigma, roughness);
+    return {base, std::max(0.0, std::min(excess, limit))};
+  }
+
+  // The lesser height and the lesser excess, if both are on the same side.
+  Verdict both(const Verdict& a, const Verdict& b) const {
+    const bool is_above = value_ > a.base;
+    if (is_above != (value_ > b.base)) return {};
+    return {is_above ? std::max(a.base, b.base) : std::min(a.base, b.base),
+            std::min(a.excess, b.excess)};
+  }
+
+  // How far another sample passes half the height.
+  double lead_over_half(const Verdict& verdict, const Extents& position) const {
+    const double lead =
+        samples_.layer()[samples_.offset(position)] - (value_ / 2 + verdict.base / 2);
+    return value_ > verdict.base ? lead : -lead;
+  }
+
+  // Diagonal ones too.
+  template <class Visit>
+  void for_each_neighbour(const Extents& position, Visit&& visit) const {
+    Box box{position, Extents(position.rank(), 1)};
+    for (const int a : rule_.axes)
+      box.set(a, {std::max<Index>(position[a] - 1, 0), std::min(position[a] + 2, shape_[a])});
+    for_each_index(box.size, [&](Extents other) {
+      for (int a = 0; a < other.rank(); ++a) other[a] += box.begin[a];
+      if (other != position) visit(other);
+    });
+  }
+
+  // Whether the connected samples beyond half the height are few.
+  bool is_small(const Verdict& verdict) const {
+    std::vector<Extents> members{position_};
+    for (std::size_t k = 0; k < members.size(); ++k) {
+      for_each_neighbour(Extents(members[k]), [&](const Extents& other) {
+        if (lead_over_half(verdict, other) > 0 &&
+            std::ranges::find(members, other) == members.end())
+          members.push_back(other);
+      });
+      if (Index(members.size()) > rule_.largest_cluster) return false;
+    }
+    return true;
+  }
+
+  const SpikeRule& rule_;
+  const Constants& constants_;
+  const Extents& shape_;
+  const NoiseLaw& law_;
+  const Patch<T>& samples_;
+  const Extents& position_;
+  const T* centre_;
+  double value_, factor_;
+};
+
+}  // namespace
+
+// Of the field and the profile, or null if there is neither.
+template <class T>
+const Patch<float>* Spikes<T>::variance_factors(const Job& job, const Box& box) {
+  if (job.has_field()) field_at_samples(job, box, factors_, spare_);
+  if (!job.profile.view.data) return job.has_field() ? &factors_ : nullptr;
+  if (!job.has_field()) factors_.reshape(box), factors_.fill(1);
+  profile_.load(job.profile, box);
+  const T scale = T(job.laws[0].sigma / job.laws[0].unit);
+  for_each_run(box.size, profile_.stride, factors_.stride, [&](Index in, Index out) {
+    for (Index x = 0; x < box.size.back(); ++x) {
+      const float relative = float(profile_.layer()[in + x] * scale);
+      factors_.layer()[out + x] *= relative * relative;
+    }
+  });
+  return &factors_;
+}
+
+template <class T>
+Window Spikes<T>::take_out(const Job& job, const Window& samples, const Box& box) {
+  const SpikeRule& rule = job.plan.spike_rule();
+  found_.clear();
+  if (rule.axes.empty() || job.noiseless) return samples;
+  const Box whole = job.plan.with_spike_margin(0, box);
+  const bool borrows = samples_.borrow(samples, whole);
+  if (!borrows) samples_.load(samples, Suspects<T>::read_for(job, box));
+  const Patch<float>* const factors = variance_factors(job, box);
+  const std::vector<Extents>& suspects = suspects_.find(job, samples_, box, factors);
+  if (!suspects.empty() && samples_.box.size != whole.size) samples_.load(samples, whole);
+
+  for (const Extents& position : suspects) {
+    const Index item = job.item_at(position);
+    const NoiseLaw& law = job.laws[item];
+    const T sample = samples_.layer()[samples_.offset(position)];
+    // A wild sample that is to stay is better left out as a gap.
+    const bool is_wild = sample < job.limits[item].tame[0] || sample > job.limits[item].tame[1];
+    if (!std::isfinite(sample) || (is_wild && rule.puts_back)) continue;
+    if (!(law.unit > std::numeric_limits<T>::min())) continue;
+    const Suspect<T> suspect(job, samples_, position,
+                             factors ? factors->layer()[factors->offset(position)] : 1);
+    Verdict verdict = suspect.alone();
+    if (rule.largest_cluster > 0) {
+      const Verdict other = suspect.in_cluster();
+      if (suspect.taken(other) > suspect.taken(verdict)) verdict = other;
+    }
+    const double share = suspect.share(verdict);
+    if (share == 0) continue;
+    const T cleaned = T(share < 1 ? sample - share * (sample - verdict.base) : verdict.base);
+    const bool is_flat = sample == T(law.flat[0]) || sample == T(law.flat[1]);
+    found_.push_back({position, sample, cleaned, is_flat ? 1 : T(share)});
+  }
+  if (borrows && found_.empty()) return samples;
+  if (borrows) samples_.load(samples, box);
+  for (const Spike& spike : found_)
+    samples_.layer()[samples_.offset(spike.position)] = spike.cleaned;
+  return samples_.window();
+}
+
+// A spike moves as its cleaned sample did, but less so the more surely it is one, and only towards
+// the estimate.
+template <class T>
+void Spikes<T>::put_back(const Patch<T>& estimate, const Box& box) const {
+  const auto plane_of = [](const Spike& spike) { return spike.position[0]; };
+  for (auto spike = std::ranges::lower_bound(found_, box.begin[0], {}, plane_of);
+       spike != found_.end() && spike->position[0] < box.end(0); ++spike) {
+    if (!box.contains(spike->position)) continue;
+    T& value = estimate.layer()[estimate.offset(spike->position)];
+    const T moved = spike->sample + (1 - spike->share) * (value - spike->cleaned);
+    value = std::clamp(moved, std::min(value, spike->sample), std::max(value, spike->sample));
+  }
+}
+
+template class Spikes<float>;
+template class Spikes<double>;
+
+}  // namespace besovfit

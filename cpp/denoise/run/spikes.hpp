@@ -1,0 +1,36 @@
+// Spikes are taken out of level 0 before the levels see them, and may be put back afterwards.
+//
+// python/besovfit/reference/_spikes.py states the test plainly. It reads only the given samples
+// near each position, so every tile and both ways through the levels find the same spikes.
+#pragma once
+
+#include "denoise/run/suspects.hpp"
+
+namespace besovfit {
+
+template <class T>
+class Spikes {
+ public:
+  // The samples of `box` without their spikes, which last until the next call. `samples` must hold
+  // the box with the plan's margin, and is copied only if it has a spike or another type.
+  Window take_out(const Job& job, const Window& samples, const Box& box);
+  // Whether the last call found any.
+  bool any() const { return !found_.empty(); }
+  // Puts them back into `box` of an estimate that was made without them.
+  void put_back(const Patch<T>& estimate, const Box& box) const;
+
+ private:
+  struct Spike {
+    Extents position;
+    T sample, cleaned;
+    T share;  // of its height that was taken out
+  };
+  const Patch<float>* variance_factors(const Job& job, const Box& box);
+
+  Suspects<T> suspects_;
+  Patch<T> samples_, profile_;
+  Patch<float> factors_, spare_;
+  std::vector<Spike> found_;  // in row-major order
+};
+
+}  // namespace besovfit
