@@ -33,6 +33,15 @@ def require(extra: str, purpose: str) -> None:
 
 
 @contextlib.contextmanager
+def naming(title: str) -> Iterator[None]:
+    """For a refusal of another file than the input."""
+    try:
+        yield
+    except Refusal as error:
+        raise Refusal(f"{title}: {error}") from error
+
+
+@contextlib.contextmanager
 def blaming(fault: str) -> Iterator[None]:
     """The formats' libraries raise errors of every type for a damaged file."""
     try:

@@ -11,7 +11,7 @@ from besovfit._io.errors import NO_SPACE, Refusal
 
 # More than a failed write leaves free: file systems refuse a request whole, or hold blocks back.
 PROBE_BYTES = 2**22
-CHANGED = "it was cut short or changed while it was being read"
+CHANGED = "was cut short or changed while it was being read"
 
 
 def _disk_fault(draft: Path) -> str | None:
@@ -53,7 +53,7 @@ def _state(path: Path) -> tuple[int, int] | None:
 
 
 @contextlib.contextmanager
-def watching(path: Path) -> Iterator[None]:
+def watching(path: Path, title: str = "it") -> Iterator[None]:
     """Refuses the work on an input that has changed, as its pieces may not belong together."""
     # Tables are read at once, so a log may grow meanwhile. A store's folder shows no such change.
     is_watched = formats.of_input(path) not in (formats.TABLE, formats.ZARR)
@@ -67,6 +67,6 @@ def watching(path: Path) -> Iterator[None]:
     except Exception:
         if not has_changed():
             raise
-        raise Refusal(CHANGED) from None
+        raise Refusal(f"{title} {CHANGED}") from None
     if has_changed():
-        raise Refusal(CHANGED)
+        raise Refusal(f"{title} {CHANGED}")

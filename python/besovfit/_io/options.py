@@ -33,14 +33,22 @@ class InputOptions(NamedTuple):
 class Recipe(NamedTuple):
     """What is computed, which decides what a reader must convert and what may stay a gap."""
 
-    sigma: Sequence[float] | None = None  # one for each column names them all
+    sigma: Sequence[float] | Path | None = None  # one for each column names them all
+    noise: Path | None = None  # the JSON of a noise
+    correlated: bool | None = None
     effort: str | None = None
+    strength: float = 1.0
+    outliers: str = "keep"
     order: int | None = None
     fill: bool = False
     clip: Sequence[float | None] | None = None
     dtype: str | None = None  # if one was asked for
     derivative: Sequence[int] | None = None
     spacing: Sequence[float] | None = None  # in place of the file's steps, and without a unit
+
+    @property
+    def is_blind(self) -> bool:
+        return self.sigma is None and self.noise is None
 
     @property
     def needs_steps(self) -> bool:

@@ -81,6 +81,18 @@ class Field:
         return tuple(self.stored.shape)
 
     @property
+    def colours(self) -> int | None:
+        """The axis that has the alpha channel, if there is one."""
+        if self.alpha is None:
+            return None
+        return max(axis for axis, role in enumerate(self.roles) if role is Role.CHANNEL)
+
+    @property
+    def measured_shape(self) -> tuple[int, ...]:
+        """Without the alpha channel."""
+        return tuple(size - (axis == self.colours) for axis, size in enumerate(self.shape))
+
+    @property
     def ndim(self) -> int:
         return len(self.shape)
 
@@ -150,6 +162,22 @@ def read_once(shape: tuple[int, ...], dtype: np.dtype, read: Callable[[], Array]
     """An array that its library reads only as a whole."""
     whole = functools.cache(read)
     return Deferred(shape, dtype, lambda index: whole()[index])
+
+
+def rearranged(stored: Stored, axes: Sequence[int | None]) -> Deferred:
+    """These of its axes, in this order. None adds one of length 1, and those left out have that."""
+
+    def piece(index: Index) -> Array:
+        entries = index if isinstance(index, tuple) else [slice(None)] * len(axes)
+        by_axis = dict(zip(axes, entries, strict=True))
+        values = stored[tuple(by_axis.get(axis, 0) for axis in range(len(stored.shape)))]
+        kept = [axis for axis, entry in zip(axes, entries, strict=True) if isinstance(entry, slice)]
+        own = [axis for axis in kept if axis is not None]
+        ordered = np.transpose(values, list(map(sorted(own).index, own)))
+        return np.expand_dims(ordered, [at for at, axis in enumerate(kept) if axis is None])
+
+    shape = tuple(1 if axis is None else stored.shape[axis] for axis in axes)
+    return Deferred(shape, stored.dtype, piece)
 
 
 def unnamed(stored: Stored, name: str = "") -> Field:

@@ -28,12 +28,13 @@ examples:
   besovfit denoise noisy.tif clean.tif --report check.png
   besovfit denoise frames/*.png cleaned/
   besovfit denoise movie.ome.tif clean.ome.tif --axes t,y,x --effort fast
+  besovfit denoise sky.tif clean.tif --outliers remove --sigma errors.tif
   besovfit denoise spectrum.csv slope.csv --derivative
   besovfit denoise big.zarr clean.zarr --scheduler tcp://127.0.0.1:8786"""
 
 _NOISE = """examples:
   besovfit noise stack.tif
-  besovfit noise log.csv --columns pressure --json"""
+  besovfit noise log.csv --columns pressure --json > noise.json"""
 
 _RATE = """examples:
   besovfit rate --s 2 --p 2 --d 1 --m 1e6 --sigma 0.1      the error from a million samples
@@ -46,6 +47,13 @@ def names(text: str) -> list[str]:
 
 def numbers(text: str) -> list[float]:
     return [float(part) for part in names(text)]
+
+
+def levels(text: str) -> list[float] | Path:
+    try:
+        return numbers(text)
+    except ValueError:
+        return Path(text)
 
 
 def integers(text: str) -> list[int]:
@@ -103,6 +111,11 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="stream on this dask.distributed cluster")
 
 
+def _add_correlated(command: argparse.ArgumentParser) -> None:
+    about = "whether the noise that is estimated is correlated (default: as the data show)"
+    command.add_argument("--correlated", action=argparse.BooleanOptionalAction, help=about)
+
+
 def _add_denoise(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("inputs", nargs="+", type=Path, metavar="IN")
@@ -111,8 +124,14 @@ def _add_denoise(command: argparse.ArgumentParser) -> None:
     add("-f", "--force", action="store_true", help="replace files that exist")
     add("-q", "--quiet", action="store_true", help="no progress bar and no summary")
     about = "the noise's standard deviation in the data's units, for all channels or columns or "
-    about += "for each (default: estimated)"
-    add("--sigma", type=numbers, metavar="S[,S]", help=about)
+    about += "for each, or a file with one for each sample (default: estimated)"
+    add("--sigma", type=levels, metavar="S[,S]|FILE", help=about)
+    add("--noise", type=Path, metavar="FILE", help="the noise that `besovfit noise --json` wrote")
+    _add_correlated(command)
+    about = "multiplies the noise level: above 1 removes more, and 0 nothing (default: 1)"
+    add("--strength", type=float, default=1.0, metavar="X", help=about)
+    about = "what becomes of spikes, hot pixels and cosmic rays (default: keep)"
+    add("--outliers", choices=("keep", "remove"), default="keep", help=about)
     add("--effort", type=effort, default="balanced", help="fast, balanced (default) or best")
     add("--order", type=int, metavar="R", help="polynomials of degree below R stay unchanged")
     add("--fill", action="store_true", help="give gaps the estimate's values")
@@ -158,6 +177,7 @@ def _parser() -> argparse.ArgumentParser:
     noise.usage = "%(prog)s IN [IN ...] [options]"
     noise.add_argument("inputs", nargs="+", type=Path, metavar="IN")
     noise.add_argument("--json", action="store_true", help="print a line of JSON for each file")
+    _add_correlated(noise)
     _add_reading(noise)
 
     _add_rate(command("rate", "the minimax error, or the samples needed for one", _RATE))

@@ -12,6 +12,7 @@ _WORDING = (
     (r"^y ", "the data "),
     (r"(?<=of )y\b|(?<=this )y\b", "data"),
     (r"^nu\b", "--derivative"),
+    (r"^strength\b", "--strength"),
     (r"fill=True", "--fill"),
     (r"pass the bare values", "pass --even"),
 )

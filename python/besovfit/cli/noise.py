@@ -1,62 +1,56 @@
 """`besovfit noise`."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from besovfit import Noise
-from besovfit._io import selection
+from besovfit._io import noise_file, selection
 from besovfit._io.options import InputOptions, Recipe, Target
-from besovfit.cli import errors, inputs
+from besovfit._noise import words
+from besovfit.cli import errors, inputs, summary
 from besovfit.cli.prepared import PreparedField
 
 
 class Options(NamedTuple):
     inputs: list[Path]
     input_options: InputOptions
+    correlated: bool | None
     json: bool
 
 
-def _record(prepared: PreparedField, noise: Noise) -> dict[str, object]:
-    """The first four arguments of `Noise`, and under "noise" the whole of it."""
-    field, (smoothed, channel) = prepared.field, prepared.choice
-    parts = "sigma", "gain", "offset", "correlation"
-    return {
-        "name": field.name,
-        "shape": field.shape,
-        "dims": field.dims,
-        "axes": [field.dims[axis] for axis in smoothed],
-        "channel_axis": None if channel is None else field.dims[channel],
-        **({"columns": list(field.labels)} if field.labels else {}),
-        **{part: np.asarray(getattr(noise, part)).tolist() for part in parts},
-        "noise": noise.to_dict(),
-    }
-
-
-def _print_noise(path: Path, prepared: PreparedField, noise: Noise) -> None:
-    field = prepared.field
+def _print_noise(path: Path, prepared: PreparedField, noise: Noise, in_short: str) -> None:
+    field, has_level = prepared.field, summary.has_level(noise)
     along = ", ".join(field.dims[axis] for axis in prepared.choice.smoothed)
-    if field.labels and noise.shape == field.shape[1:]:
-        print(errors.printable(f"{path}, along {along}:"))
-        for index, label in enumerate(field.labels):
-            print(" ", errors.printable(f"{label}: {noise[index]}"))
-    else:
-        print(errors.printable(f"{path} {field.name}".strip() + f", along {along}:"))
+    is_by_column = bool(field.labels) and noise.shape == field.shape[1:]
+    title = str(path) if is_by_column else f"{path} {field.name}".strip()
+    print(errors.printable(f"{title}, along {along}:"))
+    if is_by_column:
+        for index in np.flatnonzero(has_level).tolist():
+            print(" ", errors.printable(f"{field.labels[index]}: {noise[index]}"))
+    elif has_level.any():
         print(noise)
+    is_cut_short = not is_by_column and has_level.size > words.MOST_ITEMS
+    if is_cut_short and has_level.any():
+        print(errors.printable(f"Over all of them: {in_short}."))
+    elif not has_level.all():
+        print(errors.printable(f"{in_short[0].upper()}{in_short[1:]}."))
 
 
 def _describe_file(path: Path, options: Options) -> None:
+    found = []
     with inputs.opened(path, options.input_options, Recipe(), Target()) as opened:
-        found = [(prepared, prepared.estimate()) for prepared in opened.prepared]
+        for prepared in opened.prepared:
+            noise = prepared.estimate(options.correlated)
+            in_short = summary.of_estimate(noise, prepared, "nothing would be removed")
+            found.append((prepared, noise, in_short))
     if options.json:
-        arrays = [_record(*each) for each in found]
-        left_out = {str(name): reason for name, reason in opened.source.passed.items()}
-        print(json.dumps({"file": str(path), "arrays": arrays, "left_out": left_out}))
+        records = [noise_file.record(p.field, p.choice, noise, text) for p, noise, text in found]
+        print(noise_file.line(path, records, opened.source.passed))
         return
-    for prepared, noise in found:
-        _print_noise(path, prepared, noise)
+    for each in found:
+        _print_noise(path, *each)
     if opened.source.passed:
         print(errors.printable(f"{path}: left out {selection.passed_in_words(opened.source)}"))
 

@@ -1,6 +1,7 @@
 """Where results go, and what may be replaced."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from besovfit._io import formats
@@ -29,11 +30,24 @@ def targets(inputs: list[Path], typed: str) -> Paths:
     return {path: output / path.name for path in inputs}
 
 
+def _is_nested(first: Path, second: Path) -> bool:
+    """Of resolved paths."""
+    return first in second.parents or second in first.parents
+
+
+def check_spared(stated: Path, targets: Iterable[Path]) -> None:
+    """The file of --sigma or --noise is never meant, and later inputs still need it."""
+    for target in targets:
+        here, there = target.resolve(), stated.resolve()
+        if here == there or _is_nested(here, there):
+            raise Refusal(f"cannot write {target}: {stated} states the noise, and is never changed")
+
+
 def check_free(target: Path, force: bool, source: Path | None = None) -> None:
     if not target.parent.is_dir():
         raise Refusal(f"cannot write {target}: there is no folder {target.parent}")
     here, there = target.resolve(), source.resolve() if source else None
-    if there and (there in here.parents or here in there.parents):
+    if there and _is_nested(here, there):
         raise Refusal(f"cannot write {target}: one of input and output is inside the other")
     if not target.exists():
         return

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from besovfit._data import lazy
 from besovfit._data.arrays import Array
 from besovfit._data.coordinates import is_gapless, sampling, spread
 from besovfit._data.gaps import is_observed
+from besovfit._data.layout import resolve
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
 from besovfit._io.options import InputOptions, Recipe
@@ -20,7 +21,6 @@ from besovfit._io.source import (
     Field,
     FieldResult,
     Keywords,
-    Role,
     Values,
     inserted,
     saturated,
@@ -30,13 +30,15 @@ from besovfit.cli import axes
 if TYPE_CHECKING:
     import xarray
 
+Level: TypeAlias = bf.Noise | Field  # or a map of standard deviations, with the data's axes
+
 
 @dataclass(frozen=True)
 class Outcome(FieldResult):
     """A result, and how it was made: for the summary and the report."""
 
     choice: AxisChoice
-    noise: bf.Noise
+    noise: Level
     is_derivative: bool  # even if its orders are all 0
 
 
@@ -56,11 +58,7 @@ class PreparedField:
             self._whole = streaming.lazy(field, chunks)
         else:
             self._whole = field[...]
-        self._samples = self._whole
-        if field.alpha is not None:
-            self._colours = max(at for at, role in enumerate(field.roles) if role is Role.CHANNEL)
-            others = [c for c in range(field.shape[self._colours]) if c != field.alpha]
-            self._samples = np.take(self._whole, others, self._colours)
+        self._samples = self._without_alpha(self._whole)
         # A table's x, if it is followed. An irregular one is refused here, by its name.
         self._rows = None
         if field.labels and field.coordinates and 0 in self.choice.smoothed and not self._even:
@@ -69,6 +67,14 @@ class PreparedField:
         threads = None if is_streamed else options.threads  # streamed, they are Dask's
         smoothed, channel = self.choice
         self._keywords: Keywords = {"axes": smoothed, "channel_axis": channel, "threads": threads}
+
+    def _without_alpha(self, values: Values) -> Values:
+        axis = self.field.colours
+        if axis is None or values.shape[axis] < self.field.shape[axis]:
+            return values
+        return np.take(
+            values, [c for c in range(values.shape[axis]) if c != self.field.alpha], axis
+        )
 
     def _labelled(self) -> "Values | xarray.DataArray":
         """The samples, with the coordinates that the library's rules for uneven x apply to."""
@@ -91,16 +97,22 @@ class PreparedField:
             return not is_observed(data)
         return all(bool(np.isnan(block).all()) for block in data.blocks.ravel())
 
-    def estimate(self) -> bf.Noise:
+    def counts(self) -> Array | int:
+        """The samples of each item, with the channels last. Gaps count only if it is streamed."""
+        data, layout = self._samples, resolve(self._samples.shape, *self.choice)
+        if not isinstance(data, np.ndarray):
+            return math.prod(data.shape[axis] for axis in layout.smoothed)
+        is_seen = layout.arrange(np.ma.filled(~np.isnan(data), False))
+        return np.asarray(is_seen.sum(tuple(range(-len(layout.smoothed), 0))))
+
+    def estimate(self, correlated: bool | None) -> bf.Noise:
         samples = self._labelled()
         if self._rows:
             samples = spread(samples.T, [self._rows]).T
-        return bf.estimate_noise(samples, **self._keywords)
+        return bf.estimate_noise(samples, correlated=correlated, **self._keywords)
 
-    def noise(self, sigma: Sequence[float] | None) -> bf.Noise:
-        """What --sigma states, or else the estimate."""
-        if sigma is None:
-            return self.estimate()
+    def stated(self, sigma: Sequence[float]) -> bf.Noise:
+        """What the numbers of --sigma say."""
         last = 1 if self.field.labels else self.choice.channel
         count = 1 if last is None else self._samples.shape[last]
         if len(sigma) not in (1, count):
@@ -109,6 +121,14 @@ class PreparedField:
                 f"one, or one for each channel or column ({count} here)"
             )
         return bf.Noise(sigma if len(sigma) > 1 else sigma[0])
+
+    def _as_sigma(self, noise: Level) -> "bf.Noise | Values":
+        if isinstance(noise, bf.Noise):
+            return noise
+        if isinstance(self._whole, np.ndarray) or isinstance(noise.stored, np.ndarray):
+            return self._without_alpha(noise[...])
+        chunks = tuple(map(min, self._whole.chunksize, noise.shape))
+        return self._without_alpha(streaming.lazy(noise, chunks))
 
     def _spacing(self, orders: Sequence[int], recipe: Recipe) -> list[float | Array]:
         field, smoothed, stated = self.field, self.choice.smoothed, recipe.spacing
@@ -139,9 +159,10 @@ class PreparedField:
         limits = [min(max(edge if limit is None else limit, low), high) for limit, edge in asked]
         return None if limits == widest else limits
 
-    def run(self, recipe: Recipe, noise: bf.Noise, dtype: np.dtype, progress: bool) -> Outcome:
+    def run(self, recipe: Recipe, noise: Level, dtype: np.dtype, progress: bool) -> Outcome:
         field = self.field
-        keywords: Keywords = {**self._keywords, "sigma": noise, "dtype": dtype, "fill": recipe.fill}
+        keywords: Keywords = {**self._keywords, "sigma": self._as_sigma(noise), "dtype": dtype}
+        keywords.update(strength=recipe.strength, outliers=recipe.outliers, fill=recipe.fill)
         keywords.update(effort=recipe.effort, order=recipe.order, clip=self._clip(recipe))
         keywords["progress"] = progress and isinstance(self._samples, np.ndarray)
         smoothed = self.choice.smoothed
@@ -160,10 +181,10 @@ class PreparedField:
         return Outcome(field, values, by_axis, self.choice, noise, bool(recipe.derivative))
 
     def _with_alpha(self, values: Values) -> Values:
-        if self.field.alpha is None:
+        at, axis = self.field.alpha, self.field.colours
+        if at is None or axis is None:
             return values
-        at, before = self.field.alpha, (slice(None),) * self._colours
-        alpha = self._whole[(*before, slice(at, at + 1))]
+        alpha = self._whole[(*[slice(None)] * axis, slice(at, at + 1))]
         if values.dtype.kind != "f":
             alpha = saturated(alpha.astype(np.float64), values.dtype)
-        return inserted(values, alpha, at, self._colours)
+        return inserted(values, alpha, at, axis)

@@ -1,5 +1,6 @@
 """Which column is x, and which are denoised."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -74,11 +75,13 @@ def _passed(
     if ending == ".xye" and 2 in table.numbers:  # x, y and the error of y
         stated.setdefault(2, "error bars")
     others = [column for column in table.numbers if column not in x_columns]
-    sigma = reading.recipe.sigma or ()
-    if not named and len(sigma) == len(others) > 1:
+    sigma = reading.recipe.sigma
+    if not named and isinstance(sigma, Sequence) and len(sigma) == len(others) > 1:
         named = others
     chosen, by_values = set(named).difference(x_columns), not _is_matrix(reading.options)
-    return passed(table.names, table.numbers, stated, chosen, bool(sigma), by_values)
+    return passed(
+        table.names, table.numbers, stated, chosen, not reading.recipe.is_blind, by_values
+    )
 
 
 def _is_matrix(options: InputOptions) -> bool:
