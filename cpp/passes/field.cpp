@@ -40,35 +40,45 @@ class KnotSpans {
   double first_, step_, half_;
 };
 
-// Sums are of differences from one of the knots, which keeps a constant exact.
+// Sums are of differences from one of the knots, which keeps a constant exact. In both arrays
+// neighbours lie `step` apart.
 template <class T>
-void average_row(const T* knots, const KnotSpans& spans, Range range, T* means) {
+void average_row(const T* knots, const KnotSpans& spans, Range range, Index step, T* means) {
   for (Index j = range.low; j < range.high;) {
     const Index segment = spans.first_segment(j), end = spans.first_beyond(segment, range.high);
-    const double base = knots[spans.knot(segment)], rise = knots[spans.knot(segment + 1)] - base;
+    const double base = knots[spans.knot(segment) * step],
+                 rise = knots[spans.knot(segment + 1) * step] - base;
+    T* const run = means + (j - range.low) * step;
     if (j < end) {  // within a segment, a span's mean is the value at its centre
       const double start = double(j);
-      T* const run = means + (j - range.low);
       for (int i = 0, count = int(end - j); i < count; ++i)
-        run[i] = T(base + rise * (spans.centre(start + i) - double(segment)));
+        run[i * step] = T(base + rise * (spans.centre(start + i) - double(segment)));
       j = end;
       continue;
     }
     double sum = 0;
-    spans.for_each_weight(j, [&](Index k, double weight) { sum += weight * (knots[k] - base); });
-    means[j++ - range.low] = T(base + sum);
+    spans.for_each_weight(
+        j++, [&](Index k, double weight) { sum += weight * (knots[k * step] - base); });
+    *run = T(base + sum);
   }
 }
 
+// Item by item, so that one in the lanes gets the very numbers that it gets alone.
 template <class T>
-void average_along(int axis, const Patch<T>& from, const KnotSpans& spans, Range range,
-                   Patch<T>& to) {
-  to.reshape(from.box.with(axis, range));
+void average_rows(int axis, const Patch<T>& from, const KnotSpans& spans, const Patch<T>& to) {
+  for_each_index(to.box.size.with(axis, 1), [&](const Extents& row) {
+    average_row(from.layer() + row.dot(from.stride), spans, to.box[axis], to.stride[axis],
+                to.layer() + row.dot(to.stride));
+  });
+}
+
+template <class T>
+void average_across_rows(int axis, const Patch<T>& from, const KnotSpans& spans,
+                         const Patch<T>& to) {
   const Index length = to.box.size.back();
   for_each_row(to.box, [&](const Extents& position) {
     const T* const knots = from.layer() + from.offset(position.with(axis, 0));
     T* const row = to.layer() + to.offset(position);
-    if (axis == to.box.rank() - 1) return average_row(knots, spans, range, row);
     const Index first = spans.knot(spans.first_segment(position[axis]));
     const T* const base = knots + first * from.stride[axis];
     std::copy_n(base, length, row);
@@ -115,7 +125,9 @@ void average_knots(const Patch<T>& knots, std::span<const Spans> spans, const Bo
   const Patch<T>* from = &knots;
   for (int a = int(spans.size()) - 1; a >= 0; --a) {
     Patch<T>& to = a % 2 ? spare : means;
-    average_along(a, *from, KnotSpans(spans[a], knots.box.size[a]), box[a], to);
+    to.reshape(from->box.with(a, box[a]));
+    const auto average = from == &knots ? average_rows<T> : average_across_rows<T>;
+    average(a, *from, KnotSpans(spans[a], knots.box.size[a]), to);
     from = &to;
   }
 }

@@ -63,12 +63,12 @@ def test_a_huge_sample_of_one_channel_leaves_the_others(normal):
     assert rms((result - clean)[y < 1e30]) < 0.2
 
 
-def test_a_huge_sample_shows_in_the_derivative_only_beside_it(normal):
+def test_a_huge_patch_shows_in_the_derivative_only_beside_it(normal):
     y = np.arange(5000) / 10 + normal(5000)
-    y[2500] = 1e30
+    y[1000] = y[2500:2503] = 1e30
     slope = bf.derivative(y)
-    assert slope[2499] > 1e29 > -1e29 > slope[2501]
-    np.testing.assert_allclose(np.delete(slope, range(2496, 2505)), 0.1, atol=0.002)
+    assert slope[2499] > 1e29 > -1e29 > slope[2503]
+    np.testing.assert_allclose(np.delete(slope, range(2496, 2507)), 0.1, atol=0.002)
 
 
 def test_a_sample_that_its_sigma_explains_is_replaced(normal):

@@ -55,10 +55,6 @@ def test_no_noise_returns_the_data(effort):
     np.testing.assert_array_equal(bf.denoise(y, 0, effort=effort), y)
 
 
-@pytest.mark.xfail(
-    strict=True,
-    reason="A leaf's variance follows its detail only upwards, whatever the gain's sign.",
-)
 def test_negated_counts_give_the_negated_result():
     y = np.random.default_rng(0).poisson(30 * np.abs(scene((90, 100), 0)) + 2)
     negated = bf.denoise(-y, bf.Noise(1, gain=-1))

@@ -68,6 +68,13 @@ def test_its_fields_are_all_that_a_blind_call_knows(kind, options):
         ({"sigma": [1, 2], "components": {"rotation": [1], "noise": {"sigma": 1}}}, "do not suit"),
         ({"sigma": 1, "profile": [1, -1]}, "not negative"),
         ({"sigma": 1, "gain": 1, "profile": [1, 2]}, "beside a gain"),
+        ({"sigma": 1, "speckle": 1, "profile": [1, 2]}, "beside a gain or speckle"),
+        ({"sigma": 1, "speckle": -1}, "speckle must not be negative"),
+        ({"sigma": 1, "tails": float("inf")}, "tails must be real and finite"),
+        ({"sigma": [1, 2], "rounding": [1, 2, 3]}, "must have one shape"),
+        ({"sigma": 1, "field": [1, -1]}, "field must not be negative"),
+        ({"sigma": 1, "field": []}, "field needs the axes"),
+        ({"sigma": [1, 2], "field": [1, 2]}, "field needs the axes"),
         ({"sigma": [1, 2], "profile": [1, 2]}, "profile needs the axes"),
     ],
 )
@@ -107,6 +114,54 @@ def test_the_map_of_some_items(index, normal):
     along = 0 if index == np.s_[1] else 1
     found = noise[index].map(np.moveaxis(part, -1, along))
     np.testing.assert_allclose(found.mean(along), noise.sigma[index])
+
+
+def test_speckle_tails_rounding_and_a_field_are_part_of_the_value():
+    noise = bf.Noise([1, 2], speckle=0.1, tails=[0, 3], rounding=0.5, field=[[1, 2, 3]])
+    assert through_json(noise) == pickle.loads(pickle.dumps(noise)) == noise
+    assert noise[1] == bf.Noise(2, speckle=0.1, tails=3, rounding=0.5, field=[1, 2, 3])
+    text = " ".join(repr(noise[1]).split())
+    for words in "speckle of 10%", "1 to 3 times", "kurtosis of 3", "steps of 0.5":
+        assert words in text
+    for each in bf.Noise(1, speckle=0.1), bf.Noise(1, field=[1, 2]):
+        with pytest.raises(ValueError, match="one sigma does not describe"):
+            float(each)
+    assert float(bf.Noise(2, tails=3, rounding=1)) == 2
+
+
+def test_speckle_grows_on_the_side_of_the_gain():
+    np.testing.assert_allclose(bf.Noise(3, offset=2, speckle=0.5).std([-6, 2, 10]), [3, 3, 5])
+    np.testing.assert_allclose(bf.Noise(1, -1, 2, speckle=0.5).std([-6, 2, 10]), [5, 1, 1])
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, lambda y: da.from_array(y, (1, 7, 9))])
+@pytest.mark.parametrize("shape", [(20, 30), (2, 3)])
+def test_the_map_interpolates_a_field_in_variance(shape, wrap):
+    field = np.random.default_rng(0).uniform(0, 2, (2, 4, 5))
+    noise, y = bf.Noise([1, 3], field=field, item_axes=(0,)), np.zeros((2, *shape))
+    knots = (np.moveaxis(np.indices(shape), 0, -1) + 0.5) / shape * [4, 5] - 0.5
+    places = np.moveaxis(knots.clip(0, [3, 4]), -1, 0)
+    variances = [ndimage.map_coordinates(each**2, places, order=1) for each in field]
+    np.testing.assert_allclose(noise.map(wrap(y)), np.sqrt(variances) * [[[1]], [[3]]])
+    assert bf.fit(y[1], noise[1]).sigma == 3 * field[1].max()
+
+
+def test_a_field_must_suit_the_axes():
+    for call in bf.denoise, bf.fit, lambda y, noise: noise.map(y):
+        with pytest.raises(ValueError, match="field of shape"):
+            call(np.ones((20, 30)), bf.Noise(1, field=[1, 2]))
+
+
+def test_a_level_of_zero_says_what_follows_and_why():
+    text = " ".join(repr(bf.Noise(0)).split())
+    assert "No noise" not in text
+    assert "nothing is removed" in text
+    assert "about 10 samples" in text
+
+
+def test_correlated_is_one_of_three_values():
+    with pytest.raises(TypeError, match="correlated must be None, True or False"):
+        bf.estimate_noise(np.ones(50), correlated="yes")
 
 
 def test_each_items_correlation_starts_with_one():

@@ -20,6 +20,7 @@ TOLERANCE = {np.float64: 1e-4, np.float32: 1e-3}
 
 SHIPPED = constants(2)
 NOISES = "white", "map", "gain", "correlation", "gain and correlation"
+NOISES += "speckle", "field", "tails and rounding", "gain, field and tails"
 efforts = pytest.mark.parametrize("effort", EFFORTS)
 noises = pytest.mark.parametrize("noise", NOISES)
 
@@ -35,6 +36,9 @@ class Case:
     dtype: type = np.float64
     nu: tuple[int, ...] | None = None
     fill: bool = True
+    spikes: float = 0  # the share of samples that begin a spike or a short track
+    outliers: str = "keep"
+    strength: float = 1
 
     def data(self):
         """The samples, with any channels last, and what is told of their noise."""
@@ -50,9 +54,12 @@ class Case:
         else:
             gain = 0.1 if "gain" in self.noise else 0
             lags = [1, 0.4, 0.1] if "correlation" in self.noise else None
-            told = bf.Noise(sigma, gain=gain, offset=6, correlation=lags)
-            sigma = told.std(clean)
+            told = bf.Noise(sigma, gain, 6, lags, **self.other_fields())
+            sigma = told.map(clean)
         y = clean + sigma * white
+        if self.spikes:
+            heights = (rng.random(y.shape) < self.spikes) * rng.uniform(-25, 25, y.shape)
+            y += heights + np.roll(heights * (rng.random(y.shape) < 0.3), 1, axis=0)
         gaps = rng.random(self.shape) < self.missing
         gaps.flat[0] = False
         y[gaps] = np.nan
@@ -60,10 +67,20 @@ class Case:
             y[..., 1][rng.random(self.shape) < 0.05] = np.nan
         return y.astype(self.dtype), told
 
+    def other_fields(self):
+        amounts = {"speckle": 0.1, "tails": 3, "rounding": 2}
+        fields = {name: amount for name, amount in amounts.items() if name in self.noise}
+        if "field" in self.noise:
+            knots = [min(n, 2 + 40 // 4**a) for a, n in enumerate(self.shape)]
+            items = [self.channels] if self.channels else []
+            fields["field"] = np.random.default_rng(2).uniform(0.4, 1.6, items + knots)
+        return fields
+
     def check(self, y=None, sigma=None, tolerance=None):
         made, told = self.data()
         y, sigma = made if y is None else y, told if sigma is None else sigma
         options = {"effort": self.effort, "order": self.order, "fill": self.fill}
+        options |= {"outliers": self.outliers, "strength": self.strength}
         options["channel_axis"] = -1 if self.channels else None
         axes, tolerance = range(len(self.shape)), tolerance or TOLERANCE[self.dtype]
         if self.nu is None:
@@ -97,6 +114,9 @@ def cases(draw, most_axes, noises=NOISES, missing=(0, 0.2), channels=(0,), diffe
         dtype=draw(st.sampled_from(list(TOLERANCE))),
         nu=nu and tuple(nu),
         fill=draw(st.booleans()),
+        spikes=draw(st.sampled_from([0, 0.02])),
+        outliers=draw(st.sampled_from(["keep", "remove"])),
+        strength=draw(st.sampled_from([1, 1, 1.5])),
     )
 
 
@@ -139,7 +159,18 @@ def test_each_noise_on_several_levels(shape, nu, missing, noise):
     Case(shape, noise, missing, nu=nu, effort="fast").check()
 
 
-@noises
+@pytest.mark.parametrize("outliers", ["keep", "remove"])
+@pytest.mark.parametrize("noise", ["white", "map", "gain, field and tails"])
+@pytest.mark.parametrize(
+    ("shape", "missing"), [((1500,), 0), ((700,), 0.1), ((70, 81), 0.1), ((13, 20, 31), 0)]
+)
+def test_spikes(shape, missing, noise, outliers):
+    case = Case(shape, noise, missing, effort="fast", spikes=0.02, outliers=outliers)
+    case.check()
+    dataclasses.replace(case, nu=(1, *[0] * (len(shape) - 1))).check()
+
+
+@pytest.mark.parametrize("noise", [noise for noise in NOISES if noise != "speckle"])
 @pytest.mark.parametrize("missing", [0, 0.1])
 def test_channels_are_rotated(missing, noise):
     case = Case((40, 61), noise, missing, channels=3)
@@ -209,11 +240,12 @@ def test_both_follow_the_file_of_constants(shape, nu, set_constants):
     """With every number changed, so that neither may have one of its own."""
     case = Case(shape, "map", 0.2, effort="best", nu=nu)
     changed = {name: 1.3 * value + 1e-4 for name, value in SHIPPED.items()}
-    changed |= {"coarse_imputing_trees": 2}
+    changed |= {"coarse_imputing_trees": 2, "largest_cluster": 3}
     changed |= {"plane_rounds": 1, "fine_solver_steps": 4, "fine_imputing_trees": 4}
     changed |= {"ringing_miss": 1, "small_level": 100, "largest_log_weight": 1}
     set_constants(**changed)
     case.check()
+    Case(shape, "tails and rounding", nu=nu, spikes=0.02, outliers="remove").check()
 
 
 def with_large_gaps(shape, where):

@@ -36,7 +36,8 @@ struct Constants {
       READ(rounding_variance), READ(rounding_fade);
   double READ(kept_spike_threshold), READ(removed_spike_threshold), READ(spike_roughness_factor),
       READ(spike_roughness_allowance), READ(spike_ramp), READ(end_spike_factor),
-      READ(cluster_threshold), READ(cluster_roughness_factor), READ(largest_cluster);
+      READ(cluster_threshold), READ(cluster_roughness_factor), READ(derivative_neighbour_allowance),
+      READ(cluster_member_threshold), READ(cluster_member_share), READ(largest_cluster);
   double READ(most_precision), READ(least_precision), READ(tolerated_variance),
       READ(imputed_variance), READ(farthest_move), READ(noisy_square), READ(ringing_miss),
       READ(ringing_excess);

@@ -27,6 +27,7 @@ struct SpikeRule {
   SpikeRule(const Extents& shape, const Constants& constants, bool removes, bool differentiates)
       : puts_back(!removes && !differentiates),
         largest_cluster(removes ? Index(constants.largest_cluster) : 0),
+        neighbour_allowance(differentiates ? constants.derivative_neighbour_allowance : 0),
         lone{puts_back ? constants.kept_spike_threshold : constants.removed_spike_threshold,
              constants.spike_roughness_factor, constants.spike_roughness_allowance},
         cluster{constants.cluster_threshold, constants.cluster_roughness_factor,
@@ -37,8 +38,9 @@ struct SpikeRule {
   // How far from a sample its test may read.
   Index margin() const { return std::max<Index>(side + 1, largest_cluster); }
 
-  bool puts_back;         // spikes are only kept away from their neighbours
-  Index largest_cluster;  // in samples; zero if only lone ones are sought
+  bool puts_back;              // spikes are only kept away from their neighbours
+  Index largest_cluster;       // in samples; zero if only lone ones are sought
+  double neighbour_allowance;  // in standard deviations, above half a lone spike's height
   SpikeBar lone, cluster;
   std::vector<int> axes;  // those that are long enough for the test
 };

@@ -16,20 +16,17 @@ struct Line {
   BESOVFIT_INLINE void set(int k, V first, V second) {
     before[k] = first == first ? first : second, after[k] = second == second ? second : first;
   }
-  BESOVFIT_INLINE V median_of_three() const { return median_with(before[0], after[0]); }
-  // The least and the largest of four neighbours cannot be the median of five.
-  BESOVFIT_INLINE V median_of_five() const {
-    return median_with(larger(smaller(before[0], after[0]), smaller(before[1], after[1])),
-                       smaller(larger(before[0], after[0]), larger(before[1], after[1])));
+  // Of the five in the middle. The least and the largest of the four neighbours cannot be it.
+  BESOVFIT_INLINE V median() const {
+    const V a = larger(smaller(before[0], after[0]), smaller(before[1], after[1])),
+            b = smaller(larger(before[0], after[0]), larger(before[1], after[1]));
+    return larger(smaller(a, b), smaller(larger(a, b), centre));
   }
   // The larger step between neighbours, on the calmer side: a spike may lie beside an edge, but
   // peaks and tones are rough on both sides.
   BESOVFIT_INLINE V roughness() const { return smaller(largest_step(before), largest_step(after)); }
 
  private:
-  BESOVFIT_INLINE V median_with(V a, V b) const {
-    return larger(smaller(a, b), smaller(larger(a, b), centre));
-  }
   BESOVFIT_INLINE static V largest_step(const V* side) {
     const V inner = side[0] - side[1], outer = side[1] - side[2];
     return larger(larger(inner, -inner), larger(outer, -outer));

@@ -26,18 +26,19 @@ class Suspect {
         value_(*centre_),
         factor_(factor) {}
 
-  // Sharp along every axis, and beyond its diagonal neighbours, which a thin line is not.
+  // Sharp along every axis, with no neighbour above half its height, as one on a line has.
   Verdict alone() const {
     Verdict all;
     for (const int a : rule_.axes) {
-      const Verdict one = along(a, true);
+      const Verdict one = along(a, rule_.lone);
       all = a == rule_.axes[0] ? one : both(all, one);
       if (!(all.excess > 0)) return {};
     }
-    if (rule_.axes.size() == 1) return all;
+    const double half = value_ / 2 + all.base / 2, sign = value_ > all.base ? 1 : -1;
+    const double allowance = rule_.neighbour_allowance * sigma_below(all.base);
     for_each_neighbour(position_, [&](const Extents& neighbour) {
-      const double lead = 2 * lead_over_half(all, neighbour);
-      all.excess = -lead < all.excess ? -lead : all.excess;  // which passes over a gap
+      const double limit = 2 * (sign * (half - sample_at(neighbour)) + allowance);
+      all.excess = limit < all.excess ? limit : all.excess;  // which passes over a gap
     });
     return all;
   }
@@ -46,13 +47,13 @@ class Suspect {
   Verdict in_cluster() const {
     std::array<Verdict, max_axes> each;
     const int count = int(rule_.axes.size());
-    for (int k = 0; k < count; ++k) each[k] = along(rule_.axes[k], false);
+    for (int k = 0; k < count; ++k) each[k] = along(rule_.axes[k], rule_.cluster);
     const auto is_duller = [](const Verdict& a, const Verdict& b) { return a.excess < b.excess; };
     const int dullest =
         count > 1 ? int(std::min_element(&each[0], &each[0] + count, is_duller) - &each[0]) : -1;
     Verdict all = each[dullest == 0];
     for (int k = 0; k < count; ++k) all = k == dullest ? all : both(all, each[k]);
-    return all.excess > 0 && is_small(all) ? all : Verdict{};
+    return all.excess > 0 && is_in_small_cluster(all.base) ? all : Verdict{};
   }
 
   // The share of its height that is taken out.
@@ -65,21 +66,28 @@ class Suspect {
   }
 
  private:
+  double sample_at(const Extents& position) const {
+    return samples_.layer()[samples_.offset(position)];
+  }
   double at(int axis, Index steps) const {
     const Index index = position_[axis];
     return centre_[(reflected(index + steps, shape_[axis]) - index) * samples_.stride[axis]];
   }
 
-  Verdict along(int axis, bool is_lone) const {
+  // The noise is taken halfway down to the base, where a single photon is no spike.
+  double sigma_below(double base) const {
+    return law_.deviation_at(value_ / 2 + base / 2) * std::sqrt(factor_);
+  }
+
+  Verdict along(int axis, const SpikeBar& bar) const {
     Line<double> line{value_, {}, {}};
     for (int k = 0; k < SpikeRule::side; ++k) {
       line.set(k, at(axis, -k - 1), at(axis, k + 1));
       if (std::isnan(line.before[k])) return {};
     }
-    const double base = is_lone ? line.median_of_three() : line.median_of_five();
+    const double base = line.median();
     const double height = std::abs(value_ - base);
-    // The noise is taken halfway up, where a single photon is no spike.
-    const double sigma = law_.deviation_at(value_ / 2 + base / 2) * std::sqrt(factor_);
+    const double sigma = sigma_below(base);
     if (!(sigma > 0 && height > 0)) return {};
     double roughness = line.roughness(), limit = INFINITY;
     if (position_[axis] == 0 || position_[axis] == shape_[axis] - 1) {
@@ -92,7 +100,7 @@ class Suspect {
       roughness = std::max(roughness, std::abs(fourth - next[2]));
       limit = constants_.end_spike_factor * std::abs(miss) - height;
     }
-    const double excess = height - (is_lone ? rule_.lone : rule_.cluster).at(sigma, roughness);
+    const double excess = height - bar.at(sigma, roughness);
     return {base, std::max(0.0, std::min(excess, limit))};
   }
 
@@ -102,13 +110,6 @@ class Suspect {
     if (is_above != (value_ > b.base)) return {};
     return {is_above ? std::max(a.base, b.base) : std::min(a.base, b.base),
             std::min(a.excess, b.excess)};
-  }
-
-  // How far another sample passes half the height.
-  double lead_over_half(const Verdict& verdict, const Extents& position) const {
-    const double lead =
-        samples_.layer()[samples_.offset(position)] - (value_ / 2 + verdict.base / 2);
-    return value_ > verdict.base ? lead : -lead;
   }
 
   // Diagonal ones too.
@@ -123,12 +124,14 @@ class Suspect {
     });
   }
 
-  // Whether the connected samples beyond half the height are few.
-  bool is_small(const Verdict& verdict) const {
+  // Whether few connected samples leave the base, either way. Along lines and in texture many do.
+  bool is_in_small_cluster(double base) const {
+    const double least = std::max(constants_.cluster_member_threshold * sigma_below(base),
+                                  constants_.cluster_member_share * std::abs(value_ - base));
     std::vector<Extents> members{position_};
     for (std::size_t k = 0; k < members.size(); ++k) {
       for_each_neighbour(Extents(members[k]), [&](const Extents& other) {
-        if (lead_over_half(verdict, other) > 0 &&
+        if (std::abs(sample_at(other) - base) > least &&
             std::ranges::find(members, other) == members.end())
           members.push_back(other);
       });

@@ -80,33 +80,30 @@ const std::vector<Extents>& Suspects<T>::find(const Job& job, const Patch<T>& sa
     const auto along = [&](int a) BESOVFIT_INLINE_LAMBDA {
       return Neighbours(position[a], shape[a], samples.stride[a], a == box.rank() - 1, length);
     };
-    // A bit for each sample from x on that may be sharp along an axis, alone or in a cluster.
-    const auto sharp = [&](const Neighbours& near, Index x, auto is_lone) BESOVFIT_INLINE_LAMBDA {
+    // A bit for each sample from x on that may be sharp along an axis.
+    const auto sharp = [&](const Neighbours& near, Index x,
+                           LeastHeight least) BESOVFIT_INLINE_LAMBDA {
       const Index low = near.tested.low - x, high = near.tested.high - x;
       const Wide sample = load_between<Wide>(row + x, low, high);
-      Line<V> line{};  // less the sample, in units of the noise
-      const auto read = [&](int k) BESOVFIT_INLINE_LAMBDA {
-        const auto at = [&](Index offset) BESOVFIT_INLINE_LAMBDA {
-          return converted<V>((load_between<Wide>(row + x + offset, low, high) - sample) *
-                              scale.at(x));
-        };
-        line.set(k, at(near.before[k]), at(near.after[k]));
+      const auto at = [&](Index offset) BESOVFIT_INLINE_LAMBDA {  // less the sample, over the noise
+        return converted<V>((load_between<Wide>(row + x + offset, low, high) - sample) *
+                            scale.at(x));
       };
-      read(0);
-      if (!is_lone) read(1);
-      const V median = is_lone ? line.median_of_three() : line.median_of_five();
-      const LeastHeight& least = is_lone ? lone : cluster;
-      V bar = broadcast(least.square);
-      if (factor) bar *= load(factor + x);
-      if (follows_signal) {
-        const V signal = converted<V>((sample - datum_.row().at(x)) * scale.at(x));
-        bar *= laws_.template at<V>(x).at(bounded(signal + median / 2));
-      }
-      unsigned bits = exceeds(median * median, bar);
-      if (bits) [[unlikely]] {
-        if (is_lone) read(1);
-        read(2);
-        bits &= ~exceeds(least.factor * line.roughness(), larger(median, -median));
+      const V before = at(near.before[0]), after = at(near.after[0]);
+      V bar = factor ? least.square * load(factor + x) : broadcast(least.square);
+      // One of the nearest two is at least as far away as the median.
+      unsigned bits = exceeds(before * before, bar) | exceeds(after * after, bar);
+      if (bits || follows_signal) [[unlikely]] {
+        Line<V> line{};
+        line.set(0, before, after);
+        for (int k = 1; k < side; ++k) line.set(k, at(near.before[k]), at(near.after[k]));
+        const V median = line.median();
+        if (follows_signal) {
+          const V signal = converted<V>((sample - datum_.row().at(x)) * scale.at(x));
+          bar *= laws_.template at<V>(x).at(bounded(signal + median / 2));
+        }
+        bits = exceeds(median * median, bar) &
+               ~exceeds(least.factor * line.roughness(), larger(median, -median));
       }
       if (low <= 0 && high >= width) [[likely]]
         return bits;
@@ -114,14 +111,14 @@ const std::vector<Extents>& Suspects<T>::find(const Job& job, const Patch<T>& sa
     };
     const Neighbours first = along(axes[0]);
     for (Index x = 0; x < length; x += width) {
-      unsigned bits = sharp(first, x, std::true_type{});
+      unsigned bits = sharp(first, x, lone);
       if (!bits && !seeks_clusters) [[likely]]
         continue;
       const bool has_second = axes[1] != axes[0];
       const Neighbours second = along(axes[1]);
-      if (bits && has_second) bits &= sharp(second, x, std::true_type{});
-      if (seeks_clusters) bits |= sharp(first, x, std::false_type{});
-      if (seeks_clusters && has_second) bits |= sharp(second, x, std::false_type{});
+      if (bits && has_second) bits &= sharp(second, x, lone);
+      if (seeks_clusters) bits |= sharp(first, x, cluster);
+      if (seeks_clusters && has_second) bits |= sharp(second, x, cluster);
       for (; bits; bits &= bits - 1)
         found_.push_back(
             position.with(box.rank() - 1, position.back() + x + std::countr_zero(bits)));

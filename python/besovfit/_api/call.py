@@ -1,6 +1,5 @@
 """One call of `denoise` or `derivative`: from its arguments, checked, to the pipeline's types."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -76,14 +75,9 @@ def _run_bare(request: Request, options: Options) -> Array:
 
 
 def _plan(samples: Samples, options: Options, nu: object) -> Plan:
-    effort, outliers, order = options.effort, options.outliers, options.order
-    if not isinstance(effort, str) or effort not in EFFORTS:
-        raise ValueError(f"effort must be one of {EFFORTS}, not {effort!r}")
-    if not isinstance(outliers, str) or outliers not in OUTLIERS:
-        raise ValueError(f"outliers must be one of {OUTLIERS}, not {outliers!r}")
-    strength = checks.number(options.strength, "strength")
-    if not 0 <= strength < math.inf:
-        raise ValueError(f"strength must be finite and not negative, not {options.strength!r}")
+    effort, order = checks.choice(options.effort, "effort", EFFORTS), options.order
+    outliers = checks.choice(options.outliers, "outliers", OUTLIERS)
+    strength = checks.strength(options.strength)
     order = None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
     orders = () if nu is None else _derivative_orders(nu, samples.layout, order)
     return Plan(samples.shape, effort, order, orders if any(orders) else None, outliers, strength)

@@ -45,6 +45,19 @@ def noise_level(sigma: object) -> float:
     return value
 
 
+def strength(value: object) -> float:
+    factor = number(value, "strength")
+    if not 0 <= factor < math.inf:
+        raise ValueError(f"strength must be finite and not negative, not {factor}")
+    return factor
+
+
+def choice(value: object, name: str, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+    return value
+
+
 def per_axis(value: object, axes: int, name: str) -> list[Any]:
     """One entry for each axis, from that or from one entry for all."""
     is_sequence = isinstance(value, list | tuple) or np.ndim(value) > 0  # type: ignore[arg-type]

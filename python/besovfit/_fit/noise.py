@@ -37,6 +37,7 @@ def _equivalent_sigma(noise: Noise, y: Array, backend: Backend) -> float:
     """The white level whose thresholds hold back a richer noise everywhere and on every level."""
     if noise.shape:
         raise ValueError(f"sigma describes {noise.shape} items, and fit takes one array: index it")
+    noise.check_field(y.ndim)
     sigma = float(noise.sigma)
     if noise.profile is not None:
         sigma *= max(passes.scan(noise.profile, backend.threads).high, 0)

@@ -253,8 +253,7 @@ class Noise(NoiseModel):
 
     def broadcast(self, items: Shape, d: int) -> "Noise":
         """The same, with every field spelt out for each of these items of `d` axes."""
-        if self.field is not None and self.field.ndim != len(self.shape) + d:
-            raise ValueError(f"a field of shape {self.field.shape} does not suit {d} smoothed axes")
+        self.check_field(d)
         parts = {
             name: fields.for_more_items(value, self.shape, items)
             for name in fields.PER_ITEM
@@ -266,6 +265,10 @@ class Noise(NoiseModel):
             rotation = np.broadcast_to(rotation, items + items[-1:])
             components = Components(rotation, noise.broadcast(items, d), lags)
         return unchecked(**parts, correlation=lags, components=components)
+
+    def check_field(self, d: int) -> None:
+        if self.field is not None and self.field.ndim != len(self.shape) + d:
+            raise ValueError(f"a field of shape {self.field.shape} does not suit {d} smoothed axes")
 
     def lags(self, items: Shape, d: int) -> Array | None:
         """The correlation as (items..., lags...) for `d` smoothed axes."""

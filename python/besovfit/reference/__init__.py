@@ -6,6 +6,7 @@
 `_denoise`     the arguments, and what is done to the result last
 `_channels`    channels as principal components
 `_pyramid`     one array: up through the levels, and down again
+`_spikes`      spikes: out before the levels, and back afterwards
 `_levels`      the levels' shapes, and the linear maps between them
 `_leaves`      one level: its difference from the parent, shrunk stage by stage
 `_trees`       shifted trees, and their average
@@ -14,6 +15,7 @@
 `_plane`       their top level
 `_imputation`  their first stage
 `_noise`       the noise of an array, and of the terms of a leaf
+`_local`       what a field, tails and rounding do to it
 `_statistics`  the few numbers that are taken from the library
 `_arrays`      lets the training run the path of white noise in PyTorch
 =============  ======================================================================

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._noise import Noise
 from besovfit.reference._levels import Method
 from besovfit.reference._noise import ArrayNoise
 from besovfit.reference._pyramid import solve, within_reach
@@ -41,21 +40,23 @@ def _restored(x: Array, noise: ArrayNoise) -> Array:
     return np.asarray(counts * noise.gain + _dark_signal(noise))
 
 
-def _implied_noise(noises: Sequence[ArrayNoise], row: Array) -> ArrayNoise:
+def _component_map(noises: Sequence[ArrayNoise], row: Array) -> Array | None:
     """Of the component that this row of the rotation makes, if the channels' are independent."""
-    parts = [(share, noise) for share, noise in zip(row, noises, strict=True) if share]
     variances = [
         (share * np.nan_to_num(noise.sigma_map) / noise.unit) ** 2
-        for share, noise in parts
-        if noise.sigma_map is not None
+        for share, noise in zip(row, noises, strict=True)
+        if share and noise.sigma_map is not None
     ]
-    correlations = [noise.correlation for _, noise in parts if noise.correlation is not None]
-    return ArrayNoise(
-        unit=1,
-        correlation=np.mean(correlations, axis=0) if correlations else None,
-        sigma_map=np.sqrt(np.sum(variances, axis=0)) if variances else None,
-        is_silent=all(noise.is_silent for _, noise in parts),
-    )
+    return np.sqrt(np.sum(variances, axis=0)) if variances else None
+
+
+def _held(estimate: Array, y: Array, noise: ArrayNoise, method: Method) -> Array:
+    """As a lone channel would be. A sample that moved beyond its reach may be a removed outlier."""
+    if noise.sigma_map is None:
+        return within_reach(estimate, y, noise, method)
+    sigma_map = method.strength * noise.sigma_map
+    held = within_reach(estimate, y, dataclasses.replace(noise, sigma_map=sigma_map), method)
+    return np.where(method.removes_outliers & (sigma_map > 0), estimate, held)
 
 
 def separately(y: Array, noises: Sequence[ArrayNoise], method: Method) -> Array:
@@ -63,26 +64,26 @@ def separately(y: Array, noises: Sequence[ArrayNoise], method: Method) -> Array:
 
 
 def jointly(
-    y: Array, noises: Sequence[ArrayNoise], method: Method, rotation: Array, measured: Noise | None
+    y: Array,
+    noises: Sequence[ArrayNoise],
+    method: Method,
+    rotation: Array,
+    of_components: Sequence[ArrayNoise],
 ) -> Array:
-    """`measured` is the noise of the components, if it is not to be implied."""
+    """`of_components` is the noise of those, but for a sigma map."""
     # A gap in any channel is one in every component.
     is_complete = ~np.isnan(y).any(axis=0)
     components = np.tensordot(rotation, list(map(_standardised, y, noises)), 1)
     components[:, ~is_complete] = np.nan
 
-    component_noises = [_implied_noise(noises, row) for row in rotation]
-    if measured is not None:
-        lags = [None] * len(y) if measured.correlation is None else measured.correlation
-        component_noises = [
-            dataclasses.replace(noise, unit=sigma or 1, correlation=lag, is_silent=not sigma)
-            for noise, sigma, lag in zip(component_noises, measured.sigma, lags, strict=True)
-        ]
-
+    component_noises = [
+        dataclasses.replace(noise, sigma_map=_component_map(noises, row))
+        for noise, row in zip(of_components, rotation, strict=True)
+    ]
     rotated_back = np.tensordot(rotation.T, separately(components, component_noises, method), 1)
     result = np.array(list(map(_restored, rotated_back, noises)))
     if not method.nu:
-        result = np.array([within_reach(result[k], y[k], n, method) for k, n in enumerate(noises)])
+        result = np.array([_held(result[k], y[k], n, method) for k, n in enumerate(noises)])
 
     # Where only some channels are missing, each is taken on its own.
     is_partial = ~is_complete & ~np.isnan(y).all(axis=0)

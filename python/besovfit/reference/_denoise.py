@@ -11,8 +11,10 @@ from besovfit._data import checks
 from besovfit._data.arrays import Array, Shape
 from besovfit._data.core_axes import core_axes
 from besovfit._data.gaps import as_samples, require_finite
+from besovfit._denoise.plan import OUTLIERS
 from besovfit._denoise.rules import EFFORTS
 from besovfit._noise import Noise
+from besovfit._noise.fields import NUMBERS
 from besovfit.reference._arrays import part
 from besovfit.reference._channels import jointly, separately
 from besovfit.reference._levels import Method
@@ -25,6 +27,8 @@ def denoise(
     sigma: ArrayLike | Noise,
     *,
     effort: str = "balanced",
+    strength: float = 1.0,
+    outliers: str = "keep",
     order: int | None = None,
     channel_axis: int | None = None,
     fill: bool = False,
@@ -36,7 +40,8 @@ def denoise(
     gaps, and come back as NaN unless they are filled.
 
     It shares the rule files with the library, and statistics of a bounded part of the data: the
-    typical level of the noise, and the rotation of the channels. It leaves out:
+    typical level of the noise, the usual range of the samples, and the rotation of the channels
+    with the noise after it. It leaves out:
 
     - batches, complex data, labels, Dask, and all options for the output;
     - fill values and other samples far from the rest, and areas that `estimate_noise` found zeroed
@@ -53,7 +58,16 @@ def denoise(
     True
     """
     return derivative(
-        y, 0, 1, sigma, effort=effort, order=order, channel_axis=channel_axis, fill=fill
+        y,
+        0,
+        1,
+        sigma,
+        effort=effort,
+        strength=strength,
+        outliers=outliers,
+        order=order,
+        channel_axis=channel_axis,
+        fill=fill,
     )
 
 
@@ -64,6 +78,8 @@ def derivative(
     sigma: ArrayLike | Noise,
     *,
     effort: str = "balanced",
+    strength: float = 1.0,
+    outliers: str = "keep",
     order: int | None = None,
     channel_axis: int | None = None,
     fill: bool = False,
@@ -83,9 +99,18 @@ def derivative(
     orders = checks.derivative_orders(nu, d)
     steps = checks.finite_per_axis(1 if spacing is None else spacing, d, "spacing")
     _check_method(effort, order, data.shape[1:], orders)
+    strength, outliers = checks.strength(strength), checks.choice(outliers, "outliers", OUTLIERS)
     noise, profile = _told(sigma, samples.shape, channel_axis)
+    if strength == 0:
+        noise, profile = _told(0, samples.shape, channel_axis)
 
-    result = _solved(data, noise, profile, effort, order, orders)
+    # Leaves and shifts are not the same along every axis, so the axes go in the library's order.
+    # That drops those of length 1, and may put the longest last.
+    axes = core_axes(data.shape[1:]).axes
+    shape, inward = (tuple(each[a] for a in axes) for each in (data.shape[1:], orders))
+    method = Method.shipped(effort, shape, order, inward if any(inward) else None)
+    method = dataclasses.replace(method, strength=strength, removes_outliers=outliers == "remove")
+    result = _solved(data, noise, profile, method, axes)
     result /= math.prod(step**k for step, k in zip(steps, orders, strict=True))
     if not fill:
         result[np.isnan(data)] = np.nan
@@ -101,8 +126,7 @@ def _real_samples(y: ArrayLike) -> Array:
 
 
 def _check_method(effort: str, order: int | None, shape: Shape, nu: Shape) -> None:
-    if effort not in EFFORTS:
-        raise ValueError(f"effort must be one of {EFFORTS}, not {effort!r}")
+    checks.choice(effort, "effort", EFFORTS)
     checks.integer(
         checks.MAX_ORDER if order is None else order, "order", sum(nu) + 1, checks.MAX_ORDER
     )
@@ -140,39 +164,45 @@ def _arranged(x: Array, axes: Sequence[int]) -> Array:
     return part(first, [0] * (x.ndim - 1 - len(axes)))
 
 
+def _array_noise(noise: Noise, k: int, unit: float, axes: Sequence[int]) -> ArrayNoise:
+    """Of one channel or component, for a noise that is spelt out."""
+    numbers = {name: getattr(noise, name)[k] for name in NUMBERS}
+    lags, field = (
+        None if each is None else _arranged(each, axes)[k]
+        for each in (noise.correlation, noise.field)
+    )
+    return ArrayNoise(unit, correlation=lags, field=field, **numbers)
+
+
 def _channel_noises(
     noise: Noise, profile: Array | None, found: Statistics, axes: Sequence[int]
 ) -> list[ArrayNoise]:
     def of(k: int) -> ArrayNoise:
         if found.typical[k] == 0:
             return ArrayNoise(found.negligible[k], is_silent=True)
-        lags = None if noise.correlation is None else _arranged(noise.correlation, axes)[k]
         sigma_map = None if profile is None else noise.sigma[k] * _arranged(profile, axes)[k]
-        law = noise.sigma[k], noise.gain[k], noise.offset[k]
-        return ArrayNoise(found.typical[k], *law, lags, sigma_map)
+        stated = _array_noise(noise, k, found.typical[k], axes)
+        return dataclasses.replace(stated, sigma_map=sigma_map, usual=tuple(found.usual[k]))
 
     return [of(k) for k in range(len(found.typical))]
 
 
 def _solved(
-    data: Array, noise: Noise, profile: Array | None, effort: str, order: int | None, nu: Shape
+    data: Array, noise: Noise, profile: Array | None, method: Method, axes: Sequence[int]
 ) -> Array:
     """For data with the channels first: the estimate or its derivative per sample, without gaps."""
-    # Leaves and shifts are not the same along every axis, so the axes go in the library's order.
-    # That drops those of length 1, and may put the longest last.
-    axes = core_axes(data.shape[1:]).axes
-    y, nu = _arranged(data, axes).astype(np.float64), tuple(nu[a] for a in axes)
-    method = Method.shipped(effort, y.shape[1:], order, nu if any(nu) else None)
-    found = statistics(data, noise, profile)
-    noises = _channel_noises(noise, profile, found, axes)
+    y, found = _arranged(data, axes).astype(np.float64), statistics(data, noise, profile)
+    noises, rotated = _channel_noises(noise, profile, found, axes), found.component_noise
 
     result = np.empty(data.shape)
     # The square root that stabilises a gain does not commute with a derivative.
-    if found.rotation is None or (method.nu and any(each.gain for each in noises)):
+    if found.rotation is None or rotated is None or (method.nu and noise.follows_signal):
         _arranged(result, axes)[...] = separately(y, noises, method)
     else:
-        measured = found.component_noise
-        if measured is not None and measured.correlation is not None:
-            measured = Noise(measured.sigma, correlation=_arranged(measured.correlation, axes))
-        _arranged(result, axes)[...] = jointly(y, noises, method, found.rotation, measured)
+        rotated = rotated.broadcast(noise.shape, data.ndim - 1)
+        of_components = [
+            _array_noise(rotated, k, sigma, axes) if sigma else ArrayNoise(1, is_silent=True)
+            for k, sigma in enumerate(rotated.sigma)
+        ]
+        _arranged(result, axes)[...] = jointly(y, noises, method, found.rotation, of_components)
     return result

@@ -37,6 +37,7 @@ class Refinement:
     noise: ArrayNoise
     roughness: Array  # of the parent, at each of its samples
     slope: Array
+    local: tuple[Array, Array] | None = None  # likewise: a factor on the variance, and an addition
 
     def stages(self) -> list[Stage]:
         level, method = self.level, self.method
@@ -65,14 +66,26 @@ class Refinement:
         return pilot
 
     def _signal_variance(self, prediction: Array, detail: Array) -> Array | float:
-        """The variance at each leaf's level of signal. A bright spot that is too small for the
-        parent to see is noisier than the parent says."""
-        signal = prediction.mean(-1) + detail.mean(-1).clip(min=0)
-        return self.noise.variance_at(signal[..., None] * self.noise.unit * self.level.noise_share)
+        """The variance at each leaf's level of signal."""
+        noise, unit = self.noise, self.noise.unit * self.level.noise_share
+        if noise.speckle:  # which changes by decades within a leaf, where the prediction may ring
+            return np.asarray(np.mean(noise.variance_at((prediction + detail) * unit), -1))[
+                ..., None
+            ]
+        # A spot that is too small for the parent to see is noisier than the parent says.
+        spot = noise.direction * (noise.direction * detail.mean(-1)).clip(min=0)
+        return noise.variance_at((prediction.mean(-1) + spot)[..., None] * unit)
+
+    def _leaf_variance(self, prediction: Array, detail: Array, tree: ShiftedTree) -> Array | float:
+        variance = self._signal_variance(prediction, detail)
+        if self.local is None:
+            return variance
+        factor, added = (take(each, self._parent_cells(tree))[..., None] for each in self.local)
+        return np.asarray(variance * factor + added)
 
     def _imputed(self, fields: Fields, tree: ShiftedTree) -> tuple[Array, Array]:
         residual, prediction, trust, variance = fields.mapped(tree.cut)
-        variance = variance * self._signal_variance(prediction, residual)
+        variance = variance * self._leaf_variance(prediction, residual, tree)
         variance = variance * term_variances(self.noise, self.level, self.method).mean()
         return imputation.misfit(residual, trust, variance, self.level, self.method)
 
@@ -90,7 +103,7 @@ class Refinement:
         level, method = self.level, self.method
         data, pilot, prediction = tree.cut(data), tree.cut(pilot), tree.cut(fields.prediction)
         variance = tree.cut(fields.variance).mean(-1)[..., None]
-        variance = variance * self._signal_variance(prediction, pilot)
+        variance = variance * self._leaf_variance(prediction, pilot, tree)
         variance = variance.clip(min=method.constants["least_leaf_variance"])
         of_terms = term_variances(self.noise, level, method)
         of_mirroring = mirroring_variances(tree.starts, level, method)[..., None]

@@ -26,6 +26,12 @@ class Method:
     small_stages: Sequence[Stage]  # for the top level and other small coarse ones
     nu: Shape | None = None  # the derivative that is wanted
     extra_log_size: float = 0  # lets a small training scene stand for part of a large array
+    strength: float = 1
+    removes_outliers: bool = False
+
+    @property
+    def keeps_spikes(self) -> bool:
+        return not self.removes_outliers and not self.nu
 
     @classmethod
     def shipped(cls, effort: str, shape: Shape, order: int | None, nu: Shape | None) -> Self:

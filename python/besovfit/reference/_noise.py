@@ -1,10 +1,12 @@
 """The noise of one array, and what it comes to in each term of a leaf on each level."""
 
+import dataclasses
 import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from besovfit._data.arrays import Array
 from besovfit.reference._arrays import mirrored
@@ -22,14 +24,50 @@ class ArrayNoise:
     correlation: Array | None = None  # at each distance along each axis
     sigma_map: Array | None = None
     is_silent: bool = False  # there is none, and `unit` is negligible next to the data
+    speckle: float = 0
+    tails: float = 0
+    rounding: float = 0
+    field: Array | None = None
+    usual: tuple[float, float] = (-math.inf, math.inf)  # the least and the largest usual sample
+
+    @property
+    def follows_signal(self) -> bool:
+        return bool(self.gain or self.speckle)
+
+    @property
+    def direction(self) -> int:
+        """That in which the variance grows with the signal."""
+        return -1 if self.gain < 0 else 1
 
     def variance_at(self, signal: Array) -> Array | float:
-        """In units of `unit` squared."""
-        if not self.gain:
+        """In units of `unit` squared, before any field."""
+        if not self.follows_signal:
             return 1
-        growth = (self.gain / self.unit * (signal - self.offset) / self.unit).clip(min=0)
+        beyond = (self.direction * (signal - self.offset) / self.unit).clip(min=0)
+        growth = abs(self.gain) / self.unit * beyond + (self.speckle * beyond) ** 2
         variance: Array = (self.sigma / self.unit) ** 2 + growth
         return variance
+
+    def as_assumed(self, method: Method) -> "ArrayNoise":
+        """Times the strength, and with the field's typical factor moved into the unit."""
+        field, scale = self.field, method.strength
+        if field is not None:
+            # A derivative suffers most where a loud part begins sooner than its field says.
+            if method.nu:
+                boxes = sliding_window_view(np.pad(field, 1, "edge"), (3,) * field.ndim)
+                field = np.asarray(boxes.reshape(*field.shape, -1).max(axis=-1))
+            typical = math.sqrt(np.mean(field**2)) or 1
+            field, scale = field / typical, scale * typical
+        return dataclasses.replace(
+            self,
+            unit=self.unit * (1 if self.is_silent else scale),
+            sigma=self.sigma * scale,
+            gain=self.gain * scale**2,
+            speckle=self.speckle * scale,
+            rounding=self.rounding * method.strength,
+            sigma_map=None if self.sigma_map is None else self.sigma_map * scale,
+            field=field,
+        )
 
 
 def _overlaps(side: int, width: int, distances: int) -> Array:

@@ -6,8 +6,10 @@ import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit.reference import _levels as maps
+from besovfit.reference import _local as local
+from besovfit.reference import _spikes as spikes
 from besovfit.reference import _weights as weights
-from besovfit.reference._arrays import library, separable
+from besovfit.reference._arrays import library, separable, take
 from besovfit.reference._leaves import Fields, Refinement
 from besovfit.reference._levels import Level, Method
 from besovfit.reference._noise import ArrayNoise, term_variances
@@ -19,15 +21,14 @@ def _typical_deviation(noise: ArrayNoise, level: Level, method: Method) -> float
     return noise.unit * level.noise_share * math.sqrt(term_variances(noise, level, method).mean())
 
 
-def _refinement(
+def _parent_squares(
     parent: Array, levels: list[Level], level: Level, method: Method, noise: ArrayNoise
-) -> Refinement:
-    """With what the parent says of each place: the sums over the coarsened axes of its squared
-    differences of high and of first order, averaged over a few cells."""
+) -> tuple[Array, Array]:
+    """What the parent says of each place, over its noise: the sums over the coarsened axes of its
+    squared differences of high and of first order, averaged over a few cells."""
     if level.is_top:
         ones, constants = library(parent).ones_like(parent), method.constants
-        roughness, slope = ones * constants["top_roughness"], ones * constants["top_slope"]
-        return Refinement(level, method, noise, roughness, slope)
+        return ones * constants["top_roughness"], ones * constants["top_slope"]
     scaled = parent / _typical_deviation(noise, levels[level.number + 1], method)
 
     def mean_square(order: int) -> Array:
@@ -39,7 +40,19 @@ def _refinement(
         blurs = [maps.blur(axis.cells, method.geometry.blur) for axis in level.axes]
         return separable(sum(squares[1:], squares[0]), blurs)
 
-    return Refinement(level, method, noise, mean_square(method.orders.roughness), mean_square(1))
+    return mean_square(method.orders.roughness), mean_square(1)
+
+
+def _refinement(
+    parent: Array, levels: list[Level], level: Level, method: Method, noise: ArrayNoise
+) -> Refinement:
+    roughness, slope = _parent_squares(parent, levels, level, method, noise)
+    if noise.field is None and not noise.tails and not noise.rounding:
+        return Refinement(level, method, noise, roughness, slope)
+    above = level if level.is_top else levels[level.number + 1]
+    added = local.added(noise, slope * _typical_deviation(noise, above, method) ** 2, level, method)
+    factor = local.factor(noise, levels, level, method)
+    return Refinement(level, method, noise, roughness, slope, (factor, added))
 
 
 def even_estimates(y: Array, levels: list[Level], method: Method, noise: ArrayNoise) -> list[Array]:
@@ -101,10 +114,15 @@ def _derivative(
     for level in reversed(levels[:-1]):
         inherited = separable(result, maps.prediction(level, method))
         direct, scale = _differentiated(estimates[level.number], level, method)
-        deviation = scale * _typical_deviation(noise, level, method)
-        change = (direct - inherited) / (method.constants["derivative_threshold"] * deviation)
-        gain = 1 - 1 / np.maximum(change**2, 1)  # the non-negative garrote
-        result = inherited + gain * (direct - inherited)
+        variance = noise.variance_at(estimates[level.number])
+        if of_cells := _refinement(estimates[level.number + 1], levels, level, method, noise).local:
+            cells = [axis.nearest_cells() for axis in level.axes]
+            variance = variance * take(of_cells[0], cells) + take(of_cells[1], cells)
+        deviation = scale * _typical_deviation(noise, level, method) * np.sqrt(variance)
+        threshold = method.constants["derivative_threshold"] * deviation
+        change = direct - inherited
+        kept = np.abs(change) > threshold  # by the non-negative garrote
+        result = np.where(kept, direct - threshold**2 / np.where(kept, change, 1), inherited)
     return result
 
 
@@ -112,16 +130,24 @@ def solve(y: Array, method: Method, noise: ArrayNoise) -> Array:
     """The estimate, or its derivative per sample, in the gaps too. NaN if nothing was observed."""
     if np.isnan(y).all():
         return y.copy()
-    levels = maps.ladder(y.shape, method)
+    levels, noise = maps.ladder(y.shape, method), noise.as_assumed(method)
+    cleaned = spikes.taken_out(y, noise, method)
     is_even = noise.sigma_map is None and not np.isnan(y).any()
-    estimates = (even_estimates if is_even else weighted_estimates)(y, levels, method, noise)
+    estimates_of = even_estimates if is_even else weighted_estimates
+    estimates = estimates_of(cleaned.values, levels, method, noise)
     if method.nu:
         return _derivative(estimates, levels, method, noise)
-    return within_reach(estimates[0], y, noise, method)
+    estimate = within_reach(estimates[0], cleaned.values, noise, method)
+    return cleaned.put_back(y, estimate) if method.keeps_spikes else estimate
 
 
 def within_reach(estimate: Array, y: Array, noise: ArrayNoise, method: Method) -> Array:
-    """Keeps each sample within reach of its own noise, which may be less than that of its leaf."""
+    """Keeps each sample within reach of its own noise, which may be less than that of its leaf.
+    With speckle, no estimate passes both its sample and the quiet end of the usual ones."""
+    if noise.speckle and noise.direction > 0:
+        return np.asarray(np.maximum(estimate, np.fmin(y, noise.usual[0])))
+    if noise.speckle:
+        return np.asarray(np.minimum(estimate, np.fmax(y, noise.usual[1])))
     if noise.sigma_map is None and not noise.is_silent:
         return estimate
     reach = 0 if noise.sigma_map is None else method.constants["farthest_move"] * noise.sigma_map

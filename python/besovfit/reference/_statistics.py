@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._noise import Noise, channels, magnitudes
+from besovfit._noise import Noise, magnitudes
 from besovfit._noise.excerpt import Excerpt, usable_profile
+from besovfit._noise.mixing import whitening_of
 
 
 class Statistics(NamedTuple):
@@ -15,7 +16,8 @@ class Statistics(NamedTuple):
     # Orthogonal: from the channels, in units of their noise, to their principal components.
     # A channel without noise is its own component. None if they do not vary together.
     rotation: Array | None
-    component_noise: Noise | None  # if it was measured, as `estimate_noise` does
+    component_noise: Noise | None  # their levels, correlations, fields, tails and rounding
+    usual: Array  # as (channel, 2): the least and the largest usual sample
 
 
 def statistics(y: Array, noise: Noise, profile: Array | None) -> Statistics:
@@ -24,11 +26,9 @@ def statistics(y: Array, noise: Noise, profile: Array | None) -> Statistics:
     of_profile = None if profile is None else Excerpt(shape, usable_profile(profile, y))
     excerpt = Excerpt(shape, y, profile=of_profile)
     found = magnitudes.with_noise(excerpt.magnitudes(), noise, excerpt)
-    typical, whitening = found["noise"], channels.whitening(noise, excerpt, found)
+    typical, whitening = found["noise"], whitening_of(noise, excerpt, found)
+    usual = np.stack([found["range"]["low"], found["range"]["high"]], axis=-1)
     if whitening is None:
-        return Statistics(typical, found["negligible"], None, None)
+        return Statistics(typical, found["negligible"], None, None, usual)
     rotation = whitening.matrix * np.where((typical == 0) | (noise.gain != 0), 1, typical)
-    is_measured = noise.components is not None and whitening.noise is noise.components.noise
-    return Statistics(
-        typical, found["negligible"], rotation, whitening.noise if is_measured else None
-    )
+    return Statistics(typical, found["negligible"], rotation, whitening.noise, usual)
