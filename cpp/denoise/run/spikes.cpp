@@ -1,156 +1,8 @@
 #include "denoise/run/spikes.hpp"
 
-#include "denoise/rules/line.hpp"
+#include "denoise/run/spike_test.hpp"
 
 namespace besovfit {
-namespace {
-
-// What a test makes of a sample: the value that it stands out from, and by how much it passes.
-struct Verdict {
-  double base = 0, excess = 0;
-};
-
-// The test of one sample.
-template <class T>
-class Suspect {
- public:
-  // `factor` is on the variance of its law.
-  Suspect(const Job& job, const Patch<T>& samples, const Extents& position, double factor)
-      : rule_(job.plan.spike_rule()),
-        constants_(job.plan.constants()),
-        shape_(job.plan.ladder().shape(0)),
-        law_(job.laws[job.item_at(position)]),
-        samples_(samples),
-        position_(position),
-        centre_(samples.layer() + samples.offset(position)),
-        value_(*centre_),
-        factor_(factor) {}
-
-  // Sharp along every axis, with no neighbour above half its height, as one on a line has.
-  Verdict alone() const {
-    Verdict all;
-    for (const int a : rule_.axes) {
-      const Verdict one = along(a, rule_.lone);
-      all = a == rule_.axes[0] ? one : both(all, one);
-      if (!(all.excess > 0)) return {};
-    }
-    const double half = value_ / 2 + all.base / 2, sign = value_ > all.base ? 1 : -1;
-    const double allowance = rule_.neighbour_allowance * sigma_below(all.base);
-    for_each_neighbour(position_, [&](const Extents& neighbour) {
-      const double limit = 2 * (sign * (half - sample_at(neighbour)) + allowance);
-      all.excess = limit < all.excess ? limit : all.excess;  // which passes over a gap
-    });
-    return all;
-  }
-
-  // Sharp along all axes but one, and part of something small.
-  Verdict in_cluster() const {
-    std::array<Verdict, max_axes> each;
-    const int count = int(rule_.axes.size());
-    for (int k = 0; k < count; ++k) each[k] = along(rule_.axes[k], rule_.cluster);
-    const auto is_duller = [](const Verdict& a, const Verdict& b) { return a.excess < b.excess; };
-    const int dullest =
-        count > 1 ? int(std::min_element(&each[0], &each[0] + count, is_duller) - &each[0]) : -1;
-    Verdict all = each[dullest == 0];
-    for (int k = 0; k < count; ++k) all = k == dullest ? all : both(all, each[k]);
-    return all.excess > 0 && is_in_small_cluster(all.base) ? all : Verdict{};
-  }
-
-  // The share of its height that is taken out.
-  double share(const Verdict& verdict) const {
-    if (!(verdict.excess > 0)) return 0;
-    return std::min(1.0, constants_.spike_ramp * verdict.excess / std::abs(value_ - verdict.base));
-  }
-  double taken(const Verdict& verdict) const {
-    return share(verdict) * std::abs(value_ - verdict.base);
-  }
-
- private:
-  double sample_at(const Extents& position) const {
-    return samples_.layer()[samples_.offset(position)];
-  }
-  double at(int axis, Index steps) const {
-    const Index index = position_[axis];
-    return centre_[(reflected(index + steps, shape_[axis]) - index) * samples_.stride[axis]];
-  }
-
-  // The noise is taken halfway down to the base, where a single photon is no spike.
-  double sigma_below(double base) const {
-    return law_.deviation_at(value_ / 2 + base / 2) * std::sqrt(factor_);
-  }
-
-  Verdict along(int axis, const SpikeBar& bar) const {
-    Line<double> line{value_, {}, {}};
-    for (int k = 0; k < SpikeRule::side; ++k) {
-      line.set(k, at(axis, -k - 1), at(axis, k + 1));
-      if (std::isnan(line.before[k])) return {};
-    }
-    const double base = line.median();
-    const double height = std::abs(value_ - base);
-    const double sigma = sigma_below(base);
-    if (!(sigma > 0 && height > 0)) return {};
-    double roughness = line.roughness(), limit = INFINITY;
-    if (position_[axis] == 0 || position_[axis] == shape_[axis] - 1) {
-      // An end has one side only, and may be the steep part of a curve. It must also leave the
-      // cubic through the next four samples.
-      const double* const next = line.after;
-      const double fourth = at(axis, SpikeRule::side + 1);
-      if (std::isnan(fourth)) return {};
-      const double miss = value_ - 4 * next[0] + 6 * next[1] - 4 * next[2] + fourth;
-      roughness = std::max(roughness, std::abs(fourth - next[2]));
-      limit = constants_.end_spike_factor * std::abs(miss) - height;
-    }
-    const double excess = height - bar.at(sigma, roughness);
-    return {base, std::max(0.0, std::min(excess, limit))};
-  }
-
-  // The lesser height and the lesser excess, if both are on the same side.
-  Verdict both(const Verdict& a, const Verdict& b) const {
-    const bool is_above = value_ > a.base;
-    if (is_above != (value_ > b.base)) return {};
-    return {is_above ? std::max(a.base, b.base) : std::min(a.base, b.base),
-            std::min(a.excess, b.excess)};
-  }
-
-  // Diagonal ones too.
-  template <class Visit>
-  void for_each_neighbour(const Extents& position, Visit&& visit) const {
-    Box box{position, Extents(position.rank(), 1)};
-    for (const int a : rule_.axes)
-      box.set(a, {std::max<Index>(position[a] - 1, 0), std::min(position[a] + 2, shape_[a])});
-    for_each_index(box.size, [&](Extents other) {
-      for (int a = 0; a < other.rank(); ++a) other[a] += box.begin[a];
-      if (other != position) visit(other);
-    });
-  }
-
-  // Whether few connected samples leave the base, either way. Along lines and in texture many do.
-  bool is_in_small_cluster(double base) const {
-    const double least = std::max(constants_.cluster_member_threshold * sigma_below(base),
-                                  constants_.cluster_member_share * std::abs(value_ - base));
-    std::vector<Extents> members{position_};
-    for (std::size_t k = 0; k < members.size(); ++k) {
-      for_each_neighbour(Extents(members[k]), [&](const Extents& other) {
-        if (std::abs(sample_at(other) - base) > least &&
-            std::ranges::find(members, other) == members.end())
-          members.push_back(other);
-      });
-      if (Index(members.size()) > rule_.largest_cluster) return false;
-    }
-    return true;
-  }
-
-  const SpikeRule& rule_;
-  const Constants& constants_;
-  const Extents& shape_;
-  const NoiseLaw& law_;
-  const Patch<T>& samples_;
-  const Extents& position_;
-  const T* centre_;
-  double value_, factor_;
-};
-
-}  // namespace
 
 // Of the field and the profile, or null if there is neither.
 template <class T>
@@ -189,14 +41,14 @@ Window Spikes<T>::take_out(const Job& job, const Window& samples, const Box& box
     const bool is_wild = sample < job.limits[item].tame[0] || sample > job.limits[item].tame[1];
     if (!std::isfinite(sample) || (is_wild && rule.puts_back)) continue;
     if (!(law.unit > std::numeric_limits<T>::min())) continue;
-    const Suspect<T> suspect(job, samples_, position,
-                             factors ? factors->layer()[factors->offset(position)] : 1);
-    Verdict verdict = suspect.alone();
+    const SpikeTest<T> test(job, samples_, position,
+                            factors ? factors->layer()[factors->offset(position)] : 1);
+    Verdict verdict = test.alone();
     if (rule.largest_cluster > 0) {
-      const Verdict other = suspect.in_cluster();
-      if (suspect.taken(other) > suspect.taken(verdict)) verdict = other;
+      const Verdict other = test.in_cluster();
+      if (test.taken(other) > test.taken(verdict)) verdict = other;
     }
-    const double share = suspect.share(verdict);
+    const double share = test.share(verdict);
     if (share == 0) continue;
     const T cleaned = T(share < 1 ? sample - share * (sample - verdict.base) : verdict.base);
     const bool is_flat = sample == T(law.flat[0]) || sample == T(law.flat[1]);

@@ -1,7 +1,7 @@
 // Spikes are taken out of level 0 before the levels see them, and may be put back afterwards.
 //
-// python/besovfit/reference/_spikes.py states the test plainly. It reads only the given samples
-// near each position, so every tile and both ways through the levels find the same spikes.
+// The test reads only the given samples near each position, so every tile and both ways through
+// the levels find the same spikes.
 #pragma once
 
 #include "denoise/run/suspects.hpp"

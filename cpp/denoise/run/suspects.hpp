@@ -1,4 +1,4 @@
-// A quick look for the samples that may be spikes. It misses none that run/spikes.hpp would take.
+// A quick look for the samples that may be spikes. It misses none that spike_test.hpp would take.
 #pragma once
 
 #include "denoise/run/variance.hpp"

@@ -17,6 +17,8 @@ LAW = "sigma", "gain", "offset"
 NUMBERS = (*LAW, "speckle", "tails", "rounding")
 # The fields whose axes begin with those of the items.
 PER_ITEM = (*NUMBERS, "field", "profile", "flat", "typical_signal")
+# Longer correlations are slower to use, and are signal as far as a leaf can tell.
+MAX_LAGS = 256
 
 
 class Law(NamedTuple):
@@ -152,6 +154,19 @@ def for_more_items(value: Array, items: Shape, more: Shape) -> Array:
     if more == items:
         return value
     return np.broadcast_to(value, more + np.shape(value)[len(items) :])
+
+
+def lags_for(lags: Array, described: Shape, items: Shape, d: int) -> Array:
+    """From the correlation of the described items to (items..., lags...) for `d` smoothed axes."""
+    if max(lags.shape[-d:]) > MAX_LAGS or (lags.ndim == 1 and lags.size**d > MAX_LAGS**2):
+        raise ValueError(f"correlation has more than {MAX_LAGS} distances, or {MAX_LAGS**2} in all")
+    if lags.ndim == 1:
+        lags = math.prod(np.ix_(*[lags] * d), start=np.ones(()))
+    if lags.ndim < d or lags.shape[:-d] not in ((), described):
+        raise ValueError(f"a correlation of shape {lags.shape} does not suit {d} smoothed axes")
+    if (lags.reshape(-1, math.prod(lags.shape[-d:]))[:, 0] != 1).any():
+        raise ValueError("the correlation of each item must start with 1, at distance 0")
+    return np.broadcast_to(lags, items + lags.shape[-d:])
 
 
 def has_lags_for_each(lags: Array, items: Shape) -> bool:

@@ -1,7 +1,6 @@
 """`Noise`: the one description of the noise in an array, from the caller to the core."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -15,13 +14,11 @@ from besovfit._data.gaps import as_samples
 from besovfit._data.layout import Axes, Axis, resolve
 from besovfit._data.request import NoiseModel, Request
 from besovfit._data.workers import thread_count
-from besovfit._noise import fields, words
+from besovfit._noise import fields, pickles, words
 
 # A float for one array, or an array with an entry for each item: which, shows only at run time.
 PerItem: TypeAlias = Any
 
-# Longer correlations are slower to use, and are signal as far as a leaf can tell.
-MAX_LAGS = 256
 _SINGLE_NUMBERS = frozenset((*fields.NUMBERS, "typical_signal"))
 
 
@@ -272,20 +269,8 @@ class Noise(NoiseModel):
 
     def lags(self, items: Shape, d: int) -> Array | None:
         """The correlation as (items..., lags...) for `d` smoothed axes."""
-        if self.correlation is None:
-            return None
-        lags: Array = self.correlation
-        if max(lags.shape[-d:]) > MAX_LAGS or (lags.ndim == 1 and lags.size**d > MAX_LAGS**2):
-            raise ValueError(
-                f"correlation has more than {MAX_LAGS} distances, or {MAX_LAGS**2} in all"
-            )
-        if lags.ndim == 1:
-            lags = math.prod(np.ix_(*[lags] * d), start=np.ones(()))
-        if lags.ndim < d or lags.shape[:-d] not in ((), self.shape):
-            raise ValueError(f"a correlation of shape {lags.shape} does not suit {d} smoothed axes")
-        if (lags.reshape(-1, math.prod(lags.shape[-d:]))[:, 0] != 1).any():
-            raise ValueError("the correlation of each item must start with 1, at distance 0")
-        return np.broadcast_to(lags, items + lags.shape[-d:])
+        lags = self.correlation
+        return None if lags is None else fields.lags_for(lags, self.shape, items, d)
 
     def __repr__(self) -> str:
         if not self.shape:
@@ -297,18 +282,10 @@ class Noise(NoiseModel):
         return words.of_one(words.OneItem._make(getattr(self, n) for n in words.OneItem._fields))
 
     def __setstate__(self, state: dict[str, PerItem]) -> None:
-        if "_flat" in state:
-            # 0.1.0 held a typical noise in place of its signal, and a rotation in the data's units.
-            sigma, gain, offset = (np.asarray(state[name]) for name in fields.LAW)
-            lags, typical, joint = state["correlation"], state["_typical"], state["_joint"]
-            units = np.expand_dims(np.where(gain != 0, 1, sigma), -2) if joint else 1
-            signal = None if typical is None else fields.signal_at(typical, sigma, gain, offset)
-            renamed = {
-                "flat": state["_flat"],
-                "typical_signal": signal,
-                "components": joint and Components(joint[0] * units, joint[1], lags),
-            }
-            state = vars(Noise(sigma, gain, offset, lags, **renamed))
+        if pickles.is_first_release(state):
+            joint, lags = state["_joint"], state["correlation"]
+            components = joint and Components(pickles.rotation(state), joint[1], lags)
+            state = vars(Noise(**pickles.stated_fields(state), components=components))
         vars(self).update(vars(unchecked(**state)))
 
 
