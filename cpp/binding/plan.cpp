@@ -27,7 +27,7 @@ std::unique_ptr<Plan> make_plan(const Extents& shape, const Geometry& geometry,
                                 const Constants& constants, const Stages& stages,
                                 const Stages& small_stages, const Extents& derivative,
                                 bool removes_outliers) {
-  return std::make_unique<Plan>(Ladder(shape, geometry, derivative), constants, stages,
+  return std::make_unique<Plan>(Ladder(shape, geometry, constants, derivative), constants, stages,
                                 small_stages, removes_outliers);
 }
 
@@ -44,13 +44,13 @@ std::map<int, Extents> stored_levels(const Plan& plan) {
 Box covered_by(const Plan& plan, int fine, Box box) {
   for (int level = plan.ladder().next_stored(fine) - 1; level >= fine; --level)
     box = plan.ladder()[level].covered_by(box);
-  return plan.with_spike_margin(fine, box);
+  return plan.read_for_spikes(fine, box);
 }
 
 // For a result on a box of `fine`: the most that is read of it, and of the next stored level.
 std::pair<Box, Box> reach_of(const Plan& plan, int fine, const Box& box) {
   const auto [samples, coarse] = plan.weighted().reach(fine, plan.ladder().next_stored(fine), box);
-  return {plan.with_spike_margin(fine, samples), coarse};
+  return {plan.read_for_spikes(fine, samples), coarse};
 }
 
 }  // namespace
@@ -65,9 +65,9 @@ void bind_plan(py::module_& module) {
   py::class_<ShrinkStage>(module, "ShrinkStage", py::module_local())
       .def(py::init(&make_stage), py::kw_only(), "kind"_a, "leaf"_a, "shifts"_a, "numbers"_a);
   py::class_<Geometry>(module, "Geometry", py::module_local())
-      .def(py::init<Extents, Extents, int, int, Extents, int, int, int>(), py::kw_only(), "leaf"_a,
-           "factors"_a, "order"_a, "roughness_order"_a, "top_orders"_a, "smoothing"_a, "blur"_a,
-           "fewest_cells"_a);
+      .def(py::init<Extents, Extents, int, int, Extents, int, int, int, int>(), py::kw_only(),
+           "leaf"_a, "factors"_a, "order"_a, "roughness_order"_a, "top_orders"_a,
+           "tried_top_order"_a, "smoothing"_a, "blur"_a, "fewest_cells"_a);
   py::class_<Plan>(module, "Plan", py::module_local())
       .def(py::init(&make_plan), py::kw_only(), "shape"_a, "geometry"_a, "constants"_a, "stages"_a,
            "small_stages"_a, "derivative"_a, "removes_outliers"_a)

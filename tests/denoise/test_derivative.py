@@ -29,13 +29,7 @@ def test_higher_and_mixed_derivatives_of_powers(nu):
         (lambda t: np.exp(-(((t - 0.3) / 0.1) ** 2)) + 1 / (1 + ((t - 0.7) / 0.004) ** 2), 0.6),
         (lambda t: np.sin(6 * t), 1.5),
         (lambda t: np.sin(30 * t), 1.5),
-        pytest.param(
-            lambda t: np.exp(2 * t),
-            1.5,
-            marks=pytest.mark.xfail(
-                strict=True, reason="One wide window does better on what is nearly a cubic."
-            ),
-        ),
+        (lambda t: np.exp(2 * t), 1.5),
     ],
 )
 def test_against_savitzky_golay_with_its_best_window(f, most, normal):
@@ -43,6 +37,14 @@ def test_against_savitzky_golay_with_its_best_window(f, most, normal):
     windows = np.geomspace(7, 900, 25).astype(int) | 1
     best = min(rms(savgol_filter(y, w, 3, 1, T[1]) - slope) for w in windows)
     assert rms(bf.derivative(y, 1, T[1], axes=1) - slope) < most * best
+
+
+@pytest.mark.parametrize(("n", "most"), [(30, 0.45), (200, 0.3), (1000, 0.2)])
+def test_the_ends_of_slow_tones(n, most, normal):
+    t = np.linspace(0, 1, n)
+    angles = 3 * t + np.linspace(0, 6, 200)[:, None]
+    result = bf.derivative(np.sin(angles) + 0.02 * normal(200, n), 1, t[1], 0.02, axes=1)
+    assert rms((result - 3 * np.cos(angles))[:, [0, -1]]) < most
 
 
 def test_fine_grids_do_not_magnify_rounding(normal):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from support import rms
 
 import besovfit as bf
@@ -62,3 +63,13 @@ def test_weak_narrow_peaks_keep_their_area(normal):
     peak = 5 * np.exp(-((np.arange(512) - 250.3) ** 2) / 8)
     mean = bf.denoise(peak + normal(200, 512), 1, axes=1).mean(axis=0)
     assert mean[240:261].sum() == pytest.approx(peak.sum(), rel=0.06)
+
+
+@pytest.mark.parametrize("shape", [(10, 96, 96), (48, 48, 16, 10), (10, 12, 12, 48, 48)])
+def test_a_weak_pattern_along_a_short_axis_is_kept(shape, normal):
+    axis = shape.index(10)
+    anatomy = 10.0 * (ndimage.gaussian_filter(normal(*np.delete(shape, axis)), 4) > 0)
+    anatomy = np.expand_dims(anatomy, axis)
+    pattern = 0.2 * (-1.0) ** np.indices(shape)[axis]
+    result = bf.denoise(anatomy + pattern + normal(*shape), 1)
+    assert np.mean((result - anatomy) * pattern) > 0.85 * np.mean(pattern**2)

@@ -78,6 +78,33 @@ def test_features_are_no_outliers(name, height, normal):
     assert np.abs(bf.denoise(y, 1, outliers="remove") - bf.denoise(y, 1)).max() < 2
 
 
+@pytest.mark.parametrize(("period", "most"), [(5.1, 1.25), (7.1, 0.85)])
+def test_the_tops_of_a_weak_tone_are_no_spikes(period, most, normal):
+    wave = 4 * np.exp(2j * np.pi * np.arange(8000) / period)
+    y = wave.real + normal(8000)
+    kept = bf.denoise(y, 1)
+    assert rms(bf.denoise(y, 1, outliers="remove") - wave.real) < 1.03 * rms(kept - wave.real)
+    slope = (2j * np.pi / period * wave).real
+    assert rms(bf.derivative(y, 1, 1, 1) - slope) < most
+
+
+@pytest.mark.parametrize(
+    "spikes", [{98: 60}, {101: -60}, {47: 40, 50: 12, 53: -50}, {50: 90, 51: -15}]
+)
+def test_spikes_beside_an_edge_or_each_other(spikes, normal):
+    clean = 20.0 * (np.arange(200) >= 100)
+    y = clean + 0.5 * normal(200)
+    y[list(spikes)] += list(spikes.values())
+    assert np.abs(bf.denoise(y, 1, outliers="remove") - clean).max() < 2
+
+
+def test_a_pair_beside_a_lower_edge(normal):
+    clean = 10.0 * (np.indices((64, 64))[0] > 30)
+    y = clean + normal(64, 64)
+    y[30, 20:22] += 60
+    assert np.abs(bf.denoise(y, 1, outliers="remove") - clean)[30, 20:22].max() < 3
+
+
 def test_single_photons_are_no_outliers():
     y = np.random.default_rng(0).poisson(0.03, (200, 200))
     result = bf.denoise(y, bf.Noise(0, gain=1), outliers="remove")

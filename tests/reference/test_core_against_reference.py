@@ -281,3 +281,15 @@ def test_thin_samples_under_a_floor_above_rounding(shape, noise, set_constants):
 )
 def test_thin_samples():
     Case((2524,), "map", missing=0.6, effort="best", order=6).check()
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize("shape", [(16, 9, 8, 37), (8, 9, 8, 8, 36)])
+def test_short_axes_that_wait(shape, missing):
+    Case(shape, missing=missing, effort="fast").check()
+
+
+@pytest.mark.parametrize("n", [17, 30, 500])
+@pytest.mark.parametrize("height", [1, 3, 10])
+def test_the_tried_terms_of_a_derivative(n, height, normal):
+    Case((n,), nu=(1,)).check(height * np.sin(np.linspace(0, 7, n)) + normal(n), 1)

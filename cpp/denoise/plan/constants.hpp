@@ -29,6 +29,8 @@ struct Constants {
   double READ(small_level), READ(top_roughness), READ(top_slope), READ(least_leaf_variance),
       READ(least_term_variance), READ(quiet_tail), READ(least_quiet_ratio), READ(universal_slope),
       READ(universal_offset), READ(large_log_size), READ(large_log_size_boost);
+  double READ(waiting_ratio), READ(least_reduction), READ(coarse_border_growth),
+      READ(top_term_price), READ(top_term_ramp);
   double READ(pilot_square_scale), READ(pilot_energy_scale), READ(sure_pilot_square),
       READ(least_pilot_energy), READ(largest_log_odds), READ(largest_log_weight),
       READ(derivative_caution), READ(derivative_threshold);
@@ -37,7 +39,9 @@ struct Constants {
   double READ(kept_spike_threshold), READ(removed_spike_threshold), READ(spike_roughness_factor),
       READ(spike_roughness_allowance), READ(spike_ramp), READ(end_spike_factor),
       READ(cluster_threshold), READ(cluster_roughness_factor), READ(derivative_neighbour_allowance),
-      READ(cluster_member_threshold), READ(cluster_member_share), READ(largest_cluster);
+      READ(cluster_member_threshold), READ(cluster_member_share), READ(largest_cluster),
+      READ(tone_reach), READ(tone_factor), READ(derivative_tone_factor),
+      READ(derivative_roughness_allowance);
   double READ(most_precision), READ(least_precision), READ(tolerated_variance),
       READ(imputed_variance), READ(farthest_move), READ(noisy_square), READ(ringing_miss),
       READ(ringing_excess);

@@ -1,6 +1,7 @@
 #include "denoise/plan/ladder.hpp"
 
 #include <Eigen/QR>
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -19,12 +20,13 @@ Taps keeping_constants(Taps taps) {
 }
 
 // The nearest `window` cells to coarse position x, without weights, and the radius of a cosine over
-// them. Near a border the window grows, since extrapolation magnifies noise.
-std::pair<Taps, double> window_at(double x, Index cells, int window) {
+// them. Near a border the window grows, by `growth` cells for each that it lacks, since
+// extrapolation magnifies noise.
+std::pair<Taps, double> window_at(double x, Index cells, int window, int growth) {
   Taps taps{Index(std::floor(x - window / 2.0 + 1)), window};
   const Index overhang = std::max(-taps.start, taps.start + window - cells);
   if (overhang <= 0) return {taps, window / 2.0 + 0.25};  // the farthest cell still counts
-  taps.count = int(std::min(cells, window + std::min<Index>(overhang, window / 2 + 1)));
+  taps.count = int(std::min(cells, window + growth * std::min<Index>(overhang, window / 2 + 1)));
   taps.start = taps.start < 0 ? 0 : cells - taps.count;
   const double first = double(taps.start), last = double(taps.start + taps.count - 1);
   return {taps, std::max(std::abs(first - x), std::abs(last - x)) + 1};
@@ -32,8 +34,9 @@ std::pair<Taps, double> window_at(double x, Index cells, int window) {
 
 // A derivative, at coarse position x, of the polynomial whose means over cells of `factor`
 // samples best match those of the window.
-Taps local_polynomial(double x, Index cells, int factor, int order, int window, int derivative) {
-  auto [taps, radius] = window_at(x, cells, window);
+Taps local_polynomial(double x, Index cells, int factor, int order, int window, int derivative,
+                      int growth) {
+  auto [taps, radius] = window_at(x, cells, window, growth);
   order = std::min(order, taps.count);
   if (derivative >= order) return taps;
 
@@ -61,10 +64,10 @@ Taps local_polynomial(double x, Index cells, int factor, int order, int window, 
 }
 
 Stencil polynomial_stencil(Index n, int factor, Index skip, int order, int window, int derivative,
-                           double scale = 1) {
+                           double scale = 1, int growth = 1) {
   return {n, factor * (window / 2) + factor - 1, factor, 1, [&](Index i) {
             const double x = (double(i - skip) + 0.5) / factor - 0.5;
-            Taps taps = local_polynomial(x, n / factor, factor, order, window, derivative);
+            Taps taps = local_polynomial(x, n / factor, factor, order, window, derivative, growth);
             for (double& weight : taps.weights) weight *= scale;
             return taps;
           }};
@@ -123,13 +126,13 @@ Stencil trapezoid(Index n, int radius) {
 
 // The derivative per sample of level 0, by central differences. They have the order's accuracy for
 // the first and second derivative.
-void add_derivative(Rung& rung, const Extents& derivative, int order) {
+void add_derivative(Rung& rung, const Extents& derivative, int order, int growth) {
   rung.derivative = Separable(rung.shape.rank());
   for (int a = 0; a < derivative.rank(); ++a) {
     const int nu = int(derivative[a]), points = std::max(order, nu + 2) | 1;
     if (nu == 0 || rung.shape[a] == 1) continue;
     const double scale = std::pow(rung.widths[a], -nu);
-    rung.derivative[a] = polynomial_stencil(rung.shape[a], 1, 0, points, points, nu, scale);
+    rung.derivative[a] = polynomial_stencil(rung.shape[a], 1, 0, points, points, nu, scale, growth);
     rung.derivative_gain *= scale;
   }
 }
@@ -145,7 +148,8 @@ void add_stencils(Rung& rung, const Geometry& geometry) {
     const int factor = int(rung.factors[a]);
     if (n == 1) continue;
     if (rung.is_last()) {
-      rung.prediction[a] = whole_least_squares(n, int(std::min(geometry.top_orders[a], n)));
+      const Index terms = std::max<Index>(geometry.top_orders[a], geometry.tried_top_order);
+      rung.prediction[a] = whole_least_squares(n, int(std::min(terms, n)));
     } else {
       rung.blur[a] = trapezoid(cells, geometry.blur);
     }
@@ -163,7 +167,32 @@ void add_stencils(Rung& rung, const Geometry& geometry) {
   for (int a = 0; a < d; ++a) rung.gradient.emplace_back(rung.prediction)[a] = gradients[a];
 }
 
+// The samples in a cell along each axis. An axis waits to be halved while it is much shorter than
+// another.
+Extents cell_factors(const Extents& size, const Geometry& geometry, const Constants& constants) {
+  const int fewest_cells = std::max(geometry.order, geometry.fewest_cells);
+  Extents factors = geometry.factors;
+  std::vector<int> axes;
+  for (int a = 0; a < size.rank(); ++a) {
+    if (size[a] / factors[a] < fewest_cells) factors[a] = 1;
+    if (factors[a] > 1) axes.push_back(a);
+  }
+  std::ranges::stable_sort(axes, {}, [&](int a) { return size[a]; });
+  for (const int a : axes)
+    if (factors[a] == 2 && constants.waiting_ratio * double(size[a]) <= double(size[axes.back()]) &&
+        double(factors.product() / 2) >= constants.least_reduction)
+      factors[a] = 1;
+  return factors;
+}
+
 }  // namespace
+
+int Rung::uncoarsened_bits(const Extents& leaf) const {
+  Index bits = 0;
+  for (int a = 0; a < leaf.rank() && !is_last(); ++a)
+    bits = bits * leaf[a] + (factors[a] == 1 ? leaf[a] - 1 : 0);
+  return int(bits);
+}
 
 Box Rung::covered_by(const Box& cells) const {
   Box box = reach(means, cells);
@@ -181,28 +210,30 @@ int Ladder::next_stored(int level) const {
   return coarse;
 }
 
-Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Extents& derivative)
+Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Constants& constants,
+               const Extents& derivative)
     : geometry_(geometry), differentiates_(derivative.rank() > 0) {
-  const int d = axes(), fewest_cells = std::max(geometry.order, geometry.fewest_cells);
+  const int d = axes();
   std::array<double, max_axes> imbalance{};  // leftovers at the start, less those at the end
   Extents size = shape, widths(d, 1);
   while (rungs_.empty() || !rungs_.back().is_last()) {
     Rung& rung = rungs_.emplace_back();
     rung.shape = size, rung.widths = widths;
-    rung.factors = Extents(d, 1), rung.skips = Extents(d);
+    rung.factors = cell_factors(size, geometry, constants), rung.skips = Extents(d);
     for (int a = 0; a < d; ++a) {
-      const Index factor = geometry.factors[a];
-      if (size[a] / factor < fewest_cells) continue;
+      const Index factor = rung.factors[a];
+      if (factor == 1) continue;
       // Samples left over at the ends are shared out so that the coarse grid stays centred.
       const double rest = double(size[a] % factor);
       const double skip = std::clamp(std::floor((rest - imbalance[a]) / 2 + 0.5), 0.0, rest);
       imbalance[a] = (imbalance[a] + 2 * skip - rest) / double(factor);
-      rung.factors[a] = factor, rung.skips[a] = Index(skip);
+      rung.skips[a] = Index(skip);
       size[a] /= factor, widths[a] *= factor;
     }
     rung.coarse_shape = size;
     add_stencils(rung, geometry);
-    add_derivative(rung, derivative, geometry.order);
+    add_derivative(rung, derivative, geometry.order,
+                   rungs_.size() > 1 ? int(constants.coarse_border_growth) : 1);
   }
 }
 

@@ -5,6 +5,7 @@
 // share these levels, and a leaf's parent is the finished estimate of the next.
 #pragma once
 
+#include "denoise/plan/constants.hpp"
 #include "denoise/plan/stencil.hpp"
 
 namespace besovfit {
@@ -15,6 +16,7 @@ struct Geometry {
   int order;            // of the prediction
   int roughness_order;  // of the differences that measure the parent's roughness
   Extents top_orders;   // of the least squares on the last rung
+  int tried_top_order;  // of a signal; the terms beyond top_orders count as far as they show
   int smoothing, blur, fewest_cells;
 };
 
@@ -32,6 +34,9 @@ struct Rung {
   double derivative_gain = 1;        // its scale: that of one step per sample of this level
 
   bool is_last() const { return factors.product() == 1; }
+  // The bits of a row-major position in a leaf that count along uncoarsened axes. There are
+  // none on the last rung.
+  int uncoarsened_bits(const Extents& leaf) const;
   // The samples under a box of the next level, and any left over where it meets a border.
   Box covered_by(const Box& cells) const;
 };
@@ -39,7 +44,8 @@ struct Rung {
 class Ladder {
  public:
   // `derivative` gives an order for each axis, or has rank 0.
-  Ladder(const Extents& shape, const Geometry& geometry, const Extents& derivative);
+  Ladder(const Extents& shape, const Geometry& geometry, const Constants& constants,
+         const Extents& derivative);
 
   int axes() const { return geometry_.leaf.rank(); }
   const Geometry& geometry() const { return geometry_; }

@@ -44,6 +44,11 @@ class Plan {
   std::pair<Box, Box> reach(int level, int coarse, const Box& box) const;
   // The samples that are read to find the spikes in a box. Only level 0 has any.
   Box with_spike_margin(int level, Box box) const;
+  // The same for all rounds of the search.
+  Box read_for_spikes(int level, const Box& box) const {
+    const Box once = with_spike_margin(level, box);
+    return spike_rule_.searches_twice() ? with_spike_margin(level, once) : once;
+  }
 
   // `correlation` is the noise's at each lag from 0, or has no data for white noise.
   std::vector<LevelNoise> level_noises(const View& correlation) const;

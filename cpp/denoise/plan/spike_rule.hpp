@@ -27,19 +27,27 @@ struct SpikeRule {
   SpikeRule(const Extents& shape, const Constants& constants, bool removes, bool differentiates)
       : puts_back(!removes && !differentiates),
         largest_cluster(removes ? Index(constants.largest_cluster) : 0),
+        tone_reach(puts_back ? 0 : Index(constants.tone_reach)),
+        tone_factor(differentiates ? constants.derivative_tone_factor : constants.tone_factor),
         neighbour_allowance(differentiates ? constants.derivative_neighbour_allowance : 0),
         lone{puts_back ? constants.kept_spike_threshold : constants.removed_spike_threshold,
-             constants.spike_roughness_factor, constants.spike_roughness_allowance},
+             constants.spike_roughness_factor,
+             differentiates ? constants.derivative_roughness_allowance
+                            : constants.spike_roughness_allowance},
         cluster{constants.cluster_threshold, constants.cluster_roughness_factor,
                 constants.spike_roughness_allowance} {
     for (int a = 0; a < shape.rank(); ++a)
       if (shape[a] > side + 1) axes.push_back(a);
   }
   // How far from a sample its test may read.
-  Index margin() const { return std::max<Index>(side + 1, largest_cluster); }
+  Index margin() const { return std::max<Index>({side + 1, largest_cluster, tone_reach}); }
+  // One spike can hide another, which shows once the first is gone.
+  bool searches_twice() const { return largest_cluster > 0; }
 
   bool puts_back;              // spikes are only kept away from their neighbours
   Index largest_cluster;       // in samples; zero if only lone ones are sought
+  Index tone_reach;            // in samples; zero if spikes are put back, which spares a tone
+  double tone_factor;          // on the usual step within that reach
   double neighbour_allowance;  // in standard deviations, above half a lone spike's height
   SpikeBar lone, cluster;
   std::vector<int> axes;  // those that are long enough for the test

@@ -1,5 +1,7 @@
 #include "denoise/rules/leaf_pass.hpp"
 
+#include <bit>
+
 #include "denoise/rules/network.hpp"
 
 namespace besovfit {
@@ -62,6 +64,20 @@ BESOVFIT_INLINE V shrink_rows(Rule& rule, V* data, V* pilot) {
   return lost[0] + lost[1];
 }
 
+// The prediction less its means over the coarsened axes. Along the others the parent blurs nothing.
+template <int N>
+void centre_prediction(const LeafPass& pass, Index leaf, const LeafPass::Table& centred) {
+  const int bits = pass.uncoarsened_bits;
+  const float share = float(1 << std::popcount(unsigned(bits))) / N;
+  V sums[N];
+  for (int j = 0; j < N; ++j) {
+    const V value = load(pass.prediction[j] + leaf);
+    sums[j & bits] = (j & bits) == j ? value : sums[j & bits] + value;
+  }
+  for (int j = 0; j < N; ++j)
+    store(centred[j], load(pass.prediction[j] + leaf) - sums[j & bits] * share);
+}
+
 // A leaf is a matrix, whose columns Outer transforms and whose rows Inner does. Sums are kept in
 // two halves, so that no addition waits for the one before.
 template <class Outer, class Inner, class Rule>
@@ -72,6 +88,10 @@ void run(const LeafPass& pass) {
   const LevelNoise& noise = *pass.noise;
   const PerTerm& window = pass.stage->window;
   Rule rule(*pass.stage, size, noise, *pass.constants);
+  alignas(V) float centred[size][lane_count<float>];
+  LeafPass::Table centred_table;
+  for (int j = 0; j < size && pass.uncoarsened_bits; ++j) centred_table[j] = centred[j];
+  const LeafPass::Table& shapes = pass.uncoarsened_bits ? centred_table : pass.prediction;
 
   for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
     V variance = leaf_variance<size>(pass, Rule::has_pilot ? pass.pilot : pass.residual, leaf);
@@ -90,6 +110,9 @@ void run(const LeafPass& pass) {
         ((roughness + common.slope_allowance * slope + common.noise_allowance * variance) *
          (1 + rounding * rounding * precision));
 
+    if (pass.uncoarsened_bits) centre_prediction<size>(pass, leaf, centred_table);
+    const Index in_shapes = pass.uncoarsened_bits ? 0 : leaf;
+
     V data[size], pilot[Rule::has_pilot ? size : 1];
     V energy[2] = {}, pilot_energy[2] = {}, level[2] = {};
     for (int i = 0; i < inner; ++i) {
@@ -97,7 +120,7 @@ void run(const LeafPass& pass) {
       BESOVFIT_UNROLL
       for (int o = 0; o < outer; ++o) {
         const int j = o * inner + i;
-        const V residual = load(pass.residual[j] + leaf), shape = load(pass.prediction[j] + leaf);
+        const V residual = load(pass.residual[j] + leaf), shape = load(shapes[j] + in_shapes);
         level[o % 2] += shape;
         v[o] = residual + distrust * shape;
         energy[o % 2] += residual * residual;

@@ -29,6 +29,7 @@ struct LeafPass {
   float plane_overhang;   // ... is the product of these two
   std::array<const float*, law_numbers> law;  // a SignalLaw; null if no variance follows the signal
   bool has_speckle;
+  int uncoarsened_bits;  // of a position j: see Rung
 
   Range leaves;
   const ShrinkStage* stage;

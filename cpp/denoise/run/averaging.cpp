@@ -27,6 +27,7 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   }
   pass_.noise = &job.level_noises[level], pass_.constants = &plan.constants();
   pass_.variance[0] = nullptr;
+  pass_.uncoarsened_bits = plan.ladder()[level].uncoarsened_bits(plan.leaf());
   tabulate_laws(law_rows);
 }
 

@@ -15,8 +15,10 @@ struct Verdict {
 template <class T>
 class SpikeTest {
  public:
-  // `factor` is on the variance of its law.
-  SpikeTest(const Job& job, const Patch<T>& samples, const Extents& position, double factor)
+  // `factor` is on the variance of its law. With `defers`, a sample waits for the next round if
+  // its neighbour stands out further the other way, since that one moves its median.
+  SpikeTest(const Job& job, const Patch<T>& samples, const Extents& position, double factor,
+            bool defers)
       : rule_(job.plan.spike_rule()),
         constants_(job.plan.constants()),
         shape_(job.plan.ladder().shape(0)),
@@ -25,7 +27,8 @@ class SpikeTest {
         position_(position),
         centre_(samples.layer() + samples.offset(position)),
         value_(*centre_),
-        factor_(factor) {}
+        factor_(factor),
+        defers_(defers) {}
 
   // Sharp along every axis, with no neighbour above half its height, as one on a line has.
   Verdict alone() const {
@@ -74,6 +77,38 @@ class SpikeTest {
     const Index index = position_[axis];
     return centre_[(reflected(index + steps, shape_[axis]) - index) * samples_.stride[axis]];
   }
+  // Round the sample that is this many steps away.
+  Line<double> line_at(int axis, Index steps) const {
+    Line<double> line{at(axis, steps), {}, {}};
+    for (int k = 0; k < SpikeRule::side; ++k)
+      line.set(k, at(axis, steps - k - 1), at(axis, steps + k + 1));
+    return line;
+  }
+
+  bool is_outdone(int axis, double rise) const {
+    return std::ranges::any_of(std::array{-1, 1}, [&](Index step) {
+      const Line<double> line = line_at(axis, step);
+      if (std::isnan(line.centre + line.before[0] + line.before[1])) return false;
+      const double other = line.centre - line.median();
+      return rise > 0 ? other < -rise : other > -rise;
+    });
+  }
+
+  // The lower median of the steps between the other samples within the reach of a tone.
+  double usual_step(int axis) const {
+    const Index index = position_[axis],
+                last = std::min(rule_.tone_reach, shape_[axis] - 1 - index);
+    std::vector<double> steps;
+    steps.reserve(2 * rule_.tone_reach);
+    for (Index k = -std::min(rule_.tone_reach, index); k < last; ++k) {
+      const double step = std::abs(at(axis, k + 1) - at(axis, k));
+      if (k != -1 && k != 0 && !std::isnan(step)) steps.push_back(step);
+    }
+    if (steps.empty()) return 0;
+    const auto middle = steps.begin() + (steps.size() - 1) / 2;
+    std::ranges::nth_element(steps, middle);
+    return *middle;
+  }
 
   // The noise is taken halfway down to the base, where a single photon is no spike.
   double sigma_below(double base) const {
@@ -81,11 +116,9 @@ class SpikeTest {
   }
 
   Verdict along(int axis, const SpikeBar& bar) const {
-    Line<double> line{value_, {}, {}};
-    for (int k = 0; k < SpikeRule::side; ++k) {
-      line.set(k, at(axis, -k - 1), at(axis, k + 1));
-      if (std::isnan(line.before[k])) return {};
-    }
+    const Line<double> line = line_at(axis, 0);
+    for (const double neighbour : line.before)
+      if (std::isnan(neighbour)) return {};
     const double base = line.median();
     const double height = std::abs(value_ - base);
     const double sigma = sigma_below(base);
@@ -101,6 +134,9 @@ class SpikeTest {
       roughness = std::max(roughness, std::abs(fourth - next[2]));
       limit = constants_.end_spike_factor * std::abs(miss) - height;
     }
+    if (!(height > bar.at(sigma, roughness)) || (defers_ && is_outdone(axis, value_ - base)))
+      return {base, 0};
+    roughness = std::max(roughness, rule_.tone_factor * usual_step(axis));
     const double excess = height - bar.at(sigma, roughness);
     return {base, std::max(0.0, std::min(excess, limit))};
   }
@@ -149,6 +185,7 @@ class SpikeTest {
   const Extents& position_;
   const T* centre_;
   double value_, factor_;
+  bool defers_;
 };
 
 }  // namespace besovfit

@@ -6,7 +6,7 @@ namespace besovfit {
 
 // Of the field and the profile, or null if there is neither.
 template <class T>
-const Patch<float>* Spikes<T>::variance_factors(const Job& job, const Box& box) {
+const Patch<float>* SpikeRound<T>::variance_factors(const Job& job, const Box& box) {
   if (job.has_field()) field_at_samples(job, box, factors_, spare_);
   if (!job.profile.view.data) return job.has_field() ? &factors_ : nullptr;
   if (!job.has_field()) factors_.reshape(box), factors_.fill(1);
@@ -22,7 +22,7 @@ const Patch<float>* Spikes<T>::variance_factors(const Job& job, const Box& box) 
 }
 
 template <class T>
-Window Spikes<T>::take_out(const Job& job, const Window& samples, const Box& box) {
+Window SpikeRound<T>::take_out(const Job& job, const Window& samples, const Box& box, bool defers) {
   const SpikeRule& rule = job.plan.spike_rule();
   found_.clear();
   if (rule.axes.empty() || job.noiseless) return samples;
@@ -42,7 +42,7 @@ Window Spikes<T>::take_out(const Job& job, const Window& samples, const Box& box
     if (!std::isfinite(sample) || (is_wild && rule.puts_back)) continue;
     if (!(law.unit > std::numeric_limits<T>::min())) continue;
     const SpikeTest<T> test(job, samples_, position,
-                            factors ? factors->layer()[factors->offset(position)] : 1);
+                            factors ? factors->layer()[factors->offset(position)] : 1, defers);
     Verdict verdict = test.alone();
     if (rule.largest_cluster > 0) {
       const Verdict other = test.in_cluster();
@@ -64,7 +64,7 @@ Window Spikes<T>::take_out(const Job& job, const Window& samples, const Box& box
 // A spike moves as its cleaned sample did, but less so the more surely it is one, and only towards
 // the estimate.
 template <class T>
-void Spikes<T>::put_back(const Patch<T>& estimate, const Box& box) const {
+void SpikeRound<T>::put_back(const Patch<T>& estimate, const Box& box) const {
   const auto plane_of = [](const Spike& spike) { return spike.position[0]; };
   for (auto spike = std::ranges::lower_bound(found_, box.begin[0], {}, plane_of);
        spike != found_.end() && spike->position[0] < box.end(0); ++spike) {
@@ -75,7 +75,7 @@ void Spikes<T>::put_back(const Patch<T>& estimate, const Box& box) const {
   }
 }
 
-template class Spikes<float>;
-template class Spikes<double>;
+template class SpikeRound<float>;
+template class SpikeRound<double>;
 
 }  // namespace besovfit

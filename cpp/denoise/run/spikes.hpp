@@ -8,12 +8,14 @@
 
 namespace besovfit {
 
+// One round of the search.
 template <class T>
-class Spikes {
+class SpikeRound {
  public:
   // The samples of `box` without their spikes, which last until the next call. `samples` must hold
   // the box with the plan's margin, and is copied only if it has a spike or another type.
-  Window take_out(const Job& job, const Window& samples, const Box& box);
+  // SpikeTest says what `defers` does.
+  Window take_out(const Job& job, const Window& samples, const Box& box, bool defers);
   // Whether the last call found any.
   bool any() const { return !found_.empty(); }
   // Puts them back into `box` of an estimate that was made without them.
@@ -31,6 +33,25 @@ class Spikes {
   Patch<T> samples_, profile_;
   Patch<float> factors_, spare_;
   std::vector<Spike> found_;  // in row-major order
+};
+
+// The same for all rounds.
+template <class T>
+class Spikes {
+ public:
+  Window take_out(const Job& job, const Window& samples, const Box& box) {
+    twice_ = job.plan.spike_rule().searches_twice();
+    if (!twice_) return last_.take_out(job, samples, box, false);
+    const Box wider = job.plan.with_spike_margin(0, box);
+    return last_.take_out(job, first_.take_out(job, samples, wider, true), box, false);
+  }
+  bool any() const { return last_.any() || (twice_ && first_.any()); }
+  // Spikes that are put back have one round.
+  void put_back(const Patch<T>& estimate, const Box& box) const { last_.put_back(estimate, box); }
+
+ private:
+  SpikeRound<T> first_, last_;
+  bool twice_ = false;
 };
 
 }  // namespace besovfit

@@ -141,8 +141,8 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
   for (int a = 0; a < box.rank(); ++a) margin[a] = job.plan.halo(sweep.fine, a);
   for (Index index = 0; index < Index(shells.size()); ++index) {
     const Box tile = tiles[index],
-              read = job.plan.with_spike_margin(
-                  sweep.fine, job.plan.reach(sweep.fine, sweep.coarse, tile).first);
+              read = job.plan.read_for_spikes(sweep.fine,
+                                              job.plan.reach(sweep.fine, sweep.coarse, tile).first);
     for (int a = 0; a < box.rank(); ++a)
       margin[a] = std::max({margin[a], tile.begin[a] - read.begin[a], read.end(a) - tile.end(a)});
   }
@@ -228,6 +228,7 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
   } else {
     next.result.load(sweep.coarse_samples, whole);
     job.datums = typical_values(job, next.result);
+    drop_idle_terms(job, next.result);
   }
   sweep.coarse_result = next.result.window();
   finish(job, sweep, Box::whole(job.shape(level)), target);

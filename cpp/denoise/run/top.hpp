@@ -1,4 +1,4 @@
-// What the way down starts from: a typical value, and for a weighted job a plane.
+// What the way down starts from: a typical value, and the top level or, if weighted, a plane.
 #pragma once
 
 #include <Eigen/Core>
@@ -10,6 +10,10 @@ namespace besovfit {
 // For each item of the top level's samples, a value that a few huge ones do not move.
 template <class T>
 std::vector<double> typical_values(const Job& job, const Patch<T>& top);
+
+// Takes out of the top level of a signal those of the tried terms that do not show above the noise.
+template <class T>
+void drop_idle_terms(const Job& job, Patch<T>& top);
 
 // The weighted least-squares plane through the observed samples of one level.
 class Plane {

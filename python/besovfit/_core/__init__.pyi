@@ -235,6 +235,7 @@ class Geometry:
         order: int,
         roughness_order: int,
         top_orders: Sequence[int],
+        tried_top_order: int,
         smoothing: int,
         blur: int,
         fewest_cells: int,

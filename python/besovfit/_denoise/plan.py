@@ -59,6 +59,7 @@ def _in_core(plan: Plan) -> _core.Plan:
             order=orders.prediction,
             roughness_order=orders.roughness,
             top_orders=axes.inward(orders.top, 1),
+            tried_top_order=orders.tried_top,
             smoothing=geometry.smoothing,
             blur=geometry.blur,
             fewest_cells=geometry.fewest_cells,

@@ -96,6 +96,11 @@ class Refinement:
             for starts, side, axis in zip(tree.starts, tree.leaf, self.level.axes, strict=True)
         ]
 
+    def _is_detail(self) -> Array:
+        degrees = np.indices(self.method.geometry.leaf).reshape(len(self.level.axes), -1)
+        is_coarsened = [axis.factor > 1 or self.level.is_top for axis in self.level.axes]
+        return np.asarray(degrees[is_coarsened].any(axis=0))
+
     def _shrunk(
         self, stage: Stage, fields: Fields, data: Array, pilot: Array, tree: ShiftedTree
     ) -> tuple[Array, Array]:
@@ -117,6 +122,7 @@ class Refinement:
             roughness=take(self.roughness, cells)[..., None] / variance,
             slope=take(self.slope, cells)[..., None] / variance,
             term_variances=of_terms,
+            is_detail=self._is_detail(),
             log_size=float(np.log(math.prod(level.shape))) + method.extra_log_size,
         )
         removed, weight = RULES[stage.kind](leaves, stage.numbers, method.constants)

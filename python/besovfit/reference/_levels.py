@@ -82,15 +82,27 @@ class Level:
         return 1 / math.sqrt(math.prod(axis.width for axis in self.axes))
 
 
+def _cell_factors(shape: Shape, method: Method) -> list[int]:
+    """The samples in a cell along each axis. An axis waits to be halved while it is much shorter
+    than another, so that a weak pattern along it reaches the levels where it stands out."""
+    geometry, constants = method.geometry, method.constants
+    fewest = max(method.orders.prediction, geometry.fewest_cells)
+    factors = [k if n // k >= fewest else 1 for n, k in zip(shape, geometry.factors, strict=True)]
+    axes = sorted((a for a, factor in enumerate(factors) if factor > 1), key=shape.__getitem__)
+    for a in axes:
+        is_short = constants["waiting_ratio"] * shape[a] <= shape[axes[-1]]
+        if is_short and factors[a] == 2 and math.prod(factors) // 2 >= constants["least_reduction"]:
+            factors[a] = 1
+    return factors
+
+
 def ladder(shape: Shape, method: Method) -> list[Level]:
     """From level 0 to the top, where no axis has enough samples to be coarsened."""
-    fewest = max(method.orders.prediction, method.geometry.fewest_cells)
     widths, imbalances = [1] * len(shape), [0.0] * len(shape)
     levels: list[Level] = []
     while not levels or not levels[-1].is_top:
         axes = []
-        for a, (n, factor) in enumerate(zip(shape, method.geometry.factors, strict=True)):
-            factor = factor if n // factor >= fewest else 1
+        for a, (n, factor) in enumerate(zip(shape, _cell_factors(shape, method), strict=True)):
             # Samples left over at the ends are shared out so that the coarse grid stays centred.
             rest = n % factor
             skip = min(max(math.floor((rest - imbalances[a]) / 2 + 0.5), 0), rest)
@@ -141,15 +153,15 @@ def _polynomial_taps(
 
 
 @remembered
-def local_polynomial(axis: Axis, order: int, window: int, nu: int = 0) -> Stencil:
+def local_polynomial(axis: Axis, order: int, window: int, nu: int = 0, growth: int = 1) -> Stencil:
     """From cells to samples, by least squares on the nearest `window` cells. Near a border the
-    window grows, since extrapolation magnifies noise."""
+    window grows, by `growth` cells for each that it lacks, since extrapolation magnifies noise."""
 
     def row(x: float) -> tuple[int, Array]:
         start, count, radius = math.floor(x - window / 2 + 1), window, window / 2 + 0.25
         overhang = max(-start, start + window - axis.cells)
         if overhang > 0:
-            count = min(axis.cells, window + min(overhang, window // 2 + 1))
+            count = min(axis.cells, window + growth * min(overhang, window // 2 + 1))
             start = 0 if start < 0 else axis.cells - count
             radius = max(abs(start - x), abs(start + count - 1 - x)) + 1
         return start, _polynomial_taps(start - x, count, radius, axis.factor, order, nu)
@@ -164,7 +176,8 @@ def _uncoarsened(n: int) -> Axis:
 def prediction(level: Level, method: Method) -> list[Stencil]:
     """From the next level to this. The top has none, and takes one polynomial for each axis."""
     if level.is_top:
-        bases = map(basis, level.shape, method.orders.top)
+        orders = (max(order, method.orders.tried_top) for order in method.orders.top)
+        bases = map(basis, level.shape, orders)
         return [Stencil.of((0, row) for row in each @ each.T) for each in bases]
     order = method.orders.prediction
     return [
@@ -185,10 +198,11 @@ def gradient(level: Level, method: Method, a: int) -> list[Stencil]:
     return stencils
 
 
-def central_difference(n: int, order: int, nu: int) -> Stencil:
+def central_difference(level: Level, method: Method, a: int, nu: int) -> Stencil:
     """The derivative `nu` per sample, from the polynomial through an odd number of samples."""
-    points = max(order, nu + 2) | 1
-    return local_polynomial(_uncoarsened(n), points, points, nu)
+    points = max(method.orders.prediction, nu + 2) | 1
+    growth = int(method.constants["coarse_border_growth"]) if level.number else 1
+    return local_polynomial(_uncoarsened(level.shape[a]), points, points, nu, growth)
 
 
 @remembered

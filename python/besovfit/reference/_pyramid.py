@@ -1,5 +1,6 @@
 """One array: up through the levels by cell means, and down again, refining each from its parent."""
 
+import itertools
 import math
 
 import numpy as np
@@ -55,13 +56,27 @@ def _refinement(
     return Refinement(level, method, noise, roughness, slope, (factor, added))
 
 
+def _without_idle_terms(top: Array, level: Level, method: Method, noise: ArrayNoise) -> Array:
+    """A derivative magnifies what the top's polynomial misses at the ends, and also its noise. So
+    the terms beyond the sure ones count only as far as they show."""
+    if not method.orders.tried_top:
+        return top
+    basis = maps.basis(len(top), method.orders.tried_top)[:, method.orders.top[0] :]
+    terms, constants = (top - top[0]) @ basis, method.constants
+    earned = (terms / _typical_deviation(noise, level, method)) ** 2 - constants["top_term_price"]
+    # A term's evidence is what it earns, with any that the higher ones have left.
+    evidence = list(itertools.accumulate(earned[::-1], lambda left, own: own + max(left, 0)))[::-1]
+    gains = (np.array(evidence) / constants["top_term_ramp"]).clip(0, 1).cumprod()
+    return np.asarray(top - basis @ ((1 - gains) * terms))
+
+
 def even_estimates(y: Array, levels: list[Level], method: Method, noise: ArrayNoise) -> list[Array]:
     """The estimate of each level, where all samples count alike."""
     samples = [y]
     for level in levels[:-1]:
         samples.append(separable(samples[-1], [maps.cell_means(axis) for axis in level.axes]))
 
-    estimates = [samples[-1]]  # the top level is its own parent
+    estimates = [_without_idle_terms(samples[-1], levels[-1], method, noise)]  # its own parent
     for level in reversed(levels):
         parent, unit = estimates[0], noise.unit * level.noise_share
         prediction = separable(parent, maps.prediction(level, method))
@@ -100,7 +115,7 @@ def _differentiated(estimate: Array, level: Level, method: Method) -> tuple[Arra
     scale = 1.0
     for a, (axis, nu) in enumerate(zip(level.axes, method.nu or (), strict=True)):
         if nu:
-            stencil = maps.central_difference(axis.n, method.orders.prediction, nu)
+            stencil = maps.central_difference(level, method, a, nu)
             estimate, scale = stencil.along(estimate, a), scale / axis.width**nu
     return estimate * scale, scale
 

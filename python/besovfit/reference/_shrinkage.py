@@ -28,6 +28,7 @@ class Leaves:
     roughness: Array  # of the parent: its squared differences of high order
     slope: Array  # and of the first
     term_variances: Array  # by which the coefficients were divided
+    is_detail: Array  # for each term: whether it varies along an axis that the parent coarsens
     log_size: float  # of the level's number of samples
 
     def energy(self, coefficients: Array) -> Array:
@@ -40,10 +41,11 @@ class Leaves:
 def _distrusted(leaves: Leaves, numbers: Numbers) -> Array:
     """The part of the prediction that is put back, to be judged with the data.
 
-    Where the parent is rough for its slope it blurs or rings, and that is all but its mean.
+    Where the parent is rough for its slope it blurs or rings, and that is all but its means over
+    the coarsened axes.
     """
     allowed = numbers["slope_allowance"] * leaves.slope + numbers["noise_allowance"]
-    is_detail = like(leaves.prediction, np.arange(len(leaves.term_variances)) > 0)
+    is_detail = like(leaves.prediction, leaves.is_detail)
     distrusted: Array = (
         leaves.roughness / (leaves.roughness + allowed) * leaves.prediction * is_detail
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from besovfit._data.arrays import Array, Shape
 from besovfit.reference._levels import Method
@@ -37,6 +38,7 @@ class _Search:
     y: Array
     noise: ArrayNoise
     method: Method
+    defers: bool = False  # whether there is another round for a sample to wait for
 
     @property
     def axes(self) -> list[int]:
@@ -54,7 +56,19 @@ class _Search:
         variance = noise.variance_at((self.y + base) / 2) * field_at_samples(noise, self.y.shape)
         return np.asarray(level * np.sqrt(variance))
 
-    def along(self, axis: int, threshold: float, roughness_factor: float) -> Verdict:
+    def usual_step(self, axis: int) -> Array:
+        """The lower median of the steps between the other samples within the reach of a tone."""
+        reach = int(self.method.constants["tone_reach"])
+        widths = [(reach, reach) if a == axis else (0, 0) for a in range(self.y.ndim)]
+        steps = np.abs(np.diff(np.pad(self.y, widths, constant_values=np.nan), axis=axis))
+        near = np.delete(sliding_window_view(steps, 2 * reach, axis), [reach - 1, reach], -1)
+        middle = (np.isfinite(near).sum(-1, keepdims=True) - 1) // 2
+        median: Array = np.nan_to_num(np.take_along_axis(np.sort(near), middle, -1)[..., 0])
+        return median
+
+    def along(
+        self, axis: int, threshold: float, roughness_factor: float, allowance: float
+    ) -> Verdict:
         y, constants, n = self.y, self.method.constants, self.y.shape[axis]
         reflected = np.pad(np.arange(n), SIDE + 1, mode="reflect")
 
@@ -75,9 +89,16 @@ class _Search:
         roughness = np.where(is_end, np.maximum(roughness, np.abs(at(4) - at(3))), roughness)
         miss = np.abs(y - 4 * at(1) + 6 * at(2) - 4 * at(3) + at(4))
         limit = np.where(is_end, constants["end_spike_factor"] * miss - height, np.inf)
+        if not self.method.keeps_spikes:  # a tone can be calm for a few samples
+            factor = constants["derivative_tone_factor" if self.method.nu else "tone_factor"]
+            roughness = np.maximum(roughness, factor * self.usual_step(axis))
 
-        rough = (roughness - constants["spike_roughness_allowance"] * sigma).clip(min=0)
+        rough = (roughness - allowance * sigma).clip(min=0)
         excess = np.minimum(height - threshold * sigma - roughness_factor * rough, limit)
+        if self.defers:  # a neighbour that stands out further the other way moves the median
+            for k in -1, 1:
+                other = (y - base).take(reflected[SIDE + 1 + k :][:n], axis)
+                excess = np.where(-np.sign(y - base) * other > height, 0, excess)
         return Verdict(base, np.where((sigma > 0) & (excess > 0), excess, 0))
 
     def both(self, a: Verdict, b: Verdict) -> Verdict:
@@ -90,7 +111,9 @@ class _Search:
         """Sharp along every axis, with no neighbour above half its height, as one on a line has."""
         y, method, constants = self.y, self.method, self.method.constants
         threshold = constants[f"{'kept' if method.keeps_spikes else 'removed'}_spike_threshold"]
-        each = (self.along(a, threshold, constants["spike_roughness_factor"]) for a in self.axes)
+        calm = constants[f"{'derivative' if method.nu else 'spike'}_roughness_allowance"]
+        bar = threshold, constants["spike_roughness_factor"], calm
+        each = (self.along(a, *bar) for a in self.axes)
         base, excess = functools.reduce(self.both, each)
         allowance = constants["derivative_neighbour_allowance"] if method.nu else 0
         level = (y + base) / 2 + np.sign(y - base) * allowance * self.sigma(base)
@@ -103,7 +126,8 @@ class _Search:
     def in_cluster(self) -> Verdict:
         """Sharp along all axes but one, and one of few connected samples that leave the base."""
         y, constants = self.y, self.method.constants
-        bar = constants["cluster_threshold"], constants["cluster_roughness_factor"]
+        names = "cluster_threshold", "cluster_roughness_factor", "spike_roughness_allowance"
+        bar = [constants[name] for name in names]
         bases, excesses = np.array([self.along(a, *bar) for a in self.axes]).swapaxes(0, 1)
         order = np.argsort(excesses, axis=0, kind="stable")[len(self.axes) > 1 :]
         sharpest = (np.take_along_axis(each, order, 0) for each in (bases, excesses))
@@ -132,14 +156,18 @@ class _Search:
         share = (self.method.constants["spike_ramp"] * verdict.excess / np.abs(height)).clip(max=1)
         return Cleaned(self.y - share * height, share)
 
+    def without_outliers(self) -> Cleaned:
+        alone, in_cluster = self.cleaned(self.alone()), self.cleaned(self.in_cluster())
+        takes_more = np.abs(in_cluster.values - self.y) > np.abs(alone.values - self.y)
+        return Cleaned(*np.where(takes_more, in_cluster, alone))
+
 
 def taken_out(y: Array, noise: ArrayNoise, method: Method) -> Cleaned:
     search = _Search(y, noise, method)
     if noise.is_silent or not search.axes:
         return Cleaned(y, np.zeros(y.shape))
-    alone = search.cleaned(search.alone())
     if not method.removes_outliers:
-        return alone
-    in_cluster = search.cleaned(search.in_cluster())
-    takes_more = np.abs(in_cluster.values - y) > np.abs(alone.values - y)
-    return Cleaned(*np.where(takes_more, in_cluster, alone))
+        return search.cleaned(search.alone())
+    # One spike can hide another, which shows once the first is gone.
+    first = _Search(y, noise, method, defers=True).without_outliers()
+    return _Search(first.values, noise, method).without_outliers()

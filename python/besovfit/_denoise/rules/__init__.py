@@ -45,6 +45,7 @@ class Orders(NamedTuple):
     prediction: int
     roughness: int  # of the differences that measure the parent's roughness
     top: Shape  # of the least squares on the coarsest level, along each axis
+    tried_top: int = 0  # for the derivative of a signal, further terms count as far as they show
 
 
 def _check_version(path: Path, version: int | None) -> None:
@@ -95,4 +96,7 @@ def orders(geometry: Geometry, shape: Shape, stated: int | None, nu: Shape | Non
     nu = nu or (0,) * len(shape)
     # The coarsest level's polynomial is not shrunk, so a small array gets fewer terms.
     top = tuple(max(min(4, n // 4), 2, k + 1) for n, k in zip(shape, nu, strict=True))
-    return Orders(max(geometry.order, min(max(nu) + 2, 8)), max(4, *top), top)
+    numbers = constants(len(geometry.leaf))
+    most = min(numbers["tried_top_order"], max(shape) // numbers["samples_per_top_term"])
+    tried = int(most) if any(nu) else 0
+    return Orders(max(geometry.order, min(max(nu) + 2, 8)), max(4, *top), top, tried)
