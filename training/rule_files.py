@@ -8,7 +8,7 @@ import numpy as np
 from besovfit._denoise.rules import VERSION, Stage
 
 
-def _record(fields: Mapping[str, np.ndarray]) -> np.ndarray:
+def record(fields: Mapping[str, np.ndarray]) -> np.ndarray:
     record = np.empty((), [(name, array.dtype, array.shape) for name, array in fields.items()])
     for name, array in fields.items():
         record[name] = array
@@ -20,5 +20,5 @@ def write(path: Path, stages: Sequence[Stage], version: int = VERSION) -> None:
     for number, stage in enumerate(stages):
         fields = {"kind": np.array(stage.kind.name), "shifts": np.array(stage.shifts, "<i8")}
         fields |= {name: np.array(array, "<f4") for name, array in stage.numbers.items()}
-        parts[f"stage{number}"] = _record(fields)
-    np.save(path, _record(parts))
+        parts[f"stage{number}"] = record(fields)
+    np.save(path, record(parts))

@@ -5,8 +5,11 @@ import skimage.data
 from numpy.random import Generator
 from PIL import Image, ImageDraw
 from scipy import ndimage, spatial, special
+from skimage.transform import resize_local_mean
 
 from .trial import Array, Shape
+
+TEXTURES = "brick", "grass", "gravel"
 
 
 def _places(shape: Shape) -> list[Array]:
@@ -169,10 +172,9 @@ def airy(shape: Shape, generator: Generator) -> Array:
 
 
 def photograph(shape: Shape, generator: Generator, name: str) -> Array:
-    """A part from its middle, as it is packaged: rounded, and with the noise that it has."""
-    whole = getattr(skimage.data, name)()
-    middle = tuple(
-        slice((n - m) // 2, (n + m) // 2) for n, m in zip(whole.shape, shape, strict=False)
-    )
-    part = np.asarray(whole[middle], float)
+    """Shrunk, which averages most of its own noise away. A texture would become white noise that
+    way, so of those the middle is cut out."""
+    whole = np.asarray(getattr(skimage.data, name)(), float)
+    middle = [slice((n - m) // 2, (n + m) // 2) for n, m in zip(whole.shape, shape, strict=False)]
+    part = whole[*middle] if name in TEXTURES else resize_local_mean(whole, shape)
     return np.moveaxis(part, -1, 0).copy() if part.ndim == 3 else part

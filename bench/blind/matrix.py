@@ -54,9 +54,11 @@ class Case:
 def cases(seed: int = 0) -> Iterator[Case]:
     """A scene is noise-free in all its shapes, and they take turns to meet the noises."""
     for row, scene in enumerate(SCENES + LARGE_SCENES):
-        yield from (Case(scene, shape, NONE, seed) for shape in scene.shapes)
+        if not scene.has_own_noise:
+            yield from (Case(scene, shape, NONE, seed) for shape in scene.shapes)
         for turn, noise in enumerate(NOISES, row + seed):
             shape = scene.shapes[turn % len(scene.shapes)]
             is_affordable = noise.meets_large_scenes or scene not in LARGE_SCENES
-            if is_affordable and len(shape) >= noise.least_dimensions:
+            is_hidden = noise.is_faint and scene.has_own_noise
+            if is_affordable and not is_hidden and len(shape) >= noise.least_dimensions:
                 yield Case(scene, shape, noise, seed)

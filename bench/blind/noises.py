@@ -207,11 +207,12 @@ class Kind:
     least_dimensions: int = 1
     is_white: bool = False  # and Gaussian, of one level and without gaps
     meets_large_scenes: bool = False
+    is_faint: bool = False  # next to the noise that a real recording has itself
 
 
-NONE = Kind("noise-free", none)
+NONE = Kind("noise-free", none, is_faint=True)
 NOISES = [
-    Kind("white 0.02", partial(added, strength=0.02), is_white=True),
+    Kind("white 0.02", partial(added, strength=0.02), is_white=True, is_faint=True),
     Kind("white 0.1", partial(added, strength=0.1), is_white=True),
     Kind("white 0.4", partial(added, strength=0.4), is_white=True, meets_large_scenes=True),
     Kind("white 1.5", partial(added, strength=1.5), is_white=True),

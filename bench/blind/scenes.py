@@ -19,6 +19,7 @@ class Scene:
     paint: Painter
     shapes: tuple[Shape, ...]
     is_held_out: bool = False
+    has_own_noise: bool = False  # of over 2% of its deviation, so it is no truth for fainter noise
 
 
 def picture(paint: Painter, shape: Shape, generator: Generator) -> Picture:
@@ -79,7 +80,7 @@ SCENES = [
     Scene("flashing movie", images.flashing, MOVIE),
     Scene("Lorenz", signals.lorenz, ((300,), (2000,)), True),
     Scene("Bessel", signals.bessel, ((60,), *LONG), True),
-    Scene("electrocardiogram", signals.electrocardiogram, ((1024,),), True),
+    Scene("electrocardiogram", signals.electrocardiogram, ((1024,),), True, True),
     *(
         Scene(name, partial(signals.demonstration, name=name), ((512,), (2048,)), True)
         for name in DEMONSTRATIONS
@@ -90,7 +91,10 @@ SCENES = [
     Scene("zone plate", images.zone_plate, IMAGE, True),
     Scene("spiral", images.spiral, IMAGE, True),
     Scene("Airy", images.airy, IMAGE + VOLUME, True),
-    *(Scene(name, partial(images.photograph, name=name), PHOTO, True) for name in PHOTOGRAPHS),
+    *(
+        Scene(name, partial(images.photograph, name=name), PHOTO, True, name == "moon")
+        for name in PHOTOGRAPHS
+    ),
 ]
 
 # These meet only a few noises, since each costs as much as a hundred of the others.
@@ -99,5 +103,5 @@ LARGE_SCENES = [
     Scene("large steps", signals.steps, ((100_000,),)),
     Scene("large stars", images.stars, ((1000, 1000),)),
     Scene("large masked", images.masked, ((100, 100, 100),)),
-    Scene("large camera", partial(images.photograph, name="camera"), ((512, 512),), True),
+    Scene("large camera", partial(images.photograph, name="camera"), ((512, 512),), True, True),
 ]

@@ -1,7 +1,6 @@
 // Bindings for the noise, and for estimating it.
 #include "binding/items.hpp"
-#include "noise/blind.hpp"
-#include "noise/law.hpp"
+#include "noise/examination.hpp"
 
 namespace besovfit {
 namespace {
@@ -45,21 +44,84 @@ void bind_records(py::module_& module) {
       BESOVFIT_FIELD(BlindNoise, sigma, number),
       BESOVFIT_FIELD(BlindNoise, gain, number),
       BESOVFIT_FIELD(BlindNoise, offset, number),
+      BESOVFIT_FIELD(BlindNoise, speckle, number),
+      BESOVFIT_FIELD(BlindNoise, tails, number),
+      BESOVFIT_FIELD(BlindNoise, rounding, number),
       BESOVFIT_FIELD(BlindNoise, flat, pair),
-      BESOVFIT_FIELD(BlindNoise, doubt, py::str("i8")),
       BESOVFIT_FIELD(BlindNoise, magnitudes, magnitudes),
       BESOVFIT_FIELD(BlindNoise, observed, number),
+      BESOVFIT_FIELD(BlindNoise, lacks_leaves, py::str("?")),
   });
 }
 
-// The last axes of `items` are those of one item, which has this shape or is its strips.
-void blind_noise(const py::array& items, const Extents& shape, bool stacked, bool range_only,
-                 const py::array& findings, Workers& workers) {
+py::object to_array(const Table& table) {
+  if (table.values.empty()) return py::none();
+  return Dense<double>(std::vector<Index>(table.shape.begin(), table.shape.end()),
+                       table.values.data());
+}
+
+// `parts` are the whole items alone, or each of their selections. Returns the correlations and the
+// fields of the items that have one, by their places among the findings in row-major order.
+py::tuple blind_noise(const std::vector<py::array>& parts, const Extents& shape, int runs_along,
+                      const Judge* judge, const Doubles& colour_odds, Role role,
+                      const py::array& findings, Workers& workers) {
   const ItemRows rows(findings);
+  py::dict correlations, fields;
   for (Index row = 0; row < rows.count(); ++row) {
-    const View from = rows.view(items, row, shape.rank()), to = rows.view(findings, row, 0);
-    without_gil([&] { estimate_noise(from, shape, stacked, range_only, to, workers); });
+    Inquiry inquiry{shape, {}, {}, runs_along, judge, rows.view(colour_odds, row, 0), role};
+    for (const py::array& part : parts)
+      inquiry.gathered.push_back(rows.view(part, row, int(part.ndim() - findings.ndim())));
+    if (parts.size() == 1) inquiry.whole = std::exchange(inquiry.gathered, {})[0];
+    const View to = rows.view(findings, row, 0);
+    for (const Structure& each :
+         without_gil([&] { return estimate_noise(inquiry, to, workers); })) {
+      const Index place =
+          &to.entry<BlindNoise>(each.item) - static_cast<const BlindNoise*>(findings.data());
+      if (!each.correlation.values.empty())
+        correlations[py::int_(place)] = to_array(each.correlation);
+      if (!each.field.values.empty()) fields[py::int_(place)] = to_array(each.field);
+    }
   }
+  return py::make_tuple(correlations, fields);
+}
+
+py::dict examine(std::vector<View> parts, const Extents& shape, int runs_along, Role role,
+                 std::optional<std::array<double, 2>> range, const std::vector<float>& emphasis) {
+  const View whole = parts.size() == 1 ? std::exchange(parts, {})[0] : View{};
+  const Examination found =
+      examine_noise({shape, whole, parts, runs_along, nullptr, {}, role}, range, emphasis);
+  py::list leaves;
+  for (const Table& table : found.leaves) leaves.append(to_array(table));
+  return py::dict("inputs"_a = Dense<float>(found.inputs.size(), found.inputs.data()),
+                  "white_levels"_a = found.white_levels, "even"_a = found.even,
+                  "varying"_a = found.varying, "reference"_a = found.reference, "leaves"_a = leaves,
+                  "lacks_leaves"_a = found.lacks_leaves);
+}
+
+// For each selection and each axis: the length of the runs, and their starts.
+auto selections_of(const Extents& shape) {
+  std::vector<std::vector<std::pair<Index, std::vector<Index>>>> all;
+  for (const Selection& selection : noise_selections(shape)) {
+    all.emplace_back();
+    for (int a = 0; a < shape.rank(); ++a)
+      all.back().emplace_back(selection.lengths[a], selection.starts[a]);
+  }
+  return all;
+}
+
+// Each layer has a first axis for the networks.
+Judge make_judge(const std::vector<Dense<float>>& layers, const Dense<double>& atoms,
+                 const Dense<float>& spectra) {
+  const auto flat = [](const auto& array) {
+    return std::vector(array.data(), array.data() + array.size());
+  };
+  Judge judge{{}, flat(atoms), atoms.shape(0), flat(spectra)};
+  judge.networks.resize(layers.at(0).shape(0));
+  for (const Dense<float>& layer : layers)
+    for (Index k = 0; k < layer.shape(0); ++k)
+      judge.networks.at(k).emplace_back(layer.data(k),
+                                        layer.data(k) + layer.size() / layer.shape(0));
+  return judge;
 }
 
 // The limits of the usual and of the tame samples, each as (items..., low or high).
@@ -77,39 +139,25 @@ py::tuple sample_limits(const py::array& ranges, double noise) {
   return py::make_tuple(usual, tame);
 }
 
-VarianceLaw variance_law(const Dense<float>& mean, const Dense<float>& probe,
-                         const Dense<float>& measure, float freedom) {
-  LeafEnergies energies;
-  energies.resize(mean.size());
-  energies.freedom = freedom;
-  for (Index i = 0; i < mean.size(); ++i) {
-    energies.mean[i] = mean.at(i);
-    energies.probe[i] = probe.at(i);
-    energies.measure[i] = measure.at(i);
-    energies.valid[i] = 1;
-  }
-  return fit_law(energies, quiet_level(energies));
-}
-
 }  // namespace
 
 void bind_noise(py::module_& module) {
   module.attr("unusual_distance") = unusual_distance;
-  py::enum_<Doubt>(module, "Doubt", py::module_local())
-      .value("none", Doubt::none)
-      .value("coloured", Doubt::coloured)
-      .value("gaps", Doubt::gaps);
-  py::class_<VarianceLaw>(module, "VarianceLaw", py::module_local())
-      .def_readonly("base", &VarianceLaw::base)
-      .def_readonly("gain", &VarianceLaw::gain)
-      .def_readonly("offset", &VarianceLaw::offset);
+  module.attr("fewest_for_a_level") = fewest_for_a_level;
+  py::class_<Role>(module, "Role", py::module_local())
+      .def(py::init<bool, float, float>(), py::kw_only(), "is_mixture"_a = false,
+           "brightness"_a = 0, "chroma"_a = 0);
+  py::class_<Judge>(module, "Judge", py::module_local())
+      .def(py::init(&make_judge), py::kw_only(), "layers"_a, "atoms"_a, "spectra"_a);
   bind_records(module);
-  module.def("blind_noise", blind_noise, "items"_a, py::kw_only(), "shape"_a, "stacked"_a,
-             "range_only"_a, "findings"_a, "threads"_a);
+  module.def("blind_noise", blind_noise, "parts"_a, py::kw_only(), "shape"_a, "runs_along"_a = -1,
+             "judge"_a = py::none(), "colour_odds"_a = 0.0, "role"_a = Role{}, "findings"_a,
+             "threads"_a);
+  module.def("examine_noise", examine, "parts"_a, py::kw_only(), "shape"_a, "runs_along"_a = -1,
+             "role"_a = Role{}, "range"_a = py::none(), "emphasis"_a = std::vector<float>());
   module.def("sample_limits", sample_limits, "ranges"_a, py::kw_only(), "noise"_a);
-  module.def("noise_strips", noise_strips, "shape"_a);
-  module.def("variance_law", variance_law, py::kw_only(), "mean"_a, "probe"_a, "measure"_a,
-             "freedom"_a);
+  module.def("noise_selections", selections_of, "shape"_a);
+  module.def("leaf_axes", leaf_axes, "shape"_a);
 }
 
 }  // namespace besovfit

@@ -2,168 +2,184 @@
 
 #include <numeric>
 
+#include "noise/evidence.hpp"
 #include "noise/usual.hpp"
 
 namespace besovfit {
 namespace {
 
-// Noise alone has a probe as large as its measure. Beyond the first ratio correlation is looked
-// for; beyond the second, what was measured is taken for texture unless correlation explains it.
-constexpr double coloured_ratio = 1.3, textured_ratio = 2.5;
-// Below this share of the range, a level is the rounding of a stretch without noise.
-constexpr double rounding_share = 1e-5;
-// With this many levels, rounding is noise that can be removed without harm to a clean drawing.
-constexpr double many_levels = 24;
-// Fewer coefficients than this cannot tell noise from a feature.
-constexpr double fewest_coefficients = 12;
-// Complete leaves serve if they are one in so many, or have this many samples.
-constexpr double one_complete_in = 3, enough_complete_samples = 4000;
-// Leaves that vary in a constant array are its features, if they are below both of these.
-constexpr double fewest_varying = 16, least_varying_share = 0.05;
 // An extreme is flat if this share of the leaves is stuck at it, and this many for each that only
 // touches it: solid areas, as opposed to noise that often reaches it.
 constexpr double least_flat_share = 0.01, flat_over_touching = 0.7;
+// A patch of texture has the spectrum of correlated noise, and would pass for a loud part of it. So
+// the variance of such noise rises by at most this many bits above its typical one.
+constexpr double highest_coloured_level = 1;
+// Summed over the lags. No level's noise would differ by a tenth in deviation.
+constexpr double negligible_correlation = 0.05;
 
-// The level of the leaves that are neither clipped nor, beside noisy ones, exactly smooth.
-QuietLevel honest_level(LeafEnergies& energies, const std::vector<float>& saturated,
-                        const Tally& tally, double range) {
-  // If nearly all touch the largest value, it is just the upper of a few levels.
-  const double clipped = std::accumulate(saturated.begin(), saturated.end(), 0.0);
-  if (clipped > 0 && clipped < 0.8 * tally.varying)
-    for (std::size_t i = 0; i < saturated.size(); ++i) energies.valid[i] -= saturated[i];
-  const QuietLevel level = quiet_level(energies);
-  const double rounding = rounding_share * range * rounding_share * range;
-  if (level.measure > rounding) return level;
-
-  // Padding and interpolated stretches. The other leaves count if they are many, and white.
-  LeafEnergies rest = energies;
-  double count = 0;
-  for (std::size_t i = 0; i < rest.valid.size(); ++i)
-    count += rest.valid[i] *= rest.measure[i] > rounding;
-  const QuietLevel other = quiet_level(rest);
-  if (count < 0.15 * tally.varying || other.leaves < std::max(0.5 * count, 8.0) ||
-      other.probe > coloured_ratio * other.measure)
-    return level;
-  energies = std::move(rest);
-  return other;
+void find_flat(const Tally& tally, BlindNoise& noise) {
+  // Where values mostly repeat, as sparse counts do, a constant leaf is no sign.
+  if (tally.mostly_repeat()) return;
+  for (int k = 0; k < 2; ++k)
+    if (tally.stuck[k] >
+        std::max(least_flat_share * tally.complete, flat_over_touching * tally.touching[k]))
+      noise.flat[k] = k ? noise.magnitudes.range.high : noise.magnitudes.range.low;
 }
 
-// Mostly repeated values are noise below one count if the changes are common, white and not
-// sparse spikes on a floor. Otherwise they are a drawing, or a slow signal that was rounded.
-bool is_sub_count_noise(const Tally& tally, const QuietLevel& level, double error, double range) {
-  const bool on_a_floor = std::min(level.mean, range - level.mean) < 0.2 * range;
-  const bool sparse = tally.varying - tally.repeats < 0.17 * tally.complete;
-  return tally.varying >= std::max(0.15 * tally.complete, 8.0) && !(on_a_floor && sparse) &&
-         level.probe < (1.5 + 4 * error) * level.measure;
+// Runs between gaps show the least, and dense edges may pass for noise in them. But where it is
+// least, noise cannot be far above the quiet leaves. A judgement that says so is lowered by the
+// square of its excess.
+double credibility(const Judgement& judgement, const Evidence& evidence, const VarianceLaw& law) {
+  constexpr double allowed = 2;  // in bits; the quiet leaves of noise alone lie 0.7 below it
+  const PerBand& shares = Bands::of(1).in_measure;
+  const double floor =
+      std::inner_product(shares.begin(), shares.end(), evidence.even[0].begin(), 0.0);
+  const double least = std::log2(judgement.variance * law.weakened(judgement.law_share).base);
+  return std::exp2(-2 * (1 - judgement.rounding_share) * std::max(least - floor - allowed, 0.0));
 }
 
-// The relative standard error of a level's variance.
-double error_of(const QuietLevel& level, const Bands& bands) {
-  return std::sqrt(2 / (level.leaves * bands.counts[Bands::measure]));
+// From a law over the data's range, which is 1 at a typical leaf whose noise is `typical`. No step
+// squares a number in the data's units, which might not fit.
+void adopt_law(const VarianceLaw& law, double typical, const Scaling& scaling, BlindNoise& noise) {
+  noise.sigma = noise.magnitudes.noise = typical;
+  if (law.is_constant()) return;
+  const double half_range = scaling.high / 2 - scaling.low / 2, relative = typical / half_range / 2;
+  const auto signal = [&](double place) {
+    return scaling.low + place * half_range + place * half_range;
+  };
+  // The gain's sign tells the direction, so it is never quite zero.
+  const double linear = std::max(law.linear, 1e-9 * std::sqrt(law.square * law.base));
+  noise.sigma *= std::sqrt(law.base), noise.offset = signal(law.offset);
+  noise.gain = law.direction * linear * relative * typical;
+  noise.speckle = std::sqrt(law.square) * relative;
+  const double rise = std::max(1 - law.base, 0.0);
+  const double to_typical =
+      2 * rise / (linear + std::sqrt(linear * linear + 4 * law.square * rise));
+  noise.magnitudes.signal = signal(law.offset + law.direction * to_typical);
 }
 
-// The law of white noise, and whether the spectrum suggests that it is not white.
-std::pair<VarianceLaw, bool> white_law(const LeafEnergies& energies, const QuietLevel& level,
-                                       const Bands& bands, const Tally& tally, bool stepped) {
-  const double error = error_of(level, bands);
-  VarianceLaw law = fit_law(energies, level);
-  const bool coloured = !stepped && (bands.counts[Bands::probe] == 2
-                                         ? probe_is_steadily_loud(energies, tally.varying)
-                                         : law.probe_ratio > coloured_ratio * (1 + 2 * error));
-  // Signal that reaches the measure shows less in its top. If the spectrum is still falling
-  // there, no floor of noise has been reached, and the fall is followed two steps further.
-  const double top_error = std::sqrt(
-      2 / level.leaves * (1 / bands.counts[Bands::top] - 1 / bands.counts[Bands::measure]));
-  const double fall = level.top / level.measure;
-  if (law.probe_ratio > textured_ratio * (1 + 2 * error)) law = {level.measure};
-  if (law.gain == 0)
-    law.base *= std::min(coloured ? fall * fall * fall : fall * (1 + 2 * top_error), 1.0);
-  return {law, coloured};
+// Values over the sheet's axes, cut to `wanted` and brought back to the item's order of axes.
+Table in_item_order(const std::vector<double>& values, const Extents& held, const Extents& wanted,
+                    const Extents& order) {
+  Table table{held, std::vector<double>(wanted.product())};
+  Extents stride = held;
+  for (int a = 0; a < held.rank(); ++a)
+    table.shape[int(order[a])] = wanted[a], stride[int(order[a])] = held.strides()[a];
+  double* out = table.values.data();
+  for_each_index(table.shape, [&](const Extents& at) { *out++ = values[at.dot(stride)]; });
+  return table;
 }
 
 template <class T>
-BlindNoise judge(Strips<T>& strips, const Bands& bands, double leaves, bool range_only) {
+void adopt_structure(const Inquiry& inquiry, const Examiner<T>& examiner, Judgement& judgement,
+                     Structure& structure) {
+  const Extents& order = examiner.order();
+  const int rank = order.rank(), axes = examiner.leaves(0).bands->axes;
+  const std::vector<float>& levels = examiner.variation().field();
+  if (judgement.field_share > 0 && !levels.empty()) {
+    std::vector<double> factors;
+    for (const float level : levels) {
+      const double doubted = judgement.colour_share * std::max(level - highest_coloured_level, 0.0);
+      factors.push_back(std::exp2(judgement.field_share * (level - doubted) / 2));
+    }
+    structure.field = in_item_order(factors, examiner.cells(), examiner.cells(), order);
+  }
+  if (judgement.mixture.empty()) return;
+  Extents held(rank, 1), wanted = held;
+  for (int a = rank - axes; a < rank; ++a)
+    held[a] = inquiry.judge->lags, wanted[a] = std::min(held[a], inquiry.shape[int(order[a])]);
+  const auto lags = correlation_of(*inquiry.judge, std::move(judgement.mixture), axes);
+  const auto add_size = [](double sum, double lag) { return sum + std::abs(lag); };
+  if (std::accumulate(lags.begin() + 1, lags.end(), 0.0, add_size) > negligible_correlation)
+    structure.correlation = in_item_order(lags, held, wanted, order);
+}
+
+template <class T>
+BlindNoise estimate_one(const Inquiry& inquiry, const Excerpt& excerpt, Structure& structure) {
+  Examiner<T>& examiner = Examiner<T>::of_this_thread();
+  const Sheet<T>& sheet = examiner.load(excerpt);
   BlindNoise noise;
-  noise.magnitudes.range = sample_range(strips, noise.observed);
-  noise.observed /= leaves * bands.terms;
-  const T low = T(noise.magnitudes.range.low), high = T(noise.magnitudes.range.high);
-  if (range_only) return noise;
-  if (noise.observed == 0 || (low == high && noise.observed < 1)) noise.doubt = Doubt::gaps;
-  if (noise.observed == 0 || low == high ||
-      leaves * bands.counts[Bands::measure] < fewest_coefficients)
-    return noise;
-
-  constexpr double range = Strips<T>::scaled_range;
-  const Tally tally = strips.measure(bands, low, high);
-  if (tally.complete < std::min(leaves / one_complete_in, enough_complete_samples / bands.terms)) {
-    noise.doubt = Doubt::gaps;
+  const SampleRange& range = noise.magnitudes.range = sample_range(sheet, noise.observed);
+  const double observed = noise.observed;
+  noise.observed /= double(sheet.shape().product());
+  if (!inquiry.judge) return noise;
+  noise.lacks_leaves = observed == 0 || (range.low == range.high && noise.observed < 1);
+  if (observed < fewest_for_a_level || range.low == range.high) {
+    noise.lacks_leaves |= noise.observed < 1;
     return noise;
   }
-  const QuietLevel level = honest_level(strips.energies, strips.saturated, tally, range);
-  const bool stepped = tally.repeats > 0.5 * tally.varying;
-  if (stepped && !is_sub_count_noise(tally, level, error_of(level, bands), range)) {
-    const auto [step, mean] = strips.steps();
-    // Rounding to steps of one size, whose error is uniform.
-    if (mean < 1.5 * step && double(high) - double(low) >= many_levels * step)
-      noise.sigma = noise.magnitudes.noise = step / std::sqrt(12.0);
-    return noise;
-  }
-  if (level.leaves == 0 || level.measure == 0 ||
-      tally.varying < std::min(fewest_varying, least_varying_share * tally.complete))
-    return noise;
+  examiner.measure(excerpt, range);
+  const Leaves& finest = examiner.leaves(0);
+  noise.lacks_leaves = finest.are_too_few();
+  if (noise.lacks_leaves || finest.tally.silent == finest.tally.complete) return noise;
 
-  const auto [law, coloured] = white_law(strips.energies, level, bands, tally, stepped);
-  const double unit = (double(high) - double(low)) / range;
-  noise.sigma = std::sqrt(law.base) * unit, noise.gain = law.gain * unit;
-  noise.offset = law.gain != 0 ? low + law.offset * unit : 0;
-  noise.magnitudes.noise =
-      std::sqrt(law.base + std::max(law.gain * (level.mean - law.offset), 0.0)) * unit;
-  noise.doubt = coloured ? Doubt::coloured : Doubt::none;
-  for (int k = 0; k < 2 && !stepped; ++k)
-    if (tally.stuck[k] >
-        std::max(least_flat_share * tally.complete, flat_over_touching * tally.touching[k]))
-      noise.flat[k] = k ? high : low;
+  const Evidence& evidence = examiner.weigh(excerpt, range, inquiry.role);
+  if (evidence.inputs.empty()) return noise;
+  Judgement judgement =
+      judged(*inquiry.judge, evidence, finest.bands->axes,
+             excerpt.has_runs() ? -INFINITY : inquiry.colour_odds.entry<double>(structure.item));
+  const Scaling& scaling = examiner.scaling();
+  double variance = judgement.variance * std::exp2(evidence.reference);
+  if (excerpt.has_runs()) variance *= credibility(judgement, evidence, examiner.variation().law());
+  const double typical = std::sqrt(variance) / scaling.scale();
+  if (!(typical > 0)) return noise;
+  const double step = scaling.step * scaling.scale() * Scaling::span / variance;
+  adopt_law(examiner.variation().law_with(judgement.law_share, step, finest), typical, scaling,
+            noise);
+  noise.tails = judgement.tails, noise.rounding = judgement.rounding_share * scaling.step;
+  find_flat(finest.tally, noise);
+  adopt_structure(inquiry, examiner, judgement, structure);
   return noise;
 }
 
 template <class T>
-void estimate_all(const View& items, const Extents& shape, bool stacked, bool range_only,
-                  const View& results, Workers& workers) {
-  const Bands bands(shape);
-  const std::vector<Box> strips = noise_strips(shape);
+std::vector<Structure> estimate_all(const Inquiry& inquiry, const View& results, Workers& workers) {
+  const std::vector<Selection> selections = noise_selections(inquiry.shape);
+  const View& items = inquiry.whole;
+  const Index count = results.shape[0], size = inquiry.shape.product();
   constexpr Index group = 16;
   // Small items that lie side by side are first turned round together.
-  const bool turn = items.shape[0] > 1 && shape.product() <= 1 << 14 &&
+  const bool turn = items.data && count > 1 && size <= 1 << 14 &&
                     std::abs(items.stride[0]) < std::abs(items.stride.back());
   // Those, and any of a few thousand samples, are too little work to be a task each.
-  const Index step = turn || shape.product() < 1 << 12 ? group : 1;
-  std::vector<std::pair<Strips<T>, Patch<T>>> memories(
-      std::min<Index>(workers.threads(), items.shape[0]));
-  workers.for_each(ceil_div(items.shape[0], step), [&](Index task, int thread) {
+  const Index step = turn || size < 1 << 12 ? group : 1;
+  struct Memory {
+    Patch<T> turned;
+    std::vector<Structure> structures;
+  };
+  std::vector<Memory> memories(std::min<Index>(workers.threads(), count));
+  workers.for_each(ceil_div(count, step), [&](Index task, int thread) {
     [[maybe_unused]] const FlushSubnormals flush;
-    auto& [sampled, turned] = memories[thread];
-    const Range range{task * step, std::min((task + 1) * step, items.shape[0])};
-    Window some{items.window(Box::whole(items.shape).with(0, range)), Extents(shape.rank())};
+    auto& [turned, structures] = memories[thread];
+    const Range range{task * step, std::min((task + 1) * step, count)};
+    View some = items.data ? items.window(Box::whole(items.shape).with(0, range)) : View{};
     if (turn) {
-      turned.load(some, Box::whole(items.shape.erased(0)));
-      some = turned.window();
+      turned.load({some, Extents(inquiry.shape.rank())}, Box::whole(inquiry.shape));
+      some = turned.view();
     }
+    std::vector<View> parts = inquiry.gathered;
     for (Index i = range.low; i < range.high; ++i) {
-      sampled.load(strips, some.layer(i - range.low), stacked);
-      results.entry<BlindNoise>(i) =
-          judge(sampled, bands,
-                double(strips.size()) * double(strips[0].size.product() / bands.terms), range_only);
+      for (std::size_t k = 0; k < parts.size(); ++k) parts[k] = inquiry.gathered[k].slice(0, i);
+      const Excerpt excerpt{selections, some.data ? some.slice(0, i - range.low) : View{}, parts,
+                            inquiry.runs_along};
+      Structure structure{i, {}, {}};
+      results.entry<BlindNoise>(i) = estimate_one<T>(inquiry, excerpt, structure);
+      if (!structure.correlation.values.empty() || !structure.field.values.empty())
+        structures.push_back(std::move(structure));
     }
   });
+  std::vector<Structure> all;
+  for (Memory& memory : memories) std::ranges::move(memory.structures, std::back_inserter(all));
+  return all;
 }
 
 }  // namespace
 
-void estimate_noise(const View& items, const Extents& shape, bool stacked, bool range_only,
-                    const View& results, Workers& workers) {
-  (items.type == Scalar::f32 ? estimate_all<float> : estimate_all<double>)(items, shape, stacked,
-                                                                           range_only, results,
-                                                                           workers);
+std::vector<Structure> estimate_noise(const Inquiry& inquiry, const View& results,
+                                      Workers& workers) {
+  const Scalar type = (inquiry.whole.data ? inquiry.whole : inquiry.gathered[0]).type;
+  return (type == Scalar::f32 ? estimate_all<float> : estimate_all<double>)(inquiry, results,
+                                                                            workers);
 }
 
 }  // namespace besovfit

@@ -1,36 +1,58 @@
-// The blind estimate of noise that is white, and the signs that it may not be.
+// The blind estimate of the noise in each item of a batch.
+//
+// An excerpt is cut into leaves on a few levels (leaves.hpp). A law and a field are proposed for
+// how their noise varies (variation.hpp). The floor that they share is measured with and without
+// those (floor.hpp), and so is that between tones (lines.hpp). A network weighs all that
+// (judge.hpp).
 #pragma once
 
 #include <cmath>
-#include <vector>
 
 #include "base/parallel.hpp"
+#include "noise/judge.hpp"
 #include "noise/noise.hpp"
+#include "noise/selection.hpp"
 
 namespace besovfit {
 
-enum class Doubt : std::int64_t {
-  none,
-  coloured,  // the quiet leaves' spectrum is not flat: correlated noise, or texture
-  gaps,      // too few leaves are complete
-};
+// Fewer samples cannot tell noise from a feature.
+inline constexpr Index fewest_for_a_level = 10;
 
-// variance = sigma^2 + max(gain * (signal - offset), 0)
+// The fields are those of `Noise`.
 struct BlindNoise {
-  double sigma = 0, gain = 0, offset = 0;
+  double sigma = 0, gain = 0, offset = 0, speckle = 0, tails = 0, rounding = 0;
   double flat[2] = {NAN, NAN};  // the least and the largest value, if whole areas are stuck at it
-  Doubt doubt = Doubt::none;
-  Magnitudes magnitudes;  // the typical noise and the range
-  double observed = 0;    // the share of the strips' samples that are not NaN
+  Magnitudes magnitudes;
+  double observed = 0;        // the share of the blocks' samples that are not NaN
+  bool lacks_leaves = false;  // too few are complete, so nothing is known but the range
 };
 
-// The boxes of an array of this shape that are read: a bounded number, each a row of leaves.
-std::vector<Box> noise_strips(const Extents& shape);
+// Numbers over an item's axes, in row-major order.
+struct Table {
+  Extents shape;
+  std::vector<double> values;
+};
 
-// `results` is a row of BlindNoise, for each item along the first axis of `items`. With `stacked`,
-// an item is not the array but its strips, one after another along its first axis. With
-// `range_only`, only the range and `observed` are found.
-void estimate_noise(const View& items, const Extents& shape, bool stacked, bool range_only,
-                    const View& results, Workers& workers);
+// What only some items have.
+struct Structure {
+  Index item;
+  Table correlation, field;  // either may be empty
+};
+
+struct Inquiry {
+  Extents shape;  // of an item
+  // Each begins with an axis of items: the whole, or else the selections. See Excerpt.
+  View whole;
+  std::vector<View> gathered;
+  int runs_along = -1;
+
+  const Judge* judge = nullptr;  // without one, only the range and `observed` are found
+  View colour_odds;              // a double for each item: see `judged`
+  Role role;
+};
+
+// Fills a row of BlindNoise.
+std::vector<Structure> estimate_noise(const Inquiry& inquiry, const View& results,
+                                      Workers& workers);
 
 }  // namespace besovfit

@@ -1,172 +1,142 @@
 #include "noise/law.hpp"
 
-#include <Eigen/Core>
-#include <cmath>
-
-#include "simd/lanes.hpp"
+#include <Eigen/Cholesky>
 
 namespace besovfit {
 namespace {
 
 using V = Lanes<float>;
-constexpr Index width = lane_count<float>;
 
-// A leaf counts half when its probe is this many times the level.
-constexpr float quiet_probe = 1.5f;
-// A gain is adopted if it is this many standard errors from zero, changes the variance by this
-// factor over the data, and leaves at most this share of the bins' squared log deviations.
-constexpr double gain_significance = 4.5, least_variance_ratio = 1.5, most_unexplained = 0.3;
-// What a bin's variance may be off by, however many leaves it has: texture, and a law that bends.
-constexpr double bin_tolerance = 0.07;
-constexpr int most_bins = 12;
+// Bins are a third of an octave of the distance from the quiet end, over 26 octaves.
+constexpr int bins_per_octave = 3, octaves = 26, most_bins = bins_per_octave * octaves + 2;
+// What a bin's level may be off by, however many leaves it has: texture, and a law that bends.
+constexpr double bin_tolerance = 0.12;
 
-// Averaging the bits of positive floats averages their logarithms, near enough. Shifted
-// down by 20 they are eighths of an octave, counted from an exponent of -127.
-double typical(const std::vector<float>& values, const std::vector<float>& valid) {
-  using Bits = decltype(V{} < V{});
-  V sum{}, count{};
-  for (std::size_t i = 0; i < values.size(); i += width) {
-    const V value = load(&values[i]), weight = value > 0 ? load(&valid[i]) : 0;
-    sum += weight * converted<V>(Bits(value) >> 20), count += weight;
-  }
-  return lane_sum(count) > 0 ? std::exp2(lane_sum(sum) / lane_sum(count) / 8 - 127) : 0;
+using Bins = Eigen::Array<double, Eigen::Dynamic, 1, 0, most_bins>;
+struct Binned {
+  Bins distance, level, precision;
+};
+
+// How many standard errors the levels' correlation with the means is from zero.
+double trend(const LeafLevels& levels, const Row& means) {
+  const Row& weight = levels.weight;
+  const float count = weight.sum();
+  const float x0 = weight.sum_of(means) / count, y0 = weight.sum_of(levels.level) / count;
+  const auto x = [&](Index i) { return means(i) - x0; };
+  const auto y = [&](Index i) { return levels.level(i) - y0; };
+  const double xx = weight.sum_of([&](Index i) { return x(i) * x(i); });
+  const double yy = weight.sum_of([&](Index i) { return y(i) * y(i); });
+  const double xy = weight.sum_of([&](Index i) { return x(i) * y(i); });
+  return xx * yy > 0 ? xy * std::sqrt(count / (xx * yy)) : 0;
 }
 
-// How many standard errors the measure's correlation with the mean is from zero.
-double trend(const LeafEnergies& e, const QuietLevel& level) {
-  const float scale = float(1 / level.measure), centre = float(level.mean);
-  V n{}, x{}, y{}, xx{}, xy{}, yy{};
-  for (std::size_t i = 0; i < e.mean.size(); i += width) {
-    const V weight = load(&e.valid[i]), ratio = load(&e.measure[i]) * scale;
-    const V a = weight > 0 ? load(&e.mean[i]) - centre : 0,
-            b = weight > 0 ? ratio / (1 + ratio) : 0;
-    n += weight, x += a, y += b, xx += a * a, xy += a * b, yy += b * b;
-  }
-  const double count = lane_sum(n), sx = lane_sum(x), sy = lane_sum(y);
-  const double spread = (lane_sum(xx) - sx * sx / count) * (lane_sum(yy) - sy * sy / count);
-  return spread > 0 ? std::abs(lane_sum(xy) - sx * sy / count) * std::sqrt(count / spread) : 0;
-}
-
-// The quiet level of each range of means. Ranges are half way between equal in width and in count.
-std::vector<QuietLevel> binned(const LeafEnergies& e, double& lowest, double& highest) {
-  std::vector<std::pair<float, int>> order;
-  for (int i = 0; i < int(e.mean.size()); ++i)
-    if (e.valid[i] > 0) order.emplace_back(e.mean[i], i);
-  std::sort(order.begin(), order.end());
-  const Index count = Index(order.size()), fewest = std::max<Index>(8, Index(80 / e.freedom));
-  // The ends of the data, less a few stray leaves. A bin has 8 leaves and 80 coefficients at least.
-  lowest = order[count / 500].first, highest = order[count - 1 - count / 500].first;
-
-  std::vector<QuietLevel> bins;
-  LeafEnergies bin{
-      .mean = {}, .probe = {}, .measure = {}, .top = {}, .valid = {}, .freedom = e.freedom};
-  const auto place = [&](Index i) {
-    return double(i) / double(count) + (order[i].first - lowest) / (highest - lowest);
-  };
-  for (Index first = 0, last; first + fewest <= count && highest > lowest; first = last) {
-    last = first + fewest;
-    while (last < count && place(last) - place(first) < 2.0 / most_bins) ++last;
-    bin.resize(last - first);
-    for (Index i = 0; i < last - first; ++i) {
-      const int leaf = order[first + i].second;
-      bin.mean[i] = e.mean[leaf], bin.probe[i] = e.probe[leaf], bin.measure[i] = e.measure[leaf];
-      bin.valid[i] = 1;
+// A leaf is shared between the two nearest bins, so that the bins change smoothly with the data.
+Binned binned(const LeafLevels& levels, const Row& means, const VarianceLaw& law, float centre) {
+  std::array<std::array<float, 3>, most_bins> sums{};
+  for (Index first = 0; first < means.size(); first += lane_count<float>) {
+    const V distance = larger(float(law.direction) * (means(first) - float(law.offset)), V{});
+    const V place =
+        (rough_log(smaller(distance + 1.f / (1 << octaves), broadcast(1.f))) + octaves) *
+        bins_per_octave;
+    for (Index i = 0; i < lane_count<float>; ++i) {
+      const int bin = int(place[i]);
+      const float weight = levels.weight[first + i], upper = weight * (place[i] - float(bin));
+      const float values[] = {1, distance[i], levels.level[first + i] - centre};
+      for (int k = 0; k < 3; ++k)
+        sums[bin][k] += (weight - upper) * values[k], sums[bin + 1][k] += upper * values[k];
     }
-    if (const QuietLevel level = quiet_level(bin); level.measure > 0) bins.push_back(level);
+  }
+  const auto is_used = [](const auto& sum) { return sum[0] > 1e-3f; };
+  const Index count = std::ranges::count_if(sums, is_used);
+  Binned bins{Bins(count), Bins(count), Bins(count)};
+  Index b = 0;
+  for (const auto& sum : sums) {
+    if (!is_used(sum)) continue;
+    bins.distance[b] = sum[1] / sum[0], bins.level[b] = sum[2] / sum[0];
+    bins.precision[b++] = 1 / (levels.variance / sum[0] + bin_tolerance * bin_tolerance);
   }
   return bins;
 }
 
+// Least squares with no negative factor: a power that comes out negative is dropped. The constant
+// stays at `least` at least.
+Eigen::Vector3d nonnegative(Eigen::Matrix3d normal, Eigen::Vector3d right, int powers,
+                            double least) {
+  right -= normal.col(0) * least;
+  const Eigen::Vector3d scale = (normal.diagonal().array() + 1e-300).rsqrt();
+  normal = scale.asDiagonal() * normal * scale.asDiagonal(), right = right.cwiseProduct(scale);
+  Eigen::Vector3d best = Eigen::Vector3d::Zero();
+  for (int used = 1; used < 1 << powers; ++used) {
+    const Eigen::Vector3d mask(used & 1, used >> 1 & 1, used >> 2);
+    const Eigen::Matrix3d part = mask.asDiagonal() * normal * mask.asDiagonal();
+    const Eigen::Vector3d tried =
+        (part + 1e-9 * Eigen::Matrix3d::Identity()).llt().solve(right.cwiseProduct(mask));
+    if (tried.minCoeff() >= 0 && tried.dot(right) > best.dot(right)) best = tried;
+  }
+  return best.cwiseProduct(scale) + Eigen::Vector3d(least, 0, 0);
+}
+
+struct Fit {
+  Eigen::Vector3d factors;
+  double deviance;
+};
+
+// A polynomial with relative errors, reweighted so that a bin 4 standard errors off counts half.
+Fit fit_powers(const Binned& bins, int powers) {
+  constexpr double ln2 = 0.6931471805599453, doubtful = 16;
+  const Bins& u = bins.distance;
+  const Bins measured = (bins.level * ln2).exp();
+  Bins fitted = measured, misfit = Bins::Zero(u.size());
+  Eigen::Vector3d factors;
+  for (int round = 0; round < 4; ++round) {
+    const Bins weight = bins.precision / fitted.square() / (1 + misfit / doubtful);
+    const Bins target = fitted * (1 + (measured / fitted).log()).max(0.1);
+    Eigen::Matrix<double, Eigen::Dynamic, 3, 0, most_bins> design(u.size(), 3);
+    design << Bins::Ones(u.size()), u, u.square();
+    const Eigen::Matrix<double, Eigen::Dynamic, 3, 0, most_bins> weighted =
+        weight.matrix().asDiagonal() * design;
+    factors = nonnegative(weighted.transpose().lazyProduct(design),
+                          weighted.transpose().lazyProduct(target.matrix()), powers,
+                          measured.minCoeff() / 4);
+    fitted = design.lazyProduct(factors);
+    misfit = (bins.level - fitted.log() / ln2).square() * bins.precision;
+  }
+  return {factors, doubtful * (misfit / doubtful).log1p().sum()};
+}
+
+// Moves the offset towards `end` for as long as the variance keeps falling, though not to nothing.
+// Empty leaves of sparse counts have no weight, and their neighbourhood has less noise than any.
+VarianceLaw extended(VarianceLaw law, double end) {
+  if (law.linear <= 0) return law;
+  double shift = std::min(law.direction * (law.offset - end), 0.97 * law.base / law.linear);
+  if (law.square > 0) shift = std::min(shift, law.linear / (2 * law.square));
+  return {law.base - shift * (law.linear - shift * law.square),
+          std::max(law.linear - 2 * shift * law.square, 0.0), law.square,
+          law.offset - law.direction * shift, law.direction};
+}
+
 }  // namespace
 
-void LeafEnergies::resize(Index leaves) {
-  for (auto* values : {&mean, &probe, &measure, &top, &valid})
-    values->assign(round_up(leaves, width), 0);
-}
+VarianceLaw fit_law(const LeafLevels& levels, const Row& means, const std::array<float, 2>& ends) {
+  // Noise with one level passes 3.5 standard errors once in 2,000 times.
+  const double errors = trend(levels, means), strength = ramp(std::abs(errors), 3.5, 5);
+  if (strength == 0) return {};
+  VarianceLaw law{.direction = errors > 0 ? 1.0 : -1.0};
+  V nearest = broadcast(-INFINITY);
+  for (Index i = 0; i < means.size(); i += lane_count<float>)
+    nearest = larger(levels.weight(i) > 0 ? float(-law.direction) * means(i) : -INFINITY, nearest);
+  law.offset = -law.direction * lane_max(nearest);
 
-QuietLevel quiet_level(const LeafEnergies& e) {
-  QuietLevel level{typical(e.measure, e.valid), typical(e.probe, e.valid)};
-  // A spike or an edge in the measure alone: beyond what chi-squared does once in 10,000.
-  const double outlier = 2 + 6 / std::sqrt(e.freedom) + 6 / e.freedom;
-  for (int round = 0; round < 4 && level.measure > 0; ++round) {
-    // Where every probe is loud, the quietest are taken.
-    const float scale = float(1 / std::max(quiet_probe * level.measure, 0.8 * level.probe));
-    const float limit = float(outlier * level.measure * (round ? 1 : 2));
-    V total{}, squares{}, sums[4] = {};
-    for (std::size_t i = 0; i < e.mean.size(); i += width) {
-      const V values[] = {load(&e.measure[i]), load(&e.probe[i]), load(&e.top[i]),
-                          load(&e.mean[i])};
-      V loudness = values[1] * scale;
-      loudness *= loudness;
-      const V weight = values[0] < limit ? load(&e.valid[i]) / (1 + loudness * loudness) : 0;
-      total += weight, squares += weight * weight;
-      for (int k = 0; k < 4; ++k) sums[k] += weight * values[k];
-    }
-    const double sum = lane_sum(total);
-    if (!(lane_sum(squares) > 0)) break;
-    level = {lane_sum(sums[0]) / sum, lane_sum(sums[1]) / sum, lane_sum(sums[2]) / sum,
-             lane_sum(sums[3]) / sum, sum * sum / lane_sum(squares)};
-  }
-  return level;
-}
-
-bool probe_is_steadily_loud(const LeafEnergies& e, double leaves) {
-  // For white noise, the log of the ratio has mean log(0.735) and variance 2.3 in each leaf.
-  const double probe = typical(e.probe, e.valid);
-  if (probe <
-      typical(e.measure, e.valid) * std::max(1.1, 0.735 * std::exp(5 * std::sqrt(2.3 / leaves))))
-    return false;
-  // Noise leaves next to no leaf this far above the typical probe, where edges leave many.
-  const auto loud = std::count_if(e.probe.begin(), e.probe.end(),
-                                  [&](float value) { return value > 15 * probe; });
-  return double(loud) < 0.035 * leaves;
-}
-
-VarianceLaw fit_law(const LeafEnergies& e, const QuietLevel& level) {
-  const VarianceLaw constant{level.measure, 0, 0,
-                             level.measure > 0 ? level.probe / level.measure : 1};
-  if (level.measure <= 0 || trend(e, level) < gain_significance) return constant;
-  double lowest, highest;
-  const std::vector<QuietLevel> bins = binned(e, lowest, highest);
-  const Index count = Index(bins.size());
-  if (count < 2) return constant;
-  double cleanest = INFINITY;
-  for (const QuietLevel& bin : bins)
-    cleanest = std::min(cleanest, std::max(bin.probe / bin.measure, 1.0));
-  Eigen::ArrayXd x(count), y(count), precision(count), ratio(count);
-  for (Index b = 0; b < count; ++b) {
-    x[b] = bins[b].mean, y[b] = bins[b].measure, ratio[b] = bins[b].probe / bins[b].measure;
-    // Texture that lifts a bin's probe above the cleanest bin's lifts its measure about half as
-    // much.
-    const double texture = std::max(std::log(ratio[b] / cleanest), 0.0);
-    const double sampling = 2 / (bins[b].leaves * e.freedom), doubt = bin_tolerance + texture / 2;
-    precision[b] = 1 / (sampling + doubt * doubt);
-  }
-
-  // A line with relative errors, reweighted so that a bin 4 standard errors off counts half.
-  Eigen::ArrayXd fitted = y, misfit = Eigen::ArrayXd::Zero(count);
-  double slope = 0, x0 = 0, y0 = 0, information = 0;
-  for (int round = 0; round < 8; ++round) {
-    const Eigen::ArrayXd weight = precision / fitted.square() / (1 + misfit * precision / 16);
-    x0 = (weight * x).sum() / weight.sum(), y0 = (weight * y).sum() / weight.sum();
-    information = (weight * (x - x0).square()).sum();
-    slope = (weight * (x - x0) * (y - y0)).sum() / information;
-    fitted = (y0 + slope * (x - x0)).max(y.minCoeff() / 2);
-    misfit = (y / fitted).log().square();
-  }
-  const auto average = [&](const auto& values) {
-    return (precision * values).sum() / precision.sum();
-  };
-  const double spread = average((y.log() - average(y.log())).square());
-  if (!(std::abs(slope) * std::sqrt(information) > gain_significance &&
-        fitted.maxCoeff() > least_variance_ratio * fitted.minCoeff() &&
-        average(misfit) < most_unexplained * spread))
-    return constant;
-
-  // The line is followed to the quiet end of the data, but not far below what was measured.
-  const double end = slope > 0 ? lowest : highest;
-  const double base = std::max(y0 + slope * (end - x0), y.minCoeff() / 2);
-  return {base, slope, x0 + (base - y0) / slope, std::exp(average(ratio.log()))};
+  const float count = levels.weight.sum(), centre = levels.weight.sum_of(levels.level) / count;
+  const Binned bins = binned(levels, means, law, centre);
+  // Counts are commoner than speckle, which therefore has to explain more than chance would.
+  const Fit line = fit_powers(bins, 2), parabola = fit_powers(bins, 3);
+  const double bend = ramp(line.deviance - parabola.deviance, 8, 16);
+  const Eigen::Vector3d factors = (1 - bend) * line.factors + bend * parabola.factors;
+  law.base = factors[0], law.linear = factors[1], law.square = factors[2];
+  law = extended(law, ends[law.direction < 0]);
+  const float typical = levels.weight.sum_of([&](Index i) { return rough_log(law.at(means(i))); });
+  return law.scaled(std::exp2(-typical / count)).weakened(strength);
 }
 
 }  // namespace besovfit

@@ -1,42 +1,38 @@
-// The noise's variance, and its dependence on the signal, from the energies of sampled leaves.
+// How the noise's variance follows the signal.
 #pragma once
 
-#include <vector>
-
-#include "base/extents.hpp"
+#include "noise/rows.hpp"
 
 namespace besovfit {
 
-// Mean squares of bands of each leaf's coefficients. Under noise alone they are independent and
-// have one expectation; signal shows in the probe first. Choosing leaves by the probe therefore
-// avoids signal without biasing the measure.
-struct LeafEnergies {
-  std::vector<float> mean, probe, measure;
-  std::vector<float> top;    // the finest part of the measure
-  std::vector<float> valid;  // 1 or 0; all five are padded to whole vectors with invalid leaves
-  float freedom = 0;         // coefficients in the measure
-
-  void resize(Index leaves);
+// What each leaf says of the noise in it, up to one factor.
+struct LeafLevels {
+  Row level;           // a logarithm
+  Row weight;          // from 0 to 1: how much the leaf looks like noise alone
+  float variance = 1;  // of `level`, if it is
 };
 
-struct QuietLevel {
-  double measure = 0, probe = 0, top = 0, mean = 0;  // averages over the quiet leaves
-  double leaves = 0;                                 // their effective number
-};
-
-QuietLevel quiet_level(const LeafEnergies& energies);
-
-// Whether the probe is typically above the measure, and as steady from leaf to leaf as noise. This
-// serves where the probe has two coefficients, too few to survive being selected on.
-bool probe_is_steadily_loud(const LeafEnergies& energies, double leaves);
-
-// variance = base + max(gain * (mean - offset), 0)
+// variance = base + linear * u + square * u^2, where u = max(direction * (signal - offset), 0).
 struct VarianceLaw {
-  double base = 0, gain = 0, offset = 0;
-  double probe_ratio = 1;  // of the quiet leaves' probe to their measure
+  double base = 1, linear = 0, square = 0, offset = 0, direction = 1;
+
+  bool is_constant() const { return linear == 0 && square == 0; }
+  template <class V>
+  V at(V signal) const {
+    const V u = larger(float(direction) * (signal - float(offset)), V{});
+    return float(base) + u * (float(linear) + u * float(square));
+  }
+  // A mixture with the constant 1.
+  VarianceLaw weakened(double share) const {
+    return {1 - share + share * base, share * linear, share * square, offset, direction};
+  }
+  VarianceLaw scaled(double factor) const {
+    return {factor * base, factor * linear, factor * square, offset, direction};
+  }
 };
 
-// The gain is zero unless the leaves clearly call for one.
-VarianceLaw fit_law(const LeafEnergies& energies, const QuietLevel& level);
+// It fades to the constant 1 as the evidence for it does, and its geometric mean over the leaves is
+// about 1. `ends` are the least and the largest mean of all leaves, with or without weight.
+VarianceLaw fit_law(const LeafLevels& levels, const Row& means, const std::array<float, 2>& ends);
 
 }  // namespace besovfit

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/sample_range.hpp"
-#include "noise/strips.hpp"
+#include "noise/sheet.hpp"
 
 namespace besovfit {
 
 // Also counts the samples that are observed.
 template <class T>
-SampleRange sample_range(const Strips<T>& strips, double& observed);
+SampleRange sample_range(const Sheet<T>& sheet, double& observed);
 
 }  // namespace besovfit

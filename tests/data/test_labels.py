@@ -63,7 +63,7 @@ def test_missing_days_are_gaps(normal):
 def test_months_are_smooth_and_random_times_are_not(normal):
     months = pd.date_range("2000", periods=240, freq="MS")
     series = pd.Series((months - months[0]).total_seconds(), months)
-    np.testing.assert_allclose(bf.derivative(series), 1, rtol=0.03)
+    np.testing.assert_allclose(bf.derivative(series, sigma=86400), 1, rtol=0.03)
     with pytest.raises(ValueError, match="unevenly spaced"):
         bf.denoise(pd.Series(normal(200), np.sort(normal(200))))
 

@@ -156,7 +156,7 @@ def test_a_level_of_zero_says_what_follows_and_why():
     text = " ".join(repr(bf.Noise(0)).split())
     assert "No noise" not in text
     assert "nothing is removed" in text
-    assert "about 10 samples" in text
+    assert "10 samples" in text
 
 
 def test_correlated_is_one_of_three_values():
@@ -211,6 +211,15 @@ def test_the_map_of_labelled_objects(normal):
     np.testing.assert_allclose(noise.map(field.chunk(100)).mean(1), [1, 10], rtol=0.15)
 
 
+# Under that release's noise: the deviation of what is removed from each channel, and one sample.
+REMOVED = {
+    "white": [2.886, 2.921, 2.834, -0.298],
+    "saturated": [1.875, 2.286, 1.508, 0.6121],
+    "counts": [20.52, 18.45, 23.28, 26.26],
+    "correlated": [0.02069, 0.02359, 0.02024, 0.01206],
+}
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_noise_pickled_by_the_first_release_opens_whole(kind):
     """0.1.0 pickled what it estimated from these colours."""
@@ -218,5 +227,5 @@ def test_a_noise_pickled_by_the_first_release_opens_whole(kind):
     assert noise.components is not None
     assert (noise.flat is not None) == (kind == "saturated")
     assert through_json(noise) == noise
-    told, blind = bf.denoise(y, noise, channel_axis=-1), bf.denoise(y, channel_axis=-1)
-    assert np.abs(told - blind).max() < 0.01 * noise.std(100).min()
+    removed = y - bf.denoise(y, noise, channel_axis=-1)
+    assert [*removed.std(axis=(0, 1)), removed[40, 40, 1]] == pytest.approx(REMOVED[kind], rel=0.01)

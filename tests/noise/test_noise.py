@@ -26,7 +26,8 @@ def test_zeroed_and_saturated_areas_are_ignored(normal):
     y = np.pad(100 + 5 * normal(20, 20, 20), 14)
     assert float(bf.estimate_noise(y)) == pytest.approx(5, rel=0.08)
     np.testing.assert_array_equal(bf.denoise(y) == 0, y == 0)
-    clipped = np.minimum(1.5 * CAMERA + 5 * normal(512, 512), 255)
+    # The photograph is blurred, since its own grain would add 8% to the level.
+    clipped = np.minimum(1.5 * ndimage.gaussian_filter(CAMERA, 1) + 5 * normal(512, 512), 255)
     assert (bf.denoise(clipped)[clipped == 255] == 255).all()
     assert bf.estimate_noise(clipped).std(100) == pytest.approx(5, rel=0.08)
 

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "base/contraction.hpp"
 #include "basis/leaf_basis.hpp"
 
 namespace besovfit {
@@ -20,15 +21,16 @@ float mirrored_variance(Index n, Index start, const DegreeMatrix& values, Index 
 // There it is a staircase with steps of `width`, so this is linear between whole steps.
 Eigen::MatrixXd overlaps(Index side, Index width, Index lags) {
   const DegreeMatrix values = leaf_values(side);
-  const auto at_steps = [&](Index steps) -> Eigen::RowVectorXd {
-    const Index rows = std::max<Index>(max_order - steps, 0);
-    return values.topRows(rows).cwiseProduct(values.bottomRows(rows)).colwise().sum();
-  };
-  Eigen::MatrixXd result(lags, max_order);
-  for (Index lag = 0; lag < lags; ++lag) {
-    const double t = double(lag % width) / double(width);
-    result.row(lag) =
-        (lag ? 2 : 1) * ((1 - t) * at_steps(lag / width) + t * at_steps(lag / width + 1));
+  DegreeMatrix at_steps = DegreeMatrix::Zero();
+  for (Index steps = 0; steps < side; ++steps)
+    for (Index x = 0; x + steps < side; ++x)
+      at_steps.row(steps) += values.row(x).cwiseProduct(values.row(x + steps));
+  Eigen::MatrixXd result = Eigen::MatrixXd::Zero(lags, max_order);
+  for (Index lag = 0; lag < std::min(lags, side * width); ++lag) {
+    const Index steps = lag / width;
+    const double t = double(lag % width) / double(width), both_ways = lag ? 2 : 1;
+    result.row(lag) = both_ways * (1 - t) * at_steps.row(steps);
+    if (steps + 1 < side) result.row(lag) += both_ways * t * at_steps.row(steps + 1);
   }
   return result;
 }
@@ -36,20 +38,17 @@ Eigen::MatrixXd overlaps(Index side, Index width, Index lags) {
 // A term's variance is the sum over lags of the noise's correlation times its basis function's.
 std::vector<double> term_variances(const Extents& leaf, const Extents& widths,
                                    const View& correlation) {
-  std::vector<double> variances(leaf.product(), correlation.data ? 0 : 1);
-  if (!correlation.data) return variances;
-  std::array<Eigen::MatrixXd, max_axes> along;
-  for (int a = 0; a < leaf.rank(); ++a)
-    along[a] = overlaps(leaf[a], widths[a], correlation.shape[a]);
-  for (Index j = 0; j < leaf.product(); ++j) {
-    const Extents term = leaf.unravel(j);
-    for_each_index(correlation.shape, [&](const Extents& lag) {
-      double product = correlation.at<double>(lag);
-      for (int a = 0; a < leaf.rank(); ++a) product *= along[a](lag[a], term[a]);
-      variances[j] += product;
-    });
+  if (!correlation.data) return std::vector<double>(leaf.product(), 1);
+  std::vector<double> values;
+  values.reserve(correlation.shape.product());
+  for_each_index(correlation.shape,
+                 [&](const Extents& lag) { values.push_back(correlation.at<double>(lag)); });
+  for (int a = leaf.rank() - 1; a >= 0; --a) {
+    const Eigen::MatrixXd along =
+        overlaps(leaf[a], widths[a], correlation.shape[a]).leftCols(leaf[a]);
+    values = last_axis_to_front(values, {along.data(), std::size_t(along.size())}, leaf[a]);
   }
-  return variances;
+  return values;
 }
 
 // `size` is the level's number of samples.

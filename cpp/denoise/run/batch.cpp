@@ -33,7 +33,11 @@ bool is_white(const Batch& batch, Index item) {
   if (!batch.noise.correlation.data) return true;
   const View lags = batch.noise.correlation.slice(0, item);
   Index nonzero = 0;
-  for_each_index(lags.shape, [&](const Extents& lag) { nonzero += lags.at<double>(lag) != 0; });
+  for_each_row(lags.shape, [&](const Extents& position) {
+    const char* const row = lags.data + position.dot(lags.stride);
+    for (Index k = 0; k < lags.shape.back(); ++k)
+      nonzero += *reinterpret_cast<const double*>(row + k * lags.stride.back()) != 0;
+  });
   return nonzero <= 1;
 }
 
@@ -81,9 +85,14 @@ class OwnedJob {
 
 template <class T>
 void run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& sweeper) {
-  bool together = !batch.noise.profile.data;
-  for (Index item = items.low + 1; item < items.high; ++item)
-    together &= is_white(batch, item) && is_white(batch, items.low);
+  // An item with correlated noise goes by itself, and those before and after it together.
+  for (Index item = items.low; item < items.high && items.high - items.low > 1; ++item) {
+    if (is_white(batch, item)) continue;
+    for (const Range part : {Range{items.low, item}, {item, item + 1}, {item + 1, items.high}})
+      if (part.low < part.high) run_items(plan, batch, part, sweeper);
+    return;
+  }
+  const bool together = !batch.noise.profile.data;
   const Window samples = item_window(batch.samples, items),
                result = item_window(batch.result, items);
   const auto solve = [&](bool weighted) {

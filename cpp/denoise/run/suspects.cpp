@@ -48,6 +48,26 @@ struct Neighbours {
   }
 };
 
+// The first vector from x on in which a sample may be far from a nearest neighbour. Nearly all
+// vectors end here, so this loop has nothing else in it.
+template <class T>
+BESOVFIT_INLINE Index past_calm(const T* row, const Neighbours& near, Index x,
+                                typename PerItem<T>::Row scale, float least_square) {
+  using Wide = WideLanes<T>;
+  if (x < near.tested.low) return x;
+  const T *const before = row + near.before[0], *const after = row + near.after[0];
+  const Index ahead = std::max<Index>(2 * near.after[0], 256);  // this is the first look at them
+  for (const Index last = near.tested.high - width; x <= last; x += width) {
+    prefetch_to_read(row + x + ahead);
+    const Wide sample = load_as<Wide>(row + x);
+    const V down = converted<V>((load_as<Wide>(before + x) - sample) * scale.at(x));
+    const V up = converted<V>((load_as<Wide>(after + x) - sample) * scale.at(x));
+    if (exceeds(down * down, broadcast(least_square)) | exceeds(up * up, broadcast(least_square)))
+      break;
+  }
+  return x;
+}
+
 }  // namespace
 
 template <class T>
@@ -110,7 +130,10 @@ const std::vector<Extents>& Suspects<T>::find(const Job& job, const Patch<T>& sa
       return (bits | ~lanes_between(low, high)) & lanes_between(0, length - x);
     };
     const Neighbours first = along(axes[0]);
+    const bool is_plain = !follows_signal && !seeks_clusters && !factor;
     for (Index x = 0; x < length; x += width) {
+      if (is_plain) x = past_calm(row, first, x, scale, lone.square);
+      if (x >= length) break;
       unsigned bits = sharp(first, x, lone);
       if (!bits && !seeks_clusters) [[likely]]
         continue;

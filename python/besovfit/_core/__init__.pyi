@@ -15,6 +15,7 @@ _Records: TypeAlias = NDArray[np.void]
 _Progress: TypeAlias = Callable[[float], None] | None
 
 available: list[str]
+fewest_for_a_level: int
 finding_type: np.dtype[np.void]
 instruction_set: str
 largest_whole_level: int
@@ -141,34 +142,37 @@ class Noise:
         profile: _Array | None,
     ) -> None: ...
 
-class Doubt(Enum):
-    none = 0
-    coloured = 1
-    gaps = 2
+class Role:
+    def __init__(
+        self, *, is_mixture: bool = False, brightness: float = 0, chroma: float = 0
+    ) -> None: ...
 
-class VarianceLaw:
-    base: float
-    gain: float
-    offset: float
+class Judge:
+    def __init__(self, *, layers: _Arrays, atoms: _Values, spectra: _Array) -> None: ...
 
 def blind_noise(
-    items: _Array,
+    parts: _Arrays,
     *,
     shape: Sequence[int],
-    stacked: bool,
-    range_only: bool,
+    runs_along: int = -1,
+    judge: Judge | None = None,
+    colour_odds: _Values | float = 0.0,
+    role: Role = ...,
     findings: _Records,
     threads: int,
-) -> None: ...
-def sample_limits(ranges: _Records, *, noise: float) -> tuple[_Values, _Values]: ...
-def noise_strips(shape: Sequence[int]) -> list[list[tuple[int, int]]]: ...
-def variance_law(
+) -> tuple[dict[int, _Values], dict[int, _Values]]: ...
+def examine_noise(
+    parts: _Arrays,
     *,
-    mean: NDArray[np.float32],
-    probe: NDArray[np.float32],
-    measure: NDArray[np.float32],
-    freedom: float,
-) -> VarianceLaw: ...
+    shape: Sequence[int],
+    runs_along: int = -1,
+    role: Role = ...,
+    range: tuple[float, float] | None = None,
+    emphasis: _Numbers = (),
+) -> dict[str, Any]: ...
+def sample_limits(ranges: _Records, *, noise: float) -> tuple[_Values, _Values]: ...
+def noise_selections(shape: Sequence[int]) -> list[list[tuple[int, list[int]]]]: ...
+def leaf_axes(shape: Sequence[int]) -> int: ...
 
 class Denoised:
     def __init__(

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Callable
+from types import EllipsisType
 from typing import NamedTuple
 
 import dask.array as da
@@ -13,7 +14,7 @@ from besovfit._dask.graph import Edges, Graph, batches, boxes, edges_of, within
 from besovfit._data.arrays import Array, Shape, item_of
 from besovfit._data.gaps import require_finite
 from besovfit._noise import search
-from besovfit._noise.excerpt import NAMES, Excerpt, Selection, selections, selector
+from besovfit._noise.excerpt import Excerpt, Selection, selections, selector
 from besovfit._noise.search import Found
 
 # Chunks' searches are merged so many at a time, which bounds what waits in memory.
@@ -23,8 +24,7 @@ MERGED_AT_ONCE = 16
 class Place(NamedTuple):
     """Where a piece of a chunk goes in an `Excerpt`."""
 
-    part: str
-    number: int  # of the part's selection
+    part: int
     where: Selection
 
 
@@ -36,16 +36,15 @@ class Gathered(NamedTuple):
 def _wanted_pieces(edges: Edges) -> dict[Shape, list[tuple[Place, Selection]]]:
     """For each chunk that holds some of the excerpt: where that goes, and where it is."""
     wanted: dict[Shape, list[tuple[Place, Selection]]] = {}
-    for name in NAMES:
-        for number, selection in enumerate(selections(_shape(edges), name)):
-            per_axis = []
-            for along, indices in zip(edges, selection, strict=True):
-                block = np.searchsorted(along, indices, "right") - 1
-                found = ((int(b), np.flatnonzero(block == b)) for b in np.unique(block))
-                per_axis.append([(b, where, indices[where] - along[b]) for b, where in found])
-            for choice in itertools.product(*per_axis):
-                index, where, local = zip(*choice, strict=True)
-                wanted.setdefault(index, []).append((Place(name, number, where), local))
+    for part, selection in enumerate(selections(_shape(edges))):
+        per_axis = []
+        for along, indices in zip(edges, selection, strict=True):
+            block = np.searchsorted(along, indices, "right") - 1
+            found = ((int(b), np.flatnonzero(block == b)) for b in np.unique(block))
+            per_axis.append([(b, where, indices[where] - along[b]) for b, where in found])
+        for choice in itertools.product(*per_axis):
+            index, where, local = zip(*choice, strict=True)
+            wanted.setdefault(index, []).append((Place(part, where), local))
     return wanted
 
 
@@ -82,13 +81,12 @@ def _merged(parts: list[Gathered]) -> Gathered:
 
 def _collected(shape: Shape, everything: Gathered) -> Excerpt:
     first, d = everything.pieces[0][1], len(shape)
-    parts = {}
-    for name in NAMES:
-        each = selections(shape, name)
-        parts[name] = np.empty((*first.shape[:-d], len(each), *map(len, each[0])), first.dtype)
-    for (name, number, where), piece in everything.pieces:
-        np.moveaxis(parts[name], -d - 1, 0)[number][(..., *np.ix_(*where))] = piece
-    found = np.empty(first.shape[:-d], object)
+    items = first.shape[:-d]
+    parts = [np.empty((*items, *map(len, each)), first.dtype) for each in selections(shape)]
+    for (part, where), piece in everything.pieces:
+        places: tuple[EllipsisType | Array, ...] = (..., *np.ix_(*where))
+        parts[part][places] = piece
+    found = np.empty(items, object)
     for item, of_item in everything.found.items():
         found[item] = of_item
     return Excerpt(shape, None, parts, found)
@@ -129,15 +127,14 @@ def tasks(
 def _computed(array: da.Array, d: int, searched: Array | bool, checked: bool = False) -> Excerpt:
     graph, lead = Graph(array, d, searched, checked, "excerpt"), array.ndim - d
     blocks = graph.compute(tasks(graph, array, d, searched, checked))
-    parts = {
-        name: np.empty(array.shape[:lead] + part.shape[lead:], part.dtype)
-        for name, part in blocks[0].parts.items()
-    }
+    parts = [
+        np.empty(array.shape[:lead] + part.shape[lead:], part.dtype) for part in blocks[0].parts
+    ]
     found = np.empty(array.shape[:lead], object)
     for (_, items), block in zip(batches(array, d), blocks, strict=True):
         found[items] = np.asarray(block.found)[()]
-        for name, part in block.parts.items():
-            parts[name][items] = part
+        for whole, part in zip(parts, block.parts, strict=True):
+            whole[items] = part
     return Excerpt(array.shape[-d:], None, parts, found)
 
 
@@ -145,5 +142,5 @@ def gathered(array: da.Array, d: int) -> Excerpt:
     """Computes it and refuses infinity. A second pass searches the items that need it."""
     excerpt = _computed(array, d, False, checked=array.dtype.kind in "fc")
     real = excerpt.real_parts()[0]
-    lacking = real.missed() | real.sparse(real.findings_in_strips(1, range_only=True))
+    lacking = real.missed() | real.sparse(real.ranges_in_blocks(1))
     return _computed(array, d, lacking) if lacking.any() else excerpt

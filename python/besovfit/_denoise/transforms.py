@@ -21,7 +21,6 @@ from besovfit._noise import Noise, channels
 from besovfit._noise.blind import Estimated
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.magnitudes import NEGLIGIBLE
-from besovfit._noise.mixing import whitening_of
 from besovfit._noise.model import with_profile
 
 # Of the progress over joint channels: that of the rotation, and as much for the way back.
@@ -153,7 +152,7 @@ def choose(excerpt: Excerpt, known: Estimated, plan: Plan, precision: DType) -> 
         stated, of_item = noise[index], [item_of(each, index) for each in magnitudes]
         # The square root that evens out a gain does not commute with a derivative.
         may_join = not (plan.nu and stated.follows_signal)
-        whitening = whitening_of(stated, real[index], of_item[0]) if may_join else None
+        whitening = channels.whitening(stated, real[index], of_item[0]) if may_join else None
         for part, each in enumerate(of_item):
             transforms.append(
                 Transform(index, part, stated, each)

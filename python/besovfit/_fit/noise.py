@@ -19,7 +19,7 @@ SWAMPING = 1e14
 def white_sigma(y: Array, sigma: Sigma, backend: Backend) -> float:
     if sigma is None:
         excerpt = backend.excerpt(y)
-        noise, magnitudes = blind.of_each_item(excerpt, backend.threads, white=True)
+        noise, magnitudes = blind.of_each_item(excerpt, backend.threads, blind.WHITE)
         if not noise.follows_signal:
             return float(noise.sigma)
         return float(root_mean_square(levels_at_samples(noise, excerpt, magnitudes[0]["range"])))

@@ -1,7 +1,7 @@
 """Channels that vary together are denoised as principal components, each with its noise.
 
-This finds the rotation and that noise, from an excerpt's leaves. Arrays here are real, with the
-channels first.
+This finds the rotation from an excerpt's blocks, and the noise that it implies. Arrays here are
+real, with the channels first.
 """
 
 import math
@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit import _core
-from besovfit._data.arrays import Array, floating_type, item_of
-from besovfit._noise import blind, correlation
+from besovfit._data.arrays import Array, floating_type
 from besovfit._noise.excerpt import Excerpt
-from besovfit._noise.magnitudes import typical_noise, usual_only
-from besovfit._noise.model import Components, Noise
+from besovfit._noise.magnitudes import usual_only
+from besovfit._noise.model import Noise
 
 # Channels are rotated if some pair's local differences are correlated by this much beyond chance.
 # Below it the rotation gains nothing, and would carry one channel's features into the others.
@@ -25,9 +24,6 @@ LEAST_COMPLETE = 0.7
 MOST_ROUNDING = 0.05
 # The samples of each channel that the rotation rests on.
 FEW_SAMPLES = 2**15
-# A component's noise is measured on fewer samples than the channels' are, so it replaces what they
-# imply only if it differs by this share.
-LEAST_CONTRADICTION = 0.2
 
 
 class Stabiliser(NamedTuple):
@@ -48,10 +44,11 @@ class Stabiliser(NamedTuple):
             gains=self.gains.tolist(), zeros=self.zeros.tolist(), matrix=entries
         )
 
-    def applied(self, leaves: Array, matrix: Array | None = None) -> Array:
-        result = np.empty(leaves.shape)
-        samples, components = (array.reshape(len(leaves), -1) for array in (leaves, result))
-        self.then(matrix).to_components(samples=samples, components=components)
+    def applied(self, blocks: Array, matrix: Array | None = None) -> Array:
+        result = np.empty(blocks.shape)
+        if result.size:
+            samples, components = (array.reshape(len(blocks), -1) for array in (blocks, result))
+            self.then(matrix).to_components(samples=samples, components=components)
         return result
 
 
@@ -63,23 +60,6 @@ class Whitening(NamedTuple):
     noise: Noise
 
 
-def components(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Components:
-    """Blind, given the noise that each channel was found to have by itself."""
-    rotations, sigma = np.full(noise.shape + noise.shape[-1:], math.nan), np.zeros(noise.shape)
-    lags = None if noise.correlation is None else np.array(noise.correlation)
-    for index in np.ndindex(noise.shape[:-1]):
-        stated, item = noise[index], excerpt[index].real_parts()[0]
-        ranges, stabiliser = item_of(magnitudes, index)["range"], Stabiliser.of(stated)
-        leaves = usual_only(item.leaves(), ranges)
-        levels = np.asarray(typical_noise(stated, item, ranges))
-        if (rotation := _rotation(_few(leaves), stabiliser, levels)) is not None:
-            measured = _measured_noise(leaves, _implied(rotation, stated, levels))
-            rotations[index], sigma[index] = rotation, measured.sigma
-            if lags is not None and measured.correlation is not None:
-                lags[index] = measured.correlation
-    return Components(rotations, Noise(sigma, correlation=lags), noise.correlation)
-
-
 def whitening(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Whitening | None:
     """For the channels of one item. None if they do not vary together."""
     known, levels = noise.components, magnitudes["noise"]
@@ -87,24 +67,34 @@ def whitening(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Whitening | 
         return None
     # An edit may have taken all of a channel's noise away, or given it some.
     if known and np.array_equal(known.rotation.any(axis=0), levels > 0):
-        return _implied(known.rotation, noise, levels)._replace(noise=known.noise)
-    leaves = usual_only(_few(excerpt.leaves()), magnitudes["range"])
-    rotation = _rotation(leaves, Stabiliser.of(noise), levels)
-    return None if rotation is None else _implied(rotation, noise, levels)
+        return implied(known.rotation, noise, levels)._replace(noise=known.noise)
+    blocks = usual_only(few_of(excerpt.blocks()), magnitudes["range"])
+    rotation = rotation_of(blocks, noise, levels, magnitudes["range"])
+    return None if rotation is None else implied(rotation, noise, levels)
 
 
-def _few(leaves: Array) -> Array:
-    return leaves[:, :: max(1, leaves[0].size // FEW_SAMPLES)]
+def few_of(blocks: Array) -> Array:
+    return blocks[:, :: max(1, blocks[0].size // FEW_SAMPLES)]
 
 
-def _differences(leaves: Array) -> Array:
-    """Half a leaf apart, where samples differ by signal even if their noise is correlated."""
-    parts = [np.empty((len(leaves), 0))]
-    for axis, half in ((a, n // 2) for a, n in enumerate(leaves.shape) if a > 1 and n > 1):
-        along = np.moveaxis(leaves, axis, 1)
-        with np.errstate(invalid="ignore"):
-            parts.append((along[:, half : 2 * half] - along[:, :half]).reshape(len(leaves), -1))
-    return np.concatenate(parts, axis=1)
+def differences_in(blocks: Array) -> Array:
+    """As (channel, difference), where no channel has a gap. They span half a leaf of the second
+    level, over which samples differ by signal even if their noise is correlated."""
+    long = [axis for axis, n in enumerate(blocks.shape) if axis > 1 and n > 1]
+    parts = [np.empty((len(blocks), 0))]
+    for axis in long:
+        along = np.moveaxis(blocks, axis, 1)
+        span = min(32 >> min(len(long), 4), along.shape[1] // 2)
+        pairs = along[:, : along.shape[1] // (2 * span) * 2 * span].reshape(
+            len(blocks), -1, 2, span, *along.shape[2:]
+        )
+        with np.errstate(invalid="ignore", over="ignore"):
+            parts.append(
+                np.subtract(pairs[:, :, 1], pairs[:, :, 0], dtype=float).reshape(len(blocks), -1)
+            )
+    differences = np.concatenate(parts, axis=1)
+    is_complete = np.isfinite(differences).all(axis=0)
+    return differences if is_complete.all() else differences[:, is_complete]
 
 
 def _principal_axes(differences: Array) -> Array | None:
@@ -124,29 +114,40 @@ def _principal_axes(differences: Array) -> Array | None:
     return np.asarray(np.linalg.eigh(moments)[1][:, ::-1].T)
 
 
-def _rotation(leaves: Array, stabiliser: Stabiliser, levels: Array) -> Array | None:
+def _is_speckled(noise: Noise, ranges: Array) -> bool:
+    """Whether speckle is most of some channel's largest variance, which no root evens out."""
+    if not np.count_nonzero(noise.speckle):
+        return False
+    loudest = np.where(noise.gain < 0, ranges["low"], ranges["high"])
+    loudest = np.where(np.isfinite(loudest), loudest, noise.offset)
+    return bool(
+        (noise.speckle * np.abs(loudest - noise.offset) > noise.std(loudest) / math.sqrt(2)).any()
+    )
+
+
+def rotation_of(blocks: Array, noise: Noise, levels: Array, ranges: Array) -> Array | None:
     """From the noisy channels, in units of their noise, to their principal components, if any."""
     noisy = np.flatnonzero(levels > 0)
-    if len(noisy) < 2:
+    if len(noisy) < 2 or _is_speckled(noise, ranges):
         return None
+    stabiliser = Stabiliser.of(noise)
     levels = np.where(stabiliser.gains, 1, levels)[noisy]
-    few = stabiliser.applied(leaves)
+    few = stabiliser.applied(blocks)
     observed = np.isfinite(few)
     if observed.all(axis=0).sum() <= LEAST_COMPLETE * observed.any(axis=0).sum():
         return None
     largest = np.fmax.reduce(np.abs(few[noisy]).reshape(len(noisy), -1), axis=1)
-    if (largest * np.finfo(floating_type(leaves)).eps > MOST_ROUNDING * levels).any():
+    if (largest * np.finfo(floating_type(blocks)).eps > MOST_ROUNDING * levels).any():
         return None
-    differences = _differences(few[noisy]) / levels[:, None]
-    principal = _principal_axes(differences[:, np.isfinite(differences).all(axis=0)])
+    principal = _principal_axes(differences_in(few[noisy]) / levels[:, None])
     if principal is None:
         return None
-    rotation = np.zeros((len(leaves), len(leaves)))
+    rotation = np.zeros((len(blocks), len(blocks)))
     rotation[np.ix_(noisy, noisy)] = principal
     return rotation
 
 
-def _implied(rotation: Array, noise: Noise, levels: Array) -> Whitening:
+def implied(rotation: Array, noise: Noise, levels: Array) -> Whitening:
     """If the channels' noises are independent. A channel without noise is a component by itself."""
     stabiliser, silent = Stabiliser.of(noise), levels == 0
     matrix = rotation / np.where(silent | (stabiliser.gains != 0), 1, levels) + np.diag(silent)
@@ -155,22 +156,14 @@ def _implied(rotation: Array, noise: Noise, levels: Array) -> Whitening:
         lags = np.tensordot((matrix != 0) / (matrix != 0).sum(axis=1, keepdims=True), lags, 1)
         at_zero = lags[(slice(None), *[slice(1)] * (lags.ndim - 1))]
         lags = np.clip(lags / at_zero, -1, 1)
-    return Whitening(stabiliser, matrix, Noise(np.sign(levels), correlation=lags))
-
-
-def _measured_noise(leaves: Array, implied: Whitening) -> Noise:
-    """Blind, since channels may share their noise, and a camera's is coarser in chroma."""
-    stabiliser, matrix, stated = implied
-    if stated.correlation is None:
-        rotated = stabiliser.applied(_few(leaves), matrix)
-        end_to_end = rotated.reshape(len(rotated), -1, *rotated.shape[3:])
-        found = blind.of_each_item(Excerpt(end_to_end.shape[1:], end_to_end), 1, white=True)
-        measured = found.magnitudes[0]["noise"]
-        contradicted = np.abs(measured - 1) > LEAST_CONTRADICTION
-        return Noise(np.where(contradicted, measured, 1) * stated.sigma)
-    sigma, lags = np.array(stated.sigma), np.array(stated.correlation)
-    for k, component in enumerate(stabiliser.applied(leaves, matrix)):
-        if sigma[k] and (correlated := correlation.estimate(component, expected=True)):
-            law, lags[k] = correlated
-            sigma[k] = law.typical
-    return Noise(sigma, correlation=lags)
+    # Variances add up by the squares of the rotation, and the fourth cumulants by theirs.
+    shares, field = (rotation + np.diag(silent)) ** 2, noise.field
+    if field is not None:
+        scale = field.max() or 1.0
+        field = scale * np.sqrt(np.tensordot(shares, (field / scale) ** 2, 1))
+    steps = noise.rounding / np.where(silent, math.inf, levels)
+    tails, rounding = shares**2 @ noise.tails, np.sqrt(shares @ steps**2)
+    inherited = Noise(
+        np.sign(levels), correlation=lags, tails=tails, rounding=rounding, field=field
+    )
+    return Whitening(stabiliser, matrix, inherited)

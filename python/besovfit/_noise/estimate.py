@@ -1,8 +1,8 @@
 """The noise of a call: the whole blind estimate, or what a stated noise still needs."""
 
-import dataclasses
+import numpy as np
 
-from besovfit._noise import blind, channels
+from besovfit._noise import between_channels, blind
 from besovfit._noise.blind import Estimated
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.magnitudes import with_noise
@@ -11,10 +11,14 @@ from besovfit._noise.model import Noise, with_profile
 
 def estimate(excerpt: Excerpt, threads: int, correlated: bool | None = None) -> Estimated:
     """That of each item by itself, and then how any channels vary together."""
-    noise, magnitudes = blind.of_each_item(excerpt, threads)
+    odds = 0.0 if correlated is None else blind.CORRELATED if correlated else blind.WHITE
+    noise, magnitudes = blind.of_each_item(excerpt, threads, odds)
     if excerpt.has_channels:
-        components = channels.components(noise, excerpt, magnitudes[0])
-        noise = dataclasses.replace(noise, components=components)
+        evidence = between_channels.odds_of_colour(noise)
+        if correlated is None and evidence.any():
+            for_each = np.broadcast_to(evidence[..., None], noise.shape)
+            noise, magnitudes = blind.of_each_item(excerpt, threads, for_each)
+        noise = between_channels.jointly(noise, excerpt, magnitudes[0], threads, odds)
     return Estimated(noise, magnitudes)
 
 

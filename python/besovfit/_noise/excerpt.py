@@ -22,48 +22,38 @@ from besovfit._data.samples import Samples
 from besovfit._noise import search
 from besovfit._noise.search import Found
 
-LEAF_SAMPLES = 2**18  # small images need every quiet leaf; elsewhere a third of this will do
-SMALL_IMAGE = 2**20
-LEAF_SIDES = (32, 16, 8, 4, 4, 4)  # by number of axes
 SCATTERED_SAMPLES = 256
-# A part shows too little of an item if less than this share of it is observed. Strips with this
+# A part shows too little of an item if less than this share of it is observed. Blocks with this
 # many observed samples give a noise level to two percent, whatever their share.
 LEAST_SHARE, ENOUGH = 1 / 8, 4096
 
 Selection = tuple[Array, ...]  # ascending runs of indices along each axis
 
 
-def _leaf_indices(shape: Shape) -> list[Array]:
-    """For each axis, as (leaf, position)."""
-    d = max(1, sum(n > 1 for n in shape))
-    sides = [min(LEAF_SIDES[d - 1], n) for n in shape]
-    # Leaves overlap by half where there are few, and leave gaps where there are many.
-    samples = LEAF_SAMPLES if d > 1 and math.prod(shape) <= SMALL_IMAGE else LEAF_SAMPLES // 3
-    share = min(2.0, (samples / math.prod(shape)) ** (1 / d))
-    counts = [int(share * (n / side - 1)) + 1 for n, side in zip(shape, sides, strict=True)]
-    return [
-        np.linspace(0, n - side, count).astype(int)[:, None] + np.arange(side)
-        for n, side, count in zip(shape, sides, counts, strict=True)
-    ]
+Index = tuple[int | slice, ...]  # into the items
+Runs = tuple[int, list[int]]  # along one axis: their length, and their starts
 
 
 @functools.lru_cache(maxsize=32)
-def selections(shape: Shape, name: str) -> list[Selection]:
-    """Selections of one size, which `Excerpt.parts` holds stacked."""
-    if name == "leaves":
-        return [tuple(index.ravel() for index in _leaf_indices(shape))]
-    if name == "scattered":
-        count = max(2, round(SCATTERED_SAMPLES ** (1 / len(shape))))
-        return [tuple(np.arange(0, n, -(-n // count)) for n in shape)]
+def _runs(shape: Shape) -> list[tuple[Runs, ...]]:
     axes = core_axes(shape)
-    return [
-        tuple(np.arange(*span) for span in axes.outward(strip, (0, 1)))
-        for strip in _core.noise_strips(axes.shape)
+    return [axes.outward(each, (1, [0])) for each in _core.noise_selections(axes.shape)]
+
+
+@functools.lru_cache(maxsize=32)
+def selections(shape: Shape) -> list[Selection]:
+    """One for each part: the blocks and the lines of cpp/noise/selection.hpp, and then a few
+    scattered samples, which give typical values."""
+    count = max(2, round(SCATTERED_SAMPLES ** (1 / len(shape))))
+    scattered = tuple(np.arange(0, n, -(-n // count)) for n in shape)
+    of_core = [
+        tuple((np.array(starts, int)[:, None] + np.arange(n)).ravel() for n, starts in each)
+        for each in _runs(shape)
     ]
+    return [*of_core, scattered]
 
 
-# Strips give white noise and the range, leaves correlation, and scattered samples typical values.
-NAMES = ("strips", "leaves", "scattered")
+BLOCKS, SCATTERED = 0, -1
 
 
 def selector(selection: Selection) -> Callable[[Array], Array]:
@@ -71,7 +61,7 @@ def selector(selection: Selection) -> Callable[[Array], Array]:
     slices, rest = [], []
     for indices in selection:
         step = max(indices[1] - indices[0], 1) if len(indices) > 1 else 1
-        is_even = (np.diff(indices) == step).all()
+        is_even = len(indices) and (np.diff(indices) == step).all()
         slices.append(slice(indices[0], indices[-1] + 1, step) if is_even else slice(None))
         rest.append(None if is_even else indices)
     box: tuple[EllipsisType | slice, ...] = (..., *slices)
@@ -83,8 +73,8 @@ def selector(selection: Selection) -> Callable[[Array], Array]:
 
 
 @functools.lru_cache(maxsize=32)
-def _selectors(shape: Shape, name: str) -> list[Callable[[Array], Array]]:
-    return list(map(selector, selections(shape, name)))
+def _selectors(shape: Shape) -> list[Callable[[Array], Array]]:
+    return list(map(selector, selections(shape)))
 
 
 def usable_profile(profile: Array, values: Array, threads: int = 1) -> Array:
@@ -99,7 +89,7 @@ class Excerpt:
 
     shape: Shape  # smoothed
     whole: Array | None = None
-    parts: dict[str, Array] | None = None  # (items..., selection, smoothed...)
+    parts: list[Array] | None = None  # for the last of the `selections`, or for all
     found: Array | None = None  # beside parts: a Found for each item that may need one
     profile: "Excerpt | None" = None  # of the `usable_profile`, if the noise has one
     has_channels: bool = False  # along the last axis of the items
@@ -110,31 +100,35 @@ class Excerpt:
         shape, values, has_channels = samples.shape, samples.values, samples.layout.has_channels
         if profile is None:
             return cls(shape, values, has_channels=has_channels)
-        levels, few = (cls(shape, array)._part("scattered") for array in (profile, values))
-        of_profile = cls(shape, parts={"scattered": usable_profile(levels, few)})
+        levels, few = (cls(shape, array)._part(SCATTERED) for array in (profile, values))
+        of_profile = cls(shape, parts=[usable_profile(levels, few)])
         if of_profile.missed().any():
             of_profile = cls(shape, usable_profile(profile, values, threads))
         return cls(shape, values, profile=of_profile, has_channels=has_channels)
 
     @property
     def items(self) -> Shape:
-        if self.whole is not None:
-            return self.whole.shape[: -len(self.shape)]
-        return self._part("scattered").shape[: -len(self.shape) - 1]
+        return self._some().shape[: -len(self.shape)]
 
-    def _part(self, name: str) -> Array:
+    def _some(self) -> Array:
+        return self._part(SCATTERED) if self.whole is None else self.whole
+
+    def _part(self, number: int) -> Array:
         if self.whole is None:
-            return (self.parts or {})[name]
-        pieces = [select(self.whole) for select in _selectors(self.shape, name)]
-        axis = -len(self.shape) - 1
-        return np.stack(pieces, axis) if pieces[1:] else np.expand_dims(pieces[0], axis)
+            return (self.parts or [])[number]
+        return _selectors(self.shape)[number](self.whole)
 
     def _mapped(self, function: Callable[[Array], Array], found: Array | None) -> "Excerpt":
         whole = None if self.whole is None else function(self.whole)
-        parts = self.parts and {name: function(part) for name, part in self.parts.items()}
+        parts = self.parts and list(map(function, self.parts))
         return dataclasses.replace(self, whole=whole, parts=parts, found=found)
 
-    def __getitem__(self, index: Shape) -> "Excerpt":
+    def mapped(self, function: Callable[[Array], Array]) -> "Excerpt":
+        """The excerpt of what a function makes of each position's items. It is never searched."""
+        count = len(selections(self.shape))
+        return Excerpt(self.shape, parts=[function(self._part(k)) for k in range(count)])
+
+    def __getitem__(self, index: Index) -> "Excerpt":
         found = None if self.found is None else item_of(self.found, index)
         profile = self.profile and self.profile[index]
         return dataclasses.replace(self._mapped(lambda array: array[index], found), profile=profile)
@@ -147,12 +141,13 @@ class Excerpt:
         return self._mapped(part, found)
 
     def real_parts(self) -> list["Excerpt"]:
-        some = self._part("scattered") if self.whole is None else self.whole
-        is_complex = some.dtype.kind == "c"
+        is_complex = self._some().dtype.kind == "c"
         return [self._real_part(np.real), self._real_part(np.imag)] if is_complex else [self]
 
     def searches(self, wanted: Array) -> dict[Shape, Found]:
         """For those of the wanted items that have an observed sample."""
+        if self.whole is None and self.found is None:
+            return {}
         if self.whole is not None and math.prod(self.shape) <= search.MOST:
             # A land mask leaves many small items empty, and they are ruled out together.
             wanted = np.array(wanted)
@@ -172,13 +167,12 @@ class Excerpt:
         return np.asarray(np.isfinite(self._scattered()).mean(axis=-1) < LEAST_SHARE)
 
     def sparse(self, findings: Array) -> Array:
-        """For each item, whether its strips show too little of it, given the `findings`."""
-        strips = selections(self.shape, "strips")
-        size = len(strips) * math.prod(map(len, strips[0]))
+        """For each item, whether its blocks show too little of it, given the `findings`."""
+        size = math.prod(map(len, selections(self.shape)[BLOCKS]))
         return np.asarray(findings["observed"] < min(LEAST_SHARE, ENOUGH / size))
 
     def _scattered(self) -> Array:
-        return self._part("scattered").reshape(*self.items, -1)
+        return self._part(SCATTERED).reshape(*self.items, -1)
 
     def scattered(self) -> Array:
         """A few samples of each real item, as (items..., sample). Some are observed if any is."""
@@ -190,39 +184,46 @@ class Excerpt:
                 ]
         return values
 
-    def leaves(self) -> Array:
-        """As (items..., leaf, position along each axis)."""
+    def blocks(self) -> Array:
+        """As (items..., block, position along each axis). An axis that is taken whole is one."""
         lead, d = len(self.items), len(self.shape)
-        sizes = [n for index in _leaf_indices(self.shape) for n in index.shape]
-        split = self._part("leaves").reshape(*self.items, *sizes)
+        sizes = [n for length, starts in _runs(self.shape)[BLOCKS] for n in (len(starts), length)]
+        split = self._part(BLOCKS).reshape(*self.items, *sizes)
         grouped = np.moveaxis(split, range(lead + 1, lead + 2 * d, 2), range(-d, 0))
         return grouped.reshape(*self.items, -1, *sizes[1::2])
 
-    def strips(self) -> Array:
-        """As (items..., strip, the core's axes...)."""
-        return core_axes(self.shape).view(self._part("strips"))
+    def observed_in_blocks(self) -> Found:
+        """Of one item, at their places in it."""
+        found = search.everything(self._part(BLOCKS))
+        local = np.unravel_index(found.places, found.shape)
+        position = [
+            along[i] for along, i in zip(selections(self.shape)[BLOCKS], local, strict=True)
+        ]
+        return Found(self.shape, np.ravel_multi_index(position, self.shape), found.values)
 
-    def findings_in_strips(self, threads: int, range_only: bool) -> Array:
-        """For each real item, a record with the fields of BlindNoise in cpp/noise/blind.hpp."""
-        axes, stacked = core_axes(self.shape), self.whole is None
-        source = self.strips() if self.whole is None else axes.view(self.whole)
-        if stacked:  # one after another along the core's first axis
-            source = source.reshape(*self.items, -1, *source.shape[len(self.items) + 2 :])
-        findings = np.empty(self.items, _core.finding_type)
-        options = {"stacked": stacked, "range_only": range_only}
-        _core.blind_noise(source, shape=axes.shape, **options, findings=findings, threads=threads)
+    def in_core(self, *, gathered: bool = False) -> list[Array]:
+        """The whole, or else the blocks and the lines, on the core's axes."""
+        view = core_axes(self.shape).view
+        if self.whole is not None and not gathered:
+            return [view(self.whole)]
+        return [view(self._part(k)) for k in range(len(_runs(self.shape)))]
+
+    def ranges_in_blocks(self, threads: int) -> Array:
+        """For each real item, a record with the fields of BlindNoise in cpp/noise/blind.hpp, of
+        which only `observed` and the magnitudes' range are filled in."""
+        findings, shape = np.empty(self.items, _core.finding_type), core_axes(self.shape).shape
+        _core.blind_noise(self.in_core(), shape=shape, findings=findings, threads=threads)
         return findings
 
-    def findings(self, threads: int, range_only: bool = False) -> Array:
-        """The same, with the range of a sparse item from a search."""
-        findings = self.findings_in_strips(threads, range_only)
+    def with_searched_ranges(self, findings: Array) -> Array:
+        """Gives each sparse item of those the range that a search finds, in place."""
         observed = findings["observed"]
         if (observed.min() if observed.ndim else observed[()]) < LEAST_SHARE:
             for index, found in self.searches(self.sparse(findings)).items():
-                searched = Excerpt(found.values.shape, found.values).findings_in_strips(1, True)
+                searched = Excerpt(found.values.shape, found.values).ranges_in_blocks(1)
                 findings["magnitudes"]["range"][index] = searched["magnitudes"]["range"]
         return findings
 
     def magnitudes(self, threads: int = 1) -> Array:
         """For each real item, with only the range filled in: see `magnitudes.py`."""
-        return self.findings(threads, range_only=True)["magnitudes"]
+        return self.with_searched_ranges(self.ranges_in_blocks(threads))["magnitudes"]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from types import EllipsisType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,15 +19,6 @@ NUMBERS = (*LAW, "speckle", "tails", "rounding")
 PER_ITEM = (*NUMBERS, "field", "profile", "flat", "typical_signal")
 # Longer correlations are slower to use, and are signal as far as a leaf can tell.
 MAX_LAGS = 256
-
-
-class Law(NamedTuple):
-    """What a blind estimate finds for one item."""
-
-    sigma: float = 0.0
-    gain: float = 0.0
-    offset: float = 0.0
-    typical: float = 0.0  # the standard deviation at a typical signal
 
 
 def signal_at(level: Array, sigma: Array, gain: Array, offset: Array) -> Array:

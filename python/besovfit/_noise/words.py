@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from besovfit import _core
 from besovfit._data.arrays import Array, Shape
 
 MOST_ITEMS = 6  # that are described one by one
 LINE_LENGTH = 90
 NONE_FOUND = (
     "The noise level is zero, or none could be found, so nothing is removed. A blind estimate "
-    "needs about 10 samples, and noise that can be told from the signal."
+    f"needs {_core.fewest_for_a_level} samples, and noise that can be told from the signal."
 )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besovfit import Noise
+from besovfit._core import fewest_for_a_level
 from besovfit._data.arrays import Array
 from besovfit._io import selection
 from besovfit._io.formats import Format
@@ -16,8 +17,6 @@ from besovfit.cli.prepared import Outcome, PreparedField
 
 # The summary is one line, so it names this many fields at most.
 MOST_NAMED = 4
-# A blind estimate gives a shorter record no level.
-FEWEST_SAMPLES = 10
 
 
 def _span(values: ArrayLike, digits: int = 3) -> str:
@@ -65,7 +64,9 @@ def of_estimate(noise: Noise, prepared: PreparedField, fate: str) -> str:
     if is_lacking.any():
         which = _which(is_lacking, prepared.field.labels)
         most = np.broadcast_to(prepared.counts(), noise.shape)[is_lacking].max()
-        reason = f" (it takes {FEWEST_SAMPLES} samples, not {most})" * bool(most < FEWEST_SAMPLES)
+        reason = f" (it takes {fewest_for_a_level} samples, not {most})" * bool(
+            most < fewest_for_a_level
+        )
         parts.append(f"no noise level could be found{which}{reason}, so {fate}{which and ' there'}")
     return ", ".join(parts)
 

@@ -70,7 +70,7 @@ class ArrayNoise:
         )
 
 
-def _overlaps(side: int, width: int, distances: int) -> Array:
+def overlaps(side: int, width: int, distances: int) -> Array:
     """As (distance, degree): a leaf's polynomial times itself moved either way by that distance.
 
     Seen from level 0, where distances are counted, the polynomial is a staircase.
@@ -89,7 +89,7 @@ def term_variances(noise: ArrayNoise, level: Level, method: Method) -> Array:
         # The sum over distances of the noise's correlation times the basis function's.
         variances = noise.correlation
         for side, axis in zip(leaf, level.axes, strict=True):
-            variances = np.tensordot(variances, _overlaps(side, axis.width, len(variances)), (0, 0))
+            variances = np.tensordot(variances, overlaps(side, axis.width, len(variances)), (0, 0))
     variances = np.maximum(variances.ravel(), constants["least_term_variance"])
     return variances * (constants["derivative_caution"] if method.nu else 1)
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._noise import Noise, magnitudes
+from besovfit._noise import Noise, channels, magnitudes
 from besovfit._noise.excerpt import Excerpt, usable_profile
-from besovfit._noise.mixing import whitening_of
 
 
 class Statistics(NamedTuple):
@@ -26,7 +25,7 @@ def statistics(y: Array, noise: Noise, profile: Array | None) -> Statistics:
     of_profile = None if profile is None else Excerpt(shape, usable_profile(profile, y))
     excerpt = Excerpt(shape, y, profile=of_profile)
     found = magnitudes.with_noise(excerpt.magnitudes(), noise, excerpt)
-    typical, whitening = found["noise"], whitening_of(noise, excerpt, found)
+    typical, whitening = found["noise"], channels.whitening(noise, excerpt, found)
     usual = np.stack([found["range"]["low"], found["range"]["high"]], axis=-1)
     if whitening is None:
         return Statistics(typical, found["negligible"], None, None, usual)

@@ -1,0 +1,63 @@
+#include "noise/examination.hpp"
+
+#include "noise/evidence.hpp"
+#include "noise/usual.hpp"
+
+namespace besovfit {
+namespace {
+
+Table leaf_table(const Leaves& leaves, const Variation& variation, const Scaling& scaling) {
+  Row by_law, by_field;
+  variation.factors(leaves, by_law, by_field);
+  Table table{Extents(2, leaves.grid.count()).with(1, 4 + leaves.bands->count), {}};
+  const double unit = 1 / scaling.scale();
+  for (Index i = 0; i < leaves.grid.count(); ++i) {
+    const double mean = scaling.low + leaves.mean[i] * Scaling::span * unit;
+    table.values.insert(table.values.end(),
+                        {leaves.weight[i] + leaves.complete[i] - 1, mean, by_law[i], by_field[i]});
+    for (int b = 0; b < leaves.bands->count; ++b)
+      table.values.push_back(leaves.energy[b][i] * unit * unit);
+  }
+  return table;
+}
+
+}  // namespace
+
+Examination examine_noise(const Inquiry& inquiry, std::optional<std::array<double, 2>> stated_range,
+                          const std::vector<float>& emphasis) {
+  const std::vector<Selection> selections = noise_selections(inquiry.shape);
+  const Excerpt excerpt{selections, inquiry.whole, inquiry.gathered, inquiry.runs_along};
+  Examiner<double>& examiner = Examiner<double>::of_this_thread();
+  const Sheet<double>& sheet = examiner.load(excerpt);
+  double observed;
+  const SampleRange range = stated_range ? SampleRange{(*stated_range)[0], (*stated_range)[1]}
+                                         : sample_range(sheet, observed);
+  Examination found;
+  if (!(range.low < range.high) || !std::isfinite(range.low)) return found;
+  Emphasis of_terms;
+  for (std::size_t j = 0; j < of_terms.size(); ++j)
+    of_terms[j] = j < emphasis.size() ? emphasis[j] : 1;
+  examiner.measure(excerpt, range, stated_range ? &of_terms : nullptr);
+  const Leaves& finest = examiner.leaves(0);
+  found.lacks_leaves = finest.are_too_few();
+  const bool weighs = !stated_range && finest.tally.silent < finest.tally.complete;
+  if (weighs) {
+    const Evidence& evidence = examiner.weigh(excerpt, range, inquiry.role);
+    found.inputs = evidence.inputs;
+    found.white_levels.assign(evidence.white_levels.begin(), evidence.white_levels.end());
+    found.reference = std::exp2(evidence.reference) / std::pow(examiner.scaling().scale(), 2);
+    for (int level = 0; level < evidence.levels; ++level) {
+      found.even.emplace_back(&evidence.even[level][0],
+                              &evidence.even[level][0] + finest.bands->count);
+      found.varying.emplace_back(&evidence.varying[level][0],
+                                 &evidence.varying[level][0] + finest.bands->count);
+    }
+  }
+  const Variation none{};
+  for (int level = 0; level < finest.bands->levels; ++level)
+    found.leaves.push_back(leaf_table(examiner.leaves(level), weighs ? examiner.variation() : none,
+                                      examiner.scaling()));
+  return found;
+}
+
+}  // namespace besovfit
