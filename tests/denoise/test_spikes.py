@@ -154,7 +154,10 @@ def test_tiles_and_chunks_find_the_same_spikes(shape, missing, outliers):
     options = {"effort": "fast", "outliers": outliers}
     expected = bf.denoise(y, noise, threads=1, **options)
     chunked = da.from_array(y, [n // 2 + 3 for n in shape])
-    np.testing.assert_array_equal(bf.denoise(chunked, noise, **options), expected)
+    # Chunks promise the same result to rounding, and threads the very same.
+    rounding = 4 * np.spacing(np.nanmax(np.abs(y)))
+    lazy = bf.denoise(chunked, noise, **options)
+    np.testing.assert_allclose(lazy, expected, rtol=0, atol=rounding)
     np.testing.assert_array_equal(bf.denoise(y, noise, threads=3, out=y, **options), expected)
 
 
