@@ -22,6 +22,12 @@ def scene(shape, sigma=1.0, seed=0):
     return clean + sigma * np.random.default_rng(seed).standard_normal(shape)
 
 
+def magnitudes(amplitude, sigma=1.0, seed=0):
+    """Those of a complex signal under white noise."""
+    real, imaginary = sigma * np.random.default_rng(seed).standard_normal((2, *np.shape(amplitude)))
+    return np.hypot(amplitude + real, imaginary)
+
+
 def polynomial(shape, order, seed=0):
     """One of total degree below `order`, as a function of points in the unit cube."""
     terms = [t for t in np.ndindex(*[order] * len(shape)) if sum(t) < order]

@@ -2,6 +2,7 @@
 #include "base/errors.hpp"
 #include "binding/arguments.hpp"
 #include "passes/passes.hpp"
+#include "passes/rician.hpp"
 #include "simd/processor.hpp"
 
 namespace besovfit {
@@ -28,6 +29,10 @@ void bind_passes(py::module_& module) {
              "threads"_a, WithoutGil());
   module.def("sum_of_products", sum_of_products, "terms"_a, "finishing"_a, "result"_a, "threads"_a,
              WithoutGil());
+  module.def("rician_deviations", rician_deviations, "means"_a, "sigma"_a, "result"_a, "threads"_a,
+             WithoutGil());
+  module.def("remove_floor", remove_floor, "means"_a, "samples"_a, "factors"_a, "flat"_a, "field"_a,
+             "shape"_a, "origin"_a, "finishing"_a, "result"_a, "threads"_a, WithoutGil());
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "passes/passes.hpp"
 
-#include <span>
-
-#include "passes/field.hpp"
+#include "passes/piece_field.hpp"
 #include "passes/pieces.hpp"
 
 namespace besovfit {
@@ -131,22 +129,13 @@ void standard_deviations(const View& signal, const View& sigma, const View& gain
 
 void scale_by_field(const View& values, const View& field, const Extents& shape,
                     const Extents& origin, Workers& workers) {
-  const double scale = typical_factor(field);
-  Patch<double> knots;
-  load_knots(field.expanded(0), {&scale, 1}, knots);
-  std::vector<Spans> spans;
-  for (const Index length : shape) spans.push_back({length});
-  const Window all{values.expanded(0), origin};
-  const Extents row_major = memory_order(View::of<double>(nullptr, values.shape));
-  const Tiling tiles(all.box(), pieces_of(values.shape, row_major, 16 * usual_piece).tile);
-  workers.for_each(tiles.count(), [&](Index index, int) {
-    Patch<double> variances, part;
-    average_knots(knots, spans, tiles[index], variances, part);
-    part.load(all, tiles[index]);
-    for (Index i = 0; i < part.layer_stride; ++i)
-      part.layer()[i] *= scale * std::sqrt(std::max(variances.layer()[i], 0.0));
-    convert(part.view(), all[tiles[index]]);
-  });
+  PieceField factors(field, shape, origin, workers.threads());
+  const auto scale = [&](Piece<double>& piece, int thread) {
+    double* const row = piece.load(values);
+    factors.multiply(piece, row, thread);
+    piece.store(row, values);
+  };
+  for_each_piece<double>(values, workers, scale, 16 * usual_piece);
 }
 
 void sum_of_products(const std::vector<std::vector<View>>& terms, const Finishing& finishing,
@@ -155,11 +144,7 @@ void sum_of_products(const std::vector<std::vector<View>>& terms, const Finishin
     const Index size = piece.size();
     double* sum = nullptr;
     for (const std::vector<View>& term : terms) {
-      double* const product = piece.load(term[0]);
-      for (const View& view : std::span(term).subspan(1)) {
-        const double* const factor = piece.load(view);
-        for (Index i = 0; i < size; ++i) product[i] *= factor[i];
-      }
+      double* const product = piece.product(term);
       for (Index i = 0; sum && i < size; ++i) product[i] += sum[i];
       sum = product;
     }

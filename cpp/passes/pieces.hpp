@@ -36,19 +36,30 @@ class Piece {
     if (rows_in_use_ == buffers_.size()) buffers_.emplace_back();
     return buffers_[rows_in_use_++].reserve(layers * pitch_);
   }
-  T* load(const View& view) {
-    const View part = part_of(view);
-    T* const copy = rows(part.shape[0]);
-    convert(part, laid_out(copy, part.shape));
-    return copy;
+  T* load(const View& view) { return copy_of(part_of(view, box_.begin)); }
+  // The same from a view that holds just the box.
+  T* load_box(const View& view) { return copy_of(part_of(view, Extents(box_.rank()))); }
+  // Of at least one view.
+  T* product(const std::vector<View>& views) {
+    T* const row = load(views[0]);
+    for (std::size_t k = 1; k < views.size(); ++k) {
+      const T* const factor = load(views[k]);
+      for (Index i = 0, size = size_; i < size; ++i) row[i] *= factor[i];
+    }
+    return row;
   }
   void store(const T* copy, const View& view) const {
-    const View part = part_of(view);
+    const View part = part_of(view, box_.begin);
     convert(laid_out(copy, part.shape), part);
   }
 
  private:
-  View part_of(const View& view) const {
+  T* copy_of(const View& part) {
+    T* const copy = rows(part.shape[0]);
+    convert(part, laid_out(copy, part.shape));
+    return copy;
+  }
+  View part_of(const View& view, const Extents& begin) const {
     const int lead = view.rank() - box_.rank();  // 1 with layers, and less than 0 if axes lack
     View part{view.data, view.type, Extents(box_.rank() + 1, 1), Extents(box_.rank() + 1)};
     if (lead > 0) part.shape[0] = view.shape[0], part.stride[0] = view.stride[0];
@@ -56,7 +67,7 @@ class Piece {
       const int axis = int(order_[k]), in_view = axis + lead;
       part.shape[k + 1] = box_.size[axis];
       part.stride[k + 1] = in_view < 0 || view.shape[in_view] == 1 ? 0 : view.stride[in_view];
-      part.data += box_.begin[axis] * part.stride[k + 1];
+      part.data += begin[axis] * part.stride[k + 1];
     }
     return part;
   }

@@ -16,7 +16,7 @@ from besovfit import _core, reference
 from besovfit._data.workers import thread_count
 
 TESTS = Path(__file__).parents[1]
-PAGES = "denoise", "noise", "fit", "fields", "tables"
+PAGES = "denoise", "noise", "fit", "fields", "tables", "mri"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
 
 

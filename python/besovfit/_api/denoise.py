@@ -19,6 +19,8 @@ from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, thread_count
 from besovfit._noise import Noise
 from besovfit._noise.estimate import estimate
+from besovfit._noise.rician import magnitudes_only
+from besovfit._noise.rician.estimate import estimate_rician
 from besovfit._noise.stated import Sigma
 
 if TYPE_CHECKING:
@@ -90,7 +92,7 @@ def denoise(
     sigma : float, array_like or Noise, optional
         The standard deviation of the noise in the units of `y`, for all samples or for each.
         For a Dataset or DataFrame it may be a dictionary by name. If left out, `estimate_noise`
-        finds it.
+        finds it. With a Rician `Noise` the result is the amplitude, without the noise floor.
     effort : {"balanced", "fast", "best"}
         Fast takes half the time of balanced; best takes five times as long, for a little more.
     strength : float
@@ -217,6 +219,7 @@ def estimate_noise(
     axes: Axes = None,
     channel_axis: Axis | None = None,
     correlated: bool | None = None,
+    rician: bool = False,
     threads: int | None = None,
 ) -> Noise:
     """Find the noise in `y`, blind: its level, growth with the signal and spatial correlation.
@@ -229,6 +232,9 @@ def estimate_noise(
     correlated : bool, optional
         None decides from the data. False takes the noise for white. True says that it is
         correlated, so the floor of variation that all parts share is taken for noise.
+    rician : bool
+        Says that `y` holds the magnitudes of a complex signal, as an MRI scan does. Given the
+        result, `denoise` removes the bias of the noise floor.
 
     The other parameters are those of `denoise`.
 
@@ -241,7 +247,13 @@ def estimate_noise(
     """
     if correlated is not None and not isinstance(correlated, bool | np.bool_):
         raise TypeError(f"correlated must be None, True or False, not {correlated!r}")
+    if not isinstance(rician, bool | np.bool_):
+        raise TypeError(f"rician must be True or False, not {rician!r}")
     threads, correlated = thread_count(threads), None if correlated is None else bool(correlated)
     samples = Samples.of(labels.bare(Request(y, None, axes, channel_axis)), threads)
-    found = estimate(excerpt_of(samples, threads), threads, correlated)
-    return dataclasses.replace(found.noise, item_axes=samples.layout.item_axes)
+    if rician:
+        samples = samples._replace(values=magnitudes_only(samples.values, threads))
+        noise = estimate_rician(excerpt_of(samples, threads), threads, correlated)
+    else:
+        noise = estimate(excerpt_of(samples, threads), threads, correlated).noise
+    return dataclasses.replace(noise, item_axes=samples.layout.item_axes)

@@ -125,6 +125,19 @@ def scale_by_field(
 def sum_of_products(
     terms: Sequence[_Arrays], finishing: Finishing, result: _Array, threads: int
 ) -> None: ...
+def rician_deviations(means: _Array, sigma: _Array, result: _Array, threads: int) -> None: ...
+def remove_floor(
+    means: _Array,
+    samples: _Array | None,
+    factors: _Arrays,
+    flat: _Arrays,
+    field: _Array | None,
+    shape: Sequence[int],
+    origin: Sequence[int],
+    finishing: Finishing,
+    result: _Array,
+    threads: int,
+) -> None: ...
 
 class Noise:
     def __init__(

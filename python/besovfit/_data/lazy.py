@@ -15,17 +15,15 @@ def is_masked(y: object) -> bool:
     return isinstance(array, np.ma.MaskedArray)
 
 
-def with_origins(function: Callable[[Array, Shape], Array], array: Array) -> Array:
-    """Applies a function to an array or to each chunk, and the index at which that begins."""
-    if not is_lazy(array):
-        return function(array, (0,) * array.ndim)
+def with_origins(function: Callable[..., Array], dtype: DType, *arrays: Array) -> Array:
+    """As `blockwise`, but the function first gets the index at which the chunk begins."""
+    if not any(map(is_lazy, arrays)):
+        return function((0,) * arrays[0].ndim, *arrays)
 
-    def on_chunk(chunk: Array, block_info: list[dict[str, list[Shape]]]) -> Array:
-        return function(chunk, tuple(start for start, _ in block_info[0]["array-location"]))
+    def on_chunk(*chunks: Array, block_info: list[dict[str, list[Shape]]]) -> Array:
+        return function(tuple(start for start, _ in block_info[0]["array-location"]), *chunks)
 
-    meta = np.empty((0,) * array.ndim, array.dtype)
-    result: Array = sys.modules["dask.array"].map_blocks(on_chunk, array, meta=meta)
-    return result
+    return blockwise(on_chunk, dtype, *arrays)
 
 
 def blockwise(

@@ -130,11 +130,20 @@ def standard_deviations(signal: Array, *law: Array, threads: int = 1) -> Array:
     return _made_by(fill, np.dtype(np.float64), signal, *law, threads=threads)
 
 
+def rician_deviations(means: Array, sigma: Array, threads: int = 1) -> Array:
+    """The standard deviations of magnitudes that have these means: see cpp/passes/rician.hpp."""
+
+    def fill(threads: int, result: Array, means: Array, sigma: Array) -> None:
+        _core.rician_deviations(means, sigma, result, threads)
+
+    return _made_by(fill, np.dtype(np.float64), means, sigma, threads=threads)
+
+
 def times_field(levels: Array, field: Array, lead: int, threads: int = 1) -> Array:
     """Both have `lead` axes of items first. Levels that are in memory are overwritten."""
     shape, in_chunks = levels.shape[lead:], is_lazy(levels)
 
-    def scaled(part: Array, origin: tuple[int, ...]) -> Array:
+    def scaled(origin: tuple[int, ...], part: Array) -> Array:
         part = part.copy() if in_chunks else part
         for item in np.ndindex(part.shape[:lead]):
             knots = field[tuple(i + start for i, start in zip(item, origin, strict=False))]
@@ -143,7 +152,7 @@ def times_field(levels: Array, field: Array, lead: int, threads: int = 1) -> Arr
             )
         return part
 
-    return lazy.with_origins(scaled, levels)
+    return lazy.with_origins(scaled, levels.dtype, levels)
 
 
 def sum_of_products(

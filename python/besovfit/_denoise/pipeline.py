@@ -10,14 +10,17 @@ from besovfit._data import lazy, passes
 from besovfit._data.arrays import Array, DType, floating_type, is_lazy
 from besovfit._data.coordinates import spread
 from besovfit._data.gaps import as_samples
-from besovfit._data.output import Output, empty_item
+from besovfit._data.output import Output, Result, empty_item
 from besovfit._data.passes import Finishing
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, Workers, counting
 from besovfit._denoise import chain_rule
+from besovfit._denoise.noise_floor import Floor
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise
 from besovfit._noise.excerpt import Excerpt
+from besovfit._noise.model import unchecked, with_profile
+from besovfit._noise.rician import as_additive, magnitudes_only
 
 # A back end: `memory.smooth`, or that of `_dask`. Its result is on the samples' grid, with the
 # caller's order of axes.
@@ -38,8 +41,17 @@ def run(
         samples = _for_integers(samples, output, threads)
     terms = chain_rule.terms(samples.samplings, plan.nu)
     real_samples = samples.values.size * (2 if samples.values.dtype.kind == "c" else 1)
-    with counting(progress, len(terms) * real_samples) as advance:
+    is_rician = noise is not None and noise.rician
+    rounds = len(terms) + bool(is_rician and plan.nu)
+    with counting(progress, rounds * real_samples) as advance:
         workers = Workers(threads, advance)
+        if noise is not None and is_rician:
+            samples = samples._replace(values=magnitudes_only(samples.values, threads))
+            if plan.nu:
+                samples = _unbiased(smooth, samples, noise, plan, workers)
+                noise = as_additive(noise)
+            else:
+                smooth = functools.partial(_amplitudes, smooth)
         if _can_finish_in_engine(samples, plan, output):
             if factors := terms[0].factors:
                 scaled = output.finishing._replace(scale=float(math.prod(factors)))
@@ -48,6 +60,57 @@ def run(
         plain = Output(floating_type(samples.values), Finishing(output.finishing.fill))
         parts = [smooth(samples, noise, plan._replace(nu=nu), plain, workers) for nu, _ in terms]
         return output.deliver(_summed(parts, terms, samples, output, threads))
+
+
+def _amplitudes(
+    smooth: Smoother,
+    samples: Samples,
+    noise: Noise | None,
+    plan: Plan,
+    output: Output,
+    workers: Workers,
+) -> Array:
+    """Given a back end, a `Smoother` for magnitudes. It takes the floor out of their mean."""
+    assert noise is not None
+    layout, dtype, fill = samples.layout, output.writable_type, Finishing(output.finishing.fill)
+    floor = Floor(_between_gaps(smooth, samples, noise, plan) if fill.fill else noise, plan.shape)
+    is_float = dtype.kind == "f"  # so that the result can hold the means first
+    wide = np.result_type(samples.values.dtype, dtype, np.float32)
+    inner = output._replace(finishing=fill) if is_float else Output(wide, fill)
+    means = smooth(samples, as_additive(noise), plan, inner, workers)
+    if is_lazy(means):
+        return layout.restore(floor.lazily_removed(layout.arrange(means), output.finishing, dtype))
+    target = means if is_float else output.target(samples, noise.profile, workers.threads)
+    result = Result(layout.arrange(target), output.finishing)
+    floor.remove(layout.arrange(means), result, workers.threads)
+    return target
+
+
+def _between_gaps(smooth: Smoother, samples: Samples, noise: Noise, plan: Plan) -> Noise:
+    """A profile may be NaN where the samples are, and what fills those has a floor too."""
+    profile = noise.profile
+    if profile is None or not (is_lazy(profile) or passes.scan(profile).gaps):
+        return noise
+    output = Output(floating_type(profile), Finishing(fill=True, low=0.0))
+    filled = smooth(samples._replace(values=profile), unchecked(sigma=0.0), plan, output, Workers())
+    return with_profile(noise, samples.layout.arrange(filled))
+
+
+def _unbiased(
+    smooth: Smoother, samples: Samples, noise: Noise, plan: Plan, workers: Workers
+) -> Samples:
+    """Magnitudes less their estimated bias, to be differentiated. The chain rule would not do: the
+    amplitude has no bounded slope against the mean."""
+    values, floor = samples.values, Floor(noise, plan.shape)
+    plain = Output(floating_type(values))
+    means = smooth(samples, as_additive(noise), plan._replace(nu=None), plain, workers)
+    means = samples.layout.arrange(means)
+    if is_lazy(means):
+        return samples._replace(
+            values=floor.lazily_removed(means, Finishing(), plain.dtype, values)
+        )
+    floor.remove(means, Result(means), workers.threads, values)
+    return samples._replace(values=means)
 
 
 def _for_integers(samples: Samples, output: Output, threads: int) -> Samples:

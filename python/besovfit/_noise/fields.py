@@ -110,6 +110,14 @@ def _profile(value: ArrayLike, items: Shape, follows_signal: bool) -> Array:
     return spelt_out
 
 
+def _rician(value: object, follows_signal: bool) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"rician must be True or False, not {value!r}")
+    if value and follows_signal:
+        raise ValueError("Rician noise has no gain or speckle: state a field or a profile instead")
+    return bool(value)
+
+
 def checked(values: Mapping[str, Any]) -> dict[str, object]:
     """What a user stated, in the types that a Noise holds. A field that says nothing is None."""
     arrays = _numbers(values)
@@ -128,6 +136,7 @@ def checked(values: Mapping[str, Any]) -> dict[str, object]:
         signal = _finite(value, "typical_signal")
         arrays["typical_signal"] = _for_items(signal, "typical_signal", items)
     result: dict[str, object] = dict.fromkeys((*PER_ITEM, "item_axes"))
+    result["rician"] = _rician(values["rician"], follows_signal)
     if (value := values["item_axes"]) is not None and items:
         entries = checks.per_axis(value, len(items), "item_axes")
         result["item_axes"] = tuple(checks.integer(axis, "item_axes", 0) for axis in entries)

@@ -57,6 +57,10 @@ class Noise(NoiseModel):
     rounding : float or array_like
         The step to which a slow signal was rounded, which leaves a staircase. `sigma` includes the
         error's white share, about ``rounding / sqrt(12)``.
+    rician : bool
+        Whether the samples are the magnitudes of a complex signal, as in MRI. `sigma` is then that
+        of each part of that signal, and `denoise` removes the bias of the noise floor. It cannot
+        stand beside a gain or speckle.
     field : array_like, optional
         A smooth factor on the whole standard deviation, with axes as `profile` has. It is given at
         the centres of equal cells that tile the array, and its square is interpolated linearly.
@@ -90,6 +94,7 @@ class Noise(NoiseModel):
     speckle: PerItem = 0.0
     tails: PerItem = 0.0
     rounding: PerItem = 0.0
+    rician: bool = False
     field: Array | None = None
     profile: Array | None = None
     flat: Array | None = None
@@ -119,10 +124,15 @@ class Noise(NoiseModel):
         return bool(np.count_nonzero(self.gain) or np.count_nonzero(self.speckle))
 
     def std(self, signal: ArrayLike) -> PerItem:
-        """The standard deviation of samples whose mean is `signal`, before any field or profile."""
+        """The standard deviation of samples whose mean is `signal`, before any field or profile.
+
+        That of Rician magnitudes falls from `sigma` to ``0.655 * sigma`` at the noise floor.
+        """
         means = np.asarray(as_numeric(signal, "signal"))
         if self.shape:
             means = np.broadcast_to(means, np.broadcast_shapes(means.shape, self.shape))
+        if self.rician:
+            return passes.rician_deviations(means, np.asarray(self.sigma))[()]
         law = map(np.asarray, (self.sigma, self.gain, self.offset, self.speckle))
         return passes.standard_deviations(means, *law)[()]
 
@@ -162,6 +172,8 @@ class Noise(NoiseModel):
         if noise.profile is not None:
             product = [[result, noise.profile]]
             result = passes.sum_of_products(product, passes.Finishing(), result.dtype, threads)
+        if self.rician:
+            result = passes.rician_deviations(signal, result, threads)
         return result.transpose(np.argsort(order).tolist())
 
     def to_dict(self) -> dict[str, object]:
@@ -231,7 +243,7 @@ class Noise(NoiseModel):
             rotation = fields.of_items(rotation, index, self.shape)
             components = Components(rotation, noise[index], lags)
         item_axes = self.item_axes and fields.axes_left(self.item_axes, index)
-        return unchecked(**parts, correlation=lags, components=components, item_axes=item_axes)
+        return self._with(**parts, correlation=lags, components=components, item_axes=item_axes)
 
     def over(self, items: Shape, shape: Shape) -> "Noise":
         """As `broadcast`, for items of this shape, which it must suit. The profile is spelt out."""
@@ -261,7 +273,11 @@ class Noise(NoiseModel):
             rotation, noise, _ = self.components
             rotation = np.broadcast_to(rotation, items + items[-1:])
             components = Components(rotation, noise.broadcast(items, d), lags)
-        return unchecked(**parts, correlation=lags, components=components)
+        return self._with(**parts, correlation=lags, components=components)
+
+    def _with(self, **values: PerItem) -> "Noise":
+        """A noise of these fields, and of the one that all items share."""
+        return unchecked(**values, rician=self.rician)
 
     def check_field(self, d: int) -> None:
         if self.field is not None and self.field.ndim != len(self.shape) + d:

@@ -26,6 +26,7 @@ class OneItem(NamedTuple):
     speckle: float
     tails: float
     rounding: float
+    rician: bool
     correlation: Array | None
     field: Array | None
     profile: Array | None
@@ -47,9 +48,11 @@ def _of_neighbours(lags: Array) -> str:
 
 def _of_level(noise: OneItem) -> str:
     colour, side = "White" if noise.correlation is None else "Correlated", "above"
-    text = f"{colour} noise of standard deviation {noise.sigma:.3g}"
+    text = f"{colour} {'Rician ' * noise.rician}noise of standard deviation {noise.sigma:.3g}"
     if noise.profile is not None:
         text += " times a profile over the samples"
+    if noise.rician:
+        text += " in each part of the complex signal"
     if noise.gain or noise.speckle:
         text += f" at a signal of {noise.offset:.4g}"
     if noise.gain:
@@ -71,6 +74,8 @@ def of_one(noise: OneItem) -> str:
         sentences.append(f"From place to place it is {low:.3g} to {high:.3g} times that")
     if noise.correlation is not None:
         sentences.append(_of_neighbours(noise.correlation))
+    if noise.rician:
+        sentences.append("The samples are magnitudes, and the bias of their noise floor is removed")
     if noise.tails:
         sentences.append(f"It has heavy tails, with an excess kurtosis of {noise.tails:.2g}")
     if noise.rounding:
