@@ -28,7 +28,8 @@ def test_each_channel_shows_the_frame_from_which_most_was_removed(shown, normal,
     levels[1, 0], levels[5, 1] = 4, 9
     y = (scene((40, 50)) + levels * normal(7, 2, 40, 50)).astype(np.float32)
     tifffile.imwrite("in.tif", y, imagej=True, metadata={"axes": "TCYX"})
-    assert "most was removed from t 5, c 1" in run(f"denoise in.tif out.tif --report r.png {how}")
+    said = run(f"denoise in.tif out.tif --axes y,x --report r.png {how}")
+    assert "most was removed from t 5, c 1" in said
     assert [(view.title, view.is_most) for view in shown] == [
         ("t 5, c 1", True),
         ("t 1, c 0", False),
@@ -80,3 +81,14 @@ def test_another_format_is_read_back(shown, name):
     for how in "out.npy", f"{name} --chunks 24":
         run(f"denoise in.npy {how} --axes 3,4 --report r.png")
     np.testing.assert_allclose(shown[1].after, shown[0].after, atol=0.01)
+
+
+@BOTH_WAYS
+def test_a_long_time_lapse_shows_a_frame(shown, normal, how):
+    y = (scene((20, 24)) + normal(60, 20, 24)).astype(np.float32)
+    y[41] += 2 * normal(20, 24)
+    tifffile.imwrite("in.tif", y, imagej=True, metadata={"axes": "TYX"})
+    said = run(f"denoise in.tif out.tif --sigma 3 --report r.png {how}")
+    assert "smoothed along t, y, x" in said
+    assert "most was removed from t 41" in said
+    np.testing.assert_array_equal(shown[0].before, y[41])

@@ -106,7 +106,7 @@ def test_a_hyperstack_past_the_classic_size_has_one_page_of_tags(how, monkeypatc
     run(f"denoise in.tif out.tif --sigma 5 {how}")
     with tifffile.TiffFile("out.tif") as file:
         assert (len(file.pages), file.is_bigtiff, file.series[0].axes) == (1, False, "TYX")
-        check(file.asarray(), y, sigma=5, axes=(1, 2))
+        check(file.asarray(), y, sigma=5)
 
 
 @pytest.mark.parametrize("written", ["µm", r"\u00B5m"])

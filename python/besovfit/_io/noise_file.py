@@ -1,6 +1,7 @@
 """The JSON that `besovfit noise` writes and `--noise` reads: an object for each file, with a record
 for each of its arrays."""
 
+import contextlib
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
@@ -15,7 +16,8 @@ from besovfit._noise import Noise
 from besovfit._noise.fields import broadcasts
 
 # Beside the whole noise, these of its fields stand at the top of a record.
-PARTS = "sigma", "gain", "offset", "correlation", "speckle", "tails", "rounding", "field"
+PARTS = "sigma", "gain", "offset", "correlation", "speckle", "tails", "rounding", "field", "rician"
+Choices = tuple[AxisChoice, AxisChoice]  # for a field as a whole, and frame by frame
 
 
 def record(field: Field, choice: AxisChoice, noise: Noise, summary: str) -> dict[str, object]:
@@ -116,10 +118,14 @@ def _counted(items: Sequence[int]) -> str:
     return f"{' x '.join(map(str, items))} channels or items" if items else "one array"
 
 
+def _has_axes(noise: Noise) -> bool:
+    tables = noise.correlation, noise.field, noise.profile
+    return bool(noise.shape) or any(table is not None for table in tables)
+
+
 def _suited(found: _Record, field: Field, choice: AxisChoice) -> Noise:
     noise, along = _of_columns(found, field.labels), {field.dims[at] for at in choice.smoothed}
-    has_axes = noise.shape or noise.correlation is not None or noise.field is not None
-    if has_axes and tuple(found.dims) == field.dims and set(found.axes) != along:
+    if _has_axes(noise) and tuple(found.dims) == field.dims and set(found.axes) != along:
         axes = ",".join(found.axes)
         raise Refusal(f"that noise was found along other axes: pass --axes {axes}")
     layout, shape = resolve(field.shape, *choice), field.measured_shape
@@ -133,6 +139,14 @@ def _suited(found: _Record, field: Field, choice: AxisChoice) -> Noise:
     except ValueError as error:
         raise Refusal(str(error)) from None
     return noise
+
+
+def _chosen(found: _Record, field: Field, choices: Choices) -> tuple[Noise, AxisChoice]:
+    whole, by_frame = choices
+    if _has_axes(found.noise) and set(found.axes) != {field.dims[at] for at in whole.smoothed}:
+        with contextlib.suppress(Refusal):
+            return _suited(found, field, by_frame), by_frame
+    return _suited(found, field, whole), whole
 
 
 class NoiseFile:
@@ -165,10 +179,10 @@ class NoiseFile:
         return found[0]
 
     def noises(
-        self, path: Path, fields: Sequence[Field], choices: Sequence[AxisChoice]
-    ) -> list[Noise]:
-        """One for each field of this input."""
+        self, path: Path, fields: Sequence[Field], choices: Sequence[Choices]
+    ) -> list[tuple[Noise, AxisChoice]]:
+        """One for each field of this input, with the choice of axes that it describes."""
         with naming(self._title):
             file, records = self._of_input(path)
             found = [records[0] if file is None else _record_of(f, fields, records) for f in fields]
-            return list(map(_suited, found, fields, choices))
+            return list(map(_chosen, found, fields, choices))

@@ -36,6 +36,7 @@ class Recipe(NamedTuple):
     sigma: Sequence[float] | Path | None = None  # one for each column names them all
     noise: Path | None = None  # the JSON of a noise
     correlated: bool | None = None
+    rician: bool = False
     effort: str | None = None
     strength: float = 1.0
     outliers: str = "keep"

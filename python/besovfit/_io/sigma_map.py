@@ -101,8 +101,9 @@ def _axes(levels: Field, field: Field, choice: AxisChoice) -> list[int | None]:
     every = range(levels.ndim)
     long = [axis for axis in every if levels.shape[axis] > 1]
     ways = [dict(zip(reversed(range(field.ndim)), reversed(every), strict=False))]
-    if len(long) == len(choice.smoothed):
-        ways.append(dict(zip(sorted(choice.smoothed), long, strict=True)))
+    for along in choice.smoothed, field.scene(choice):
+        if len(long) == len(along):
+            ways.append(dict(zip(sorted(along), long, strict=True)))
     is_named = Role.UNKNOWN not in (*levels.roles, *field.roles)
     if is_named and all(levels.dims[axis] in field.dims for axis in long):
         ways = [{field.dims.index(levels.dims[axis]): axis for axis in long}]

@@ -33,9 +33,16 @@ class Stored(Protocol):
     def __getitem__(self, index: Index, /) -> Array: ...
 
 
+# So few pages or volumes may be colours, or the components of a vector.
+MOST_COLOURS = 4
+# So many channels are the bands of a cube. It is also the fewest items that can share a structure.
+FEWEST_BANDS = 10
+
+
 class Role(Enum):
     SPACE = auto()
     TIME = auto()
+    SERIES = auto()  # wavelengths, echoes, directions: other views of one scene
     CHANNEL = auto()
     OTHER = auto()  # positions, stations, members: independent items
     UNKNOWN = auto()  # the file does not say
@@ -116,6 +123,11 @@ class Field:
         if word.removeprefix("-").isdecimal() and -self.ndim <= int(word) < self.ndim:
             return int(word) % self.ndim
         return None
+
+    def scene(self, choice: "AxisChoice") -> tuple[int, ...]:
+        """The smoothed axes of one frame or band: those of space, or else all."""
+        space = (a for a in choice.smoothed if self.roles[a] in (Role.SPACE, Role.UNKNOWN))
+        return tuple(space) or choice.smoothed
 
     def has_axes(self, words: Sequence[str]) -> bool:
         return all(self.find_axis(word) is not None for word in words)

@@ -23,7 +23,7 @@ def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
     if isinstance(sigma, float | int):
         return unchecked(sigma=checks.noise_level(sigma))
     layout, is_in_memory = samples.layout, not is_lazy(samples.values)
-    noise = sigma if isinstance(sigma, Noise) else _from_levels(sigma, layout)
+    noise = sigma if isinstance(sigma, Noise) else from_levels(sigma, layout)
     if not noise.shape and noise.profile is None and noise.field is None:
         return noise
     noise = noise.over(samples.items, tuple(layout.shape[a] for a in layout.smoothed))
@@ -38,7 +38,7 @@ def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
     return with_profile(noise, profile)
 
 
-def _from_levels(sigma: ArrayLike, layout: Layout) -> Noise:
+def from_levels(sigma: ArrayLike, layout: Layout) -> Noise:
     """From a level for each item, or from a map of levels that vary within the items."""
     levels, shape = real_levels(sigma, "sigma"), layout.shape
     if layout.has_channels and levels.shape == (shape[layout.item_axes[-1]],):

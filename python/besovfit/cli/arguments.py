@@ -27,7 +27,8 @@ _DENOISE = """formats: .npy, TIFF, PNG, NIfTI, NetCDF, Zarr, and tables (CSV, TS
 examples:
   besovfit denoise noisy.tif clean.tif --report check.png
   besovfit denoise frames/*.png cleaned/
-  besovfit denoise movie.ome.tif clean.ome.tif --axes t,y,x --effort fast
+  besovfit denoise movie.ome.tif clean.ome.tif --effort fast
+  besovfit denoise diffusion.nii.gz clean.nii.gz --rician
   besovfit denoise sky.tif clean.tif --outliers remove --sigma errors.tif
   besovfit denoise spectrum.csv slope.csv --derivative
   besovfit denoise big.zarr clean.zarr --scheduler tcp://127.0.0.1:8786"""
@@ -111,9 +112,11 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="stream on this dask.distributed cluster")
 
 
-def _add_correlated(command: argparse.ArgumentParser) -> None:
+def _add_guides(command: argparse.ArgumentParser) -> None:
     about = "whether the noise that is estimated is correlated (default: as the data show)"
     command.add_argument("--correlated", action=argparse.BooleanOptionalAction, help=about)
+    about = "the samples are magnitudes, as in MRI, with a noise floor that denoising removes"
+    command.add_argument("--rician", action="store_true", help=about)
 
 
 def _add_denoise(command: argparse.ArgumentParser) -> None:
@@ -127,7 +130,7 @@ def _add_denoise(command: argparse.ArgumentParser) -> None:
     about += "for each, or a file with one for each sample (default: estimated)"
     add("--sigma", type=levels, metavar="S[,S]|FILE", help=about)
     add("--noise", type=Path, metavar="FILE", help="the noise that `besovfit noise --json` wrote")
-    _add_correlated(command)
+    _add_guides(command)
     about = "multiplies the noise level: above 1 removes more, and 0 nothing (default: 1)"
     add("--strength", type=float, default=1.0, metavar="X", help=about)
     about = "what becomes of spikes, hot pixels and cosmic rays (default: keep)"
@@ -177,7 +180,7 @@ def _parser() -> argparse.ArgumentParser:
     noise.usage = "%(prog)s IN [IN ...] [options]"
     noise.add_argument("inputs", nargs="+", type=Path, metavar="IN")
     noise.add_argument("--json", action="store_true", help="print a line of JSON for each file")
-    _add_correlated(noise)
+    _add_guides(noise)
     _add_reading(noise)
 
     _add_rate(command("rate", "the minimax error, or the samples needed for one", _RATE))

@@ -88,5 +88,5 @@ def opened(
         is_streamed = _is_streamed(ends, source.fields, reading)
         if is_streamed:
             stack.enter_context(streaming.scheduler(options, progress))
-        prepared = [PreparedField(field, options, is_streamed) for field in source.fields]
+        prepared = [PreparedField(field, reading, is_streamed) for field in source.fields]
         yield Opened(source, _observed(source, prepared), is_streamed, reading)

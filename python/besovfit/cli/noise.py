@@ -17,6 +17,7 @@ class Options(NamedTuple):
     inputs: list[Path]
     input_options: InputOptions
     correlated: bool | None
+    rician: bool
     json: bool
 
 
@@ -39,10 +40,10 @@ def _print_noise(path: Path, prepared: PreparedField, noise: Noise, in_short: st
 
 
 def _describe_file(path: Path, options: Options) -> None:
-    found = []
-    with inputs.opened(path, options.input_options, Recipe(), Target()) as opened:
+    found, recipe = [], Recipe(correlated=options.correlated, rician=options.rician)
+    with inputs.opened(path, options.input_options, recipe, Target()) as opened:
         for prepared in opened.prepared:
-            noise = prepared.estimate(options.correlated)
+            noise = prepared.estimate(recipe)
             in_short = summary.of_estimate(noise, prepared, "nothing would be removed")
             found.append((prepared, noise, in_short))
     if options.json:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from besovfit._data.gaps import is_observed
 from besovfit._data.layout import resolve
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
-from besovfit._io.options import InputOptions, Recipe
+from besovfit._io.options import Reading, Recipe
 from besovfit._io.source import (
     AxisChoice,
     Field,
@@ -25,6 +25,7 @@ from besovfit._io.source import (
     inserted,
     saturated,
 )
+from besovfit._noise.stated import from_levels
 from besovfit.cli import axes
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class Outcome(FieldResult):
     noise: Level
     is_derivative: bool  # even if its orders are all 0
 
+    @property
+    def scene(self) -> tuple[int, ...]:
+        return self.field.scene(self.choice)
+
 
 def _unmasked(values: Values) -> Values:
     """Under a mask lie the input's own values, which the output hides by its own means."""
@@ -50,23 +55,32 @@ def _unmasked(values: Values) -> Values:
 class PreparedField:
     """A field whose axes are chosen, and whose samples are read or ready to be streamed."""
 
-    def __init__(self, field: Field, options: InputOptions, is_streamed: bool) -> None:
-        self.field, self._even = field, options.even
-        self.choice = axes.choose(field, options)
-        if is_streamed:
-            chunks = streaming.chunk_shape(field, self.choice, options.chunks)
-            self._whole = streaming.lazy(field, chunks)
-        else:
-            self._whole = field[...]
+    def __init__(self, field: Field, reading: Reading, is_streamed: bool) -> None:
+        self.field, self._options, self._even = field, reading.options, reading.options.even
+        self.frame_by_frame = axes.frame_by_frame(field, reading.options)
+        self._in_memory = None if is_streamed else field[...]
+        self.take(axes.choose(field, reading.options, reading.recipe))
+
+    def take(self, choice: AxisChoice) -> None:
+        field, options, self.choice = self.field, self._options, choice
+        self._whole: Values = self._in_memory
+        if self._in_memory is None:
+            self._whole = streaming.lazy(
+                field, streaming.chunk_shape(field, choice, options.chunks)
+            )
         self._samples = self._without_alpha(self._whole)
         # A table's x, if it is followed. An irregular one is refused here, by its name.
         self._rows = None
-        if field.labels and field.coordinates and 0 in self.choice.smoothed and not self._even:
+        if field.labels and field.coordinates and 0 in choice.smoothed and not self._even:
             x = field.coordinates[0]
             self._rows = sampling(x, x.size, repr(field.dims[0]))
-        threads = None if is_streamed else options.threads  # streamed, they are Dask's
-        smoothed, channel = self.choice
+        threads = None if self._in_memory is None else options.threads  # streamed, they are Dask's
+        smoothed, channel = choice
         self._keywords: Keywords = {"axes": smoothed, "channel_axis": channel, "threads": threads}
+
+    def _is_in_order_only(self, axis: int) -> bool:
+        """Whether these are frames or bands at irregular places, which count as evenly spaced."""
+        return axis not in self.frame_by_frame.smoothed and not axes.on_grid(self.field, axis)
 
     def _without_alpha(self, values: Values) -> Values:
         axis = self.field.colours
@@ -80,6 +94,7 @@ class PreparedField:
         """The samples, with the coordinates that the library's rules for uneven x apply to."""
         field = self.field
         along = {axis: x for axis, x in field.coordinates.items() if axis in self.choice.smoothed}
+        along = {axis: x for axis, x in along.items() if not self._is_in_order_only(axis)}
         # A table's columns are chosen already. In a DataFrame they would be judged again.
         if self._even or not along or field.labels:
             return self._samples
@@ -105,13 +120,14 @@ class PreparedField:
         is_seen = layout.arrange(np.ma.filled(~np.isnan(data), False))
         return np.asarray(is_seen.sum(tuple(range(-len(layout.smoothed), 0))))
 
-    def estimate(self, correlated: bool | None) -> bf.Noise:
+    def estimate(self, recipe: Recipe) -> bf.Noise:
         samples = self._labelled()
         if self._rows:
             samples = spread(samples.T, [self._rows]).T
-        return bf.estimate_noise(samples, correlated=correlated, **self._keywords)
+        guides: Keywords = {"correlated": recipe.correlated, "rician": recipe.rician}
+        return bf.estimate_noise(samples, **guides, **self._keywords)
 
-    def stated(self, sigma: Sequence[float]) -> bf.Noise:
+    def stated(self, sigma: Sequence[float], rician: bool) -> bf.Noise:
         """What the numbers of --sigma say."""
         last = 1 if self.field.labels else self.choice.channel
         count = 1 if last is None else self._samples.shape[last]
@@ -120,15 +136,19 @@ class PreparedField:
                 f"--sigma is a noise level in the data's units, not a width for each axis: give "
                 f"one, or one for each channel or column ({count} here)"
             )
-        return bf.Noise(sigma if len(sigma) > 1 else sigma[0])
+        return bf.Noise(sigma if len(sigma) > 1 else sigma[0], rician=rician)
 
-    def _as_sigma(self, noise: Level) -> "bf.Noise | Values":
+    def _as_sigma(self, noise: Level, rician: bool) -> "bf.Noise | Values":
         if isinstance(noise, bf.Noise):
             return noise
         if isinstance(self._whole, np.ndarray) or isinstance(noise.stored, np.ndarray):
-            return self._without_alpha(noise[...])
-        chunks = tuple(map(min, self._whole.chunksize, noise.shape))
-        return self._without_alpha(streaming.lazy(noise, chunks))
+            levels = self._without_alpha(noise[...])
+        else:
+            chunks = tuple(map(min, self._whole.chunksize, noise.shape))
+            levels = self._without_alpha(streaming.lazy(noise, chunks))
+        if not rician:
+            return levels
+        return replace(from_levels(levels, resolve(self._samples.shape, *self.choice)), rician=True)
 
     def _spacing(self, orders: Sequence[int], recipe: Recipe) -> list[float | Array]:
         field, smoothed, stated = self.field, self.choice.smoothed, recipe.spacing
@@ -139,6 +159,8 @@ class PreparedField:
             x = field.coordinates.get(axis)
             if x is None:
                 spacing.append(field.steps.get(axis, 1.0))
+            elif self._is_in_order_only(axis) and not order:
+                spacing.append(1.0)
             elif not self._even or is_gapless(x):
                 spacing.append(x)
             elif order:
@@ -161,7 +183,8 @@ class PreparedField:
 
     def run(self, recipe: Recipe, noise: Level, dtype: np.dtype, progress: bool) -> Outcome:
         field = self.field
-        keywords: Keywords = {**self._keywords, "sigma": self._as_sigma(noise), "dtype": dtype}
+        sigma = self._as_sigma(noise, recipe.rician)
+        keywords: Keywords = {**self._keywords, "sigma": sigma, "dtype": dtype}
         keywords.update(strength=recipe.strength, outliers=recipe.outliers, fill=recipe.fill)
         keywords.update(effort=recipe.effort, order=recipe.order, clip=self._clip(recipe))
         keywords["progress"] = progress and isinstance(self._samples, np.ndarray)

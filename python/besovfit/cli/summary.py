@@ -36,7 +36,8 @@ def of_noise(noise: Noise) -> str:
         np.asarray(part)[chosen]
         for part in (noise.sigma, noise.speckle, noise.tails, noise.rounding)
     )
-    text = f"{'white' if noise.correlation is None else 'correlated'} noise, sigma {_span(sigma)}"
+    colour = "white" if noise.correlation is None else "correlated"
+    text = f"{colour} {'Rician ' * noise.rician}noise, sigma {_span(sigma)}"
     text += " times a profile" if noise.profile is not None else ""
     if np.any(noise.gain):
         text += f" and {'growing' if np.max(noise.gain) > 0 else 'falling'} with the signal"
@@ -98,7 +99,9 @@ def _of_field(prepared: PreparedField, outcome: Outcome, recipe: Recipe) -> str:
     parts += [f"derivative {n} in {dims[axis]}{stated}" for axis, n in outcome.orders.items()]
     parts += [f"strength {recipe.strength:g}"] if recipe.strength != 1 else []
     parts += ["--outliers remove"] if recipe.outliers == "remove" else []
-    return ", ".join([*parts, _of_level(prepared, outcome, recipe)])
+    parts.append(_of_level(prepared, outcome, recipe))
+    is_rician = outcome.noise.rician if isinstance(outcome.noise, Noise) else recipe.rician
+    return ", ".join(parts + ["noise floor removed"] * bool(is_rician and recipe.strength))
 
 
 def of_fields(prepared: list[PreparedField], outcomes: list[Outcome], recipe: Recipe) -> list[str]:

@@ -38,7 +38,7 @@ class View(NamedTuple):
 class _Item(NamedTuple):
     outcome: Outcome
     after: Stored
-    place: Shape  # an index along every axis, of which those that are smoothed mean nothing
+    place: Shape  # an index along every axis, of which those of the scene mean nothing
     removed: float  # over the range of its variable or column, since those differ in units
 
 
@@ -57,7 +57,7 @@ def _boxes(outcome: Outcome) -> Iterator[Box]:
 def _removed(outcome: Outcome, after: Stored) -> Array:
     """`_Item.removed` of every item, with the field's axes. What is removed counts by its root
     mean square."""
-    field, smoothed = outcome.field, outcome.choice.smoothed
+    field, smoothed = outcome.field, outcome.scene
     shape = [1 if axis in smoothed else size for axis, size in enumerate(field.shape)]
     norm, count, low, high = (np.full(shape, start, float) for start in (0, 0, np.nan, np.nan))
     for box in _boxes(outcome):
@@ -129,7 +129,7 @@ def _sigma(outcome: Outcome, box: Box, signal: Array) -> tuple[Array, str]:
 
 def _view(item: _Item, is_most: bool) -> View:
     outcome, field = item.outcome, item.outcome.field
-    smoothed = outcome.choice.smoothed
+    smoothed = outcome.scene
     shown = _middle(field, smoothed)
     place = [field.shape[a] // 2 if a in smoothed else at for a, at in enumerate(item.place)]
     box = tuple(shown.get(axis, slice(at, at + 1)) for axis, at in enumerate(place))
@@ -157,7 +157,7 @@ def _view(item: _Item, is_most: bool) -> View:
 
 def _count_items(outcome: Outcome) -> int:
     shape = outcome.field.measured_shape
-    return math.prod(size for at, size in enumerate(shape) if at not in outcome.choice.smoothed)
+    return math.prod(size for at, size in enumerate(shape) if at not in outcome.scene)
 
 
 def most_changed(outcomes: list[Outcome], afters: list[Stored]) -> list[View]:

@@ -4,6 +4,7 @@ Variables are read undecoded, so that whatever is not denoised is written back a
 """
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -28,21 +29,27 @@ class Group(NamedTuple):
 
 
 Groups = Mapping[str, Group]  # by path, such as "/"
+SPECTRAL = re.compile("wave_?(length|number)|lambda|energy|freq", re.IGNORECASE)
 
 
 def role(name: str, attrs: Attributes) -> Role:
     return Role[dimensions.kind(name, attrs).upper()]
 
 
-def settled(roles: list[Role], measured: set[int]) -> tuple[Role, ...]:
-    """Beside space, an axis of unknown meaning is a batch. Beside time alone it is one too,
-    unless it is among the `measured`, which have real coordinates, as wavelengths do."""
+def settled(roles: list[Role], field: Field) -> tuple[Role, ...]:
+    """Beside space, an axis of unknown meaning is a series. Beside time alone it is a batch, unless
+    it has real coordinates, as wavelengths do, or a spectrum's name."""
 
-    def is_batch(axis: int) -> bool:
-        is_beside = Role.SPACE in roles or (Role.TIME in roles and axis not in measured)
-        return is_beside and roles[axis] is Role.UNKNOWN
+    def of(axis: int) -> Role:
+        if roles[axis] is not Role.UNKNOWN or {Role.SPACE, Role.TIME}.isdisjoint(roles):
+            return roles[axis]
+        if Role.SPACE in roles:
+            return Role.SERIES
+        if axis in field.coordinates and field.coordinates[axis].dtype.kind == "f":
+            return Role.UNKNOWN
+        return Role.SERIES if SPECTRAL.search(field.dims[axis]) else Role.OTHER
 
-    return tuple(Role.OTHER if is_batch(axis) else roles[axis] for axis in range(len(roles)))
+    return tuple(map(of, range(len(roles))))
 
 
 def _role_beside(dim: str, coordinate: Variable | None, found: Features) -> Role:
@@ -62,11 +69,10 @@ def _field(name: str, variable: Variable, visible: Variables, found: Features) -
         roles.append(_role_beside(dim, x, found))
         if x is not None and x.dtype.kind in "iuf":
             numeric[axis] = x
-    coordinates = {axis: dimensions.positions(x) for axis, x in numeric.items()}
-    measured = {axis for axis, x in coordinates.items() if x.dtype.kind == "f"}
-    field = Field(name, variable, dims, settled(roles, measured), attrs=variable.attrs)
+    field = Field(name, variable, dims, (), attrs=variable.attrs)
     field.packing = packing.of(variable.attrs, variable.dtype, variable.encoding.get("unwritten"))
-    field.coordinates = coordinates
+    field.coordinates = {axis: dimensions.positions(x) for axis, x in numeric.items()}
+    field.roles = settled(roles, field)
     field.blocks = variable.encoding.get("chunksizes") or variable.encoding.get("chunks")
     field.units = {axis: unit for axis, x in numeric.items() if (unit := dimensions.unit(x))}
     return field

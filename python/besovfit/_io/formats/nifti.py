@@ -18,7 +18,16 @@ from besovfit._data.labels.cf.packing import Packing
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.raster.bands import Bands, Gaps
 from besovfit._io.options import Reading
-from besovfit._io.source import Deferred, Field, FieldResult, Role, Source, read_once, saturated
+from besovfit._io.source import (
+    FEWEST_BANDS,
+    Deferred,
+    Field,
+    FieldResult,
+    Role,
+    Source,
+    read_once,
+    saturated,
+)
 
 DIMS = "x", "y", "z", "t", "u", "v", "w"
 ROLES = (Role.SPACE,) * 3 + (Role.TIME,) + (Role.OTHER,) * 3
@@ -101,6 +110,8 @@ def read(path: Path, reading: Reading) -> Source:
         field = _coloured(field, ndim)
     elif ndim > 4 and COLOURS.get(image.shape[4]) == intent:
         field = _coloured(field, 4)
+    elif ndim > 4 and image.shape[3] == 1 and image.shape[4] >= FEWEST_BANDS:  # as ITK writes one
+        field.roles = (*ROLES[:4], Role.SERIES, *ROLES[5:ndim])
     notes: list[str] = []
     wants_bytes = reading.recipe.dtype in (None, "uint8")
     return Source([field], Original(image, wants_bytes, notes), notes)

@@ -13,19 +13,20 @@ from besovfit._io.formats.tiff import imagej, ome, opening, samples
 from besovfit._io.formats.tiff.geotiff import GDAL_METADATA, GDAL_NODATA, TiffImage
 from besovfit._io.formats.tiff.writing import Original
 from besovfit._io.options import Reading, Target
-from besovfit._io.source import Field, Role, Source
+from besovfit._io.source import MOST_COLOURS, Field, Role, Source
 
-ROLES = dict.fromkeys("XYZ", Role.SPACE) | dict.fromkeys("CSE", Role.CHANNEL) | {"T": Role.TIME}
+ROLES = dict.fromkeys("XYZ", Role.SPACE) | dict.fromkeys("CSE", Role.CHANNEL)
+ROLES |= {"T": Role.TIME, "H": Role.SERIES}  # the latter is a histogram of lifetimes
 Steps = dict[str, float]  # by the letter of the axis
-MOST_CHANNELS = 4  # so few pages without a name may be colours
 
 
 def _roles(axes: str, shape: tuple[int, ...]) -> tuple[Role, ...]:
-    """Pages about which the file says nothing are a volume's slices, unless there are very few."""
+    """Pages about which the file says nothing are a volume's slices, unless there are very few.
+    Beside those they are a series."""
     roles = [ROLES.get(letter, Role.OTHER) for letter in axes]
-    nameless = [a for a, letter in enumerate(axes) if letter in "IQ" and shape[a] > MOST_CHANNELS]
-    if nameless and "Z" not in axes:
-        roles[nameless[-1]] = Role.SPACE
+    nameless = [a for a, letter in enumerate(axes) if letter in "IQ" and shape[a] > MOST_COLOURS]
+    for axis in nameless:
+        roles[axis] = Role.SPACE if axis == nameless[-1] and "Z" not in axes else Role.SERIES
     if axes[-1] == "X" and "Q" in axes:
         roles[-1] = Role.UNKNOWN
     return tuple(roles)

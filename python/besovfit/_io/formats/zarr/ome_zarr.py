@@ -126,7 +126,7 @@ def field(image: ZarrImage, level: Resolution, name: str) -> Field:
     found.dims = tuple(axis["name"] for axis in image.axes)
     typed = zip(found.dims, (axis.get("type", "") for axis in image.axes), strict=True)
     roles = [ROLES.get(kind) or cf.role(dim, {}) for dim, kind in typed]
-    found.roles = cf.settled(roles, set())
+    found.roles = cf.settled(roles, found)
     found.steps = dict(enumerate((level.scale * image.scale).tolist()))
     return found
 

@@ -52,7 +52,7 @@ def field(array: zarr.Array, name: str, is_image: bool = False) -> Field:
     found.blocks = array.chunks
     if names := dims(array):
         found.dims = names
-        found.roles = cf.settled([cf.role(dim, {}) for dim in names], set())
+        found.roles = cf.settled([cf.role(dim, {}) for dim in names], found)
     found.attrs = attributes(array, is_image)
     if PACKING & {*found.attrs}:
         found.packing = packing.of(found.attrs, array.dtype)
