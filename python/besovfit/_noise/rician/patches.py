@@ -12,6 +12,7 @@ from besovfit._data.arrays import Array, Shape
 
 FLOOR = math.sqrt(math.pi / 2)  # the mean of magnitudes without a signal, over sigma
 AIR_SCATTER = 4 / math.pi - 1  # their variance over their squared mean
+SCATTER_VARIANCE = 2  # of that ratio in n samples, relative to its square and times n
 
 # The mean of a full patch of air is good to 3%, which parts it from a signal of sigma, 24% above.
 # A small excerpt gets smaller patches, so that there are still this many.
@@ -22,7 +23,8 @@ START = 0.02
 # Air is accepted within this many standard errors of its scatter, and this share besides.
 ERRORS, SLACK = 2.5, 0.01
 # A signal of sigma has 8% less scatter, so a test that allows half of that tells it from air.
-TELLING = 0.04
+# Then the usual estimate is not asked, unless neighbours are too alike, as they are in a scene.
+TELLING, LEAST_ROUGHNESS = 0.04, 0.6
 # Otherwise air may put sigma this much above the usual estimate: half way to such a signal. Fewer
 # samples than these are too easily dark by chance.
 ABOVE_USUAL, CONVINCING = 0.12, 500
@@ -36,6 +38,7 @@ class Patches(NamedTuple):
     counts: Array
     means: Array
     scatters: Array  # the variance within each, over its squared mean
+    roughness: Array  # half the mean squared difference of neighbours, over that variance
 
     @classmethod
     def of(cls, blocks: Array, places: Sequence[Array]) -> "Patches":
@@ -49,10 +52,14 @@ class Patches(NamedTuple):
         sums = np.nansum(split, within)
         counts = np.where((counts >= FEWEST_OBSERVED) & (sums > 0), counts, 0)
         means = np.where(counts, sums / np.maximum(counts, 1), math.nan)
-        squares = np.nansum((split / np.expand_dims(means, within) - 1) ** 2, within)
+        relative = split / np.expand_dims(means, within) - 1
+        scatters = _mean_square(relative, within)
+        steps = _mean_square(np.diff(relative, axis=within[np.argmax(sides)]), within)
         rows = zip(places, whole, sides, strict=True)
         centres = [along[run].reshape(-1, side).mean(axis=1) for along, run, side in rows]
-        return cls(centres, sides, counts, means, squares / np.maximum(counts, 1))
+        return cls(
+            centres, sides, counts, means, scatters, steps / 2 / np.where(scatters, scatters, 1)
+        )
 
     def independent(self, correlation: Array | None) -> Array:
         """For each patch, the number of independent samples whose mean varies as much as its."""
@@ -65,6 +72,11 @@ class Patches(NamedTuple):
         )
         together = np.sum(correlation * math.prod(np.ix_(*shares)))
         return np.minimum(self.counts, np.maximum(self.counts / max(together, 1), 2))
+
+
+def _mean_square(values: Array, axes: Shape) -> Array:
+    """Of those that are not NaN, or zero."""
+    return np.asarray(np.nansum(values**2, axes) / np.maximum(np.isfinite(values).sum(axes), 1))
 
 
 def _sides(places: Sequence[Array]) -> Shape:
@@ -93,6 +105,7 @@ class Darkest(NamedTuple):
     shares: Array  # by which each patch belongs to them, from 0 to 1
     mean: float
     scatter: float
+    roughness: float
     samples: float  # independent ones
 
     @classmethod
@@ -109,18 +122,19 @@ class Darkest(NamedTuple):
         near = np.exp(-(((logs - peak) ** 2 / (6 * variances)) ** 4))
         shares = np.zeros(used.shape)
         shares[used] = near
-        scatter = np.average(patches.scatters[used] * n / (n - 1), weights=near * n)
-        return cls(shares, np.average(means, weights=near * n), scatter, np.sum(near * n))
+        numbers = means, patches.scatters[used] * n / (n - 1), patches.roughness[used]
+        mean, scatter, roughness = np.average(numbers, axis=1, weights=near * n)
+        return cls(shares, mean, scatter, roughness, np.sum(near * n))
 
     @property
     def error(self) -> float:
         """The relative standard error of the scatter, under Rayleigh's law."""
-        return math.sqrt(2 / self.samples)
+        return math.sqrt(SCATTER_VARIANCE / self.samples)
 
     def are_air(self, sigma: float) -> bool:
         """Given what the usual estimate makes of sigma there."""
         excess, allowed = self.scatter / AIR_SCATTER - 1, SLACK + ERRORS * self.error
-        if abs(excess) <= allowed < TELLING:
+        if abs(excess) <= allowed < TELLING and self.roughness > LEAST_ROUGHNESS:
             return True
         above = ABOVE_USUAL * self.samples / (self.samples + CONVINCING)
         return excess >= -allowed and self.sigma_if_air <= (1 + above) * sigma
