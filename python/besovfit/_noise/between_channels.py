@@ -1,4 +1,4 @@
-"""What channels tell of each other's noise, in a blind estimate."""
+"""What a few channels tell of each other's noise, in a blind estimate."""
 
 import dataclasses
 import functools
@@ -8,7 +8,7 @@ import numpy as np
 
 from besovfit._core import Role
 from besovfit._data.arrays import Array, Shape, item_of
-from besovfit._noise import blind
+from besovfit._noise import blind, tables
 from besovfit._noise.channels import Stabiliser, differences_in, few_of, implied, rotation_of
 from besovfit._noise.excerpt import Excerpt, Index
 from besovfit._noise.fields import NUMBERS
@@ -42,7 +42,8 @@ def jointly(
     measured = []
     for index in np.ndindex(batch):
         stated, item = noise[index], usual[index]
-        rotation = rotation_of(few_of(item.blocks()), stated, levels[index], item_of(ranges, index))
+        blocks = few_of(item.blocks())
+        rotation = rotation_of(blocks, stated, levels[index], item_of(ranges, index))
         if rotation is None:
             continue
         stabiliser, matrix, _ = implied(rotation, stated, levels[index])
@@ -51,7 +52,7 @@ def jointly(
         rotations[index] = rotation
         # A channel without noise is its own component, and then the last may tell nothing.
         may_tell = channels <= MOST_COLOURS and levels[index].all()
-        camera = _likeness_to_a_camera(item) if may_tell else 1
+        camera = _likeness_to_a_camera(blocks) if may_tell else 1
         found = _of_components(rotated, threads, odds, camera)
         measured.append(((*index, slice(None)), found))
     joint = _stacked(measured, alone.shape)
@@ -59,10 +60,10 @@ def jointly(
     return dataclasses.replace(noise, components=Components(rotations, joint, noise.correlation))
 
 
-def _likeness_to_a_camera(channels: Excerpt) -> float:
+def _likeness_to_a_camera(blocks: Array) -> float:
     """From 0 to 1. A camera interpolates its colours, so that their finest detail is alike. Noise
     of each channel's own is not."""
-    finest = few_of(channels.blocks()) / 64  # so that the differences fit
+    finest = blocks / 64  # so that the differences fit
     for axis in range(2, finest.ndim):
         finest = np.diff(finest, axis=axis) if finest.shape[axis] > 1 else finest
     # By the signs alone, so that neither edges nor units count. Their mean product gives the
@@ -94,7 +95,7 @@ def _towards_the_last(noise: Noise, share: float) -> Noise:
     parts = (1 - share) * noise.sigma**2, share * noise.sigma[-1] ** 2
     total = parts[0] + parts[1]
     mixed = {"sigma": np.sqrt(total)}
-    for name in "correlation", "field":
+    for name in tables.NEUTRAL:
         if (table := getattr(noise, name)) is not None:
             weight = (parts[1] / np.where(total, total, 1)).reshape(-1, *[1] * (table.ndim - 1))
             mixed[name] = table + weight * (table[-1] - table)
@@ -112,19 +113,10 @@ def odds_of_colour(noise: Noise) -> Array:
 
 
 def _stacked(noises: list[tuple[Index, Noise]], shape: Shape) -> Noise:
-    """The noise of a batch's components, from those of some runs of them. The others have none."""
-    values = {name: np.zeros(shape) for name in ("sigma", "tails", "rounding")}
-    for name, elsewhere in ("correlation", 0), ("field", 1):
-        tables = [each for _, noise in noises if (each := getattr(noise, name)) is not None]
-        if tables:
-            values[name] = blind.plain_tables(
-                shape, np.max([each.shape[1:] for each in tables], 0), elsewhere
-            )
-    for index, noise in noises:
-        for name, array in values.items():
-            if (value := getattr(noise, name)) is not None:
-                array[(*index, *map(slice, value.shape[1:]))] = value
-    return unchecked(**values)
+    """Of components, whose noise has no law and no flat values."""
+    whole = tables.stacked(noises, shape)
+    names = "sigma", "tails", "rounding", *tables.NEUTRAL
+    return unchecked(**{name: getattr(whole, name) for name in names})
 
 
 def _bounded(sigma: Array, levels: Array) -> Array:
@@ -173,10 +165,8 @@ def _regression(differences: Array) -> tuple[Array, Array] | None:
 def _white_where(chosen: Array, sigma: Array, noise: Noise) -> Noise:
     plain = {name: np.where(chosen, 0, getattr(noise, name)) for name in NUMBERS}
     plain["sigma"] = np.where(chosen, sigma, noise.sigma)
-    if noise.field is not None:
-        plain["field"] = noise.field.copy()
-        plain["field"][chosen] = 1
-    if noise.correlation is not None:
-        plain["correlation"] = noise.correlation.copy()
-        plain["correlation"].reshape(*chosen.shape, -1)[chosen, 1:] = 0
+    for name in tables.NEUTRAL:
+        if (table := getattr(noise, name)) is not None:
+            plain[name] = table.copy()
+            plain[name][chosen] = tables.neutral(name, (), table.shape[chosen.ndim :])
     return unchecked(**vars(noise) | plain)

@@ -24,6 +24,11 @@ LEAST_COMPLETE = 0.7
 MOST_ROUNDING = 0.05
 # The samples of each channel that the rotation rests on.
 FEW_SAMPLES = 2**15
+# From this many channels on, they are a stack whose items may share their structure.
+FEWEST_SHARING = 10
+# A rotation costs as many products a sample as there are channels, and its matrix their square. For
+# a stack, it rests on about so many samples of all channels together.
+MOST_ROTATED, STACK_SAMPLES = 256, 2**20
 
 
 class Stabiliser(NamedTuple):
@@ -61,8 +66,10 @@ class Whitening(NamedTuple):
 
 
 def whitening(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Whitening | None:
-    """For the channels of one item. None if they do not vary together."""
+    """For the channels of one item. None if they do not vary together, or are too many."""
     known, levels = noise.components, magnitudes["noise"]
+    if len(levels) > MOST_ROTATED:
+        return None
     if known and np.isnan(known.rotation).any():
         return None
     # An edit may have taken all of a channel's noise away, or given it some.
@@ -74,7 +81,15 @@ def whitening(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Whitening | 
 
 
 def few_of(blocks: Array) -> Array:
-    return blocks[:, :: max(1, blocks[0].size // FEW_SAMPLES)]
+    if len(blocks) < FEWEST_SHARING:
+        return blocks[:, :: max(1, blocks[0].size // FEW_SAMPLES)]
+    most = min(FEW_SAMPLES, STACK_SAMPLES // len(blocks))
+    blocks = blocks[:, :: max(1, blocks[0].size // most)]
+    while blocks[0].size > 2 * most:  # an axis that is taken whole is one block: its middle stays
+        axis = 1 + int(np.argmax(blocks.shape[1:]))
+        quarter = max(blocks.shape[axis] // 4, 1)
+        blocks = blocks[(slice(None),) * axis + (slice(quarter, 3 * quarter),)]
+    return blocks
 
 
 def differences_in(blocks: Array) -> Array:

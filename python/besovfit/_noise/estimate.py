@@ -2,16 +2,25 @@
 
 import numpy as np
 
-from besovfit._noise import between_channels, blind
+from besovfit._data.arrays import Array
+from besovfit._noise import between_channels, blind, many_channels
 from besovfit._noise.blind import Estimated
-from besovfit._noise.excerpt import Excerpt
+from besovfit._noise.channels import FEWEST_SHARING
+from besovfit._noise.excerpt import SCATTERED_SAMPLES, Excerpt, Index
 from besovfit._noise.magnitudes import with_noise
-from besovfit._noise.model import Noise, with_profile
+from besovfit._noise.model import Noise, for_items, unchecked, with_profile
+from besovfit._noise.stack import AT_ONCE
+
+
+def _is_stack(excerpt: Excerpt) -> bool:
+    return excerpt.has_channels and excerpt.items[-1] >= FEWEST_SHARING
 
 
 def estimate(excerpt: Excerpt, threads: int, correlated: bool | None = None) -> Estimated:
     """That of each item by itself, and then how any channels vary together."""
     odds = 0.0 if correlated is None else blind.CORRELATED if correlated else blind.WHITE
+    if _is_stack(excerpt):
+        return many_channels.estimate(excerpt, threads, odds)
     noise, magnitudes = blind.of_each_item(excerpt, threads, odds)
     if excerpt.has_channels:
         evidence = between_channels.odds_of_colour(noise)
@@ -30,5 +39,17 @@ def known(stated: Noise | None, excerpt: Excerpt, threads: int) -> Estimated:
     else:
         noise, magnitudes = with_profile(stated, None), [part.magnitudes(threads) for part in parts]
     for of_part, part in zip(magnitudes, parts, strict=True):
-        with_noise(of_part, noise, part)
+        if _is_stack(excerpt):
+            _in_runs(of_part, noise, part)
+        else:
+            with_noise(of_part, noise, part)
     return Estimated(noise, magnitudes)
+
+
+def _in_runs(magnitudes: Array, noise: Noise, excerpt: Excerpt) -> None:
+    """As `with_noise`, whose scattered samples of all the channels might outweigh a stack."""
+    step, batch = AT_ONCE // SCATTERED_SAMPLES, [slice(None)] * (magnitudes.ndim - 1)
+    law = unchecked(**vars(noise) | dict.fromkeys(("correlation", "field", "components")))
+    for first in range(0, magnitudes.shape[-1], step):
+        run: Index = (*batch, slice(first, first + step))
+        with_noise(magnitudes[run], for_items(law, run), excerpt[run])
