@@ -126,8 +126,9 @@ def _excess(levels: Levels) -> Array:
     return np.asarray((DETAILS * pooled.ratio(levels.overall, levels.fine) - FINE) / COARSE)
 
 
-def _settled(levels: Levels, shares: Array, factors: Array) -> Array:
-    """Each channel's factor on the variance. What channels agree on within chance is pooled."""
+def _settled(levels: Levels, doubts: Array, factors: Array) -> Array:
+    """Each channel's factor on the variance. What channels agree on within chance is pooled. The
+    `doubts` are factors on the levels' errors."""
     result, live = np.zeros(len(factors)), (levels.fine > 0) & (levels.quiet > 0)
     overall, fine, error, quiet, _ = (each[live] for each in levels)
     # The scatter of a few leaves is itself uncertain, so none is believed to be below the usual.
@@ -135,11 +136,10 @@ def _settled(levels: Levels, shares: Array, factors: Array) -> Array:
     # The fine details have the least signal, and all together the least error.
     to_fine = pooled.towards_each_other(np.log(fine / overall), error * COARSE / FINE)
     to_quiet = pooled.towards_each_other(np.log(quiet / fine), error)
-    doubt = np.interp((DETAILS * np.exp(-to_fine) - FINE) / COARSE, TEXTURED, [0, 1])
-    # The more of a residual came from other channels, the less sure is what remains.
+    textured = np.interp((DETAILS * np.exp(-to_fine) - FINE) / COARSE, TEXTURED, [0, 1])
     units = 2 * np.log(factors[live])
-    logs = np.log(overall) + to_fine + doubt * np.minimum(to_quiet, 0) - units
-    result[live] = np.exp(pooled.towards_each_other(logs, error / shares[live] ** 2) + units)
+    logs = np.log(overall) + to_fine + textured * np.minimum(to_quiet, 0) - units
+    result[live] = np.exp(pooled.towards_each_other(logs, error * doubts[live]) + units)
     return result
 
 
@@ -210,20 +210,25 @@ def _together(stack: Stack, grid: Leaves, odds: float) -> tuple[Noise, Array]:
     energies, shares = residuals.energies_of(stack, grid, grouping)
     variation = _variation(stack, grid, energies, shares)
     levels, lags = _levels(stack, grid, energies, variation, 1), None
-    variances = _settled(levels, shares, stack.factors)
+    # The more of a residual came from other channels, the less sure is what remains. The fit also
+    # uses up terms, and the more so as the shares rest on it too.
+    seen = energies.seen.sum(axis=1)
+    used = np.minimum(grouping.size / (DETAILS * np.maximum(seen, 1)), 1 / 2)
+    doubts = (shares * (1 - used)) ** -2
+    variances = _settled(levels, doubts, stack.factors)
     colour = pooled.middle(_excess(levels)[levels.fine > 0]) or 1
     # Leaves show no correlation along an axis that they do not span.
     is_unseen = any(n > 1 and side == 1 for n, side in zip(grid.shape, grid.sides, strict=True))
     is_coloured = is_unseen or odds == blind.CORRELATED or not 1 / COLOURED < colour < COLOURED
     if is_coloured and odds > blind.WHITE:
         of_colour = _levels(stack, grid, energies, variation, colour)
-        in_fine = _settled(of_colour, shares, stack.factors)
+        in_fine = _settled(of_colour, doubts, stack.factors)
         items, is_shared = _in_a_window(stack, grid, grouping, variation, in_fine)
         if (found := _correlated(items, is_shared, grid, colour, odds)) is not None:
             levels, variances, lags = of_colour, in_fine * found.sigma**2, found.correlation
     noise = _as_noise(stack, energies, variation, variances, lags)
     typical = noise.sigma if noise.typical_signal is None else noise.std(noise.typical_signal)
-    seen, do_share = energies.seen.sum(axis=1), rank > LEAST_RANK
+    do_share = rank > LEAST_RANK
     is_scene = _scenes(levels, seen, do_share) & (typical * stack.factors > NEGLIGIBLE)
     most = typical * np.sqrt(np.maximum(pooled.ratio(levels.fine, variances), 1))
     bounds = np.where(is_scene, most if do_share else math.inf, math.nan)

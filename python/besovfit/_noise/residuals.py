@@ -70,7 +70,7 @@ def _measure(
 
 
 def _evened(grouping: Grouping, found: _Measured) -> Grouping:
-    """From the energy of each term."""
+    """From what a first regression left of each term in each leaf."""
     energies = found.energies * found.seen[:, None]
     energies = ratio(energies, energies.mean(axis=(1, 2), keepdims=True))
     terms = energies.sum(axis=(0, 2), dtype=float)
