@@ -1,6 +1,10 @@
 """Data and measures that several test files use."""
 
+import importlib
+from pathlib import Path
+
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 T = np.linspace(0, 1, 1000)
@@ -62,3 +66,10 @@ def layouts(y):
         "unaligned": unaligned,
         "list": y.tolist(),
     }
+
+
+def benchmark(name):
+    """A script of bench/, as a module."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Path(__file__).parents[1] / "bench")
+        return importlib.import_module(name)

@@ -50,7 +50,9 @@ Box covered_by(const Plan& plan, int fine, Box box) {
 // For a result on a box of `fine`: the most that is read of it, and of the next stored level.
 std::pair<Box, Box> reach_of(const Plan& plan, int fine, const Box& box) {
   const auto [samples, coarse] = plan.weighted().reach(fine, plan.ladder().next_stored(fine), box);
-  return {plan.read_for_spikes(fine, samples), coarse};
+  if (fine > 0) return {samples, coarse};
+  const auto [round_spots, above_spots] = plan.read_for_spots(box);
+  return {plan.read_for_spikes(fine, samples).hull(round_spots), coarse.hull(above_spots)};
 }
 
 }  // namespace

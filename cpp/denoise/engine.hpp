@@ -38,8 +38,8 @@ bool has_kernels_for(const Extents& leaf);
 void denoise(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished);
 
 // One sweep on one block of an array that is too large for memory. Its windows hold what
-// `Plan::reach` and `Plan::read_for_spikes` name, and since global indices decide everything,
-// blocks leave no seams.
+// `Plan::reach`, `read_for_spikes` and `read_for_spots` name, and since global indices decide
+// everything, blocks leave no seams.
 struct BlockStep {
   enum class Kind { coarsen, finish, solve };  // as in Sweeper
   Kind kind;

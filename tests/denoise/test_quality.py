@@ -1,12 +1,11 @@
 """The library scores what docs/performance.md says, by the method of bench/quality.py."""
 
-import importlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import ndimage
-from support import rms
+from support import benchmark, rms
 
 import besovfit as bf
 from besovfit._denoise.rules import EFFORTS
@@ -15,9 +14,7 @@ PROJECT = Path(__file__).parents[2]
 # In dB, either way: a gain beyond this also means that the page must be measured again.
 TOLERANCE = 0.2
 
-with pytest.MonkeyPatch.context() as patch:
-    patch.syspath_prepend(PROJECT / "bench")
-    quality = importlib.import_module("quality")
+quality = benchmark("quality")
 
 efforts = pytest.mark.parametrize("effort", EFFORTS)
 

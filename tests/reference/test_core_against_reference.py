@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import scene, shapes
+from support import benchmark, scene, shapes
 
 import besovfit as bf
 from besovfit import reference
 from besovfit._denoise.rules import EFFORTS, constants
+from besovfit.reference import _pyramid
 
 # In units of the noise. The core shrinks in single precision whatever the data's type, and these
 # scenes reach 30 times their noise, so one rounding is 2e-6. A threshold's slope and a leaf's
@@ -39,10 +40,11 @@ class Case:
     spikes: float = 0  # the share of samples that begin a spike or a short track
     outliers: str = "keep"
     strength: float = 1
+    contrast: float = 1  # of the scene
 
     def data(self):
         """The samples, with any channels last, and what is told of their noise."""
-        rng, clean = np.random.default_rng(1), 12 + scene(self.shape, sigma=0)
+        rng, clean = np.random.default_rng(1), 12 + self.contrast * scene(self.shape, sigma=0)
         if self.channels:
             clean = clean[..., None] * np.linspace(1.3, 0.7, self.channels)
         white = rng.standard_normal(clean.shape)
@@ -168,6 +170,25 @@ def test_spikes(shape, missing, noise, outliers):
     case = Case(shape, noise, missing, effort="fast", spikes=0.02, outliers=outliers)
     case.check()
     dataclasses.replace(case, nu=(1, *[0] * (len(shape) - 1))).check()
+
+
+@noises
+@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize(
+    ("shape", "pitch"),
+    [((9000,), 150), ((150, 230), 50), ((23, 40, 45), 20), ((9, 16, 17, 18), 16)],
+)
+def test_faint_spots(shape, pitch, missing, noise, monkeypatch):
+    """Narrow bright ones, wide dark ones, and with three axes or more flashes that linger."""
+    case, rng = Case(shape, noise, missing, effort="fast", contrast=0), np.random.default_rng(3)
+    (y, told), spots = case.data(), benchmark("faint").spots
+    ratio = 30 - 24 * np.indices(shape)[0] / shape[0]
+    narrow = ratio * spots(shape, pitch, 0 if len(shape) > 2 else None, 1.2, rng)
+    wide = ratio * np.roll(spots(shape, 2 * pitch, None, 3, rng), pitch // 2, -1)
+    y += narrow + 0.3 * np.roll(narrow, 1, 0) - wide
+    expected = case.check(y, told)
+    monkeypatch.setattr(_pyramid, "with_spots", lambda estimate, *_: estimate)
+    assert np.abs(expected - reference.denoise(y, told, effort="fast", fill=True)).max() > 0.1
 
 
 @pytest.mark.parametrize("noise", [noise for noise in NOISES if noise != "speckle"])

@@ -29,7 +29,7 @@ struct Constants {
   double READ(small_level), READ(top_roughness), READ(top_slope), READ(least_leaf_variance),
       READ(least_term_variance), READ(quiet_tail), READ(least_quiet_ratio), READ(universal_slope),
       READ(universal_offset), READ(large_log_size), READ(large_log_size_boost);
-  double READ(waiting_ratio), READ(least_reduction), READ(coarse_border_growth),
+  double READ(waiting_ratio), READ(least_reduction), READ(stored_ratio), READ(coarse_border_growth),
       READ(top_term_price), READ(top_term_ramp);
   double READ(pilot_square_scale), READ(pilot_energy_scale), READ(sure_pilot_square),
       READ(least_pilot_energy), READ(largest_log_odds), READ(largest_log_weight),
@@ -42,6 +42,15 @@ struct Constants {
       READ(cluster_member_threshold), READ(cluster_member_share), READ(largest_cluster),
       READ(tone_reach), READ(tone_factor), READ(derivative_tone_factor),
       READ(derivative_roughness_allowance);
+  double READ(most_spot_axes), READ(spot_scales), READ(spot_radius), READ(least_spot_score),
+      READ(most_spot_score), READ(spot_score_kurtosis), READ(least_spot_colour),
+      READ(least_spot_counts), READ(suspect_allowance), READ(suspect_ramp), READ(spot_ramp),
+      READ(flash_share), READ(quiet_ring_steps), READ(quiet_ring), READ(spot_tails),
+      READ(spot_steps), READ(spot_pace), READ(least_spot_width), READ(sure_spot_width),
+      READ(most_spot_width), READ(spot_threshold), READ(spot_universal_offset), READ(bright_spot),
+      READ(spot_misfit), READ(spot_noise_doubt), READ(least_onset), READ(sure_onset),
+      READ(noise_extreme_lag), READ(most_noise_extreme), READ(bounded_skewness), READ(spot_core),
+      READ(spot_edge);
   double READ(most_precision), READ(least_precision), READ(tolerated_variance),
       READ(imputed_variance), READ(farthest_move), READ(noisy_square), READ(ringing_miss),
       READ(ringing_excess);

@@ -202,17 +202,24 @@ Box Rung::covered_by(const Box& cells) const {
   return box;
 }
 
+Box Ladder::predicting(Box box, int level) const {
+  for (int finer = 0; finer < level; ++finer) box = reach(rungs_[finer].prediction, box);
+  return box;
+}
+
 int Ladder::next_stored(int level) const {
-  constexpr Index least_ratio = 16;  // of their sizes, which bounds the memory that is held
   int coarse = level + 1;
-  while (coarse < copy_level() && shape(coarse).product() * least_ratio > shape(level).product())
+  while (coarse < copy_level() &&
+         double(shape(coarse).product()) * stored_ratio_ > double(shape(level).product()))
     ++coarse;
   return coarse;
 }
 
 Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Constants& constants,
                const Extents& derivative)
-    : geometry_(geometry), differentiates_(derivative.rank() > 0) {
+    : geometry_(geometry),
+      differentiates_(derivative.rank() > 0),
+      stored_ratio_(constants.stored_ratio) {
   const int d = axes();
   std::array<double, max_axes> imbalance{};  // leftovers at the start, less those at the end
   Extents size = shape, widths(d, 1);

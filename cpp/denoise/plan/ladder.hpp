@@ -54,12 +54,15 @@ class Ladder {
   int copy_level() const { return int(rungs_.size()); }
   // The next level that is small enough to be held whole; those between exist tile by tile.
   int next_stored(int level) const;
+  // The part of a level from which those below it predict a box of level 0.
+  Box predicting(Box box, int level) const;
   const Rung& operator[](int level) const { return rungs_[level]; }
   const Extents& shape(int level) const { return rungs_[std::min(level, copy_level() - 1)].shape; }
 
  private:
   Geometry geometry_;
   bool differentiates_;
+  double stored_ratio_;
   std::vector<Rung> rungs_;
 };
 

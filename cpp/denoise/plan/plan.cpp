@@ -82,6 +82,7 @@ Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stage
     : ladder_(ladder),
       constants_(constants),
       spike_rule_(ladder.shape(0), constants, removes_outliers, ladder.differentiates()),
+      spot_rule_(ladder.shape(0), ladder.geometry().leaf, constants, ladder.differentiates()),
       overhangs_(ladder.copy_level()) {
   for (int level = 0; level < ladder.copy_level(); ++level) {
     const bool is_small = level > 0 && ladder.shape(level).product() < Index(constants.small_level);
@@ -174,6 +175,12 @@ Box Plan::with_spike_margin(int level, Box box) const {
     box.set(a, {std::max<Index>(box.begin[a] - margin, 0),
                 std::min(box.end(a) + margin, ladder_.shape(level)[a])});
   return box;
+}
+
+std::pair<Box, Box> Plan::read_for_spots(const Box& box) const {
+  const Box centres = spot_rule_.centres(box), screened = spot_rule_.screened(centres);
+  return {screened.hull(read_for_spikes(0, spot_rule_.windows(centres))),
+          ladder_.predicting(screened, ladder_.next_stored(0))};
 }
 
 std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {

@@ -7,6 +7,7 @@
 #include "base/view.hpp"
 #include "denoise/plan/ladder.hpp"
 #include "denoise/plan/spike_rule.hpp"
+#include "denoise/plan/spot_rule.hpp"
 #include "denoise/plan/stage.hpp"
 
 namespace besovfit {
@@ -25,6 +26,7 @@ class Plan {
   const Ladder& ladder() const { return ladder_; }
   const Constants& constants() const { return constants_; }
   const SpikeRule& spike_rule() const { return spike_rule_; }
+  const SpotRule& spot_rule() const { return spot_rule_; }
   int axes() const { return ladder_.axes(); }
   const Extents& leaf() const { return ladder_.geometry().leaf; }
   const Stages& stages(int level) const { return stages_[level]; }
@@ -49,6 +51,8 @@ class Plan {
     const Box once = with_spike_margin(level, box);
     return spike_rule_.searches_twice() ? with_spike_margin(level, once) : once;
   }
+  // For the spots that touch a box: what is read of level 0, and of the next stored level.
+  std::pair<Box, Box> read_for_spots(const Box& box) const;
 
   // `correlation` is the noise's at each lag from 0, or has no data for white noise.
   std::vector<LevelNoise> level_noises(const View& correlation) const;
@@ -60,6 +64,7 @@ class Plan {
   Ladder ladder_;
   Constants constants_;
   SpikeRule spike_rule_;
+  SpotRule spot_rule_;
   std::vector<Stages> stages_;  // by level
   mutable std::once_flag weighted_made_;
   mutable std::unique_ptr<Plan> weighted_;

@@ -17,6 +17,10 @@ struct SignalLaw {
     const V deviation = larger(speckle * signal, V{});
     return linear(signal) + deviation * deviation;
   }
+  // Of the variance, where that is above its least.
+  BESOVFIT_INLINE V slope(V signal) const {
+    return gain + 2 * speckle * larger(speckle * signal, V{});
+  }
 };
 
 inline constexpr int law_numbers = 4;

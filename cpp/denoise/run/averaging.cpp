@@ -199,7 +199,7 @@ void Averaging::finish(int s, Index z) {
   }
 }
 
-const float* Averaging::advance(Index z, const FactsAt& facts_at) {
+float* Averaging::advance(Index z, const FactsAt& facts_at) {
   const Index lag = leaf_[0] - 1;
   for (int s = 0; s < int(stages_.size()); ++s, z -= lag) {
     std::fill_n(stages_[s].result[z], phases_.plane_size(), 0.f);

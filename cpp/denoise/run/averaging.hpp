@@ -30,7 +30,7 @@ class Averaging {
 
   // Takes in plane z. Once z is twice the halo, returns for plane z - halo what is to be taken
   // off the data, which for a weighted job are blended with the prediction by their trust.
-  const float* advance(Index z, const FactsAt& facts_at);
+  float* advance(Index z, const FactsAt& facts_at);
 
  private:
   struct Ring {

@@ -56,6 +56,7 @@ class OwnedJob {
             item_window(batch.noise.profile, items),
             batch.finishing} {
     add_laws(batch, items);
+    if (!coloured_.empty()) job.correlation = batch.noise.correlation.slice(0, items.low);
     for (const NoiseLaw& law : job.laws) job.limits.push_back(law.range.limits(law.unit));
     if (!weighted || job.laws[0].unit > 0) return;
     // Gaps are filled in units of the noise, so lend it a negligible level.

@@ -4,10 +4,12 @@
 #include <atomic>
 #include <limits>
 
+#include "base/contraction.hpp"
 #include "denoise/engine.hpp"
 #include "denoise/rules/law.hpp"
 #include "denoise/run/filter.hpp"
 #include "denoise/run/layers.hpp"
+#include "denoise/run/spot_list.hpp"
 
 namespace besovfit {
 
@@ -61,9 +63,11 @@ struct Job {
   Patch<float> knots{};  // of the field, as `load_knots` gives them; no data if there is none
   std::vector<SampleLimits> limits{};  // for each law
   bool noiseless = false;              // observed samples come back exactly
+  View correlation{};                  // at each lag from 0; no data if the noise is white
   // False only while the way up has seen no unusual sample, which spares the way down the look.
   mutable std::atomic<bool> has_unusual = false;
   mutable std::atomic<bool> has_spikes = false;  // likewise
+  mutable SpotList spots{};                      // found before level 0 is finished
 
   bool has_field() const { return knots.data; }
   bool has_speckle() const { return std::ranges::any_of(laws, &NoiseLaw::has_speckle); }
@@ -83,6 +87,9 @@ struct Job {
     return level == 0 && !plan.ladder().differentiates() &&
            (has_unusual || has_speckle() || std::any_of(laws.begin(), laws.end(), has_flat));
   }
+  bool seeks_spots(int level) const {
+    return level == 0 && plan.spot_rule().is_sought() && !noiseless;
+  }
   // What is taken off a prediction before it is rounded to single precision.
   double datum(Index item) const {
     return laws[item].follows_signal() ? laws[item].anchor : datums[item];
@@ -98,6 +105,21 @@ struct Job {
   double unit(int level, Index item) const {
     const int rung = std::min(level, plan.ladder().copy_level() - 1);
     return laws[item].unit / std::sqrt(double(plan.ladder()[rung].widths.product()));
+  }
+  // Of term(correlation) times along(axis, lag) for each axis, with the lags either way.
+  template <class Term, class Along>
+  double sum_over_lags(Term term, Along along) const {
+    if (!correlation.data) return term(1.0);
+    std::vector<double> values, factors;
+    for_each_index(correlation.shape, [&](const Extents& lag) {
+      values.push_back(term(correlation.at<double>(lag)));
+    });
+    for (int a = correlation.rank() - 1; a >= 0; --a) {
+      factors.assign(1, along(a, 0));
+      for (Index lag = 1; lag < correlation.shape[a]; ++lag) factors.push_back(2 * along(a, lag));
+      values = last_axis_to_front(values, factors, 1);
+    }
+    return values[0];
   }
   // The numbers of an item's SignalLaw, for a signal in that unit.
   std::array<double, law_numbers> law_numbers_on(int level, Index item) const {

@@ -68,6 +68,23 @@ void Refiner<T>::blend(const T* data, const Patch<T>& predicted) const {
   });
 }
 
+// Changes what is removed from plane z, whose `data` begin at the box's corner.
+template <class T>
+void Refiner<T>::lay_spots(const Job& job, const Box& box, Index z, const T* data,
+                           const Extents& stride, float* removed) const {
+  for (const Spot* spot : spots_) {
+    spot->in_plane(box, z, [&](const Extents& position, const Spot::Sample& sample) {
+      Index in = 0, out = 0;
+      for (int a = 1; a < box.rank(); ++a) {
+        in += (position[a] - box.begin[a]) * stride[a];
+        out += averaging_.phases().offset(a, position[a] - averaging_.origin()[a]);
+      }
+      const double noise = (data[in] - sample.value) / job.unit(0, job.item_at(position));
+      removed[out] += sample.share * (float(noise) - removed[out]);
+    });
+  }
+}
+
 template <class T>
 void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index length) const {
   using Wide = WideLanes<T>;
@@ -111,6 +128,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
 
   keeps_ = job.keeps_samples(level) && !job.weighted;
   if (keeps_) kept_.assign(job);
+  spots_ = level == 0 ? job.spots.over(box) : std::vector<const Spot*>();
 
   borrows_ = borrowed_.borrow(samples, read);
   if (!borrows_) slabs_.resize(ceil_div(halo, slab_depth) + 2);
@@ -127,7 +145,8 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   apply(prediction[last], last, parent, reach(prediction, read).with(last, read[last]), widened_,
         1);
   Box sheet = read;
-  Index corner = 0;  // of the box, in a plane of what its result is reckoned from
+  Extents base_stride;  // of what the result is reckoned from
+  Index corner = 0;     // of the box, in a plane of that
   for (Index z = 0; z < box.size[0] + 2 * halo; ++z) {
     const Index plane = box.begin[0] - halo + z, source = mirrored(plane, shape[0]);
     sheet.set(0, {source, source + 1});
@@ -141,19 +160,21 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
     if (z == 0) {
       // Copied slabs are laid out as the prediction is.
       const Extents& stride = borrows_ ? borrowed_.stride : predicted.stride;
-      const Extents& base = job.weighted ? predicted.stride : stride;
+      base_stride = job.weighted ? predicted.stride : stride;
       averaging_.phases().read_from(read, stride, predicted.stride, shape);
-      averaging_.phases().write_to(box, base, out_.stride);
-      for (int a = 1; a < box.rank(); ++a) corner += (box.begin[a] - read.begin[a]) * base[a];
+      averaging_.phases().write_to(box, base_stride, out_.stride);
+      for (int a = 1; a < box.rank(); ++a)
+        corner += (box.begin[a] - read.begin[a]) * base_stride[a];
     }
     take_plane(z, data, predicted.layer(), read.size.back(), job.weighted);
     if (job.weighted && plane >= box.begin[0] && plane < box.end(0)) blend(data, predicted);
 
-    const float* const removed = averaging_.advance(z, facts_at);
+    float* const removed = averaging_.advance(z, facts_at);
     if (!removed) continue;
     const Index done = plane - halo;
     const T* const base = job.weighted ? predictions_[(z - halo) % kept].layer()
                                        : read_plane(samples, read, box[0], done, done, slab_depth);
+    lay_spots(job, box, done, base + corner, base_stride, removed);
     give_plane(removed, base + corner, out_.layer() + (done - out_.box.begin[0]) * out_.stride[0],
                box.size.back());
     if (direct || done + 1 < out_.box.end(0)) continue;

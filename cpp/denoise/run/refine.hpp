@@ -31,6 +31,8 @@ class Refiner {
                       Index source, Index slab_depth);
   void take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted);
   void blend(const T* data, const Patch<T>& predicted) const;
+  void lay_spots(const Job& job, const Box& box, Index z, const T* data, const Extents& stride,
+                 float* removed) const;
   void give_plane(const float* removed, const T* data, T* out, Index length) const;
 
   Averaging averaging_;
@@ -38,6 +40,7 @@ class Refiner {
   PerItem<T> scale_, unit_, datum_;
   KeptSamples<T> kept_;
   Patch<T> borrowed_, widened_, spare_, out_;
+  std::vector<const Spot*> spots_;
   bool borrows_ = false, keeps_ = false;
   // Rings that last until a plane is finished. The last slab is for planes outside the box.
   std::vector<Patch<T>> slabs_, predictions_;

@@ -12,6 +12,9 @@ constexpr Index one_tile = 1 << 15;
 // it is much of their cost.
 constexpr Index remembered_job = 1 << 21;
 
+// Planes that are copied together from an array that lies across them: a cache line of floats.
+constexpr Index crosswise_slab = 16;
+
 // Cuts the axes from `first` on, the longest for its cost first, until they hold at most `limit`.
 Extents cut(const Extents& size, const Extents& halos, int first, Index limit) {
   Extents parts(size.rank(), 1), tile = size;
@@ -31,21 +34,20 @@ Extents cut(const Extents& size, const Extents& halos, int first, Index limit) {
   }
 }
 
-Tiling finishing_tiles(const Job& job, int level, const Box& box, int threads) {
+// For work that goes plane by plane, and reads `halos` beyond each tile.
+Tiling streaming_tiles(const Job& job, const Box& box, Extents halos, bool held_whole,
+                       int threads) {
   // Samples in a plane, for 1, 2 and more axes. Long rows save more, in halos and waiting for
   // memory, than they lose by leaving the second-level cache; so rows are also cut last.
   constexpr Index plane_limits[] = {16384, 4400, 60000};
   const int smoothed = int(
       std::count_if(job.plan.leaf().begin(), job.plan.leaf().end(), [](Index n) { return n > 1; }));
-  Extents halos(box.rank());
-  for (int a = 0; a < box.rank(); ++a) halos[a] = job.plan.halo(level, a);
   // A cut across the rows also wastes about two vectors of each, and items in lanes are never cut.
   halos.back() = std::max<Index>(halos.back() + 30, job.in_lanes() ? box.size.back() : 0);
   Extents tile =
       cut(box.size, halos, 1, plane_limits[std::min(smoothed, 3) - 1] * (job.in_lanes() ? 2 : 1));
 
   // Along the first axis: long, but short enough for what is held whole, and even for the threads.
-  const bool held_whole = job.weighted || job.plan.ladder().differentiates();
   const Index volume = held_whole ? 1 << 18 : smoothed == 2 ? 1 << 20 : 1 << 21;
   const Index longest =
       std::max(volume / tile.product(1, tile.rank()), (held_whole ? 8 : 16) * halos[0] + 1);
@@ -56,6 +58,13 @@ Tiling finishing_tiles(const Job& job, int level, const Box& box, int threads) {
          box.size[0] / (parts + 1) > 3 * halos[0])
     ++parts;
   return {box, tile.with(0, ceil_div(box.size[0], parts))};
+}
+
+Tiling finishing_tiles(const Job& job, int level, const Box& box, int threads) {
+  Extents halos(box.rank());
+  for (int a = 0; a < box.rank(); ++a) halos[a] = job.plan.halo(level, a);
+  return streaming_tiles(job, box, halos, job.weighted || job.plan.ladder().differentiates(),
+                         threads);
 }
 
 // Whether neighbouring planes are closer in memory than neighbours within one.
@@ -128,7 +137,26 @@ void Sweeper<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box, con
 }
 
 template <class T>
+void Sweeper<T>::find_spots(const Job& job, const Sweep& sweep, const Box& box) {
+  const SpotRule& rule = job.plan.spot_rule();
+  // The search is cheap, so an idle thread costs more than a margin does, which counts by half.
+  Extents halos(box.rank());
+  for (const int a : rule.axes) halos[a] = rule.margin / 2;
+  const Tiling tiles = streaming_tiles(job, rule.centres(box), halos, false, workers_.threads());
+  const Index slab_depth = lies_across_planes(sweep.samples.view) ? crosswise_slab : 1;
+  std::vector<std::vector<Spot>> found(tiles.count());
+  workers_.for_each(tiles.count(), [&](Index index, int thread) {
+    found[index] = memory_.tile_workers[thread].spot_finder().find(
+        job, sweep.samples, sweep.coarse_result, tiles[index], slab_depth);
+  });
+  std::vector<Spot> all;
+  for (std::vector<Spot>& spots : found) std::ranges::move(spots, std::back_inserter(all));
+  job.spots = {rule, std::move(all)};
+}
+
+template <class T>
 void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, const Window& target) {
+  if (!sweep.warm && job.seeks_spots(sweep.fine)) find_spots(job, sweep, box);
   const Tiling tiles = sweep.warm ? Tiling(box, box.size)
                                   : finishing_tiles(job, sweep.fine, box, workers_.threads());
   const bool across = lies_across_planes(sweep.samples.view) || lies_across_planes(target.view);
@@ -160,7 +188,7 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
         write(shells[index][s].window(), shells[index][s].box);
     };
     [[maybe_unused]] const FlushSubnormals flush;
-    memory_.tile_workers[thread].finish(job, sweep, tile, across ? 16 : 1,
+    memory_.tile_workers[thread].finish(job, sweep, tile, across ? crosswise_slab : 1,
                                         {take, clips || in_place ? Window{} : target});
     if (sweep.fine == 0) finished_ += tile.size.product();
   });

@@ -34,6 +34,7 @@ class Sweeper {
   // The levels that `solve` has gone through and may look at again, from fine to coarse.
   using Levels = std::vector<std::pair<int, Window>>;
   bool solve(Job& job, int level, const Window& samples, const Window& target, Levels& finer);
+  void find_spots(const Job& job, const Sweep& sweep, const Box& box);
   Plane plane_of(const Job& job, const Sweep& sweep, Levels levels) const;
 
   Workers& workers_;

@@ -35,23 +35,24 @@ const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const
 template <class T>
 void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
                            const Sink<T>& sink) {
-  if (sweep.fine > 0 || !job.has_spikes) return descend(job, sweep, box, slab_depth, sink);
+  if (sweep.fine > 0 || !job.has_spikes)
+    return descend(job, sweep, sweep.samples, box, slab_depth, sink);
   Sweep cleaned = sweep;
   cleaned.samples =
       sweep.warm ? finest_
                  : spikes_.take_out(job, sweep.samples, job.plan.reach(0, sweep.coarse, box).first);
   if (!spikes_.any() || !job.plan.spike_rule().puts_back)
-    return descend(job, cleaned, box, slab_depth, sink);
+    return descend(job, cleaned, sweep.samples, box, slab_depth, sink);
   const auto take = [&](const Patch<T>& part, const Box& done) {
     spikes_.put_back(part, done);
     sink.take(part, done);
   };
-  descend(job, cleaned, box, slab_depth, {take});
+  descend(job, cleaned, sweep.samples, box, slab_depth, {take});
 }
 
 template <class T>
-void TileWorker<T>::descend(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
-                            const Sink<T>& sink) {
+void TileWorker<T>::descend(const Job& job, const Sweep& sweep, const Window& given, const Box& box,
+                            Index slab_depth, const Sink<T>& sink) {
   const Plan& plan = job.plan;
   held_.resize(plan.ladder().copy_level() + 1);
   const int count = sweep.coarse - sweep.fine;
@@ -77,6 +78,10 @@ void TileWorker<T>::descend(const Job& job, const Sweep& sweep, const Box& box, 
   for (int level = sweep.coarse - 1; level >= sweep.fine; --level) {
     const bool last = level == sweep.fine;
     const Box& region = wanted[level - sweep.fine];
+    if (sweep.warm && job.seeks_spots(level)) {
+      const Window coarse = held_[plan.ladder().next_stored(0)].result.window();
+      job.spots = {plan.spot_rule(), spot_finder_.find(job, given, coarse, box, slab_depth)};
+    }
     if (!last) held_[level].result.reshape(region, result_layers(job, level));
     finish_level(job, level, region, samples(level), samples(level + 1), held_[level + 1].result,
                  last ? slab_depth : 1, last ? sink : into(held_[level].result));

@@ -3,7 +3,7 @@
 
 #include "denoise/run/coarsen.hpp"
 #include "denoise/run/refine.hpp"
-#include "denoise/run/spikes.hpp"
+#include "denoise/run/spots.hpp"
 
 namespace besovfit {
 
@@ -26,10 +26,13 @@ class TileWorker {
   // Hands the result on `box` of level sweep.fine to the sink, in one or more parts.
   void finish(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
               const Sink<T>& sink);
+  // Unless the sweep is warm, the job must have its spots before level 0 is finished.
+  SpotFinder<T>& spot_finder() { return spot_finder_; }
 
  private:
-  void descend(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
-               const Sink<T>& sink);
+  // `given` is level 0 with its spikes.
+  void descend(const Job& job, const Sweep& sweep, const Window& given, const Box& box,
+               Index slab_depth, const Sink<T>& sink);
   void finish_level(const Job& job, int level, const Box& box, const Window& samples,
                     const Window& coarse_samples, const Patch<T>& parent, Index slab_depth,
                     const Sink<T>& sink);
@@ -38,6 +41,7 @@ class TileWorker {
   std::vector<HeldLevel<T>> held_;  // by level
   Spikes<T> spikes_;
   Window finest_;  // without its spikes
+  SpotFinder<T> spot_finder_;
   Coarsener<T> coarsener_;
   Weights<T> weights_;
   Refiner<T> refiner_;

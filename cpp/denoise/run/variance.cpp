@@ -32,6 +32,11 @@ double tails_factor(const Job& job, int level, double tails) {
 
 }  // namespace
 
+double squared_step(const Job& job, Index item, double unit) {
+  constexpr double largest = 1e12;  // as in `bounded`
+  return unit > 0 ? std::pow(std::min(job.laws[item].rounding / unit, largest), 2) : 0;
+}
+
 void field_at_samples(const Job& job, const Box& box, Patch<float>& variances,
                       Patch<float>& spare) {
   average_field(job, 0, Extents(job.plan.axes()), 0, box, variances, spare);
@@ -44,16 +49,12 @@ void LocalVariance::compute(const Job& job, int level, const Box& cells, const f
   const bool has_field = job.has_field();
   if (has_field) average_field(job, level, job.plan.leaf(), level + 1, cells, field_, spare_);
   tails_.assign(job, [&](Index item) { return tails_factor(job, level, job.laws[item].tails); });
-  // The square of the rounding step over a standard deviation, or zero without either.
-  const auto steps = [&](Index item, double unit) {
-    constexpr double largest = 1e12;  // as in `bounded`
-    return unit > 0 ? std::pow(std::min(job.laws[item].rounding / unit, largest), 2) : 0;
-  };
   sawtooth_.assign(job, [&](Index item) {
-    return constants.rounding_variance * steps(item, job.unit(level, item));
+    return constants.rounding_variance * squared_step(job, item, job.unit(level, item));
   });
   fading_.assign_inverse(job, [&](Index item) {
-    return steps(item, slope_unit * job.unit(level + 1, item)) / constants.rounding_fade;
+    return squared_step(job, item, slope_unit * job.unit(level + 1, item)) /
+           constants.rounding_fade;
   });
 
   layers_.reshape(cells, local_layer::count);

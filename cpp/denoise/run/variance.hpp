@@ -23,6 +23,9 @@ class LawRows {
   PerItem<T> rows_[law_numbers];
 };
 
+// The square of an item's rounding step over a standard deviation, or zero without either.
+double squared_step(const Job& job, Index item, double unit);
+
 // The field's variance at each sample in a box of level 0.
 void field_at_samples(const Job& job, const Box& box, Patch<float>& variances, Patch<float>& spare);
 

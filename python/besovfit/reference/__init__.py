@@ -7,6 +7,7 @@
 `_channels`    channels as principal components
 `_pyramid`     one array: up through the levels, and down again
 `_spikes`      spikes: out before the levels, and back afterwards
+`_spots`       faint spots: found, fitted and laid over the estimate
 `_levels`      the levels' shapes, and the linear maps between them
 `_leaves`      one level: its difference from the parent, shrunk stage by stage
 `_trees`       shifted trees, and their average

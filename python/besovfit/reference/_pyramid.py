@@ -15,6 +15,7 @@ from besovfit.reference._leaves import Fields, Refinement
 from besovfit.reference._levels import Level, Method
 from besovfit.reference._noise import ArrayNoise, term_variances
 from besovfit.reference._plane import plane
+from besovfit.reference._spots import with_spots
 
 
 def _typical_deviation(noise: ArrayNoise, level: Level, method: Method) -> float:
@@ -71,7 +72,7 @@ def _without_idle_terms(top: Array, level: Level, method: Method, noise: ArrayNo
 
 
 def even_estimates(y: Array, levels: list[Level], method: Method, noise: ArrayNoise) -> list[Array]:
-    """The estimate of each level, where all samples count alike."""
+    """The estimate of each level, where all samples count alike; and last, the top's parent."""
     samples = [y]
     for level in levels[:-1]:
         samples.append(separable(samples[-1], [maps.cell_means(axis) for axis in level.axes]))
@@ -84,7 +85,7 @@ def even_estimates(y: Array, levels: list[Level], method: Method, noise: ArrayNo
         fields = Fields((samples[level.number] - prediction) / unit, prediction / unit, ones, ones)
         detail = _refinement(parent, levels, level, method, noise).detail(fields, imputes=False)
         estimates.insert(0, prediction + unit * detail)
-    return estimates[:-1]
+    return estimates
 
 
 def weighted_estimates(
@@ -107,7 +108,7 @@ def weighted_estimates(
         fields = Fields(trust * miss, prediction / unit, trust, variance)
         detail = _refinement(parent, levels, level, method, noise).detail(fields, imputes=True)
         estimates.insert(0, prediction + unit * detail)
-    return estimates[:-1]
+    return estimates
 
 
 def _differentiated(estimate: Array, level: Level, method: Method) -> tuple[Array, float]:
@@ -125,7 +126,7 @@ def _derivative(
 ) -> Array:
     """One more difference from the parent to be shrunk. Differencing a level's estimate magnifies
     its every wrinkle, so the parent's derivative stands wherever the two differ by little."""
-    result, _ = _differentiated(estimates[-1], levels[-1], method)
+    result, _ = _differentiated(estimates[-2], levels[-1], method)
     for level in reversed(levels[:-1]):
         inherited = separable(result, maps.prediction(level, method))
         direct, scale = _differentiated(estimates[level.number], level, method)
@@ -141,6 +142,16 @@ def _derivative(
     return result
 
 
+def _background(estimates: list[Array], levels: list[Level], method: Method) -> Array:
+    """Level 0 as it is predicted by the first level that the core holds whole."""
+    sizes = [math.prod(level.shape) for level in levels]
+    coarse = sum(size * method.constants["stored_ratio"] > sizes[0] for size in sizes)
+    background = estimates[coarse]
+    for level in reversed(levels[:coarse]):
+        background = separable(background, maps.prediction(level, method))
+    return background
+
+
 def solve(y: Array, method: Method, noise: ArrayNoise) -> Array:
     """The estimate, or its derivative per sample, in the gaps too. NaN if nothing was observed."""
     if np.isnan(y).all():
@@ -152,7 +163,9 @@ def solve(y: Array, method: Method, noise: ArrayNoise) -> Array:
     estimates = estimates_of(cleaned.values, levels, method, noise)
     if method.nu:
         return _derivative(estimates, levels, method, noise)
-    estimate = within_reach(estimates[0], cleaned.values, noise, method)
+    background = _background(estimates, levels, method)
+    estimate = with_spots(estimates[0], background, y, cleaned.values, noise, method.constants)
+    estimate = within_reach(estimate, cleaned.values, noise, method)
     return cleaned.put_back(y, estimate) if method.keeps_spikes else estimate
 
 
