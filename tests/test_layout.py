@@ -23,6 +23,7 @@ PYTHON_LAYERS = [
 ]
 CPP_LAYERS = [
     ["binding"],
+    ["sharing"],
     ["denoise/run"],
     ["denoise"],
     ["denoise/rules"],

@@ -21,9 +21,11 @@ struct NoiseArrays {
 class ItemRows {
  public:
   // The items are those of an array with one record for each.
-  explicit ItemRows(const py::array& array) : shape_(array.shape(), array.shape() + array.ndim()) {
+  explicit ItemRows(const py::array& array) : ItemRows(array, int(array.ndim())) {}
+  // Or of its first `axes` axes.
+  ItemRows(const py::array& array, int axes) : shape_(array.shape(), array.shape() + axes) {
     along_ = int(std::max_element(shape_.begin(), shape_.end()) - shape_.begin());
-    for (int a = 0; a < array.ndim(); ++a) (a == along_ ? length_ : count_) *= shape_[a];
+    for (int a = 0; a < axes; ++a) (a == along_ ? length_ : count_) *= shape_[a];
   }
   Index count() const { return count_; }
 

@@ -51,4 +51,5 @@ PYBIND11_MODULE(native, module) {
   bind_fit(module);
   bind_plan(module);
   bind_denoise(module);
+  bind_sharing(module);
 }

@@ -309,3 +309,53 @@ def denoise_block(
     coarse_result: Window | None = None,
     datum: float = 0.0,
 ) -> float: ...
+
+class Probe:
+    def __init__(
+        self,
+        *,
+        axis: int,
+        along: int,
+        pairs: int,
+        step: int,
+        depth: int,
+        starts: Sequence[Sequence[int]],
+        length: int,
+        details: Sequence[float],
+    ) -> None: ...
+
+def find_likeness(
+    samples: _Array, probes: Sequence[Probe], *, found: _Array, threads: int
+) -> None: ...
+
+class PlanOnAxes:
+    def __init__(self, plan: Plan, axes: Sequence[int]) -> None: ...
+
+class StackPlan:
+    def __init__(
+        self,
+        *,
+        shape: Sequence[int],
+        patch: Sequence[int],
+        starts: Sequence[Sequence[int]],
+        maps: PlanOnAxes,
+        courses: PlanOnAxes,
+        remainder: PlanOnAxes,
+        removes_outliers: bool,
+    ) -> None: ...
+    def denoise(
+        self,
+        *,
+        origin: Sequence[int],
+        samples: Sequence[_Array],
+        fills: Sequence[_Array],
+        magnitudes: Sequence[_Records],
+        noise: Noise,
+        lags: _Array | None,
+        tails: float,
+        strength: float,
+        results: Sequence[_Array],
+        box: _Spans,
+        threads: int,
+        progress: _Progress,
+    ) -> None: ...

@@ -4,23 +4,29 @@ Going up, each block gives its part of the next stored level, until one task can
 left. Going down, each block is finished from its margins and its part of the coarse result.
 """
 
+import functools
 import math
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import Alias, List, TaskRef
+from dask.base import tokenize
+from dask.task_spec import List, TaskRef
 
-from besovfit._dask import excerpt
+from besovfit._dask import excerpt, stacks
+from besovfit._dask.deferred import deferred
 from besovfit._dask.graph import Graph, batches
 from besovfit._dask.levels import Blocks, Climb, finest_level, working_chunks
 from besovfit._dask.sweeps import Solved, Sweeps
-from besovfit._data.arrays import Array, Shape, all_missing
+from besovfit._data.arrays import Array, DType, Shape, all_missing
 from besovfit._data.gaps import is_observed
 from besovfit._data.output import Output
+from besovfit._data.passes import Finishing
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Workers
-from besovfit._denoise import engine
+from besovfit._denoise import engine, sharing
 from besovfit._denoise.plan import Plan
+from besovfit._denoise.sharing import choice
+from besovfit._denoise.transforms import Block
 from besovfit._noise import Noise
 from besovfit._noise.excerpt import usable_profile
 from besovfit._noise.model import for_items, with_profile
@@ -30,9 +36,46 @@ def smooth(
     samples: Samples, noise: Noise | None, plan: Plan, output: Output, workers: Workers
 ) -> Array:
     """A `pipeline.Smoother` whose result is lazy. Each task uses one thread."""
-    array, layout, d = da.asarray(samples.values), samples.layout, len(plan.shape)
-    dtype = output.writable_type
-    sweeps = Sweeps(plan, layout, output.finishing, dtype, engine.precision(array.dtype, dtype))
+    array, layout = da.asarray(samples.values), samples.layout
+    samples, dtype = samples._replace(values=array), output.writable_type
+    arguments = samples, noise, plan, output.finishing, dtype
+    is_cut = math.prod(array.numblocks[len(choice.batch_of(samples)) :]) > 1
+    if not (is_cut and choice.may_share(samples, plan)):
+        return layout.restore(_by_the_engine(*arguments))
+    # Low rank reads other chunks than the engine does, so the graph waits for the choice.
+    name = f"besovfit-denoise-{tokenize(*arguments)}"
+    return layout.restore(
+        deferred(name, functools.partial(_either, *arguments), array.chunks, dtype)
+    )
+
+
+def _either(
+    samples: Samples, noise: Noise | None, plan: Plan, finishing: Finishing, dtype: DType
+) -> da.Array:
+    """Each member of the batch by low rank if it has a shared axis, and else by the engine."""
+    alone = functools.cache(functools.partial(_by_the_engine, samples, noise, plan))
+    found = stacks.chosen(samples, noise, plan)
+    if not found:
+        return alone(finishing, dtype)
+    sharing.announce(found.values(), samples.layout)
+    values, members = samples.values, []
+    block = Block(values, None if noise is None else noise.profile)
+    needs_fills = finishing.fill and values.dtype.kind in "fc"
+    for index in np.ndindex(choice.batch_of(samples)):
+        if index not in found:
+            members.append(alone(finishing, dtype)[index])
+            continue
+        fills = alone(Finishing(fill=True), values.dtype)[index] if needs_fills else None
+        members.append(stacks.denoised(found[index], block.member(index), fills, finishing, dtype))
+    return da.stack(members).reshape(values.shape).rechunk(values.chunks)
+
+
+def _by_the_engine(
+    samples: Samples, noise: Noise | None, plan: Plan, finishing: Finishing, dtype: DType
+) -> da.Array:
+    """Arranged as the samples are. A task that holds whole items finds their shared axes itself."""
+    array, layout, d = samples.values, samples.layout, len(plan.shape)
+    sweeps = Sweeps(plan, layout, finishing, dtype, engine.precision(array.dtype, dtype))
     chunks = working_chunks(array, d, layout.has_channels)
     has_coarse_level = len(plan.in_core.stored_levels()) > 1
     data = array.rechunk(chunks if has_coarse_level else (*chunks[:-d], *plan.shape))
@@ -52,11 +95,7 @@ def smooth(
     if observed:
         last = max(blocks)
         blocks[last] = graph.add("last", _unless_empty, blocks[last], List(*observed))
-    name = graph.name("denoise")
-    for index, block in blocks.items():
-        graph.tasks[name, *index] = Alias((name, *index), block.key)
-    result = da.Array(graph.layers(name), name, data.chunks, meta=np.empty((0,) * data.ndim, dtype))
-    return layout.restore(result.rechunk(array.chunks))
+    return graph.array("denoise", blocks, data.chunks, dtype).rechunk(array.chunks)
 
 
 def _unless_empty(block: Array, observed: list[bool]) -> Array:

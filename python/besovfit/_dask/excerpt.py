@@ -138,9 +138,9 @@ def _computed(array: da.Array, d: int, searched: Array | bool, checked: bool = F
     return Excerpt(array.shape[-d:], None, parts, found)
 
 
-def gathered(array: da.Array, d: int) -> Excerpt:
-    """Computes it and refuses infinity. A second pass searches the items that need it."""
-    excerpt = _computed(array, d, False, checked=array.dtype.kind in "fc")
+def gathered(array: da.Array, d: int, *, checked: bool = True) -> Excerpt:
+    """Computes it, and if `checked` refuses infinity. A second pass searches the items that need it."""
+    excerpt = _computed(array, d, False, checked and array.dtype.kind in "fc")
     real = excerpt.real_parts()[0]
     lacking = real.missed() | real.sparse(real.ranges_in_blocks(1))
     return _computed(array, d, lacking) if lacking.any() else excerpt

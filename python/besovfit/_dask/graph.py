@@ -21,10 +21,10 @@ from dask.base import tokenize
 from dask.core import flatten
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import List, Task, TaskRef
+from dask.task_spec import Alias, List, Task, TaskRef
 from dask.utils import key_split
 
-from besovfit._data.arrays import Array, Shape
+from besovfit._data.arrays import Array, DType, Shape
 
 Spans = Sequence[tuple[int, int]]
 Edges = tuple[tuple[int, ...], ...]  # along each axis, from 0 to its length
@@ -111,6 +111,14 @@ class Graph:
 
     def layers(self, name: str) -> HighLevelGraph:
         return HighLevelGraph.from_collections(name, self._inlined(), self.collections)
+
+    def array(
+        self, label: str, blocks: dict[Shape, TaskRef], chunks: tuple[Shape, ...], dtype: DType
+    ) -> da.Array:
+        name = self.name(label)
+        for index, block in blocks.items():
+            self.tasks[name, *index] = Alias((name, *index), block.key)
+        return da.Array(self.layers(name), name, chunks, meta=np.empty((0,) * len(chunks), dtype))
 
     def _inlined(self) -> dict[Hashable, GraphNode]:
         """The tasks, where a chunk with one reader is made inside it, and so never waits."""

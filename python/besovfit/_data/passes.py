@@ -170,3 +170,10 @@ def sum_of_products(
             _core.sum_of_products(real_terms, finishing.in_core(), target, threads)
 
     return _made_by(fill, dtype, *(array for term in terms for array in term), threads=threads)
+
+
+def finish(values: Array, finishing: Finishing, result: Array, threads: int = 1) -> None:
+    """Into a result in memory, which may be the values themselves."""
+    for source, target in zip(real_parts(values), real_parts(result), strict=True):
+        for written, read in _in_few_axes(target, source):
+            _core.sum_of_products([[read]], finishing.in_core(), written, threads)

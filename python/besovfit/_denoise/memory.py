@@ -1,30 +1,78 @@
-"""The back end for arrays in memory, which runs the engine on each item whole."""
+"""The back end for arrays in memory, which takes each item whole."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
 
 from besovfit import _core
-from besovfit._data.arrays import Array, not_finite
+from besovfit._data import passes
+from besovfit._data.arrays import Array, item_of, not_finite
 from besovfit._data.output import Output, Result
+from besovfit._data.passes import Finishing
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Workers
-from besovfit._denoise import engine, transforms
+from besovfit._denoise import plain, sharing
 from besovfit._denoise.plan import Plan
+from besovfit._denoise.sharing import choice, probes
+from besovfit._denoise.sharing.stack import Stack
+from besovfit._denoise.transforms import Block
 from besovfit._noise import Noise, estimate
+from besovfit._noise.blind import Estimated
 from besovfit._noise.excerpt import Excerpt
+from besovfit._noise.model import for_items
 
 
 def fill(
     samples: Samples, noise: Noise | None, plan: Plan, result: Result, workers: Workers
 ) -> None:
     """Raises the core's NotFinite for infinite samples. An item that is all gaps gives NaN."""
-    block = transforms.Block(samples.values, None if noise is None else noise.profile)
+    block = Block(samples.values, None if noise is None else noise.profile)
     excerpt = Excerpt.of(samples, block.profile, workers.threads)
     known = estimate.known(noise, excerpt, workers.threads)
-    precision = engine.precision(samples.values.dtype, result.values.dtype)
-    for transform in transforms.choose(excerpt, known, plan, precision):
-        streams = transform.forward(block, result, workers)
-        for stream in streams:
-            engine.run(plan, stream, workers)
-        transform.inverse(streams, block, result, workers)
-        del streams, stream  # their memory is freed before the next transform takes as much
+    likeness = functools.partial(probes.likeness, samples.values, plan.shape, workers.threads)
+    candidates = choice.candidates(samples, likeness) if choice.may_share(samples, plan) else {}
+
+    def member(index: tuple[int, ...]) -> tuple[Block, Estimated]:
+        magnitudes = [item_of(each, index) for each in known.magnitudes]
+        own = Estimated(for_items(known.noise, index), magnitudes)
+        return block.member(index), own
+
+    stacks = {
+        index: stack
+        for index, axes in candidates.items()
+        if (stack := choice.stack_of(*member(index), plan, axes))
+    }
+    if not stacks:
+        return plain.fill(block, excerpt, known, plan, result, workers)
+    sharing.announce(stacks.values(), samples.layout)
+    for index in np.ndindex(choice.batch_of(samples)):
+        (part, own), target = member(index), result._replace(values=result.values[index])
+        alone = functools.partial(plain.fill, part, excerpt[index], own, plan)
+        if index in stacks:
+            _fill_stack(stacks[index], part, alone, target, workers)
+        else:
+            alone(target, workers)
+    return None
+
+
+def _fill_stack(
+    stack: Stack,
+    block: Block,
+    alone: Callable[[Result, Workers], None],
+    result: Result,
+    workers: Workers,
+) -> None:
+    """`alone` is the engine by itself, which fills the gaps that low rank cannot."""
+    values, fills = block.values, None
+    if values.dtype.kind in "fc":
+        found = passes.scan(values, workers.threads)
+        if found.has_infinity:
+            raise _core.NotFinite
+        if found.gaps and result.finishing.fill:
+            fills = np.empty_like(values)
+            alone(Result(fills, Finishing(fill=True)), Workers(workers.threads))
+    stack.fill(block, fills, result, workers)
 
 
 def smooth(

@@ -4,6 +4,7 @@ A transform is chosen once, from an excerpt. It is then applied to the whole arr
 of a Dask array with its margins, which is why the samples and the profile are not part of it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,6 +33,15 @@ class Block(NamedTuple):
 
     values: Array
     profile: Array | None = None
+
+    def mapped(self, function: Callable[[Array], Array]) -> "Block":
+        return Block(
+            function(self.values), None if self.profile is None else function(self.profile)
+        )
+
+    def member(self, index: Shape) -> "Block":
+        """Of the batch."""
+        return self.mapped(lambda array: array[index])
 
 
 @dataclass

@@ -1,0 +1,248 @@
+#include "sharing/factors.hpp"
+
+#include "sharing/components.hpp"
+#include "sharing/regression.hpp"
+
+namespace besovfit {
+namespace {
+
+// Of the noise that was stated. More than this in the small singular values is signal.
+constexpr double most_level = 1.1;
+// Gaps are filled in rounds, until the level of what is left falls by less than this share.
+constexpr int most_rounds = 10;
+constexpr double settled = 0.02;
+// In standard deviations: a step of the courses is kept in part from the first, and whole from the
+// second. At 2, one step in forty is left as it was in pure noise.
+constexpr float least_step = 2, whole_step = 3;
+
+FloatColumn mean_squares(const Floats& columns) {
+  return columns.colwise().squaredNorm().transpose().array() / float(columns.rows());
+}
+
+// Finds the factors of one patch, over its levels.
+class Factoriser {
+ public:
+  Factoriser(const Stack& stack, StackPatch& patch)
+      : stack_(stack),
+        patch_(patch),
+        values_(patch.values),
+        weights_(patch.weights),
+        scales_(inverse_of(patch.position_levels)),
+        constant_(scales_.matrix().normalized()),
+        bulk_{.rows = double((scales_ > 0).count()) - 1,  // the constant map takes one
+              .columns = double((patch.member_levels > 0).count()),
+              .rows_as_one = samples_as_one(stack.map_lags),
+              .columns_as_one = samples_as_one(stack.course_lags),
+              .most_level = most_level} {}
+
+  Factors run() {
+    if (bulk_.rows < 0 || bulk_.columns == 0)
+      return {Floats::Constant(values_.rows(), 1, NAN), Floats::Constant(values_.cols(), 1, NAN)};
+    Fitted maps;
+    if (weights_.size()) {
+      complete();
+      maps = weighted_maps();
+    } else {
+      decompose(values_);
+      values_.noalias() += constant_ * offsets_.transpose();
+      maps = {found_.maps, Floats::Ones(found_.maps.rows(), found_.maps.cols())};
+    }
+    Factors factors;
+    const FloatColumn followed = denoise_maps(maps);
+    Fitted courses = fit_courses(maps.values, followed);
+    factors.maps = with_constant(maps.values).array().colwise() *
+                   (scales_ > 0).select(patch_.position_levels, float(NAN));
+    factors.courses = denoised_courses(courses);
+    return factors;
+  }
+
+ private:
+  // Takes the constant map out of the matrix.
+  void decompose(Floats& matrix) {
+    offsets_.noalias() = matrix.transpose() * constant_;
+    matrix.noalias() -= constant_ * offsets_.transpose();
+    found_ = leading_components(matrix, bulk_);
+  }
+
+  Floats with_constant(const Floats& maps) const {
+    Floats all(maps.rows(), maps.cols() + 1);
+    all << constant_, maps;
+    return all;
+  }
+
+  // Fills the gaps from the factors and finds those again. What is badly filled counts as noise, so
+  // the strong components come first, and each round admits weaker ones.
+  void complete() {
+    const Eigen::VectorXf means = values_.cwiseProduct(weights_).rowwise().sum().array() /
+                                  weights_.rowwise().sum().array().max(1e-12f);
+    Floats filled = means.replicate(1, values_.cols());
+    filled.array().rowwise() *= (patch_.member_levels > 0).cast<float>().transpose();
+    bulk_.most_level = INFINITY;
+    for (int round = 1, is_last = false;; ++round) {
+      const double before = round > 1 ? found_.level : INFINITY;
+      filled += weights_.cwiseProduct(values_ - filled);
+      if (is_last)
+        bulk_.most_level =
+            most_level * std::sqrt(weights_.sum() / (bulk_.rows + 1) / bulk_.columns);
+      decompose(filled);
+      if (is_last) break;
+      is_last = round + 1 == most_rounds || found_.level > (1 - settled) * before;
+      const Floats maps = weighted_maps().values;
+      filled.noalias() = with_constant(maps) * fit_courses(maps, {}).values.transpose();
+    }
+    found_.level *= most_level / bulk_.most_level;
+  }
+
+  Fitted weighted_maps() const {
+    Floats products = Floats::Zero(values_.rows(), found_.courses.cols());
+    for (Index first = 0, count; first < values_.cols(); first += count) {
+      count = std::min<Index>(values_.cols() - first, 64);
+      const Floats rest = weights_.middleCols(first, count)
+                              .cwiseProduct(values_.middleCols(first, count) -
+                                            constant_ * offsets_.segment(first, count).transpose());
+      products.noalias() += rest * found_.courses.middleRows(first, count);
+    }
+    return regress(found_.courses, products, mean_squares(found_.maps) / variance(), weights_);
+  }
+
+  float variance() const { return float(std::min(found_.level * found_.level, 1.0)); }
+
+  // The engine takes them in the data's own units, in which they are smooth. Returns how much of
+  // each one's product with the noisy map is noise that it has followed.
+  FloatColumn denoise_maps(Fitted& maps) const {
+    const Index rank = maps.values.cols();
+    const FloatColumn& levels = patch_.position_levels;
+    const float typical = levels.sum() / float(bulk_.rows + 1);
+    const Extents items(1, stack_.members);
+    Floats estimate(maps.values.rows(), rank);
+    ColumnNoise noise{.levels = estimate, .lags = stack_.map_lags};
+    for (Index k = 0; k < rank; ++k) {
+      auto deviations = maps.deviations.col(k).array();
+      deviations *= found_.excess[k] *
+                    std::sqrt(colour_along(found_.courses.col(k), items, stack_.course_lags));
+      const auto is_known = levels > 0 && deviations < float(INFINITY);
+      estimate.col(k) = is_known.select(maps.values.col(k).array() * levels, float(NAN));
+      noise.levels.col(k) = is_known.select(deviations * levels, typical * deviations.minCoeff());
+    }
+    noise.levels = noise.levels.array().isFinite().select(noise.levels, 1);
+    denoise_columns(stack_.plan.maps, stack_.positions, estimate, noise);
+    estimate = estimate.array().isNaN().select(0, estimate.array().colwise() * scales_);
+
+    // Stein: what an estimate removes, times the data, is the noise less the part that it followed.
+    FloatColumn followed(rank);
+    for (Index k = 0; k < rank; ++k) {
+      const auto noisy = maps.values.col(k).array(), deviations = maps.deviations.col(k).array();
+      const auto each =
+          variance() * deviations.square() - noisy * (noisy - estimate.col(k).array());
+      followed[k] =
+          std::max((levels > 0 && deviations < float(INFINITY)).select(each, 0).sum(), 0.0f) /
+          found_.excess[k];
+    }
+    maps.values = estimate - constant_ * (constant_.transpose() * estimate);
+    return followed;
+  }
+
+  // By regression on maps that are known better than the singular vectors were. Leaving out the
+  // noise that those have followed is what shrinks the singular values.
+  Fitted fit_courses(const Floats& maps, const FloatColumn& followed) const {
+    const Floats basis = with_constant(maps);
+    const Index rank = maps.cols();
+    Floats products(values_.cols(), rank + 1);
+    if (!weights_.size()) products.noalias() = values_.transpose() * basis;
+    for (Index first = 0, count; first < weights_.cols(); first += count) {
+      count = std::min<Index>(values_.cols() - first, 64);
+      const Floats weighted =
+          weights_.middleCols(first, count).cwiseProduct(values_.middleCols(first, count));
+      products.middleRows(first, count).noalias() = weighted.transpose() * basis;
+    }
+    if (followed.size()) {
+      Floats noise = found_.courses * followed.matrix().asDiagonal();
+      if (weights_.size())
+        noise.array().colwise() *=
+            weights_.colwise().sum().transpose().array() / float(bulk_.rows + 1);
+      products.rightCols(rank) -= noise;
+    }
+    // The courses of the components have a sum of squares of about 1. The offsets have no prior.
+    FloatColumn priors = FloatColumn::Constant(rank + 1, 1 / variance());
+    priors[0] = 1e12f;
+    Fitted courses = regress(basis, products, priors, weights_.transpose());
+    for (Index k = 0; k <= rank; ++k)
+      courses.deviations.col(k) *=
+          std::sqrt(colour_along(basis.col(k), stack_.positions, stack_.map_lags));
+    return courses;
+  }
+
+  // In the layers' units.
+  Floats denoised_courses(const Fitted& courses) const {
+    const FloatColumn& levels = patch_.member_levels;
+    const Floats raw = courses.values.array().colwise() * levels;
+    const Floats deviations =
+        courses.deviations.array().colwise() * (levels > 0).select(levels, float(INFINITY));
+    Floats estimate =
+        stack_.items > 1 ? along_items(raw, deviations) : towards_mean(raw, deviations);
+    // Only the offset must be known, since the others are zero on the whole.
+    auto others = estimate.rightCols(estimate.cols() - 1).array();
+    others = others.isNaN().select(0, others);
+    return estimate;
+  }
+
+  // The engine blurs a step that each course has only a small part of. So the courses stay as they
+  // were on both sides of a step that stands out in all together.
+  Floats along_items(const Floats& raw, const Floats& deviations) const {
+    const Index count = raw.rows(), items = stack_.items;
+    const auto is_known = deviations.array() < float(INFINITY);
+    Floats estimate = is_known.select(raw, float(NAN));
+    ColumnNoise noise{.levels = deviations, .lags = stack_.course_lags};
+    for (auto levels : noise.levels.reshaped(items, raw.size() / items).colwise()) {
+      const float least = levels.minCoeff();
+      levels = (levels.array() < float(INFINITY)).select(levels, std::isfinite(least) ? least : 1);
+    }
+    denoise_columns(stack_.plan.courses, Extents(1, items), estimate, noise);
+
+    const auto steps = (raw.bottomRows(count - 1) - raw.topRows(count - 1)).array().square() /
+                       (deviations.bottomRows(count - 1).array().square() +
+                        deviations.topRows(count - 1).array().square());
+    // Fisher: the root of twice a chi-square is normal, with a deviation of 1.
+    const FloatColumn scores =
+        (2 * steps.rowwise().sum()).sqrt() - std::sqrt(2.0f * raw.cols() - 1);
+    FloatColumn kept = FloatColumn::Zero(count);
+    for (Index i = 1; i < count; ++i) {
+      if (i % items == 0) continue;
+      kept[i] = std::clamp((scores[i - 1] - least_step) / (whole_step - least_step), 0.0f, 1.0f);
+      kept[i - 1] = std::max(kept[i - 1], kept[i]);
+    }
+    return is_known.select(estimate.array() + (raw - estimate).array().colwise() * kept, estimate);
+  }
+
+  // Channels have no order. A course that is constant but for its noise becomes so.
+  Floats towards_mean(const Floats& raw, const Floats& deviations) const {
+    Floats estimate = raw;
+    for (Index k = 1; k < raw.cols(); ++k) {
+      const FloatColumn precisions = deviations.col(k).array().square().inverse();
+      const float mean = (precisions * raw.col(k).array()).sum() / precisions.sum();
+      const float spread = (precisions * (raw.col(k).array() - mean).square()).sum();
+      const float noise_share = variance() * float(bulk_.columns) / spread;
+      if (std::isfinite(mean))
+        estimate.col(k).array() -=
+            std::min(noise_share * noise_share, 1.0f) * (raw.col(k).array() - mean);
+    }
+    estimate.col(0) = (deviations.col(0).array() < float(INFINITY)).select(raw.col(0), float(NAN));
+    return estimate;
+  }
+
+  const Stack& stack_;
+  const StackPatch& patch_;
+  Floats& values_;
+  const Floats& weights_;
+  const FloatColumn scales_;
+  const Eigen::VectorXf constant_;  // the constant map over the levels, of length 1
+  Bulk bulk_;
+  Eigen::VectorXf offsets_;  // its course
+  Components found_;
+};
+
+}  // namespace
+
+Factors low_rank(const Stack& stack, StackPatch& patch) { return Factoriser(stack, patch).run(); }
+
+}  // namespace besovfit

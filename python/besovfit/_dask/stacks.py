@@ -1,0 +1,142 @@
+"""Local low rank for Dask arrays: the choice of a shared axis, and a task for each few patches."""
+
+import dataclasses
+import functools
+import math
+
+import dask.array as da
+import numpy as np
+from dask.task_spec import Task
+
+from besovfit._dask import excerpt
+from besovfit._dask.graph import Blocked, Edges, Graph, Spans, boxes, edges_of
+from besovfit._dask.levels import LARGEST
+from besovfit._data.arrays import Array, DType, Shape
+from besovfit._data.gaps import require_finite
+from besovfit._data.output import Result
+from besovfit._data.passes import Finishing
+from besovfit._data.samples import Samples
+from besovfit._data.workers import Workers
+from besovfit._denoise.plan import Plan
+from besovfit._denoise.sharing import choice, probes
+from besovfit._denoise.sharing.stack import Stack
+from besovfit._denoise.transforms import Block
+from besovfit._noise import Noise, estimate
+from besovfit._noise.excerpt import usable_profile
+from besovfit._noise.model import for_items, with_profile
+from besovfit._noise.stated import check_profile
+
+
+def _likeness(values: da.Array, shape: Shape) -> Array:
+    """Computes that of `probes.likeness`, from only the chunks that the probes meet."""
+    lead, found = values.ndim - len(shape), []
+    for probe in probes.probes_of(shape):
+        # Dask puts the axes of the places first.
+        read = da.moveaxis(values.vindex[..., *probe.places()], range(3), range(-3, 0))
+        read = read.rechunk(dict.fromkeys(range(lead, lead + 3), -1))
+        measured = functools.partial(_measured, probe.of_gathered())
+        chunks = (*read.chunks[:lead], 1, 3)
+        found.append(read.map_blocks(measured, drop_axis=-1, chunks=chunks, dtype=float))
+    return np.asarray(da.concatenate(found, axis=-2).compute())
+
+
+def _measured(probe: probes.Probe, read: Array) -> Array:
+    return probes.measured(read, 3, [probe.in_core()])
+
+
+def chosen(samples: Samples, noise: Noise | None, plan: Plan) -> dict[Shape, Stack]:
+    """Computes, for each member of the batch that has a shared axis, what it would get in memory."""
+    values, d, stacks = da.asarray(samples.values), len(plan.shape), {}
+    block = Block(values, None if noise is None else noise.profile)
+    likeness = functools.partial(_likeness, values, plan.shape)
+    for index, axes in choice.candidates(samples, likeness).items():
+        member, of_profile = block.member(index), None
+        if member.profile is not None:
+            of_profile = excerpt.gathered(
+                usable_profile(member.profile, member.values), d, checked=False
+            )
+        part = dataclasses.replace(
+            excerpt.gathered(member.values, d, checked=False),
+            profile=of_profile,
+            has_channels=samples.layout.has_channels,
+        )
+        stated = None if noise is None else for_items(with_profile(noise, None), index)
+        if stack := choice.stack_of(member, estimate.known(stated, part, threads=1), plan, axes):
+            stacks[index] = stack
+    return stacks
+
+
+def _edges(stack: Stack, chunks: tuple[Shape, ...]) -> Edges:
+    """Blocks begin where patches do. Each has one group of members, and about a chunk's positions."""
+    shape, patch, starts = stack.patches
+    sizes = [max(along) for along in stack.inward(chunks, (1,))]
+    counts = [
+        1,
+        1,
+        *(max(size // side, 1) for size, side in zip(sizes[2:], patch[2:], strict=True)),
+    ]
+    # A block computes the patches on its borders again, so it is made as wide as may be.
+    while math.prod(patch) * math.prod(counts) < LARGEST / 2:
+        if not (free := [a for a in range(2, len(shape)) if counts[a] < len(starts[a])]):
+            break
+        counts[min(free, key=counts.__getitem__)] += 1
+    while math.prod(patch) * math.prod(counts) > 2 * LARGEST:
+        counts[counts.index(max(counts))] -= 1
+    return stack.outward(
+        [(*along[::count], n) for along, count, n in zip(starts, counts, shape, strict=True)]
+    )
+
+
+def _reach(stack: Stack, box: Spans) -> Spans:
+    """That of the patches which a box takes from."""
+    _, patch, starts = stack.patches
+    spans = []
+    for axis, (low, high) in enumerate(stack.inward(box, (0, 1))):
+        reach = patch[axis] if axis > 1 else 1
+        met = [start for start in starts[axis] if low - reach < start < high]
+        spans.append((met[0], met[-1] + patch[axis]))
+    return stack.outward(spans)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Work:
+    stack: Stack
+    finishing: Finishing
+    dtype: DType
+
+    def __call__(self, spans: tuple[Spans, Spans], windows: dict[str, list[Array]]) -> Array:
+        values, profile, fills = (
+            windows.get(name, [None])[0] for name in ("values", "profile", "fills")
+        )
+        require_finite(values, is_whole=False)
+        if profile is not None:
+            check_profile(profile, values)
+        result = Result(np.empty([b - a for a, b in spans[1]], self.dtype), self.finishing)
+        self.stack.fill(Block(values, profile), fills, result, Workers(), spans)
+        return result.values
+
+
+def denoised(
+    stack: Stack, member: Block, fills: da.Array | None, finishing: Finishing, dtype: DType
+) -> da.Array:
+    """Lazily, in the chunks of the samples."""
+    named = {"values": member.values, "profile": member.profile, "fills": fills}
+    sources = {
+        name: stack.with_channels(da.asarray(a)) for name, a in named.items() if a is not None
+    }
+    work = _Work(stack, finishing, dtype)
+    graph, blocked = Graph(sources, work), {}
+    for name, source in sources.items():
+        read = graph.reading(source)
+        blocked[name] = Blocked(edges_of(source.chunks), read, [read] * 3)
+    edges, blocks = _edges(stack, sources["values"].chunks), {}
+    for index, box in boxes(edges):
+        spans = _reach(stack, box)
+        windows = Task(
+            None, dict, **{name: each.window(graph, spans) for name, each in blocked.items()}
+        )
+        blocks[index] = graph.add("patches", work, (spans, box), windows)
+    result = graph.array(
+        "stack", blocks, tuple(tuple(np.diff(along).tolist()) for along in edges), dtype
+    )
+    return result.reshape(member.values.shape).rechunk(member.values.chunks)

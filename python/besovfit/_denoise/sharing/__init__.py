@@ -1,0 +1,29 @@
+"""Local low rank along a *shared axis*, whose items show one scene: see docs/stacks.md.
+
+`probes` names the axes that may be one, `trial` decides, and a `Stack` does the work.
+"""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+from besovfit._data.layout import Layout
+from besovfit._denoise.sharing.stack import Stack
+
+_watchers: dict[int, list[int]] = {}
+
+
+@contextlib.contextmanager
+def watching() -> Iterator[list[int]]:
+    """Gives a list of the shared axes that any thread uses meanwhile, by the caller's numbers."""
+    axes: list[int] = []
+    _watchers[id(axes)] = axes
+    try:
+        yield axes
+    finally:
+        del _watchers[id(axes)]
+
+
+def announce(stacks: Iterable[Stack], layout: Layout) -> None:
+    used = [layout.item_axes[-1] if s.axis is None else layout.smoothed[s.axis] for s in stacks]
+    for axes in list(_watchers.values()):
+        axes += used

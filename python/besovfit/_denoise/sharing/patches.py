@@ -1,0 +1,82 @@
+"""How a stack is cut into patches, which depends on its shape alone: see cpp/sharing/stack.hpp."""
+
+import functools
+import math
+from typing import NamedTuple
+
+from besovfit import _core
+from besovfit._data.arrays import Shape
+from besovfit._data.core_axes import core_axes
+from besovfit._denoise.plan import Plan
+
+# A patch has about this many positions, for 1, 2, and more axes of them. Smaller ones hold fewer
+# components, and larger ones show each better: these did best on cubes, movies and scans.
+POSITIONS = 1024, 1024, 1728
+# With few members it has more, up to this many samples, which spreads the cost of a patch.
+FEWEST_SAMPLES = 40_000
+# Members go in groups, so that a patch has at most this many samples.
+MOST_SAMPLES = 2**21
+# Neighbours overlap by this share of a side, and at most by these many samples in a line and beyond.
+OVERLAP, MOST_OVERLAP = 3 / 16, (32, 6)
+LEAF = 8  # sides of several leaves are rounded up to whole ones, which cost the engine no more
+
+
+class Patches(NamedTuple):
+    """On the axes (channel, item, positions...)."""
+
+    shape: Shape
+    patch: Shape
+    starts: tuple[Shape, ...]
+
+
+def _sides(lengths: Shape, positions: float) -> list[float]:
+    """Equal, but that a short axis is taken whole and leaves more to the others."""
+    sides = [0.0] * len(lengths)
+    for rank, axis in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
+        sides[axis] = min(positions ** (1 / (len(lengths) - rank)), lengths[axis])
+        positions /= sides[axis]
+    return sides
+
+
+def _cut(length: int, side: float, overlap: int) -> tuple[int, int]:
+    """The size and the number of the patches along an axis. They may be a quarter over the side."""
+    count = max(1, math.ceil((length - overlap) / max(side - overlap, 1) - 1 / 4))
+    size = math.ceil((length + (count - 1) * overlap) / count)
+    return min(length, -(-size // LEAF) * LEAF if size > 3 * LEAF else size), count
+
+
+@functools.lru_cache(maxsize=32)
+def patches_of(shape: Shape, parts: int) -> Patches:
+    channels, items, *lengths = shape
+    d, members = max(1, sum(n > 1 for n in lengths)), parts * channels * items
+    wanted = max(POSITIONS[min(d, len(POSITIONS)) - 1], FEWEST_SAMPLES / members)
+    cuts = [
+        _cut(length, side, min(round(OVERLAP * side), MOST_OVERLAP[d > 1]))
+        for length, side in zip(lengths, _sides(shape[2:], wanted), strict=True)
+    ]
+    groups = math.ceil(members * math.prod(size for size, _ in cuts) / MOST_SAMPLES)
+    grouped = (math.ceil((items if items > 1 else channels) / groups), groups)
+    cuts = [*([(channels, 1), grouped] if items > 1 else [grouped, (1, 1)]), *cuts]
+    starts = tuple(
+        tuple(k * (length - size) // max(count - 1, 1) for k in range(count))
+        for length, (size, count) in zip(shape, cuts, strict=True)
+    )
+    return Patches(shape, tuple(size for size, _ in cuts), starts)
+
+
+@functools.lru_cache(maxsize=32)
+def in_core(patches: Patches, plan: Plan) -> _core.StackPlan:
+    def on_axes(shape: Shape, **changes: str) -> _core.PlanOnAxes:
+        own = plan._replace(shape=shape, **changes)  # type: ignore[arg-type]
+        return _core.PlanOnAxes(own.in_core, core_axes(shape).inward(range(len(shape)), -1))
+
+    # The remainder is nearly all noise. A flash of a whole item is a spike in a course, and stays.
+    return _core.StackPlan(
+        **patches._asdict(),
+        maps=on_axes(patches.patch[2:]),
+        courses=on_axes(patches.patch[1:2], outliers="keep"),
+        remainder=on_axes(
+            patches.patch[1:], effort="balanced" if plan.effort == "best" else "fast"
+        ),
+        removes_outliers=plan.outliers == "remove",
+    )

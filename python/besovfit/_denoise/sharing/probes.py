@@ -1,0 +1,124 @@
+"""The axes along which distant items show the same fine detail: see cpp/sharing/likeness.hpp.
+
+This reads a bounded part of an array, at places that depend on its shape alone.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from besovfit import _core
+from besovfit._data.arrays import Array, Shape
+from besovfit._noise.channels import FEWEST_SHARING
+from besovfit._noise.gram import gram
+
+# With fewer positions, or samples, there is too little to learn a scene from.
+FEWEST_POSITIONS, FEWEST_SAMPLES = 32, 2000
+RUN, SHORTEST_RUN = 16, 6
+LEAST_DEGREE = 2  # a slope costs the engine nothing in any item
+# A probe reads this share of the samples, within these numbers of samples, runs and pairs.
+SHARE, SAMPLES = 1 / 10, (2**14, 2**18)
+RUNS, PAIRS = (24, 256), (5, 12)
+# Distant items must agree by so many standard errors, and by this share of what neighbours do.
+LEAST_SCORE, LEAST_RATIO = 4.5, 0.15
+OF_THE_BEST = 0.5  # an axis must also have this share of the best one's ratio
+
+
+def spread(count: int, d: int) -> Array:
+    """Points in the unit cube, from its centre, of which any first few are evenly spread. The steps
+    are the powers of the root of x^(d + 1) = x + 1, which is the golden ratio for d = 1."""
+    root = 2.0
+    for _ in range(30):
+        root = (1 + root) ** (1 / (d + 1))
+    return np.asarray((0.5 + np.arange(count)[:, None] / root ** np.arange(1, d + 1)) % 1)
+
+
+class Probe(NamedTuple):
+    axis: int
+    along: int
+    pairs: int
+    step: int
+    depth: int
+    starts: list[list[int]]
+    length: int
+
+    def in_core(self) -> _core.Probe:
+        polynomials = gram(self.length, self.length, np.arange(self.length)).T[LEAST_DEGREE:]
+        details = polynomials.ravel() / math.sqrt(self.length)
+        return _core.Probe(**self._asdict(), details=details.tolist())
+
+    def places(self) -> Array:
+        """For each axis, the indices of what it reads, as (run, item, position)."""
+        shape = (len(self.starts), 2 * self.depth * self.pairs, self.length)
+        places = np.broadcast_to(
+            np.transpose(self.starts)[..., None, None], (len(self.starts[0]), *shape)
+        ).copy()
+        items = np.arange(shape[1])[:, None]
+        places[self.axis] += items // (2 * self.depth) * self.step + items % (2 * self.depth)
+        places[self.along] += np.arange(self.length)
+        return places
+
+    def of_gathered(self) -> "Probe":
+        """The same for an array of what it reads."""
+        starts = [[k, 0, 0] for k in range(len(self.starts))]
+        return self._replace(axis=1, along=2, step=2 * self.depth, starts=starts)
+
+
+def _probe(shape: Shape, axis: int) -> Probe | None:
+    size, others = math.prod(shape), [a for a in range(len(shape)) if a != axis]
+    if shape[axis] < FEWEST_SHARING or size < max(FEWEST_SAMPLES, FEWEST_POSITIONS * shape[axis]):
+        return None
+    along = max(reversed(others), key=lambda a: min(shape[a], RUN))
+    if (length := min(shape[along], RUN)) < SHORTEST_RUN:
+        return None
+    slots = np.array([shape[a] // length if a == along else shape[a] for a in others])
+    # Runs come before items, since a spectrum's few peaks must be met.
+    lines = np.clip(SHARE * size, *SAMPLES) / length
+    count = int(np.clip(lines / (2 * PAIRS[1]) / 2, *RUNS))
+    if slots.prod() <= 2 * count and len(others) == 1:
+        chosen = np.arange(slots[0])[:, None]
+    else:
+        chosen = np.unique((spread(count, len(others)) * slots).astype(int), axis=0)
+    items = min(lines / len(chosen), shape[axis])
+    pairs = int(np.clip(math.sqrt(items), *PAIRS))
+    step, depth = shape[axis] // pairs, max(int(items / pairs / 2), 1)
+    starts = np.insert(chosen, axis, (shape[axis] - 2 * depth - (pairs - 1) * step) // 2, axis=1)
+    starts[:, along] = starts[:, along] * length + shape[along] % length // 2
+    return Probe(axis, along, pairs, step, depth, starts.tolist(), length)
+
+
+@functools.lru_cache(maxsize=32)
+def probes_of(shape: Shape) -> list[Probe]:
+    return [probe for axis in range(len(shape)) if (probe := _probe(shape, axis))]
+
+
+@functools.lru_cache(maxsize=32)
+def _in_core(shape: Shape) -> list[_core.Probe]:
+    return [probe.in_core() for probe in probes_of(shape)]
+
+
+def measured(values: Array, d: int, probes: list[_core.Probe], threads: int = 1) -> Array:
+    """As (items..., probe, the numbers of a Likeness)."""
+    found = np.empty((*values.shape[:-d], len(probes), 3))
+    _core.find_likeness(values.real, probes, found=found, threads=threads)
+    return found
+
+
+def likeness(values: Array, shape: Shape, threads: int) -> Array:
+    """That of samples in memory."""
+    return measured(values, len(shape), _in_core(shape), threads)
+
+
+def candidates(found: Array, shape: Shape, has_channels: bool) -> dict[Shape, list[int]]:
+    """For the members of the batch that have any."""
+    near, far, chance = np.moveaxis(found.sum(axis=-3) if has_channels else found, -1, 0)
+    is_alike = far > np.maximum(LEAST_SCORE * np.sqrt(chance), LEAST_RATIO * near)
+    axes: dict[Shape, list[int]] = {}
+    if not is_alike.any():
+        return axes
+    ratios = np.divide(far, np.maximum(near, far), out=np.zeros_like(far), where=is_alike)
+    for *index, probe in np.argwhere(ratios > OF_THE_BEST * ratios.max(-1, keepdims=True)).tolist():
+        axes.setdefault(tuple(index), []).append(probes_of(shape)[probe].axis)
+    return axes
