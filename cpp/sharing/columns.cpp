@@ -28,7 +28,7 @@ View repeated(const View& view, Index count) {
 }  // namespace
 
 void denoise_columns(const PlanOnAxes& plan, const Extents& shape, Floats& values,
-                     const ColumnNoise& noise) {
+                     ColumnNoise noise) {
   const Index count = values.size() / shape.product();
   if (count == 0) return;
   const auto columns = [&](const Floats& matrix) {
@@ -43,8 +43,13 @@ void denoise_columns(const PlanOnAxes& plan, const Extents& shape, Floats& value
   for (Index c = 0; c < count; ++c) {
     magnitudes[c].noise = noise.gain ? std::sqrt(noise.gain) : 1, magnitudes[c].signal = 1;
     if (!noise.levels.size()) continue;
-    const Eigen::Map<const FloatColumn> levels(noise.levels.data() + c * shape.product(),
-                                               shape.product());
+    const Index size = shape.product();
+    Eigen::Map<FloatColumn> levels(&noise.levels(c * size), size), column(&values(c * size), size);
+    if (!std::isfinite(levels.sum())) {
+      const float least = levels.isFinite().select(levels, float(INFINITY)).minCoeff();
+      column = levels.isFinite().select(column, float(NAN));
+      levels = levels.isFinite().select(levels, std::isfinite(least) ? least : 1);
+    }
     is_even = is_even && levels.maxCoeff() <= even_levels * levels.minCoeff();
     magnitudes[c].noise = 1 / std::sqrt(levels.square().inverse().mean());
   }

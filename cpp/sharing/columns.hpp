@@ -7,7 +7,7 @@
 namespace besovfit {
 
 struct ColumnNoise {
-  // The standard deviation at each entry, in as many columns as the values have. No columns for 1.
+  // The standard deviation at each entry, or none for 1. An entry is a gap where it is not finite.
   Floats levels{};
   View lags{};       // the correlation, with the arrays' axes; no data if it is white
   double tails = 0;  // the excess kurtosis
@@ -16,7 +16,7 @@ struct ColumnNoise {
 
 // In place. NaN are gaps, and are filled.
 void denoise_columns(const PlanOnAxes& plan, const Extents& shape, Floats& values,
-                     const ColumnNoise& noise);
+                     ColumnNoise noise);
 
 // The variance of the noise along a vector of this shape, over that of white noise. The correlation
 // is taken for the product of those along each axis.

@@ -86,7 +86,7 @@ Components leading_components(const Floats& matrix, const Bulk& bulk) {
   const Index most = std::min({columns, rows + block, room_for_each * most_components});
   const bool is_narrow = columns <= block * fewest_steps;  // the subspace would be everything
   double energy = 0;
-  for (Index c = 0; c < columns; ++c) energy += matrix.col(c).cast<double>().squaredNorm();
+  for (Index c = 0; c < columns; ++c) energy += matrix.col(c).squaredNorm();
 
   // The squares of single precision would not hold weak components beside strong ones.
   MatrixXd basis, images;

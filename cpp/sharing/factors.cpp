@@ -107,26 +107,23 @@ class Factoriser {
 
   float variance() const { return float(std::min(found_.level * found_.level, 1.0)); }
 
-  // The engine takes them in the data's own units, in which they are smooth. Returns how much of
-  // each one's product with the noisy map is noise that it has followed.
+  // Returns how much of each one's product with the noisy map is noise that it has followed.
   FloatColumn denoise_maps(Fitted& maps) const {
     const Index rank = maps.values.cols();
     const FloatColumn& levels = patch_.position_levels;
-    const float typical = levels.sum() / float(bulk_.rows + 1);
-    const Extents items(1, stack_.members);
-    Floats estimate(maps.values.rows(), rank);
-    ColumnNoise noise{.levels = estimate, .lags = stack_.map_lags};
-    for (Index k = 0; k < rank; ++k) {
-      auto deviations = maps.deviations.col(k).array();
-      deviations *= found_.excess[k] *
-                    std::sqrt(colour_along(found_.courses.col(k), items, stack_.course_lags));
-      const auto is_known = levels > 0 && deviations < float(INFINITY);
-      estimate.col(k) = is_known.select(maps.values.col(k).array() * levels, float(NAN));
-      noise.levels.col(k) = is_known.select(deviations * levels, typical * deviations.minCoeff());
-    }
-    noise.levels = noise.levels.array().isFinite().select(noise.levels, 1);
-    denoise_columns(stack_.plan.maps, stack_.positions, estimate, noise);
-    estimate = estimate.array().isNaN().select(0, estimate.array().colwise() * scales_);
+    // Over the levels the noise is even, which costs the engine a third. The maps are as smooth
+    // there, unless the levels are a sigma map's.
+    const bool is_evened = !stack_.block.noise.profile.data;
+    const FloatColumn units = is_evened ? FloatColumn((levels > 0).cast<float>()) : levels;
+    const Extents members(1, stack_.members);
+    for (Index k = 0; k < rank; ++k)
+      maps.deviations.col(k) *= found_.excess[k] *
+                                std::sqrt(colour_along(found_.courses.col(k), members, stack_.course_lags));
+    maps.deviations.array().colwise() *= (levels > 0).select(FloatColumn::Ones(levels.size()), float(INFINITY));
+    Floats estimate = maps.values.array().colwise() * units;
+    denoise_columns(stack_.plan.maps, stack_.positions, estimate,
+                    {.levels = maps.deviations.array().colwise() * units, .lags = stack_.map_lags});
+    estimate = estimate.array().isNaN().select(0, estimate.array().colwise() * inverse_of(units));
 
     // Stein: what an estimate removes, times the data, is the noise less the part that it followed.
     FloatColumn followed(rank);
@@ -135,7 +132,7 @@ class Factoriser {
       const auto each =
           variance() * deviations.square() - noisy * (noisy - estimate.col(k).array());
       followed[k] =
-          std::max((levels > 0 && deviations < float(INFINITY)).select(each, 0).sum(), 0.0f) /
+          std::max((deviations < float(INFINITY)).select(each, 0).sum(), 0.0f) /
           found_.excess[k];
     }
     maps.values = estimate - constant_ * (constant_.transpose() * estimate);
@@ -191,13 +188,9 @@ class Factoriser {
   Floats along_items(const Floats& raw, const Floats& deviations) const {
     const Index count = raw.rows(), items = stack_.items;
     const auto is_known = deviations.array() < float(INFINITY);
-    Floats estimate = is_known.select(raw, float(NAN));
-    ColumnNoise noise{.levels = deviations, .lags = stack_.course_lags};
-    for (auto levels : noise.levels.reshaped(items, raw.size() / items).colwise()) {
-      const float least = levels.minCoeff();
-      levels = (levels.array() < float(INFINITY)).select(levels, std::isfinite(least) ? least : 1);
-    }
-    denoise_columns(stack_.plan.courses, Extents(1, items), estimate, noise);
+    Floats estimate = raw;
+    denoise_columns(stack_.plan.courses, Extents(1, items), estimate,
+                    {.levels = deviations, .lags = stack_.course_lags});
 
     const auto steps = (raw.bottomRows(count - 1) - raw.topRows(count - 1)).array().square() /
                        (deviations.bottomRows(count - 1).array().square() +

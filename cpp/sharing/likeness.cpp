@@ -10,6 +10,8 @@ namespace {
 // A detail counts by its energy above the median, which is mostly noise, up to so many medians. So
 // no single edge decides.
 constexpr double most_energy = 16;
+// Details below this share of their run's samples are rounding, and are not among the medians.
+constexpr double rounding = 1e-13;
 
 // The means of what is observed, as columns. A position without any gets the mean of its run.
 void average(const Eigen::ArrayXXd& items, Index depth, Eigen::Ref<Eigen::MatrixXd> means) {
@@ -54,7 +56,11 @@ Likeness likeness(const View& samples, const Probe& probe) {
   details.resize(items, runs * terms);
   const Eigen::ArrayXd energies = details.colwise().squaredNorm();
   std::vector<double> shown;
-  std::ranges::copy_if(energies, std::back_inserter(shown), [](double e) { return e > 1e-26; });
+  for (Index run = 0; run < runs; ++run) {
+    const double size = read.middleCols(run * items, items).cwiseAbs().maxCoeff() / largest;
+    for (Index i = run; i < energies.size(); i += runs)
+      if (energies[i] > std::pow(rounding * size, 2)) shown.push_back(energies[i]);
+  }
   if (shown.empty()) return {};
   std::ranges::nth_element(shown, shown.begin() + shown.size() / 2);
   const Eigen::ArrayXd relative = (energies / shown[shown.size() / 2]).max(1.0);

@@ -3,12 +3,15 @@
 import functools
 from collections.abc import Callable, Hashable, Iterator, Mapping
 
+import dask
 import dask.array as da
 import numpy as np
+from dask.base import get_scheduler
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Alias
 
 from besovfit._data.arrays import DType, Shape
+from besovfit._data.request import is_a
 
 
 class _Tasks(Mapping[Hashable, object]):
@@ -31,13 +34,20 @@ class _Tasks(Mapping[Hashable, object]):
         return len(self._made)
 
     def __reduce__(self) -> tuple[type, tuple[object]]:
-        """A client makes the tasks as it sends them, since its scheduler cannot compute."""
-        return dict, (self._made,)
+        """For a client that was started later. It is busy sending this, so threads compute."""
+        with dask.config.set(scheduler="threads"):
+            return dict, (self._made,)
 
 
 def deferred(
     name: str, build: Callable[[], da.Array], chunks: tuple[Shape, ...], dtype: DType
 ) -> da.Array:
-    """`build` may compute, and must give an array of these chunks and this type."""
+    """`build` may compute, and must give an array of these chunks and this type.
+
+    A cluster's scheduler cannot compute while it reads a graph, nor its client while it sends one.
+    So there the array is built at once.
+    """
+    if is_a(getattr(get_scheduler(), "__self__", None), "distributed", "Client"):
+        return build()
     graph = HighLevelGraph({name: MaterializedLayer(_Tasks(name, build))}, {name: set()})
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))

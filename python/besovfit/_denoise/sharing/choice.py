@@ -1,5 +1,6 @@
 """Which members of a batch have a shared axis, and which it is."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -21,13 +22,18 @@ def batch_of(samples: Samples) -> Shape:
 
 
 def has_many_channels(samples: Samples) -> bool:
-    is_wide = np.prod(samples.shape) >= probes.FEWEST_POSITIONS
+    is_wide = math.prod(samples.shape) >= probes.FEWEST_POSITIONS
     return bool(samples.layout.has_channels and samples.items[-1] >= FEWEST_SHARING and is_wide)
 
 
 def may_share(samples: Samples, plan: Plan) -> bool:
-    """By the shape. A derivative is taken from the samples themselves."""
-    return not plan.nu and (has_many_channels(samples) or bool(probes.probes_of(plan.shape)))
+    """By the shape. A derivative is taken from the samples themselves, and two axes with a few
+    channels are a picture."""
+    if plan.nu:
+        return False
+    if samples.layout.has_channels and samples.items[-1] > 1 and len(plan.shape) < 3:
+        return has_many_channels(samples)
+    return has_many_channels(samples) or bool(probes.probes_of(plan.shape))
 
 
 def candidates(samples: Samples, likeness: Callable[[], Array]) -> dict[Shape, Axes]:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from besovfit import _core
 from besovfit._data.arrays import Shape
-from besovfit._data.core_axes import core_axes
+from besovfit._data.core_axes import SHORT_ROW, core_axes
 from besovfit._denoise.plan import Plan
 
 # A patch has about this many positions, for 1, 2, and more axes of them. Smaller ones hold fewer
 # components, and larger ones show each better: these did best on cubes, movies and scans.
 POSITIONS = 1024, 1024, 1728
 # With few members it has more, up to this many samples, which spreads the cost of a patch.
-FEWEST_SAMPLES = 40_000
+FEWEST_SAMPLES = 80_000
 # Members go in groups, so that a patch has at most this many samples.
 MOST_SAMPLES = 2**21
 # Neighbours overlap by this share of a side, and at most by these many samples in a line and beyond.
@@ -64,19 +64,23 @@ def patches_of(shape: Shape, parts: int) -> Patches:
     return Patches(shape, tuple(size for size, _ in cuts), starts)
 
 
+def _on_axes(plan: Plan, shape: Shape, order: list[int]) -> _core.PlanOnAxes:
+    plan = plan._replace(shape=tuple(shape[a] for a in order))
+    return _core.PlanOnAxes(plan.in_core, core_axes(plan.shape).inward(order, -1))
+
+
 @functools.lru_cache(maxsize=32)
 def in_core(patches: Patches, plan: Plan) -> _core.StackPlan:
-    def on_axes(shape: Shape, **changes: str) -> _core.PlanOnAxes:
-        own = plan._replace(shape=shape, **changes)  # type: ignore[arg-type]
-        return _core.PlanOnAxes(own.in_core, core_axes(shape).inward(range(len(shape)), -1))
-
+    _, items, *sides = patches.patch
+    order = list(range(1 + len(sides)))
+    if sides[-1] < SHORT_ROW <= 4 / 3 * items:  # then the items fill the engine's vectors better
+        order = [*order[1:], 0]
     # The remainder is nearly all noise. A flash of a whole item is a spike in a course, and stays.
+    for_remainder = plan._replace(effort="balanced" if plan.effort == "best" else "fast")
     return _core.StackPlan(
         **patches._asdict(),
-        maps=on_axes(patches.patch[2:]),
-        courses=on_axes(patches.patch[1:2], outliers="keep"),
-        remainder=on_axes(
-            patches.patch[1:], effort="balanced" if plan.effort == "best" else "fast"
-        ),
+        maps=_on_axes(plan, patches.patch[2:], list(range(len(sides)))),
+        courses=_on_axes(plan._replace(outliers="keep"), (items,), [0]),
+        remainder=_on_axes(for_remainder, patches.patch[1:], order),
         removes_outliers=plan.outliers == "remove",
     )

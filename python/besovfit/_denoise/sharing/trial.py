@@ -8,10 +8,13 @@ import dataclasses
 import math
 import operator
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from besovfit._data.arrays import Array, floating_type, real_parts
+from besovfit import _core
+from besovfit._data import passes
+from besovfit._data.arrays import Array, Shape, floating_type, real_parts
 from besovfit._data.output import Result
 from besovfit._data.workers import Workers
 from besovfit._denoise import plain
@@ -20,13 +23,18 @@ from besovfit._denoise.sharing.stack import Stack
 from besovfit._denoise.transforms import Block
 from besovfit._noise.blind import Estimated
 from besovfit._noise.excerpt import Excerpt
-from besovfit._noise.model import unchecked, with_profile
+from besovfit._noise.model import unchecked
 
 ADDED = 0.5  # a: the noise rises by an eighth, and the score's is a little over twice the data's
 # A box is one patch wide. It has this share of the samples, within these numbers of items.
 SHARE, ITEMS = 1 / 128, (64, 512)
 # Boxes are tried until their score is so many standard errors from zero, or there are so many.
 DECISIVE, MOST_BOXES = 4, 12
+# The saving is all of the squared difference where low rank only knows more, and none where the two
+# are equally good. It must be this share, since the engine does better on a whole array than on a box.
+CLEAR = 0.2
+NOISE_FREE = 1.1  # data are, if no more is removed than this times what was added
+KNOTS = 8  # of a field, along each axis of a box
 # Low rank works in single precision, so the samples may span at most so many standard deviations.
 WIDEST_RANGE = 1e5
 
@@ -47,20 +55,26 @@ def _boxes(stack: Stack) -> Iterator[Box]:
         yield stack.outward([slice(a, a + n) for a, n in zip(starts, size, strict=True)])
 
 
+def _field_on(box: Box, field: Array, shape: Shape) -> Array:
+    """The part of a field that lies over a box, on a few knots of its own."""
+    cells = [math.ceil((at.stop - at.start) / KNOTS) for at in box]
+    coarse = [math.ceil(n / cell) for n, cell in zip(shape, cells, strict=True)]
+    origin = [at.start // cell for at, cell in zip(box, cells, strict=True)]
+    counts = [(at.stop - at.start) // cell for at, cell in zip(box, cells, strict=True)]
+    local = np.ones((len(field), *counts))
+    for knots, factors in zip(field, local, strict=True):
+        _core.scale_by_field(factors, knots, coarse, origin, 1)
+    return local
+
+
 def _on_box(stack: Stack, box: Box) -> Stack:
-    """Its field is taken for constant there."""
-    noise, strength = stack.noise[box[0]], stack.plan.strength
+    noise, shape = stack.noise[box[0]], tuple(at.stop - at.start for at in box[1:])
     if noise.field is not None:
-        along = zip(box[1:], noise.field.shape[1:], stack.plan.shape, strict=True)
-        cells = (slice(at.start * k // n, -(-at.stop * k // n)) for at, k, n in along)
-        strength *= math.sqrt(np.square(noise.field[:, *cells]).mean())
-    shape = tuple(at.stop - at.start for at in box[1:])
-    return Stack(
-        stack.axis,
-        unchecked(**vars(noise) | {"field": None}),
-        [each[box[0]] for each in stack.magnitudes],
-        stack.plan._replace(shape=shape, strength=strength),
-    )
+        noise = unchecked(
+            **vars(noise) | {"field": _field_on(box[1:], noise.field, stack.plan.shape)}
+        )
+    magnitudes = [each[box[0]] for each in stack.magnitudes]
+    return Stack(stack.axis, noise, magnitudes, stack.plan._replace(shape=shape))
 
 
 def _draw(stack: Stack, random: np.random.Generator) -> Array:
@@ -79,45 +93,69 @@ def _draw(stack: Stack, random: np.random.Generator) -> Array:
     return np.asarray(np.fft.ifftn(np.fft.fftn(white, axes=axes) * root, axes=axes).real)
 
 
-def _savings(stack: Stack, block: Block, random: np.random.Generator) -> Array:
-    """For each observed sample, an estimate of the variance that low rank saves, over the noise's."""
+class Score(NamedTuple):
+    """Sums over the samples, in units of the noise's variance."""
+
+    saved: float = 0.0  # the squared error of the engine alone, less that of low rank
+    uncertainty: float = 0.0  # the variance of that sum
+    apart: float = 0.0  # the squared difference of the two estimates
+    removed: float = 0.0  # by the estimate that removes more
+    added: float = 0.0
+
+
+def _score(stack: Stack, block: Block, random: np.random.Generator) -> Score:
     values, profile = block
-    d, strength = len(stack.plan.shape), stack.plan.strength
-    noise = dataclasses.replace(with_profile(stack.noise, profile), item_axes=(0,))
-    added = np.zeros(values.shape, floating_type(values))
+    strength, dtype = stack.plan.strength, floating_type(values)
+    noise = unchecked(**vars(stack.noise) | {"profile": profile, "item_axes": (0,)})
+    deviations = ADDED * strength * np.nan_to_num(noise.map(values, threads=1), copy=False)
+    added = np.empty(values.shape, dtype)
     for part in real_parts(added):
-        part[...] = strength * np.nan_to_num(noise.map(values, threads=1)) * _draw(stack, random)
-    noisier = Block(values + ADDED * added, profile)
+        np.multiply(deviations, _draw(stack, random), out=part)
+    noisier = Block(values + added, profile)
     plan = stack.plan._replace(strength=strength * math.hypot(1, ADDED))
-    shared, alone = np.empty((2, *values.shape), added.dtype)
+    shared, alone = np.empty((2, *values.shape), dtype)
     dataclasses.replace(stack, plan=plan).fill(noisier, None, Result(shared), Workers())
     has_colours = stack.axis is not None and len(values) > 1
     excerpt = Excerpt(plan.shape, noisier.values, has_channels=has_colours)
-    known = Estimated(stack.noise, stack.magnitudes)
-    plain.fill(noisier, excerpt, known, plan, Result(alone), Workers())
+    plain.fill(
+        noisier, excerpt, Estimated(stack.noise, stack.magnitudes), plan, Result(alone), Workers()
+    )
 
-    levels = strength * stack.magnitudes[0]["noise"].reshape(-1, *[1] * d)
-    with np.errstate(all="ignore"):
-        check = values - added / ADDED
-        apart, errors = (alone - shared) / levels, ((alone - check) + (shared - check)) / levels
-        savings = (apart * errors.conj()).real
-    return np.asarray(savings[np.isfinite(savings)])
+    levels = (strength * stack.magnitudes[0]["noise"]).reshape(-1, *[1] * len(plan.shape))
+    scales = np.divide(1, levels, out=np.zeros_like(levels), where=levels > 0).astype(
+        added.real.dtype
+    )
+    by_shared, by_engine, added = (
+        np.nan_to_num(each * scales, copy=False).ravel().view(scales.dtype)
+        for each in (noisier.values - shared, noisier.values - alone, added)
+    )
+    apart = by_shared - by_engine
+    # The samples that are scored against lie (1 + 1 / a^2) times what was added below the noisier.
+    saved = apart * (2 * (1 + ADDED**-2) * added - by_shared - by_engine)
+    squares = [float(each @ each) for each in (saved, apart, by_shared, by_engine, added)]
+    return Score(float(saved.sum()), *squares[:2], max(squares[2:4]), squares[4])
 
 
-def _saving(stack: Stack, block: Block) -> tuple[float, float]:
-    """The mean, and its standard error."""
-    random, count, total, squares = np.random.default_rng(0), 0, 0.0, 0.0
+def _tried(stack: Stack, block: Block) -> Score:
+    random, total = np.random.default_rng(0), Score()
     for box in _boxes(stack):
         part = block.mapped(operator.itemgetter(box)).mapped(np.asarray)
-        savings = _savings(_on_box(stack, box), part, random)
-        count, total, squares = (
-            count + savings.size,
-            total + savings.sum(),
-            squares + np.square(savings).sum(),
-        )
-        if abs(total) > DECISIVE * math.sqrt(squares):
+        if passes.scan(part.values).has_infinity:  # which whatever runs next refuses
             break
-    return total / max(count, 1), math.sqrt(squares) / max(count, 1)
+        total = Score(*map(operator.add, total, _score(_on_box(stack, box), part, random)))
+        if abs(total.saved - CLEAR * total.apart) > DECISIVE * math.sqrt(total.uncertainty):
+            break
+    return total
+
+
+def _merit(stack: Stack, score: Score) -> float:
+    """Positive if low rank is to be used. Channels were stated to share, and have the benefit of
+    the doubt. Data without noise are left to the engine, which returns polynomials exactly."""
+    if not score.removed > NOISE_FREE * score.added > 0:
+        return 0.0
+    doubt = math.sqrt(score.uncertainty)
+    bar = -DECISIVE * doubt if stack.axis is None else CLEAR * score.apart + doubt
+    return (score.saved - bar) / score.added
 
 
 def _suits(stack: Stack) -> bool:
@@ -130,11 +168,6 @@ def _suits(stack: Stack) -> bool:
 
 
 def winner(stacks: list[Stack], block: Block) -> Stack | None:
-    """Of the ways to take one block, which may be lazy. Channels were stated to share, and have the
-    benefit of the doubt."""
-    best, most = None, 0.0
-    for stack in filter(_suits, stacks):
-        saving, error = _saving(stack, block)
-        if (saving := saving + (DECISIVE * error if stack.axis is None else -error)) > most:
-            best, most = stack, saving
-    return best
+    """Of the ways to take one block, which may be lazy."""
+    merits = [_merit(each, _tried(each, block)) if _suits(each) else 0 for each in stacks]
+    return stacks[int(np.argmax(merits))] if max(merits) > 0 else None
