@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from besovfit._denoise.sharing import choice
+
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -15,3 +17,11 @@ def normal():
 @pytest.fixture
 def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def engine_alone():
+    """No axis is taken for shared, as those of a scene with straight edges may be."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(choice, "may_share", lambda *_: False)
+        yield

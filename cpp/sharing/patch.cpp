@@ -1,5 +1,6 @@
 #include "sharing/patch.hpp"
 
+#include "passes/field.hpp"
 #include "passes/passes.hpp"
 
 namespace besovfit {
@@ -43,9 +44,11 @@ Stack::Stack(const StackPlan& plan, const StackBlock& block)
       members(Index(block.samples.size()) * plan.patch[0] * items) {
   for (const std::vector<Magnitudes>& of_part : block.magnitudes) {
     for (Index channel = 0; channel < Index(of_part.size()); ++channel) {
-      const NoiseLaw law(block.noise, channel, of_part[channel], block.strength, 1);
+      const View& field = block.noise.field;
+      const double factor = field.data ? typical_factor(field.slice(0, channel)) : 1;
+      const NoiseLaw law(block.noise, channel, of_part[channel], block.strength, factor);
       const double middle = law.range.low / 2 + law.range.high / 2;
-      layers.push_back({law, std::isfinite(middle) ? middle : 0, law.range.limits(law.unit)});
+      layers.push_back({law, std::isfinite(middle) ? middle : 0, law.range.limits(law.unit), factor});
       follows_signal |= law.follows_signal();
     }
   }
@@ -84,7 +87,7 @@ template <class T>
 void StackPatch::read(const Slab& slab) {
   const Columns<T> samples = copied<T>(stack_.of(stack_.block.samples[slab.part], slab), samples_);
   for (Index m = 0; m < slab.count; ++m) {
-    const auto& [law, datum, limits] = stack_.layer(slab, m);
+    const auto& [law, datum, limits, _] = stack_.layer(slab, m);
     const T* const from = &samples(0, m);
     float* const to = &values(0, slab.first + m);
     const T low = T(limits.usual[0]), high = T(limits.usual[1]), centre = T(datum);
@@ -127,7 +130,7 @@ void StackPatch::variances_at(const Slab& slab, const Eigen::Ref<const Floats>& 
     }
   }
   for (Index m = 0; m < slab.count && stack_.follows_signal; ++m) {
-    const auto& [law, datum, _] = stack_.layer(slab, m);
+    const auto& [law, datum, limits, _] = stack_.layer(slab, m);
     if (!law.follows_signal()) continue;
     const SignalLaw<float> signal{float(law.signal.base), float(law.signal.gain),
                                   float(law.signal.least), float(law.signal.speckle)};
@@ -136,13 +139,17 @@ void StackPatch::variances_at(const Slab& slab, const Eigen::Ref<const Floats>& 
   }
   if (!noise.field.data) return;
   Columns<double> factors(others_.reserve(variances.size()), variances.rows(), slab.count);
-  factors.setOnes();
+  for (Index m = 0; m < slab.count; ++m) factors.col(m) = 1 / stack_.layer(slab, m).typical_factor;
   const View all = View::of(factors.data(), slab.box.size);
   Workers alone;
   for (Index c = 0; c < slab.box.size[0]; ++c) {
-    const View field = noise.field.slice(0, slab.box.begin[0] - stack_.block.origin[0] + c);
-    scale_by_field(all.slice(0, c), field, stack_.plan.shape.erased(0), slab.box.begin.erased(0),
-                   alone);
+    View field = noise.field.slice(0, slab.box.begin[0] - stack_.block.origin[0] + c);
+    Extents shape = stack_.plan.shape.erased(0), begin = slab.box.begin.erased(0);
+    if (field.shape[0] == shape[0]) {  // a knot for each item, of which only the slab's are read
+      field = field.window(Box::whole(field.shape).with(0, slab.box[1]));
+      shape[0] = field.shape[0], begin[0] = 0;
+    }
+    scale_by_field(all.slice(0, c), field, shape, begin, alone);
   }
   variances.array() *= factors.square().cast<float>();
 }
@@ -190,7 +197,7 @@ void StackPatch::remove_outliers() {
   for (const Slab& slab : marks_.empty() ? std::vector<Slab>() : slabs_) {
     const auto given = copied<double>(stack_.of(stack_.block.samples[slab.part], slab), samples_);
     for (Index m = 0, member = slab.first; m < slab.count; ++m, ++member) {
-      const auto& [law, datum, _] = stack_.layer(slab, m);
+      const auto& [law, datum, limits, _] = stack_.layer(slab, m);
       for (Index p = 0; p < values.rows(); ++p)
         if (marks_[member * values.rows() + p] == unusual)
           samples(p, member) = given(p, m) > datum ? farthest_outlier : -farthest_outlier;
@@ -321,7 +328,7 @@ void StackPatch::store(const Factors& factors, const FloatColumn& shares,
     const Index size = rows * slab.count;
     Columns<T> estimate(reinterpret_cast<T*>(samples_.reserve(size)), rows, slab.count);
     for (Index m = 0; m < slab.count; ++m) {
-      const auto& [law, datum, _] = stack_.layer(slab, m);
+      const auto& [law, datum, limits, _] = stack_.layer(slab, m);
       estimate.col(m) = T(datum) + T(law.unit) * predicted_.col(m).array().cast<T>();
     }
     const bool fills = !stack_.block.fills.empty();

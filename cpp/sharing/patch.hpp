@@ -11,6 +11,7 @@ struct LayerNoise {
   NoiseLaw law;
   double datum;
   SampleLimits limits;
+  double typical_factor;  // of the field, which is in the law's unit
 };
 
 // What all patches of a block have in common.

@@ -19,6 +19,8 @@ from besovfit.reference import _pyramid
 # magnifies that again where it extrapolates to a border.
 TOLERANCE = {np.float64: 1e-4, np.float32: 1e-3}
 
+pytestmark = pytest.mark.usefixtures("engine_alone")
+
 SHIPPED = constants(2)
 NOISES = "white", "map", "gain", "correlation", "gain and correlation"
 NOISES += "speckle", "field", "tails and rounding", "gain, field and tails"

@@ -54,6 +54,12 @@ class Stack:
         return (*self.noise.shape, *self.plan.shape)
 
     @property
+    def levels(self) -> Array:
+        """The typical standard deviation that is taken out of each channel."""
+        levels, field = self.plan.strength * self.magnitudes[0]["noise"], self.noise.field
+        return np.asarray(levels if field is None else levels * field.reshape(len(field), -1).mean(1))
+
+    @property
     def patches(self) -> patches.Patches:
         return patches.patches_of(self.inward(self.shape, 1), len(self.magnitudes))
 

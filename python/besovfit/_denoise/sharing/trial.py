@@ -121,7 +121,7 @@ def _score(stack: Stack, block: Block, random: np.random.Generator) -> Score:
         noisier, excerpt, Estimated(stack.noise, stack.magnitudes), plan, Result(alone), Workers()
     )
 
-    levels = (strength * stack.magnitudes[0]["noise"]).reshape(-1, *[1] * len(plan.shape))
+    levels = stack.levels.reshape(-1, *[1] * len(plan.shape))
     scales = np.divide(1, levels, out=np.zeros_like(levels), where=levels > 0).astype(
         added.real.dtype
     )
@@ -159,7 +159,7 @@ def _merit(stack: Stack, score: Score) -> float:
 
 
 def _suits(stack: Stack) -> bool:
-    levels = stack.plan.strength * stack.magnitudes[0]["noise"]
+    levels = stack.levels
     for ranges in (each["range"] for each in stack.magnitudes):
         span = ranges["high"] / WIDEST_RANGE - ranges["low"] / WIDEST_RANGE
         if np.any((span > levels) & (levels > 0) & np.isfinite(span)):
