@@ -12,6 +12,7 @@ from besovfit._data.gaps import require_finite
 from besovfit._data.samples import Samples
 from besovfit._denoise import memory
 from besovfit._denoise.pipeline import Smoother
+from besovfit._denoise.sharing.choice import Reader
 from besovfit._fit.backend import Backend, InMemory
 from besovfit._noise.excerpt import Excerpt
 
@@ -28,6 +29,14 @@ def excerpt_of(samples: Samples, threads: int) -> Excerpt:
     if np.isnan(excerpt.real_parts()[0].scattered()).all():
         raise all_missing()
     return dataclasses.replace(excerpt, has_channels=samples.layout.has_channels)
+
+
+def reader(y: Array, threads: int) -> Reader:
+    if not is_lazy(y):
+        return Reader.in_memory(threads)
+    from besovfit._dask.stacks import READER
+
+    return READER
 
 
 def smoother(y: Array) -> Smoother:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypedDict, TypeVar, Unpack, overloa
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from besovfit._api.backends import excerpt_of
+from besovfit._api.backends import excerpt_of, reader
 from besovfit._api.call import Options, run
 from besovfit._data import checks, labels
 from besovfit._data.arrays import Array
@@ -17,6 +17,7 @@ from besovfit._data.output import Clip
 from besovfit._data.request import Request
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, thread_count
+from besovfit._denoise.sharing.choice import revised_noise
 from besovfit._noise import Noise
 from besovfit._noise.estimate import estimate
 from besovfit._noise.rician import magnitudes_only
@@ -256,4 +257,5 @@ def estimate_noise(
         noise = estimate_rician(excerpt_of(samples, threads), threads, correlated)
     else:
         noise = estimate(excerpt_of(samples, threads), threads, correlated).noise
+        noise = revised_noise(noise, samples, reader(samples.values, threads), correlated)
     return dataclasses.replace(noise, item_axes=samples.layout.item_axes)

@@ -40,7 +40,7 @@ def smooth(
     samples, dtype = samples._replace(values=array), output.writable_type
     arguments = samples, noise, plan, output.finishing, dtype
     is_cut = math.prod(array.numblocks[len(choice.batch_of(samples)) :]) > 1
-    if not (is_cut and choice.may_share(samples, plan)):
+    if not (is_cut and choice.may_share(samples) and (noise is None or not plan.nu)):
         return layout.restore(_by_the_engine(*arguments))
     # Low rank reads other chunks than the engine does, so the graph waits for the choice.
     name = f"besovfit-denoise-{tokenize(*arguments)}"
@@ -53,20 +53,23 @@ def _either(
     samples: Samples, noise: Noise | None, plan: Plan, finishing: Finishing, dtype: DType
 ) -> da.Array:
     """Each member of the batch by low rank if it has a shared axis, and else by the engine."""
-    alone = functools.cache(functools.partial(_by_the_engine, samples, noise, plan))
-    found = stacks.chosen(samples, noise, plan)
-    if not found:
-        return alone(finishing, dtype)
-    sharing.announce(found.values(), samples.layout)
-    values, members = samples.values, []
+    choices = stacks.chosen(samples, noise, plan)
+    if not choices:
+        return _by_the_engine(samples, noise, plan, finishing, dtype)
+    sharing.announce(choices.values(), samples.layout)
+    values, members = da.asarray(samples.values), []
     block = Block(values, None if noise is None else noise.profile)
-    needs_fills = finishing.fill and values.dtype.kind in "fc"
     for index in np.ndindex(choice.batch_of(samples)):
-        if index not in found:
-            members.append(alone(finishing, dtype)[index])
+        member, own = block.member(index), None if noise is None else for_items(noise, index)
+        if (chosen := choices.get(index)) and chosen.is_revised:
+            own = chosen.known.noise
+        alone = functools.partial(_by_the_engine, samples.member(index), own, plan)
+        if not (chosen and chosen.stack):
+            members.append(alone(finishing, dtype))
             continue
-        fills = alone(Finishing(fill=True), values.dtype)[index] if needs_fills else None
-        members.append(stacks.denoised(found[index], block.member(index), fills, finishing, dtype))
+        needs_fills = finishing.fill and values.dtype.kind in "fc"
+        fills = alone(Finishing(fill=True), values.dtype) if needs_fills else None
+        members.append(stacks.denoised(chosen.stack, member, fills, finishing, dtype))
     return da.stack(members).reshape(values.shape).rechunk(values.chunks)
 
 
@@ -74,7 +77,7 @@ def _by_the_engine(
     samples: Samples, noise: Noise | None, plan: Plan, finishing: Finishing, dtype: DType
 ) -> da.Array:
     """Arranged as the samples are. A task that holds whole items finds their shared axes itself."""
-    array, layout, d = samples.values, samples.layout, len(plan.shape)
+    array, layout, d = da.asarray(samples.values), samples.layout, len(plan.shape)
     sweeps = Sweeps(plan, layout, finishing, dtype, engine.precision(array.dtype, dtype))
     chunks = working_chunks(array, d, layout.has_channels)
     has_coarse_level = len(plan.in_core.stored_levels()) > 1

@@ -22,17 +22,17 @@ from besovfit._denoise.sharing import choice, probes
 from besovfit._denoise.sharing.stack import Stack
 from besovfit._denoise.transforms import Block
 from besovfit._noise import Noise, estimate
-from besovfit._noise.excerpt import usable_profile
+from besovfit._noise.excerpt import Excerpt, usable_profile
 from besovfit._noise.model import for_items, with_profile
 from besovfit._noise.stated import check_profile
 
 
-def _likeness(values: da.Array, shape: Shape) -> Array:
+def _likeness(values: Array, shape: Shape) -> Array:
     """Computes that of `probes.likeness`, from only the chunks that the probes meet."""
     lead, found = values.ndim - len(shape), []
     for probe in probes.probes_of(shape):
         # Dask puts the axes of the places first.
-        read = da.moveaxis(values.vindex[..., *probe.places()], range(3), range(-3, 0))
+        read = da.moveaxis(da.asarray(values).vindex[..., *probe.places()], range(3), range(-3, 0))
         read = read.rechunk(dict.fromkeys(range(lead, lead + 3), -1))
         measured = functools.partial(_measured, probe.of_gathered())
         chunks = (*read.chunks[:lead], 1, 3)
@@ -44,26 +44,30 @@ def _measured(probe: probes.Probe, read: Array) -> Array:
     return probes.measured(read, 3, [probe.in_core()])
 
 
-def chosen(samples: Samples, noise: Noise | None, plan: Plan) -> dict[Shape, Stack]:
-    """Computes, for each member of the batch that has a shared axis, what it would get in memory."""
-    values, d, stacks = da.asarray(samples.values), len(plan.shape), {}
-    block = Block(values, None if noise is None else noise.profile)
-    likeness = functools.partial(_likeness, values, plan.shape)
-    for index, axes in choice.candidates(samples, likeness).items():
-        member, of_profile = block.member(index), None
-        if member.profile is not None:
-            of_profile = excerpt.gathered(
-                usable_profile(member.profile, member.values), d, checked=False
-            )
+def _excerpt(values: Array, shape: Shape) -> Excerpt:
+    """Whatever runs next refuses infinity."""
+    return excerpt.gathered(da.asarray(values), len(shape), checked=False)
+
+
+READER = choice.Reader(_likeness, _excerpt)
+
+
+def chosen(samples: Samples, noise: Noise | None, plan: Plan) -> dict[Shape, choice.Choice]:
+    """Computes what the members of the batch would get in memory, for those that it matters to."""
+    block, choices = Block(samples.values, None if noise is None else noise.profile), {}
+    for index, axes in choice.candidates(samples, READER).items():
+        member = values, profile = block.member(index)
         part = dataclasses.replace(
-            excerpt.gathered(member.values, d, checked=False),
-            profile=of_profile,
+            _excerpt(values, plan.shape),
+            profile=None
+            if profile is None
+            else _excerpt(usable_profile(profile, values), plan.shape),
             has_channels=samples.layout.has_channels,
         )
         stated = None if noise is None else for_items(with_profile(noise, None), index)
-        if stack := choice.stack_of(member, estimate.known(stated, part, threads=1), plan, axes):
-            stacks[index] = stack
-    return stacks
+        known = estimate.known(stated, part, threads=1)
+        choices[index] = choice.choose(member, part, known, noise is None, axes, plan, READER)
+    return {index: each for index, each in choices.items() if each.stack or each.is_revised}
 
 
 def _edges(stack: Stack, chunks: tuple[Shape, ...]) -> Edges:
@@ -105,9 +109,8 @@ class _Work:
     dtype: DType
 
     def __call__(self, spans: tuple[Spans, Spans], windows: dict[str, list[Array]]) -> Array:
-        values, profile, fills = (
-            windows.get(name, [None])[0] for name in ("values", "profile", "fills")
-        )
+        (values,) = windows["values"]
+        profile, fills = (windows.get(name, [None])[0] for name in ("profile", "fills"))
         require_finite(values, is_whole=False)
         if profile is not None:
             check_profile(profile, values)
@@ -121,7 +124,7 @@ def denoised(
 ) -> da.Array:
     """Lazily, in the chunks of the samples."""
     named = {"values": member.values, "profile": member.profile, "fills": fills}
-    sources = {
+    sources: dict[str, da.Array] = {
         name: stack.with_channels(da.asarray(a)) for name, a in named.items() if a is not None
     }
     work = _Work(stack, finishing, dtype)
@@ -139,4 +142,4 @@ def denoised(
     result = graph.array(
         "stack", blocks, tuple(tuple(np.diff(along).tolist()) for along in edges), dtype
     )
-    return result.reshape(member.values.shape).rechunk(member.values.chunks)
+    return result.reshape(member.values.shape).rechunk(da.asarray(member.values).chunks)

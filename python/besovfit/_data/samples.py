@@ -43,6 +43,14 @@ class Samples(NamedTuple):
         """The shape of the batch, and then the number of channels."""
         return self.values.shape[: len(self.layout.item_axes)]
 
+    def member(self, index: Shape) -> "Samples":
+        """One of the batch, as if the caller had given only that, arranged."""
+        values, has_channels = self.values[index], self.layout.has_channels
+        return Samples(
+            values,
+            resolve(values.shape, range(has_channels, values.ndim), 0 if has_channels else None),
+        )
+
     def as_given(self, on_grid: Array, threads: int = 1) -> Array:
         """An array with the caller's order of axes, without the rows that the caller lacks."""
         for axis, along in zip(self.layout.smoothed, self.samplings, strict=False):

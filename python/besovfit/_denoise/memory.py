@@ -7,14 +7,14 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data import passes
-from besovfit._data.arrays import Array, item_of, not_finite
+from besovfit._data.arrays import Array, Shape, item_of, not_finite
 from besovfit._data.output import Output, Result
 from besovfit._data.passes import Finishing
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Workers
 from besovfit._denoise import plain, sharing
 from besovfit._denoise.plan import Plan
-from besovfit._denoise.sharing import choice, probes
+from besovfit._denoise.sharing import choice
 from besovfit._denoise.sharing.stack import Stack
 from besovfit._denoise.transforms import Block
 from besovfit._noise import Noise, estimate
@@ -30,30 +30,30 @@ def fill(
     block = Block(samples.values, None if noise is None else noise.profile)
     excerpt = Excerpt.of(samples, block.profile, workers.threads)
     known = estimate.known(noise, excerpt, workers.threads)
-    likeness = functools.partial(probes.likeness, samples.values, plan.shape, workers.threads)
-    candidates = choice.candidates(samples, likeness) if choice.may_share(samples, plan) else {}
+    reader = choice.Reader.in_memory(workers.threads)
 
-    def member(index: tuple[int, ...]) -> tuple[Block, Estimated]:
+    def known_of(index: Shape) -> Estimated:
         magnitudes = [item_of(each, index) for each in known.magnitudes]
-        own = Estimated(for_items(known.noise, index), magnitudes)
-        return block.member(index), own
+        return Estimated(for_items(known.noise, index), magnitudes)
 
-    stacks = {
-        index: stack
-        for index, axes in candidates.items()
-        if (stack := choice.stack_of(*member(index), plan, axes))
+    chosen = {
+        index: choice.choose(
+            block.member(index), excerpt[index], known_of(index), noise is None, axes, plan, reader
+        )
+        for index, axes in choice.candidates(samples, reader).items()
     }
-    if not stacks:
-        return plain.fill(block, excerpt, known, plan, result, workers)
-    sharing.announce(stacks.values(), samples.layout)
+    if not any(each.stack or each.is_revised for each in chosen.values()):
+        plain.fill(block, excerpt, known, plan, result, workers)
+        return
+    sharing.announce(chosen.values(), samples.layout)
     for index in np.ndindex(choice.batch_of(samples)):
-        (part, own), target = member(index), result._replace(values=result.values[index])
-        alone = functools.partial(plain.fill, part, excerpt[index], own, plan)
-        if index in stacks:
-            _fill_stack(stacks[index], part, alone, target, workers)
+        own, stack, _ = chosen.get(index) or choice.Choice(known_of(index), None, False)
+        member, target = block.member(index), result._replace(values=result.values[index])
+        alone = functools.partial(plain.fill, member, excerpt[index], own, plan)
+        if stack:
+            _fill_stack(stack, member, alone, target, workers)
         else:
             alone(target, workers)
-    return None
 
 
 def _fill_stack(

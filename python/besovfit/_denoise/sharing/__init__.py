@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 from besovfit._data.layout import Layout
-from besovfit._denoise.sharing.stack import Stack
+from besovfit._denoise.sharing.choice import Choice
 
 _watchers: dict[int, list[int]] = {}
 
@@ -23,7 +23,8 @@ def watching() -> Iterator[list[int]]:
         del _watchers[id(axes)]
 
 
-def announce(stacks: Iterable[Stack], layout: Layout) -> None:
+def announce(choices: Iterable[Choice], layout: Layout) -> None:
+    stacks = [each.stack for each in choices if each.stack]
     used = [layout.item_axes[-1] if s.axis is None else layout.smoothed[s.axis] for s in stacks]
     for axes in list(_watchers.values()):
         axes += used

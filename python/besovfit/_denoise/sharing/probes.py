@@ -112,13 +112,16 @@ def likeness(values: Array, shape: Shape, threads: int) -> Array:
 
 
 def candidates(found: Array, shape: Shape, has_channels: bool) -> dict[Shape, list[int]]:
-    """For the members of the batch that have any."""
-    near, far, chance = np.moveaxis(found.sum(axis=-3) if has_channels else found, -1, 0)
+    """For the members of the batch that have any, from the likeliest."""
+    found = found.sum(axis=-3) if has_channels else found
+    near, far, chance = found[..., 0], found[..., 1], found[..., 2]
     is_alike = far > np.maximum(LEAST_SCORE * np.sqrt(chance), LEAST_RATIO * near)
-    axes: dict[Shape, list[int]] = {}
-    if not is_alike.any():
-        return axes
+    if not np.count_nonzero(is_alike):
+        return {}
     ratios = np.divide(far, np.maximum(near, far), out=np.zeros_like(far), where=is_alike)
-    for *index, probe in np.argwhere(ratios > OF_THE_BEST * ratios.max(-1, keepdims=True)).tolist():
-        axes.setdefault(tuple(index), []).append(probes_of(shape)[probe].axis)
+    axes = {}
+    for index in map(tuple, np.argwhere(is_alike.any(axis=-1)).tolist()):
+        own = ratios[index]
+        ranked = np.argsort(-own, kind="stable")[: np.count_nonzero(own > OF_THE_BEST * own.max())]
+        axes[index] = [probes_of(shape)[k].axis for k in ranked]
     return axes

@@ -57,7 +57,9 @@ class Stack:
     def levels(self) -> Array:
         """The typical standard deviation that is taken out of each channel."""
         levels, field = self.plan.strength * self.magnitudes[0]["noise"], self.noise.field
-        return np.asarray(levels if field is None else levels * field.reshape(len(field), -1).mean(1))
+        return np.asarray(
+            levels if field is None else levels * field.reshape(len(field), -1).mean(1)
+        )
 
     @property
     def patches(self) -> patches.Patches:
