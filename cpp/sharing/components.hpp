@@ -9,7 +9,7 @@ namespace besovfit {
 struct Bulk {
   double rows, columns;                        // that are not left at zero
   double rows_as_one = 1, columns_as_one = 1;  // under correlated noise
-  double most_level;                           // the level is measured, and at most this
+  double least_level, most_level;              // between which it is measured
 };
 
 struct Components {

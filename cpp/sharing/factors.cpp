@@ -6,11 +6,12 @@
 namespace besovfit {
 namespace {
 
-// Of the noise that was stated. More than this in the small singular values is signal.
-constexpr double most_level = 1.1;
-// Gaps are filled in rounds, until the level of what is left falls by less than this share.
-constexpr int most_rounds = 10;
-constexpr double settled = 0.02;
+// Of the noise that was stated. More than the second in the small singular values is signal. Where
+// they show less than the first, as a mask of zeros does, weaker components are not worth their
+// cost.
+constexpr double least_level = 0.1, most_level = 1.1;
+// Gaps are filled in rounds, until the rank stays and only noise is left, or there are so many.
+constexpr int most_rounds = 8;
 // In standard deviations: a step of the courses is kept in part from the first, and whole from the
 // second. At 2, one step in forty is left as it was in pure noise.
 constexpr float least_step = 2, whole_step = 3;
@@ -33,6 +34,7 @@ class Factoriser {
               .columns = double((patch.member_levels > 0).count()),
               .rows_as_one = samples_as_one(stack.map_lags),
               .columns_as_one = samples_as_one(stack.course_lags),
+              .least_level = least_level,
               .most_level = most_level} {}
 
   Factors run() {
@@ -42,6 +44,10 @@ class Factoriser {
     if (weights_.size()) {
       complete();
       maps = weighted_maps();
+      // The engine is to shrink them, so the prior's share is taken out again.
+      const Eigen::ArrayXXf shrunk =
+          maps.deviations.array().square().rowwise() / map_priors().transpose();
+      maps.values.array() *= 1 + shrunk.isFinite().select(shrunk, 0);
     } else {
       decompose(values_);
       values_.noalias() += constant_ * offsets_.transpose();
@@ -77,21 +83,26 @@ class Factoriser {
                                   weights_.rowwise().sum().array().max(1e-12f);
     Floats filled = means.replicate(1, values_.cols());
     filled.array().rowwise() *= (patch_.member_levels > 0).cast<float>().transpose();
-    bulk_.most_level = INFINITY;
+    // What was filled has no noise, so the fullest row and column set how far that reaches.
+    const double observed = (std::sqrt(weights_.rowwise().sum().maxCoeff()) +
+                             std::sqrt(weights_.colwise().sum().maxCoeff())) /
+                            (std::sqrt(bulk_.columns) + std::sqrt(bulk_.rows));
+    bulk_.least_level = observed, bulk_.most_level = INFINITY;
     for (int round = 1, is_last = false;; ++round) {
-      const double before = round > 1 ? found_.level : INFINITY;
+      const Index rank = found_.maps.cols();
       filled += weights_.cwiseProduct(values_ - filled);
-      if (is_last)
-        bulk_.most_level =
-            most_level * std::sqrt(weights_.sum() / (bulk_.rows + 1) / bulk_.columns);
+      if (is_last) bulk_.most_level = most_level * observed;
       decompose(filled);
       if (is_last) break;
-      is_last = round + 1 == most_rounds || found_.level > (1 - settled) * before;
+      const bool is_settled =
+          round > 1 && found_.maps.cols() == rank && found_.level < most_level * observed;
+      is_last = is_settled || round + 1 == most_rounds;
       const Floats maps = weighted_maps().values;
       filled.noalias() = with_constant(maps) * fit_courses(maps, {}).values.transpose();
     }
-    found_.level *= most_level / bulk_.most_level;
   }
+
+  FloatColumn map_priors() const { return mean_squares(found_.maps); }
 
   Fitted weighted_maps() const {
     Floats products = Floats::Zero(values_.rows(), found_.courses.cols());
@@ -102,10 +113,13 @@ class Factoriser {
                                             constant_ * offsets_.segment(first, count).transpose());
       products.noalias() += rest * found_.courses.middleRows(first, count);
     }
-    return regress(found_.courses, products, mean_squares(found_.maps) / variance(), weights_);
+    return regress(found_.courses, products, map_priors(), weights_);
   }
 
-  float variance() const { return float(std::min(found_.level * found_.level, 1.0)); }
+  // Of the noise that the patch shows, where that is less than was stated.
+  float variance() const {
+    return weights_.size() ? 1 : float(std::min(found_.level * found_.level, 1.0));
+  }
 
   // Returns how much of each one's product with the noisy map is noise that it has followed.
   FloatColumn denoise_maps(Fitted& maps) const {
@@ -117,9 +131,11 @@ class Factoriser {
     const FloatColumn units = is_evened ? FloatColumn((levels > 0).cast<float>()) : levels;
     const Extents members(1, stack_.members);
     for (Index k = 0; k < rank; ++k)
-      maps.deviations.col(k) *= found_.excess[k] *
-                                std::sqrt(colour_along(found_.courses.col(k), members, stack_.course_lags));
-    maps.deviations.array().colwise() *= (levels > 0).select(FloatColumn::Ones(levels.size()), float(INFINITY));
+      maps.deviations.col(k) *=
+          found_.excess[k] *
+          std::sqrt(colour_along(found_.courses.col(k), members, stack_.course_lags));
+    maps.deviations.array().colwise() *=
+        (levels > 0).select(FloatColumn::Ones(levels.size()), float(INFINITY));
     Floats estimate = maps.values.array().colwise() * units;
     denoise_columns(stack_.plan.maps, stack_.positions, estimate,
                     {.levels = maps.deviations.array().colwise() * units, .lags = stack_.map_lags});
@@ -132,8 +148,7 @@ class Factoriser {
       const auto each =
           variance() * deviations.square() - noisy * (noisy - estimate.col(k).array());
       followed[k] =
-          std::max((deviations < float(INFINITY)).select(each, 0).sum(), 0.0f) /
-          found_.excess[k];
+          std::max((deviations < float(INFINITY)).select(each, 0).sum(), 0.0f) / found_.excess[k];
     }
     maps.values = estimate - constant_ * (constant_.transpose() * estimate);
     return followed;
@@ -159,8 +174,10 @@ class Factoriser {
             weights_.colwise().sum().transpose().array() / float(bulk_.rows + 1);
       products.rightCols(rank) -= noise;
     }
-    // The courses of the components have a sum of squares of about 1. The offsets have no prior.
-    FloatColumn priors = FloatColumn::Constant(rank + 1, 1 / variance());
+    // A component's course has a sum of squares of about 1. That is the prior of each entry, unless
+    // gaps leave some of them to it. The offsets have none.
+    const float prior = weights_.size() ? (followed.size() ? 9 : 1) / float(bulk_.columns) : 1;
+    FloatColumn priors = FloatColumn::Constant(rank + 1, prior);
     priors[0] = 1e12f;
     Fitted courses = regress(basis, products, priors, weights_.transpose());
     for (Index k = 0; k <= rank; ++k)

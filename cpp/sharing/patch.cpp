@@ -48,7 +48,8 @@ Stack::Stack(const StackPlan& plan, const StackBlock& block)
       const double factor = field.data ? typical_factor(field.slice(0, channel)) : 1;
       const NoiseLaw law(block.noise, channel, of_part[channel], block.strength, factor);
       const double middle = law.range.low / 2 + law.range.high / 2;
-      layers.push_back({law, std::isfinite(middle) ? middle : 0, law.range.limits(law.unit), factor});
+      layers.push_back(
+          {law, std::isfinite(middle) ? middle : 0, law.range.limits(law.unit), factor});
       follows_signal |= law.follows_signal();
     }
   }
