@@ -139,7 +139,7 @@ def _computed(array: da.Array, d: int, searched: Array | bool, checked: bool = F
 
 
 def gathered(array: da.Array, d: int, *, checked: bool = True) -> Excerpt:
-    """Computes it, and if `checked` refuses infinity. A second pass searches the items that need it."""
+    """Computes it, and may refuse infinity. A second pass searches the items that need it."""
     excerpt = _computed(array, d, False, checked and array.dtype.kind in "fc")
     real = excerpt.real_parts()[0]
     lacking = real.missed() | real.sparse(real.ranges_in_blocks(1))

@@ -66,12 +66,12 @@ def chosen(samples: Samples, noise: Noise | None, plan: Plan) -> dict[Shape, cho
         )
         stated = None if noise is None else for_items(with_profile(noise, None), index)
         known = estimate.known(stated, part, threads=1)
-        choices[index] = choice.choose(member, part, known, noise is None, axes, plan, READER)
+        choices[index] = choice.choose(member, known, noise is None, axes, plan, READER)
     return {index: each for index, each in choices.items() if each.stack or each.is_revised}
 
 
 def _edges(stack: Stack, chunks: tuple[Shape, ...]) -> Edges:
-    """Blocks begin where patches do. Each has one group of members, and about a chunk's positions."""
+    """Blocks begin where patches do. Each has one group of members, and a chunk's positions."""
     shape, patch, starts = stack.patches
     sizes = [max(along) for along in stack.inward(chunks, (1,))]
     counts = [

@@ -38,7 +38,7 @@ def fill(
 
     chosen = {
         index: choice.choose(
-            block.member(index), excerpt[index], known_of(index), noise is None, axes, plan, reader
+            block.member(index), known_of(index), noise is None, axes, plan, reader
         )
         for index, axes in choice.candidates(samples, reader).items()
     }

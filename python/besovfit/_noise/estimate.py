@@ -16,9 +16,13 @@ def _is_stack(excerpt: Excerpt) -> bool:
     return excerpt.has_channels and excerpt.items[-1] >= FEWEST_SHARING
 
 
+def odds_stated(correlated: bool | None) -> float:
+    return 0.0 if correlated is None else blind.CORRELATED if correlated else blind.WHITE
+
+
 def estimate(excerpt: Excerpt, threads: int, correlated: bool | None = None) -> Estimated:
     """That of each item by itself, and then how any channels vary together."""
-    odds = 0.0 if correlated is None else blind.CORRELATED if correlated else blind.WHITE
+    odds = odds_stated(correlated)
     if _is_stack(excerpt):
         return many_channels.estimate(excerpt, threads, odds)
     noise, magnitudes = blind.of_each_item(excerpt, threads, odds)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from besovfit._data.arrays import Array, item_of
+from besovfit._data.arrays import Array, Shape, item_of
 from besovfit._noise import blind, leaves, pooled, residuals, tables
 from besovfit._noise.between_channels import SURE_ODDS
 from besovfit._noise.blind import Estimated
@@ -247,15 +247,28 @@ def _scenes(levels: Levels, seen: Array, do_share: bool) -> Array:
     return np.asarray(found if found.sum() <= MANY_SCENES[do_share] * is_live.sum() else is_live)
 
 
-def _of_one(excerpt: Excerpt, ranges: list[Array], threads: int, odds: float) -> Noise:
-    shape, size = excerpt.shape, math.prod(excerpt.shape)
-    sides = leaves.sides_of(shape)
+def _grid(shape: Shape) -> Leaves | None:
+    sides, size = leaves.sides_of(shape), math.prod(shape)
     if sides is None or size < FEWEST_SAMPLES:
-        return blind.of_each_item(excerpt, threads, odds).noise
+        return None
     most = min(max(int(size * MEASURED_SHARE) // SIZE, FEWEST_LEAVES), MOST_LEAVES)
-    grid = leaves.grid(shape, sides, most, adjoining=False)
+    return leaves.grid(shape, sides, most, adjoining=False)
+
+
+def by_regression(excerpt: Excerpt, ranges: list[Array], odds: float) -> Noise | None:
+    """For the channels of one item. None unless they leave only noise of each other."""
+    if (grid := _grid(excerpt.shape)) is None:
+        return None
     noise, bounds = _together(Stack(excerpt, ranges), grid, odds)
-    is_asked, step = ~np.isnan(bounds), max(16 * AT_ONCE // size, threads)
+    is_explained = np.isnan(bounds) | (np.isinf(bounds) & (noise.sigma == 0))  # or never observed
+    return noise if is_explained.mean() >= 1 - MANY_SCENES[False] else None
+
+
+def _of_one(excerpt: Excerpt, ranges: list[Array], threads: int, odds: float) -> Noise:
+    if (grid := _grid(excerpt.shape)) is None:
+        return blind.of_each_item(excerpt, threads, odds).noise
+    noise, bounds = _together(Stack(excerpt, ranges), grid, odds)
+    is_asked, step = ~np.isnan(bounds), max(16 * AT_ONCE // math.prod(excerpt.shape), threads)
     parts: list[tuple[tables.Places, Noise]] = []
     for first in range(0, len(bounds), step):
         if (asked := first + np.flatnonzero(is_asked[first : first + step])).size:

@@ -42,6 +42,7 @@ class Stack:
             samples = grid.taken(part, run)
             if not np.isnan(ranges["fill"][run]).all():
                 samples = usual_only(samples, ranges[run])
+            samples[np.isinf(samples)] = math.nan  # which the call refuses later
             if (stuck := leaves.mark_stuck(samples)) is not None:
                 self.stuck[run] = np.fmin(self.stuck[run], stuck)
             samples *= factors[run, None, None]

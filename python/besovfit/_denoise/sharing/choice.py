@@ -16,13 +16,13 @@ from besovfit._noise import along_axis, estimate, tables
 from besovfit._noise.blind import Estimated
 from besovfit._noise.channels import FEWEST_SHARING
 from besovfit._noise.excerpt import Excerpt
-from besovfit._noise.model import Noise
+from besovfit._noise.model import Noise, for_items
 
 Axes = list[int] | list[None]  # as a Stack names them, from the likeliest
 
 
 class Reader(NamedTuple):
-    """How a back end reads the little that a choice rests on, from an array with these last axes."""
+    """How a back end reads what a choice rests on, from an array with these last axes."""
 
     likeness: Callable[[Array, Shape], Array]  # as `probes.likeness`
     excerpt: Callable[[Array, Shape], Excerpt]
@@ -67,64 +67,67 @@ def candidates(samples: Samples, reader: Reader) -> dict[Shape, Axes]:
     if not may_share(samples):
         return {}
     if _has_many_channels(samples):
-        return dict.fromkeys(np.ndindex(batch_of(samples)), [None])
+        return {index: [None] for index in np.ndindex(batch_of(samples))}
     found = reader.likeness(samples.values, samples.shape)
     return {**probes.candidates(found, samples.shape, samples.layout.has_channels)}
 
 
+def _is_rounding(noise: Noise) -> bool:
+    """Whether most of it is that of a slow signal, which the items share as they do the signal."""
+    return bool(np.any(noise.rounding > math.sqrt(6) * noise.sigma))
+
+
+def _stack(block: Block, known: Estimated, axes: Axes, plan: Plan) -> Stack | None:
+    if plan.nu or _is_rounding(known.noise):  # a derivative is taken from the samples themselves
+        return None
+    magnitudes = [each.reshape(-1) for each in known.magnitudes]
+    noise = known.noise.broadcast(magnitudes[0].shape, len(plan.shape))
+    stacks = [Stack(axis, noise, magnitudes, plan) for axis in axes]
+    return trial.winner(stacks, block.mapped(stacks[0].with_channels))
+
+
 def _revised(
     own: Noise, values: Array, axes: Axes, reader: Reader, correlated: bool | None = None
-) -> Noise | None:
-    """Channels have been evidence for each other already."""
-    if own.shape or axes[0] is None:
+) -> Estimated | None:
+    """The blind estimate of one member, if its items tell another. Channels have told theirs."""
+    if own.shape or (axis := axes[0]) is None or _is_rounding(own):
         return None
 
     def excerpt_of(items: Array) -> Excerpt:
         return reader.excerpt(items, items.shape[1:])
 
-    return along_axis.revised(own, values, axes[0], excerpt_of, reader.threads, correlated)
+    noise = along_axis.revised(own, values, axis, excerpt_of, reader.threads, correlated)
+    if noise is None:
+        return None
+    known = estimate.known(noise, reader.excerpt(values, values.shape), reader.threads)
+    # What the rows of a picture or the slices of a volume leave of each other is more than noise,
+    # and differs from one to the next. So such an opinion holds only where low rank bears it out.
+    is_even = values.ndim > 2 and along_axis.is_even(noise, axis)
+    holds = is_even or _stack(Block(values), known, [axis], Plan(values.shape, "balanced"))
+    return known if holds else None
 
 
 def revised_noise(own: Noise, samples: Samples, reader: Reader, correlated: bool | None) -> Noise:
     """The blind estimate of a whole batch, with what `choose` finds for its members."""
-    if samples.layout.has_channels:
-        return own
-    found = {
-        index: noise
-        for index, axes in candidates(samples, reader).items()
-        if (
-            noise := _revised(
-                own[index] if index else own, samples.values[index], axes, reader, correlated
-            )
-        )
-    }
+    found = {}
+    for index, axes in ({} if samples.layout.has_channels else candidates(samples, reader)).items():
+        if known := _revised(
+            for_items(own, index), samples.values[index], axes, reader, correlated
+        ):
+            found[index] = known.noise
     if not found or not own.shape:
         return found.get((), own)
-    d = len(samples.shape)
-    members = [(index, found.get(index) or own[index]) for index in np.ndindex(own.shape)]
-    return tables.stacked(
-        [((*i[:-1], slice(i[-1], i[-1] + 1)), n.broadcast((1,), d)) for i, n in members], own.shape
-    )
+    runs: list[tuple[tables.Places, Noise]] = []
+    for index in np.ndindex(own.shape):
+        noise = (found.get(index) or own[index]).broadcast((1,), len(samples.shape))
+        runs.append(((*index[:-1], slice(index[-1], index[-1] + 1)), noise))
+    return tables.stacked(runs, own.shape)
 
 
 def choose(
-    block: Block,
-    excerpt: Excerpt,
-    known: Estimated,
-    is_blind: bool,
-    axes: Axes,
-    plan: Plan,
-    reader: Reader,
+    block: Block, known: Estimated, is_blind: bool, axes: Axes, plan: Plan, reader: Reader
 ) -> Choice:
-    """For one member of a batch. A derivative is taken from the samples themselves."""
+    """For one member of a batch."""
     revised = _revised(known.noise, block.values, axes, reader) if is_blind else None
-    if revised is not None:
-        known = estimate.known(revised, excerpt, reader.threads)
-    if plan.nu:
-        return Choice(known, None, revised is not None)
-    magnitudes = [each.reshape(-1) for each in known.magnitudes]
-    noise = known.noise.broadcast(magnitudes[0].shape, len(plan.shape))
-    stacks = [Stack(axis, noise, magnitudes, plan) for axis in axes]
-    return Choice(
-        known, trial.winner(stacks, block.mapped(stacks[0].with_channels)), revised is not None
-    )
+    known = revised or known
+    return Choice(known, _stack(block, known, axes, plan), revised is not None)

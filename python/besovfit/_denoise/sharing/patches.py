@@ -16,7 +16,7 @@ POSITIONS = 1024, 1024, 1728
 FEWEST_SAMPLES = 80_000
 # Members go in groups, so that a patch has at most this many samples.
 MOST_SAMPLES = 2**21
-# Neighbours overlap by this share of a side, and at most by these many samples in a line and beyond.
+# Neighbours overlap by this share of a side, and at most by so many samples: in 1-D, and beyond.
 OVERLAP, MOST_OVERLAP = 3 / 16, (32, 6)
 LEAF = 8  # sides of several leaves are rounded up to whole ones, which cost the engine no more
 

@@ -31,7 +31,7 @@ SHARE, ITEMS = 1 / 128, (64, 512)
 # Boxes are tried until their score is so many standard errors from zero, or there are so many.
 DECISIVE, MOST_BOXES = 4, 12
 # The saving is all of the squared difference where low rank only knows more, and none where the two
-# are equally good. It must be this share, since the engine does better on a whole array than on a box.
+# are equally good. It must be this share, since the engine does better on more than a box.
 CLEAR = 0.2
 NOISE_FREE = 1.1  # data are, if no more is removed than this times what was added
 KNOTS = 8  # of a field, along each axis of a box
