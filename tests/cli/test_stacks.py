@@ -1,5 +1,6 @@
 """A time-lapse, a scan series and a cube get what Python gives the array, in every format."""
 
+import json
 from pathlib import Path
 
 import nibabel
@@ -8,7 +9,7 @@ import pytest
 import tifffile
 import xarray as xr
 import zarr
-from commands import BOTH_WAYS, check, run
+from commands import BOTH_WAYS, check, run, scene
 
 import besovfit as bf
 
@@ -59,7 +60,7 @@ def test_nifti(shape):
     y = np.moveaxis(stack(shape[-1], *shape[:-1]), 0, -1)
     nibabel.save(nibabel.Nifti1Image(y, np.eye(4)), "in.nii")
     run("denoise in.nii out.nii")
-    check(nibabel.load("out.nii").get_fdata(), y.squeeze().reshape(shape))
+    check(nibabel.load("out.nii").get_fdata(), y)
 
 
 COORDINATES = {
@@ -91,6 +92,13 @@ def test_arrays_without_labels():
     run("denoise in.npy out.npy"), run("denoise in.zarr out.zarr")
     check(np.load("out.npy"), LAST)
     check(zarr.open_array("out.zarr")[...], Y)
+
+
+def test_axes_of_one_sample():
+    y = Y[:, None, None]
+    zarr.create_array("in.zarr", data=y, dimension_names=list("tczyx"))
+    assert "smoothed along t, y, x," in run("denoise in.zarr out.zarr --report r.png")
+    check(zarr.open_array("out.zarr")[...], y)
 
 
 def test_spectra_in_time():
@@ -157,3 +165,52 @@ def test_a_map_of_one_volume_suits_every_volume():
     np.save("levels.npy", levels)
     run("denoise in.nii out.nii --sigma levels.npy")
     check(nibabel.load("out.nii").get_fdata(), y, sigma=levels[..., None])
+
+
+SHARED, NONE = "the items along {} share their structure", "no axis was found whose items share"
+VOLUME = (scene(Y.shape) + np.random.default_rng(1).normal(0, 5, Y.shape)).astype(np.float32)
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("y", "axes", "words", "name"),
+    [
+        (Y, "TYX", "", "t"),
+        (Y, "CYX", "", "c"),
+        (Y, "TYX", "--channel-axis t", "t"),
+        (Y, "TYX", "--rician", "t"),
+        (stack(16, 2, 30, 34), "TCYX", "", "t"),
+        (np.stack([Y, Y[::-1]]), "RTYX", "", "t"),
+        (VOLUME, "ZYX", "", None),
+    ],
+)
+def test_it_says_what_it_found(y, axes, words, name, how):
+    save_movie(np.abs(y), axes)
+    expected = SHARED.format(name) if name else NONE
+    assert expected in run(f"denoise in.tif out.tif {words} {how}")
+    assert expected in run(f"noise in.tif {words} {how}").lower()
+    (record,) = json.loads(run(f"noise in.tif --json {words} {how}"))["arrays"]
+    assert record["shared_axis"] == name
+
+
+def test_an_axis_without_a_name_has_its_number():
+    np.save("in.npy", LAST)
+    assert SHARED.format("axis 2") in run("denoise in.npy out.npy")
+
+
+@pytest.mark.parametrize("words", ["--axes y,x", "--strength 0", "--derivative 1,0,0"])
+def test_nothing_is_said_where_nothing_is_sought(words):
+    save_movie()
+    assert "share" not in run(f"denoise in.tif out.tif {words}")
+
+
+@pytest.mark.parametrize("how", ["", "--chunks 12", "--chunks 99"])
+def test_each_variable_has_its_own_finding(how):
+    dims = "time", "y", "x"
+    xr.Dataset({"a": (dims, VOLUME), "b": (dims, Y), "c": (("y", "x", "time"), LAST)}).to_netcdf(
+        "in.nc"
+    )
+    a, b, c, _ = run(f"denoise in.nc out.nc {how}").split(";")
+    assert NONE in a
+    assert SHARED.format("time") in b
+    assert SHARED.format("time") in c

@@ -63,7 +63,7 @@ def _run_bare(request: Request, options: Options) -> Array:
             "out and progress do not apply to a Dask array, whose result is lazy: "
             "use its store method, and Dask's own progress bar"
         )
-    plan = _plan(samples, options, request.nu)
+    plan = plan_of(samples, options, request.nu)
     noise = as_noise(request.sigma, samples, threads)
     if plan.strength == 0:
         noise = as_noise(0.0, samples, threads)
@@ -74,7 +74,7 @@ def _run_bare(request: Request, options: Options) -> Array:
     return pipeline.run(samples, noise, plan, wanted, smooth, threads, options.progress)
 
 
-def _plan(samples: Samples, options: Options, nu: object) -> Plan:
+def plan_of(samples: Samples, options: Options, nu: object) -> Plan:
     effort, order = checks.choice(options.effort, "effort", EFFORTS), options.order
     outliers = checks.choice(options.outliers, "outliers", OUTLIERS)
     strength = checks.strength(options.strength)

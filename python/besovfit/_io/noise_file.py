@@ -20,7 +20,9 @@ PARTS = "sigma", "gain", "offset", "correlation", "speckle", "tails", "rounding"
 Choices = tuple[AxisChoice, AxisChoice]  # for a field as a whole, and frame by frame
 
 
-def record(field: Field, choice: AxisChoice, noise: Noise, summary: str) -> dict[str, object]:
+def record(
+    field: Field, choice: AxisChoice, shared_axis: str | None, noise: Noise, summary: str
+) -> dict[str, object]:
     whole = noise.to_dict()
     return {
         "name": field.name,
@@ -28,6 +30,7 @@ def record(field: Field, choice: AxisChoice, noise: Noise, summary: str) -> dict
         "dims": field.dims,
         "axes": [field.dims[axis] for axis in choice.smoothed],
         "channel_axis": None if choice.channel is None else field.dims[choice.channel],
+        "shared_axis": shared_axis,
         **({"columns": list(field.labels)} if field.labels else {}),
         "summary": summary,
         **{part: whole[part] for part in PARTS},

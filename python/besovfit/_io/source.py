@@ -14,6 +14,7 @@ from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._data.labels.passing import Passed
 from besovfit._io.errors import Refusal, blaming
+from besovfit._noise.channels import FEWEST_SHARING
 
 if TYPE_CHECKING:
     import dask.array
@@ -35,8 +36,7 @@ class Stored(Protocol):
 
 # So few pages or volumes may be colours, or the components of a vector.
 MOST_COLOURS = 4
-# So many channels are the bands of a cube. It is also the fewest items that can share a structure.
-FEWEST_BANDS = 10
+FEWEST_BANDS = FEWEST_SHARING  # so many channels are the bands of a cube
 
 
 class Role(Enum):
@@ -127,7 +127,7 @@ class Field:
     def scene(self, choice: "AxisChoice") -> tuple[int, ...]:
         """The smoothed axes of one frame or band: those of space, or else all."""
         space = (a for a in choice.smoothed if self.roles[a] in (Role.SPACE, Role.UNKNOWN))
-        return tuple(space) or choice.smoothed
+        return tuple(axis for axis in space if self.shape[axis] > 1) or choice.smoothed
 
     def has_axes(self, words: Sequence[str]) -> bool:
         return all(self.find_axis(word) is not None for word in words)

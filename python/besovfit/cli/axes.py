@@ -80,6 +80,8 @@ def choose(field: Field, options: InputOptions, recipe: Recipe) -> AxisChoice:
     more = {a for a in range(field.ndim) if a != stated and _repeats_the_scene(field, a, options)}
     if isinstance(recipe.sigma, Sequence) and len(recipe.sigma) > 1:
         more.discard(narrow.channel)
+    if more and not recipe.derivative:  # an axis of one sample is no batch to the library
+        more |= {a for a, size in enumerate(field.shape) if size == 1 and a != stated}
     smoothed = tuple(sorted({*narrow.smoothed, *more}))
     is_by_frame = len(recipe.derivative or ()) == len(narrow.smoothed)
     if options.axes or is_by_frame or len(smoothed) > checks.MAX_AXES:

@@ -1,5 +1,6 @@
 """`besovfit denoise`."""
 
+import functools
 import sys
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit._data.labels.cf.packing import floating
+from besovfit._denoise import sharing
 from besovfit._io import faults, formats, selection
 from besovfit._io.errors import Refusal
 from besovfit._io.formats import Format
@@ -15,7 +17,7 @@ from besovfit._io.options import InputOptions, Recipe, Target
 from besovfit._io.source import Field
 from besovfit.cli import errors, inputs, outputs, summary, views
 from besovfit.cli.noise_source import NoiseSource
-from besovfit.cli.prepared import Outcome
+from besovfit.cli.prepared import Outcome, PreparedField
 from besovfit.cli.written import written
 
 
@@ -77,6 +79,15 @@ def _report(
     return [f"most was removed from {view.title}" for view in shown if view.is_most]
 
 
+def _shared_axes(
+    opened: inputs.Opened, watched: list[int], prepared: PreparedField, outcome: Outcome
+) -> list[int]:
+    """What was watched does not tell several fields apart, nor cover a cluster's workers."""
+    if opened.reading.options.scheduler or (watched and len(opened.prepared) > 1):
+        return prepared.shared_axes(opened.reading.recipe, outcome.noise)
+    return watched
+
+
 def _denoise_file(
     path: Path, target: Path, report: Path | None, source: NoiseSource, options: Options
 ) -> None:
@@ -90,11 +101,15 @@ def _denoise_file(
         with inputs.opened(path, options.input_options, recipe, output, progress) as opened:
             if written_as is not read_as and len(opened.prepared) > 1:
                 raise _too_many([each.field for each in opened.prepared], read_as)
-            results = _compute(path, opened, source, written_as, progress)
-            # It may count the samples, so the input must still be open.
-            parts = [] if options.quiet else summary.of_fields(opened.prepared, results, recipe)
             original = opened.source.original if written_as is read_as else None
-            written_as.write(draft, results, original)
+            with sharing.watching() as watched:
+                results = _compute(path, opened, source, written_as, progress)
+                written_as.write(draft, results, original)
+            # It may look at the samples, so the input must still be open.
+            shared = functools.partial(_shared_axes, opened, watched)
+            parts = (
+                [] if options.quiet else summary.of_fields(opened.prepared, results, recipe, shared)
+            )
             if report:
                 parts += _report(report, path, draft, written_as, results, opened)
     if not options.quiet:

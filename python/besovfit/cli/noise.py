@@ -21,9 +21,26 @@ class Options(NamedTuple):
     json: bool
 
 
-def _print_noise(path: Path, prepared: PreparedField, noise: Noise, in_short: str) -> None:
+class _Found(NamedTuple):
+    prepared: PreparedField
+    noise: Noise
+    in_short: str
+    shared_axes: list[int]
+
+    def record(self) -> dict[str, object]:
+        field, choice = self.prepared.field, self.prepared.choice
+        shared = summary.shared_axis(field, self.shared_axes)
+        return noise_file.record(field, choice, shared, self.noise, self.in_short)
+
+
+def _print_sentence(text: str) -> None:
+    print(errors.printable(f"{text[0].upper()}{text[1:]}."))
+
+
+def _print_noise(path: Path, found: _Found) -> None:
+    prepared, noise, in_short, shared_axes = found
     field, has_level = prepared.field, summary.has_level(noise)
-    along = ", ".join(field.dims[axis] for axis in prepared.choice.smoothed)
+    along = prepared.along
     is_by_column = bool(field.labels) and noise.shape == field.shape[1:]
     title = str(path) if is_by_column else f"{path} {field.name}".strip()
     print(errors.printable(f"{title}, along {along}:"))
@@ -36,7 +53,9 @@ def _print_noise(path: Path, prepared: PreparedField, noise: Noise, in_short: st
     if is_cut_short and has_level.any():
         print(errors.printable(f"Over all of them: {in_short}."))
     elif not has_level.all():
-        print(errors.printable(f"{in_short[0].upper()}{in_short[1:]}."))
+        _print_sentence(in_short)
+    for text in summary.of_sharing(prepared, shared_axes):
+        _print_sentence(text)
 
 
 def _describe_file(path: Path, options: Options) -> None:
@@ -45,13 +64,13 @@ def _describe_file(path: Path, options: Options) -> None:
         for prepared in opened.prepared:
             noise = prepared.estimate(recipe)
             in_short = summary.of_estimate(noise, prepared, "nothing would be removed")
-            found.append((prepared, noise, in_short))
+            found.append(_Found(prepared, noise, in_short, prepared.shared_axes(recipe, noise)))
     if options.json:
-        records = [noise_file.record(p.field, p.choice, noise, text) for p, noise, text in found]
+        records = [each.record() for each in found]
         print(noise_file.line(path, records, opened.source.passed))
         return
     for each in found:
-        _print_noise(path, *each)
+        _print_noise(path, each)
     if opened.source.passed:
         print(errors.printable(f"{path}: left out {selection.passed_in_words(opened.source)}"))
 

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 import besovfit as bf
+from besovfit._api.call import Options
+from besovfit._api.sharing import shared_axes
 from besovfit._data import lazy
 from besovfit._data.arrays import Array
 from besovfit._data.coordinates import is_gapless, sampling, spread
 from besovfit._data.gaps import is_observed
 from besovfit._data.layout import resolve
+from besovfit._data.request import Request
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
 from besovfit._io.options import Reading, Recipe
@@ -77,6 +80,13 @@ class PreparedField:
         threads = None if self._in_memory is None else options.threads  # streamed, they are Dask's
         smoothed, channel = choice
         self._keywords: Keywords = {"axes": smoothed, "channel_axis": channel, "threads": threads}
+
+    @property
+    def along(self) -> str:
+        """The smoothed axes in words, without those of one sample."""
+        field, smoothed = self.field, self.choice.smoothed
+        long = [axis for axis in smoothed if field.shape[axis] > 1]
+        return ", ".join(field.dims[axis] for axis in long or smoothed)
 
     def _is_in_order_only(self, axis: int) -> bool:
         """Whether these are frames or bands at irregular places, which count as evenly spaced."""
@@ -202,6 +212,13 @@ class PreparedField:
         by_axis = {axis: order for axis, order in zip(smoothed, orders, strict=True) if order}
         values = _unmasked(self._with_alpha(values))
         return Outcome(field, values, by_axis, self.choice, noise, bool(recipe.derivative))
+
+    def shared_axes(self, recipe: Recipe, noise: Level) -> list[int]:
+        """Those that `run` uses, as `sharing.watching` would list them."""
+        request = Request(self._labelled(), self._as_sigma(noise, recipe.rician), *self.choice)
+        how = recipe.effort or "balanced", recipe.strength, recipe.outliers, recipe.order
+        options = Options(*how, False, None, None, None, self._keywords["threads"], False)
+        return shared_axes(request, options)
 
     def _with_alpha(self, values: Values) -> Values:
         at, axis = self.field.alpha, self.field.colours

@@ -1,6 +1,7 @@
 """What was found and done, in the words of the summary line."""
 
-from collections.abc import Sequence
+import statistics
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,12 @@ from besovfit._data.arrays import Array
 from besovfit._io import selection
 from besovfit._io.formats import Format
 from besovfit._io.options import Recipe
-from besovfit._io.source import Source
+from besovfit._io.source import FEWEST_BANDS, Field, Role, Source
 from besovfit.cli.prepared import Outcome, PreparedField
 
 # The summary is one line, so it names this many fields at most.
 MOST_NAMED = 4
+Shared = Callable[[PreparedField, Outcome], list[int]]  # the shared axes that were used
 
 
 def _span(values: ArrayLike, digits: int = 3) -> str:
@@ -72,6 +74,22 @@ def of_estimate(noise: Noise, prepared: PreparedField, fate: str) -> str:
     return ", ".join(parts)
 
 
+def shared_axis(field: Field, axes: Sequence[int]) -> str | None:
+    """The name of the one that most members of the batch have."""
+    return field.dims[statistics.mode(sorted(axes))] if axes else None
+
+
+def of_sharing(prepared: PreparedField, axes: Sequence[int]) -> list[str]:
+    """Nothing is said of a signal or a picture that has no such axis."""
+    field, (smoothed, channel) = prepared.field, prepared.choice
+    if name := shared_axis(field, axes):
+        return [f"the items along {'axis ' * name.isdecimal()}{name} share their structure"]
+    is_picture = len(smoothed) == 2 and all(field.roles[a] is Role.SPACE for a in smoothed)
+    has_bands = channel is not None and field.shape[channel] >= FEWEST_BANDS
+    is_stack = has_bands or (len(smoothed) > 1 and not is_picture)
+    return ["no axis was found whose items share their structure"] * is_stack
+
+
 def _of_level(prepared: PreparedField, outcome: Outcome, recipe: Recipe) -> str:
     noise = outcome.noise
     if not isinstance(noise, Noise):
@@ -82,10 +100,10 @@ def _of_level(prepared: PreparedField, outcome: Outcome, recipe: Recipe) -> str:
     return f"from {recipe.noise}: {text}" if recipe.noise else text
 
 
-def _of_field(prepared: PreparedField, outcome: Outcome, recipe: Recipe) -> str:
+def _of_field(prepared: PreparedField, outcome: Outcome, recipe: Recipe, shared: Shared) -> str:
     smoothed, channel = outcome.choice
     field, dims = outcome.field, outcome.field.dims
-    along = ", ".join(dims[axis] for axis in smoothed)
+    along = prepared.along
     parts = [
         f"{field.name} {'x'.join(map(str, field.shape))}".strip(),
         f"smoothed along {'axes ' if along[0].isdecimal() and not field.labels else ''}{along}",
@@ -100,14 +118,19 @@ def _of_field(prepared: PreparedField, outcome: Outcome, recipe: Recipe) -> str:
     parts += [f"strength {recipe.strength:g}"] if recipe.strength != 1 else []
     parts += ["--outliers remove"] if recipe.outliers == "remove" else []
     parts.append(_of_level(prepared, outcome, recipe))
+    if recipe.strength and not outcome.orders:
+        parts += of_sharing(prepared, shared(prepared, outcome))
     is_rician = outcome.noise.rician if isinstance(outcome.noise, Noise) else recipe.rician
     return ", ".join(parts + ["noise floor removed"] * bool(is_rician and recipe.strength))
 
 
-def of_fields(prepared: list[PreparedField], outcomes: list[Outcome], recipe: Recipe) -> list[str]:
+def of_fields(
+    prepared: list[PreparedField], outcomes: list[Outcome], recipe: Recipe, shared: Shared
+) -> list[str]:
     more = len(outcomes) - MOST_NAMED
     named = [
-        _of_field(*each, recipe) for each in zip(prepared[:MOST_NAMED], outcomes, strict=False)
+        _of_field(*each, recipe, shared)
+        for each in zip(prepared[:MOST_NAMED], outcomes, strict=False)
     ]
     return named + ([f"{more} more"] if more > 0 else [])
 
