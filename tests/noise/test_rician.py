@@ -143,3 +143,16 @@ def test_items_units_gaps_and_chunks():
 def test_clean_data_have_no_floor(y):
     noise = bf.estimate_noise(y, rician=True)
     np.testing.assert_allclose(bf.denoise(y, noise), y, atol=1e-3)
+
+
+@pytest.mark.parametrize("sigma", [1, 6])
+def test_the_volumes_of_a_series_tell_their_texture_from_noise(sigma):
+    rng = np.random.default_rng(3)
+    clean = np.abs(rng.normal(20, 6, (24, 24, 12, 1))) * rng.uniform(0.4, 1, 30)
+    y = magnitudes(clean, sigma)
+    noise = bf.estimate_noise(y, rician=True)
+    assert noise.field is None
+    assert noise.sigma == pytest.approx(sigma, rel=0.04)
+    batch = da.from_array(np.stack([y, 2 * y]), (1, 12, 24, 12, 16))
+    found = bf.estimate_noise(batch, axes=(1, 2, 3, 4), rician=True)
+    np.testing.assert_allclose(found.sigma, [noise.sigma, 2 * noise.sigma], rtol=1e-5)

@@ -17,11 +17,11 @@ from besovfit._data.output import Clip
 from besovfit._data.request import Request
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, thread_count
-from besovfit._denoise.sharing.choice import revised_noise
+from besovfit._denoise.sharing.choice import candidates, revised_noise
 from besovfit._noise import Noise
 from besovfit._noise.estimate import estimate
 from besovfit._noise.rician import magnitudes_only
-from besovfit._noise.rician.estimate import estimate_rician
+from besovfit._noise.rician.estimate import Series, estimate_rician
 from besovfit._noise.stated import Sigma
 
 if TYPE_CHECKING:
@@ -253,9 +253,19 @@ def estimate_noise(
     threads, correlated = thread_count(threads), None if correlated is None else bool(correlated)
     samples = Samples.of(labels.bare(Request(y, None, axes, channel_axis)), threads)
     if rician:
-        samples = samples._replace(values=magnitudes_only(samples.values, threads))
-        noise = estimate_rician(excerpt_of(samples, threads), threads, correlated)
+        noise = _rician_noise(samples, threads, correlated)
     else:
         noise = estimate(excerpt_of(samples, threads), threads, correlated).noise
         noise = revised_noise(noise, samples, reader(samples.values, threads), correlated)
     return dataclasses.replace(noise, item_axes=samples.layout.item_axes)
+
+
+def _rician_noise(samples: Samples, threads: int, correlated: bool | None) -> Noise:
+    samples = samples._replace(values=magnitudes_only(samples.values, threads))
+    excerpt, reading = excerpt_of(samples, threads), reader(samples.values, threads)
+    found = {} if samples.layout.has_channels else candidates(samples, reading)
+    series = {
+        index: [Series.of(samples.values[index], a, reading.excerpt) for a in axes if a is not None]
+        for index, axes in found.items()
+    }
+    return estimate_rician(excerpt, series, threads, correlated)

@@ -4,13 +4,16 @@ Two things tell it. The usual estimate does, once the noise of the dark parts ha
 which needs sigma in turn. And air does, far more exactly, since its mean is the noise floor.
 """
 
+import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from besovfit._data.arrays import Array, Shape, item_of
 from besovfit._noise import blind
+from besovfit._noise.along_axis import CORRELATED, FEW_ITEMS
 from besovfit._noise.estimate import estimate
 from besovfit._noise.excerpt import BLOCKS, Excerpt, selections
 from besovfit._noise.magnitudes import root_mean_square, typical_noise, usual_only
@@ -27,13 +30,48 @@ CELLS = 128  # of a field, if there are twice as many patches
 LEVEL_ROUNDS, FIELD_ROUNDS = 2, 3
 
 
-def estimate_rician(excerpt: Excerpt, threads: int, correlated: bool | None = None) -> Noise:
-    """Each member of the batch is judged by itself, and its channels together."""
+class Series(NamedTuple):
+    """An array whose items along an axis show one scene."""
+
+    axis: int
+    items: Excerpt  # of a few of them, as channels
+
+    @classmethod
+    def of(
+        cls, values: Array, axis: int, excerpt_of: Callable[[Array, Shape], Excerpt]
+    ) -> "Series":
+        items = np.moveaxis(values, axis, 0)[:: max(values.shape[axis] // FEW_ITEMS, 1)]
+        return cls(axis, dataclasses.replace(excerpt_of(items, items.shape[1:]), has_channels=True))
+
+    def opinion(self, own: Noise, threads: int, correlated: bool | None) -> Noise | None:
+        """Items tell each other's texture from noise, unless their noises are correlated. None
+        unless they agree on one level."""
+        if own.correlation is not None:
+            lags = np.moveaxis(own.correlation, self.axis, 0)
+            if len(lags) > 1 and abs(lags[1].flat[0]) > CORRELATED:
+                return None
+        found = sorted(_of_member(self.items, threads, correlated), key=lambda each: each.sigma)
+        low, middle, high = (found[k * len(found) // 4] for k in (1, 2, 3))
+        is_even = 2 * sum(each.field is None for each in found) > len(found)
+        if not (is_even and high.sigma - low.sigma < 2 * EVEN * low.sigma):
+            return None
+        lags = None if middle.correlation is None else np.expand_dims(middle.correlation, self.axis)
+        return unchecked(sigma=middle.sigma, correlation=lags)
+
+
+def estimate_rician(
+    excerpt: Excerpt,
+    series: Mapping[Shape, Sequence[Series]],
+    threads: int,
+    correlated: bool | None = None,
+) -> Noise:
+    """Each member of the batch is judged by itself, and its channels together. Those without
+    channels may be `series`, along one axis or several."""
     batch = excerpt.items[: len(excerpt.items) - excerpt.has_channels]
     found = [
         noise
         for index in np.ndindex(batch)
-        for noise in _of_member(excerpt[index], threads, correlated)
+        for noise in _of_member(excerpt[index], threads, correlated, series.get(index, ()))
     ]
     items = excerpt.items
     values = {"sigma": np.empty(items), "flat": np.full((*items, 2), math.nan)}
@@ -47,7 +85,9 @@ def estimate_rician(excerpt: Excerpt, threads: int, correlated: bool | None = No
     return unchecked(**values, rician=True)
 
 
-def _of_member(excerpt: Excerpt, threads: int, correlated: bool | None) -> list[Noise]:
+def _of_member(
+    excerpt: Excerpt, threads: int, correlated: bool | None, series: Sequence[Series] = ()
+) -> list[Noise]:
     """That of each channel, or of the one item."""
     plain, (magnitudes,) = estimate(excerpt, threads, correlated)
     items = {
@@ -70,6 +110,9 @@ def _of_member(excerpt: Excerpt, threads: int, correlated: bool | None) -> list[
         found = usual_estimate()
         for index, item in items.items():
             item.take_one_level(for_items(found, index))
+    if opinions := [each for way in series if (each := way.opinion(found, threads, correlated))]:
+        # The lowest has the least texture left in it.
+        items[()].take_one_level(min(opinions, key=lambda each: each.sigma))
     varying = {index: item for index, item in items.items() if item.varies}
     for item in varying.values():
         item.start_field()
