@@ -172,7 +172,23 @@ void SpotScreen::look(int g, Index z) {
               slack = float(constants.suspect_ramp) * grid.norm,
               flash_share = float(constants.flash_share);
 
-  const auto try_vector = [&](Index at, unsigned in_row) {
+  // In a texture no branch on a vector could be foreseen, so those that are left are listed.
+  const Extents rows = grid.centres.size.with(0, 1);
+  Listed* const listed =
+      listed_.reserve(rows.product(0, rows.rank() - 1) * ceil_div(length, width));
+  Index high = 0, peaked = 0;
+  const Index corner = grid.offset(grid.centres.begin);
+  for_each_run(rows, grid.stride, grid.stride,
+               [&, plane = planes[0]](Index row, Index) BESOVFIT_INLINE_LAMBDA {
+                 for (Index x = 0; x < length; x += width) {
+                   const V peak = load(plane + corner + row + x);
+                   const unsigned lanes = exceeds(larger(peak, -peak), broadcast(bar)) &
+                                          ((1u << std::min(length - x, width)) - 1);
+                   listed[high] = {row + x, lanes};
+                   high += lanes != 0;
+                 }
+               });
+  const auto margin_at = [&](Index at) BESOVFIT_INLINE_LAMBDA {
     const V peak = load(planes[0] + at), height = larger(peak, -peak);
     V margin = height - bar;
     for (const int a : rule.axes) {
@@ -181,20 +197,20 @@ void SpotScreen::look(int g, Index z) {
       const V top = a == search.flash_axis ? flash_share * height : height + slack;
       margin = smaller(margin, top - (peak > 0 ? larger(before, after) : -smaller(before, after)));
     }
-    for (unsigned left = in_row & exceeds(margin, V{}); left; left &= left - 1) {
-      const int lane = std::countr_zero(left);
-      weigh(g, z, at + lane, std::min(margin[lane] / slack, 1.f));
-    }
+    return margin;
   };
-  const Index corner = grid.offset(grid.centres.begin);
-  const float* const plane = planes[0] + corner;
-  for_each_run(grid.centres.size.with(0, 1), grid.stride, grid.stride, [&](Index row, Index) {
-    for (Index x = 0; x < length; x += width) {
-      const V peak = load(plane + row + x);
-      if (exceeds(larger(peak, -peak), broadcast(bar))) [[unlikely]]
-        try_vector(corner + row + x, (1u << std::min(length - x, width)) - 1);
+  for (Index k = 0; k < high; ++k) {
+    const unsigned lanes = listed[k].lanes & exceeds(margin_at(corner + listed[k].offset), V{});
+    listed[peaked] = {listed[k].offset, lanes};
+    peaked += lanes != 0;
+  }
+  for (Index k = 0; k < peaked; ++k) {
+    const Index at = corner + listed[k].offset;
+    for (unsigned left = listed[k].lanes; left; left &= left - 1) {
+      const int lane = std::countr_zero(left);
+      weigh(g, z, at + lane, std::min(margin_at(at)[lane] / slack, 1.f));
     }
-  });
+  }
 }
 
 // A peak is a suspect if the points of its ring that are in the array have little more energy than

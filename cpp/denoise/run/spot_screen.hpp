@@ -42,6 +42,11 @@ class SpotScreen {
     Index planes, offset;  // from the peak to the first
     Index length;          // of the rest of its row
   };
+  // Some points of one vector in a plane.
+  struct Listed {
+    Index offset;
+    unsigned lanes;
+  };
   struct Grid {
     Box centres;  // that are looked at
     Box wanted;   // that is read; zero outside the array
@@ -74,6 +79,7 @@ class SpotScreen {
   std::vector<Grid> grids_;
   std::vector<const float*> planes_;  // round the one that is looked at
   std::vector<SpotSuspect> suspects_;
+  Buffer<Listed> listed_;
   Buffer<float> memory_;
 };
 
