@@ -26,16 +26,21 @@ std::array<float, max_axes> first_variances(const Job& job, const SpotSearch& se
 }
 
 // The sums over the window of the array of vectors that terms(i) gives for those at i.
+// Single precision holds only short runs of them.
 template <class Terms>
 auto SpotFit::sums(Terms terms) const {
-  auto vectors = terms(0);
-  for (Index i = width; i < size_; i += width) {
-    const auto more = terms(i);
-    BESOVFIT_UNROLL
-    for (std::size_t k = 0; k < more.size(); ++k) vectors[k] += more[k];
+  using Vectors = decltype(terms(0));
+  constexpr Index run = 32 * width;
+  std::array<double, std::tuple_size_v<Vectors>> totals{};
+  for (Index start = 0; start < size_; start += run) {
+    Vectors vectors{};
+    for (Index i = start; i < std::min(start + run, size_); i += width) {
+      const Vectors more = terms(i);
+      BESOVFIT_UNROLL
+      for (std::size_t k = 0; k < more.size(); ++k) vectors[k] += more[k];
+    }
+    for (std::size_t k = 0; k < totals.size(); ++k) totals[k] += lane_sum(vectors[k]);
   }
-  std::array<double, std::tuple_size_v<decltype(vectors)>> totals;
-  for (std::size_t k = 0; k < totals.size(); ++k) totals[k] = lane_sum(vectors[k]);
   return totals;
 }
 
