@@ -15,6 +15,8 @@ using Eigen::Index, Eigen::MatrixXd, Eigen::VectorXd;
 constexpr Index block = 8, fewest_steps = 5, room_for_each = 3;
 // Further components are left to the remainder.
 constexpr Index most_components = 64;
+// Of the energy. What strong components leave of it is not known better than this.
+constexpr double rounding = 1e-6;
 
 // Chirps, of which the first are slow. No set of maps is orthogonal to them all.
 Floats starting_maps(Index rows) {
@@ -51,8 +53,8 @@ struct Rank {
 Rank rank_of(const VectorXd& squares, double energy, const Bulk& bulk) {
   const auto level_without = [&](Index count) {
     const double entries = std::max(bulk.rows - count, 0.0) * std::max(bulk.columns - count, 0.0);
-    const double rest = std::max(energy - squares.head(count).sum(), 0.0);
-    return std::clamp(entries ? std::sqrt(rest / entries) : 0, bulk.least_level, bulk.most_level);
+    const double rest = (1 + rounding) * energy - squares.head(count).sum();
+    return std::clamp(entries ? std::sqrt(std::max(rest, 0.0) / entries) : 0, bulk.least_level, bulk.most_level);
   };
   const double edge =
       std::sqrt(bulk.rows * bulk.columns_as_one) + std::sqrt(bulk.columns * bulk.rows_as_one);

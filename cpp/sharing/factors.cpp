@@ -1,5 +1,8 @@
 #include "sharing/factors.hpp"
 
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+
 #include "sharing/components.hpp"
 #include "sharing/regression.hpp"
 
@@ -91,7 +94,8 @@ class Factoriser {
     for (int round = 1, is_last = false;; ++round) {
       const Index rank = found_.maps.cols();
       filled += weights_.cwiseProduct(values_ - filled);
-      if (is_last) bulk_.most_level = most_level * observed;
+      // A component that has filled gaps has grown by what it filled, even if it is noise.
+      if (is_last) bulk_.least_level = 1 / observed, bulk_.most_level = most_level / observed;
       decompose(filled);
       if (is_last) break;
       const bool is_settled =
@@ -180,6 +184,7 @@ class Factoriser {
     FloatColumn priors = FloatColumn::Constant(rank + 1, prior);
     priors[0] = 1e12f;
     Fitted courses = regress(basis, products, priors, weights_.transpose());
+    if (!weights_.size()) flatten_mixtures(basis, courses.values);
     for (Index k = 0; k <= rank; ++k)
       courses.deviations.col(k) *=
           std::sqrt(colour_along(basis.col(k), stack_.positions, stack_.map_lags));
@@ -192,8 +197,11 @@ class Factoriser {
     const Floats raw = courses.values.array().colwise() * levels;
     const Floats deviations =
         courses.deviations.array().colwise() * (levels > 0).select(levels, float(INFINITY));
-    Floats estimate =
-        stack_.items > 1 ? along_items(raw, deviations) : towards_mean(raw, deviations);
+    Floats estimate = raw;
+    if (stack_.items > 1)
+      estimate = along_items(raw, deviations);
+    else  // channels have no order
+      estimate.col(0) = (deviations.col(0).array() < float(INFINITY)).select(raw.col(0), float(NAN));
     // Only the offset must be known, since the others are zero on the whole.
     auto others = estimate.rightCols(estimate.cols() - 1).array();
     others = others.isNaN().select(0, others);
@@ -224,20 +232,31 @@ class Factoriser {
     return is_known.select(estimate.array() + (raw - estimate).array().colwise() * kept, estimate);
   }
 
-  // Channels have no order. A course that is constant but for its noise becomes so.
-  Floats towards_mean(const Floats& raw, const Floats& deviations) const {
-    Floats estimate = raw;
-    for (Index k = 1; k < raw.cols(); ++k) {
-      const FloatColumn precisions = deviations.col(k).array().square().inverse();
-      const float mean = (precisions * raw.col(k).array()).sum() / precisions.sum();
-      const float spread = (precisions * (raw.col(k).array() - mean).square()).sum();
-      const float noise_share = variance() * float(bulk_.columns) / spread;
-      if (std::isfinite(mean))
-        estimate.col(k).array() -=
-            std::min(noise_share * noise_share, 1.0f) * (raw.col(k).array() - mean);
+  // A mixture of the courses may be constant but for its noise, and then becomes so. That of a still
+  // scene is, and the offsets are mostly such a mixture of the others.
+  void flatten_mixtures(const Floats& basis, Floats& courses) const {
+    using Eigen::MatrixXd, Eigen::VectorXd;
+    // A constant, and each layer's datum, as courses over the members' levels.
+    VectorXd constant(courses.rows()), datums(courses.rows());
+    for (Index i = 0; i < courses.rows(); ++i) {
+      const LayerNoise& layer = patch_.layer_of(i);
+      const double level = patch_.member_levels[i] * (layer.law.unit / patch_.layer_of(0).law.unit);
+      constant[i] = level > 0 && std::isfinite(level) ? 1 / level : 0;
+      datums[i] = constant[i] ? (layer.datum - patch_.layer_of(0).datum) / layer.law.unit / patch_.member_levels[i] : 0;
     }
-    estimate.col(0) = (deviations.col(0).array() < float(INFINITY)).select(raw.col(0), float(NAN));
-    return estimate;
+    MatrixXd varying = courses.cast<double>();
+    varying.col(0) += datums * scales_.matrix().norm();
+    constant.normalize();
+    varying -= constant * (constant.transpose() * varying);
+    // Times the root of the maps' moments, the courses have white noise.
+    const Eigen::LLT<MatrixXd> root((basis.transpose() * basis).cast<double>() + MatrixXd::Identity(basis.cols(), basis.cols()) * 1e-6);
+    if (root.info() != Eigen::Success) return;
+    varying *= MatrixXd(root.matrixL());
+    const Eigen::SelfAdjointEigenSolver<MatrixXd> mixtures(varying.transpose() * varying);
+    const double edge = variance() * std::pow(std::sqrt(bulk_.columns) + 1, 2);
+    const VectorXd shares = (2 - mixtures.eigenvalues().array() / edge).max(0.0).min(1.0);
+    const MatrixXd noise = mixtures.eigenvectors() * shares.asDiagonal() * mixtures.eigenvectors().transpose();
+    courses -= (varying * root.matrixU().solve(noise).transpose()).cast<float>();
   }
 
   const Stack& stack_;

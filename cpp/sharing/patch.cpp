@@ -79,6 +79,11 @@ View Stack::of(const View& array, const Slab& slab) const {
   return array.window(relative(slab.box, block.origin));
 }
 
+const LayerNoise& StackPatch::layer_of(Index member) const {
+  const Slab& slab = *(std::ranges::upper_bound(slabs_, member, {}, &Slab::first) - 1);
+  return stack_.layer(slab, member - slab.first);
+}
+
 void StackPatch::mark(Index member, Index position, Mark mark) {
   marks_.resize(values.size(), none);
   marks_[member * values.rows() + position] = mark;

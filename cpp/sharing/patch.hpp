@@ -60,6 +60,8 @@ class StackPatch {
   // Leaves in `values` what stands out of their difference from the factors.
   void keep_remainder(const Factors& factors);
 
+  const LayerNoise& layer_of(Index member) const;
+
   Floats values;   // over both levels; zero where a sample has no say
   Floats weights;  // from 0 to 1. Empty if all are 1 that have both levels
   FloatColumn position_levels, member_levels;  // zero for those without a say

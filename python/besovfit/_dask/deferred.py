@@ -1,4 +1,4 @@
-"""A lazy array whose graph depends on other arrays' values, and is made when Dask first needs it."""
+"""A lazy array whose graph depends on other arrays' values, and is made when Dask needs it."""
 
 import functools
 from collections.abc import Callable, Hashable, Iterator, Mapping

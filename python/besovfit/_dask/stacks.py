@@ -55,7 +55,7 @@ READER = choice.Reader(_likeness, _excerpt)
 def chosen(samples: Samples, noise: Noise | None, plan: Plan) -> dict[Shape, choice.Choice]:
     """Computes what the members of the batch would get in memory, for those that it matters to."""
     block, choices = Block(samples.values, None if noise is None else noise.profile), {}
-    for index, axes in choice.candidates(samples, READER).items():
+    for index, axis in choice.candidates(samples, READER).items():
         member = values, profile = block.member(index)
         part = dataclasses.replace(
             _excerpt(values, plan.shape),
@@ -66,7 +66,7 @@ def chosen(samples: Samples, noise: Noise | None, plan: Plan) -> dict[Shape, cho
         )
         stated = None if noise is None else for_items(with_profile(noise, None), index)
         known = estimate.known(stated, part, threads=1)
-        choices[index] = choice.choose(member, known, noise is None, axes, plan, READER)
+        choices[index] = choice.choose(member, known, noise is None, axis, plan, READER)
     return {index: each for index, each in choices.items() if each.stack or each.is_revised}
 
 

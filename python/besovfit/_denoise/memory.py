@@ -38,9 +38,9 @@ def fill(
 
     chosen = {
         index: choice.choose(
-            block.member(index), known_of(index), noise is None, axes, plan, reader
+            block.member(index), known_of(index), noise is None, axis, plan, reader
         )
-        for index, axes in choice.candidates(samples, reader).items()
+        for index, axis in choice.candidates(samples, reader).items()
     }
     if not any(each.stack or each.is_revised for each in chosen.values()):
         plain.fill(block, excerpt, known, plan, result, workers)

@@ -161,7 +161,9 @@ def choose(excerpt: Excerpt, known: Estimated, plan: Plan, precision: DType) -> 
     for index in np.ndindex(excerpt.items[:-1]):
         stated, of_item = noise[index], [item_of(each, index) for each in magnitudes]
         # The square root that evens out a gain does not commute with a derivative.
-        may_join = not (plan.nu and stated.follows_signal)
+        # So many channels come here without one only if they are better off alone.
+        is_few = excerpt.items[-1] < channels.FEWEST_SHARING
+        may_join = not stated.follows_signal if plan.nu else is_few
         whitening = channels.whitening(stated, real[index], of_item[0]) if may_join else None
         for part, each in enumerate(of_item):
             transforms.append(

@@ -25,7 +25,7 @@ FEWEST_POSITIONS = 400, 2000
 FEW_ITEMS = 24
 PLACES = 2**13  # at which noises are compared, over all items
 # Two levels agree if the logarithm of their ratio is below the first, as a root mean square. What
-# the items do not quite share passes for noise, so a level up to the second times higher is no news.
+# the items do not quite share passes for noise, so up to the second times as much is no news.
 AGREEMENT, SLIGHTLY_HIGHER = 0.08, 1.3
 # Items predict each other's noise if neighbours are correlated by this much. Then only those so far
 # apart are compared, and they overrule only a level that is so many times too high.
@@ -40,6 +40,13 @@ def _with_tables(noise: Noise, change: Callable[[Array], Array]) -> Noise:
     tables = {name: getattr(noise, name) for name in ("field", "correlation")}
     changed = {name: change(table) for name, table in tables.items() if table is not None}
     return unchecked(**vars(noise) | changed)
+
+
+def _is_coloured(lags: Array | None) -> bool:
+    """Whether the noise within any item is clearly correlated."""
+    return lags is not None and bool(
+        (np.abs(lags.reshape(len(lags), -1)[:, 1:]) > CORRELATED).any()
+    )
 
 
 class _Places(NamedTuple):
@@ -76,7 +83,7 @@ class _Places(NamedTuple):
 
     def bear_out(self, noise: Noise) -> bool:
         """Whether the steps are as large as this noise would make them, where most of it is. Edges
-        that the items do not share can pass for a law or a field, and leave quiet samples between."""
+        that the items do not share can pass for a law or a field, between quiet samples."""
         first, second = (np.where(np.isfinite(each), each, math.nan) / 2 for each in self.pairs)
         levels, lags = noise.map(first + second, threads=1), noise.correlation
         alike = 0 if lags is None or lags.shape[-1] == 1 else lags.flat[1]
@@ -129,13 +136,14 @@ def revised(
         lags = own.correlation.reshape(len(own.correlation), -1)
         is_along = len(lags) > 1 and abs(lags[1, 0]) > CORRELATED
         # What the items do not share is then noise, however much it looks like a scene.
-        correlated = True if np.abs(lags[0, 1:]).max(initial=0) > CORRELATED else correlated
+        correlated = _is_coloured(own.correlation[:1]) or correlated
 
     def opinion(some: Array) -> tuple[Noise, _Places] | None:
         excerpt = excerpt_of(some)
         ranges = [part.magnitudes(threads)["range"] for part in excerpt.real_parts()]
         found = many_channels.by_regression(excerpt, ranges, estimate.odds_stated(correlated))
-        if found is None:
+        # A smooth residual may be a scene that the items do not share, unless it is known for noise.
+        if found is None or (not correlated and _is_coloured(found.correlation)):
             return None
         places = _Places.of(some, ranges[0])
         return (noise, places) if places.bear_out(noise := _as_one(found, places)) else None

@@ -1,6 +1,7 @@
 """Local low rank along a *shared axis*, whose items show one scene: see docs/stacks.md.
 
-`probes` names the axes that may be one, `trial` decides, and a `Stack` does the work.
+`probes` names an axis that may be one, and `trial` decides. `choice` puts those together for a
+back end, and a `Stack` does the work.
 """
 
 import contextlib

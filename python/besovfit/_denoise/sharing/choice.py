@@ -18,8 +18,6 @@ from besovfit._noise.channels import FEWEST_SHARING
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.model import Noise, for_items
 
-Axes = list[int] | list[None]  # as a Stack names them, from the likeliest
-
 
 class Reader(NamedTuple):
     """How a back end reads what a choice rests on, from an array with these last axes."""
@@ -62,14 +60,14 @@ def may_share(samples: Samples) -> bool:
     return not is_picture and bool(probes.probes_of(samples.shape))
 
 
-def candidates(samples: Samples, reader: Reader) -> dict[Shape, Axes]:
-    """For the members of the batch that have any."""
+def candidates(samples: Samples, reader: Reader) -> dict[Shape, int | None]:
+    """For the members of the batch that have one, an axis as a Stack names it."""
     if not may_share(samples):
         return {}
     if _has_many_channels(samples):
-        return {index: [None] for index in np.ndindex(batch_of(samples))}
+        return dict.fromkeys(np.ndindex(batch_of(samples)))
     found = reader.likeness(samples.values, samples.shape)
-    return {**probes.candidates(found, samples.shape, samples.layout.has_channels)}
+    return {**probes.likeliest(found, samples.shape, samples.layout.has_channels)}
 
 
 def _is_rounding(noise: Noise) -> bool:
@@ -77,20 +75,20 @@ def _is_rounding(noise: Noise) -> bool:
     return bool(np.any(noise.rounding > math.sqrt(6) * noise.sigma))
 
 
-def _stack(block: Block, known: Estimated, axes: Axes, plan: Plan) -> Stack | None:
+def _stack(block: Block, known: Estimated, axis: int | None, plan: Plan) -> Stack | None:
     if plan.nu or _is_rounding(known.noise):  # a derivative is taken from the samples themselves
         return None
     magnitudes = [each.reshape(-1) for each in known.magnitudes]
     noise = known.noise.broadcast(magnitudes[0].shape, len(plan.shape))
-    stacks = [Stack(axis, noise, magnitudes, plan) for axis in axes]
-    return trial.winner(stacks, block.mapped(stacks[0].with_channels))
+    stack = Stack(axis, noise, magnitudes, plan)
+    return stack if trial.wins(stack, block.mapped(stack.with_channels)) else None
 
 
 def _revised(
-    own: Noise, values: Array, axes: Axes, reader: Reader, correlated: bool | None = None
+    own: Noise, values: Array, axis: int | None, reader: Reader, correlated: bool | None = None
 ) -> Estimated | None:
     """The blind estimate of one member, if its items tell another. Channels have told theirs."""
-    if own.shape or (axis := axes[0]) is None or _is_rounding(own):
+    if own.shape or axis is None or _is_rounding(own):
         return None
 
     def excerpt_of(items: Array) -> Excerpt:
@@ -103,16 +101,16 @@ def _revised(
     # What the rows of a picture or the slices of a volume leave of each other is more than noise,
     # and differs from one to the next. So such an opinion holds only where low rank bears it out.
     is_even = values.ndim > 2 and along_axis.is_even(noise, axis)
-    holds = is_even or _stack(Block(values), known, [axis], Plan(values.shape, "balanced"))
+    holds = is_even or _stack(Block(values), known, axis, Plan(values.shape, "balanced"))
     return known if holds else None
 
 
 def revised_noise(own: Noise, samples: Samples, reader: Reader, correlated: bool | None) -> Noise:
     """The blind estimate of a whole batch, with what `choose` finds for its members."""
     found = {}
-    for index, axes in ({} if samples.layout.has_channels else candidates(samples, reader)).items():
+    for index, axis in ({} if samples.layout.has_channels else candidates(samples, reader)).items():
         if known := _revised(
-            for_items(own, index), samples.values[index], axes, reader, correlated
+            for_items(own, index), samples.values[index], axis, reader, correlated
         ):
             found[index] = known.noise
     if not found or not own.shape:
@@ -125,9 +123,9 @@ def revised_noise(own: Noise, samples: Samples, reader: Reader, correlated: bool
 
 
 def choose(
-    block: Block, known: Estimated, is_blind: bool, axes: Axes, plan: Plan, reader: Reader
+    block: Block, known: Estimated, is_blind: bool, axis: int | None, plan: Plan, reader: Reader
 ) -> Choice:
     """For one member of a batch."""
-    revised = _revised(known.noise, block.values, axes, reader) if is_blind else None
+    revised = _revised(known.noise, block.values, axis, reader) if is_blind else None
     known = revised or known
-    return Choice(known, _stack(block, known, axes, plan), revised is not None)
+    return Choice(known, _stack(block, known, axis, plan), revised is not None)

@@ -75,8 +75,9 @@ def in_core(patches: Patches, plan: Plan) -> _core.StackPlan:
     order = list(range(1 + len(sides)))
     if sides[-1] < SHORT_ROW <= 4 / 3 * items:  # then the items fill the engine's vectors better
         order = [*order[1:], 0]
-    # The remainder is nearly all noise. A flash of a whole item is a spike in a course, and stays.
-    for_remainder = plan._replace(effort="balanced" if plan.effort == "best" else "fast")
+    # The remainder is nearly all noise, and needs no polynomial to come back unshrunk. A flash of a
+    # whole item is a spike in a course, and stays.
+    for_remainder = plan._replace(effort="balanced" if plan.effort == "best" else "fast", order=1)
     return _core.StackPlan(
         **patches._asdict(),
         maps=_on_axes(plan, patches.patch[2:], list(range(len(sides)))),

@@ -23,7 +23,6 @@ SHARE, SAMPLES = 1 / 10, (2**14, 2**18)
 RUNS, PAIRS = (24, 256), (5, 12)
 # Distant items must agree by so many standard errors, and by this share of what neighbours do.
 LEAST_SCORE, LEAST_RATIO = 4.5, 0.15
-OF_THE_BEST = 0.5  # an axis must also have this share of the best one's ratio
 
 
 def spread(count: int, d: int) -> Array:
@@ -111,17 +110,14 @@ def likeness(values: Array, shape: Shape, threads: int) -> Array:
     return measured(values, len(shape), _in_core(shape), threads)
 
 
-def candidates(found: Array, shape: Shape, has_channels: bool) -> dict[Shape, list[int]]:
-    """For the members of the batch that have any, from the likeliest."""
+def likeliest(found: Array, shape: Shape, has_channels: bool) -> dict[Shape, int]:
+    """An axis for each member of the batch that may have a shared one."""
     found = found.sum(axis=-3) if has_channels else found
-    near, far, chance = found[..., 0], found[..., 1], found[..., 2]
-    is_alike = far > np.maximum(LEAST_SCORE * np.sqrt(chance), LEAST_RATIO * near)
+    near, far, error = found[..., 0], found[..., 1], np.sqrt(found[..., 2])
+    is_alike = far > np.maximum(LEAST_SCORE * error, LEAST_RATIO * near)
     if not np.count_nonzero(is_alike):
         return {}
-    ratios = np.divide(far, np.maximum(near, far), out=np.zeros_like(far), where=is_alike)
-    axes = {}
-    for index in map(tuple, np.argwhere(is_alike.any(axis=-1)).tolist()):
-        own = ratios[index]
-        ranked = np.argsort(-own, kind="stable")[: np.count_nonzero(own > OF_THE_BEST * own.max())]
-        axes[index] = [probes_of(shape)[k].axis for k in ranked]
-    return axes
+    sure = far - LEAST_SCORE / 2 * error
+    best = np.divide(sure, np.maximum(near, far), out=np.zeros_like(far), where=is_alike).argmax(-1)
+    members = map(tuple, np.argwhere(is_alike.any(axis=-1)).tolist())
+    return {index: probes_of(shape)[best[index]].axis for index in members}

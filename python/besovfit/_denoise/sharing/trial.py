@@ -34,6 +34,7 @@ DECISIVE, MOST_BOXES = 4, 12
 # are equally good. It must be this share, since the engine does better on more than a box.
 CLEAR = 0.2
 NOISE_FREE = 1.1  # data are, if no more is removed than this times what was added
+OUTLIER = 8  # a sample that both move by so many standard deviations is nothing to score against
 KNOTS = 8  # of a field, along each axis of a box
 # Low rank works in single precision, so the samples may span at most so many standard deviations.
 WIDEST_RANGE = 1e5
@@ -122,6 +123,7 @@ def _score(stack: Stack, block: Block, random: np.random.Generator) -> Score:
     )
 
     levels = stack.levels.reshape(-1, *[1] * len(plan.shape))
+    levels = levels if profile is None else np.maximum(levels, deviations / ADDED)
     scales = np.divide(1, levels, out=np.zeros_like(levels), where=levels > 0).astype(
         added.real.dtype
     )
@@ -129,6 +131,8 @@ def _score(stack: Stack, block: Block, random: np.random.Generator) -> Score:
         np.nan_to_num(each * scales, copy=False).ravel().view(scales.dtype)
         for each in (noisier.values - shared, noisier.values - alone, added)
     )
+    is_outlier = np.minimum(np.abs(by_shared), np.abs(by_engine)) > OUTLIER
+    by_shared[is_outlier] = by_engine[is_outlier] = 0
     apart = by_shared - by_engine
     # The samples that are scored against lie (1 + 1 / a^2) times what was added below the noisier.
     saved = apart * (2 * (1 + ADDED**-2) * added - by_shared - by_engine)
@@ -148,16 +152,6 @@ def _tried(stack: Stack, block: Block) -> Score:
     return total
 
 
-def _merit(stack: Stack, score: Score) -> float:
-    """Positive if low rank is to be used. Channels were stated to share, and have the benefit of
-    the doubt. Data without noise are left to the engine, which returns polynomials exactly."""
-    if not score.removed > NOISE_FREE * score.added > 0:
-        return 0.0
-    doubt = math.sqrt(score.uncertainty)
-    bar = -DECISIVE * doubt if stack.axis is None else CLEAR * score.apart + doubt
-    return (score.saved - bar) / score.added
-
-
 def _suits(stack: Stack) -> bool:
     levels = stack.levels
     for ranges in (each["range"] for each in stack.magnitudes):
@@ -167,7 +161,10 @@ def _suits(stack: Stack) -> bool:
     return bool(levels.any())
 
 
-def winner(stacks: list[Stack], block: Block) -> Stack | None:
-    """Of the ways to take one block, which may be lazy."""
-    merits = [_merit(each, _tried(each, block)) if _suits(each) else 0 for each in stacks]
-    return stacks[int(np.argmax(merits))] if max(merits) > 0 else None
+def wins(stack: Stack, block: Block) -> bool:
+    """The block may be lazy. Channels were stated to share, and have the benefit of the doubt. Data
+    without noise are left to the engine, which returns polynomials exactly."""
+    score = _tried(stack, block) if _suits(stack) else Score()
+    doubt = math.sqrt(score.uncertainty)
+    bar = -DECISIVE * doubt if stack.axis is None else CLEAR * score.apart + doubt
+    return score.saved > bar and score.removed > NOISE_FREE * score.added > 0
