@@ -54,7 +54,8 @@ Rank rank_of(const VectorXd& squares, double energy, const Bulk& bulk) {
   const auto level_without = [&](Index count) {
     const double entries = std::max(bulk.rows - count, 0.0) * std::max(bulk.columns - count, 0.0);
     const double rest = (1 + rounding) * energy - squares.head(count).sum();
-    return std::clamp(entries ? std::sqrt(std::max(rest, 0.0) / entries) : 0, bulk.least_level, bulk.most_level);
+    return std::clamp(entries ? std::sqrt(std::max(rest, 0.0) / entries) : 0, bulk.least_level,
+                      bulk.most_level);
   };
   const double edge =
       std::sqrt(bulk.rows * bulk.columns_as_one) + std::sqrt(bulk.columns * bulk.rows_as_one);

@@ -201,7 +201,8 @@ class Factoriser {
     if (stack_.items > 1)
       estimate = along_items(raw, deviations);
     else  // channels have no order
-      estimate.col(0) = (deviations.col(0).array() < float(INFINITY)).select(raw.col(0), float(NAN));
+      estimate.col(0) =
+          (deviations.col(0).array() < float(INFINITY)).select(raw.col(0), float(NAN));
     // Only the offset must be known, since the others are zero on the whole.
     auto others = estimate.rightCols(estimate.cols() - 1).array();
     others = others.isNaN().select(0, others);
@@ -232,8 +233,8 @@ class Factoriser {
     return is_known.select(estimate.array() + (raw - estimate).array().colwise() * kept, estimate);
   }
 
-  // A mixture of the courses may be constant but for its noise, and then becomes so. That of a still
-  // scene is, and the offsets are mostly such a mixture of the others.
+  // A mixture of the courses may be constant but for its noise, and then becomes so. That of a
+  // still scene is, and the offsets are mostly such a mixture of the others.
   void flatten_mixtures(const Floats& basis, Floats& courses) const {
     using Eigen::MatrixXd, Eigen::VectorXd;
     // A constant, and each layer's datum, as courses over the members' levels.
@@ -242,20 +243,24 @@ class Factoriser {
       const LayerNoise& layer = patch_.layer_of(i);
       const double level = patch_.member_levels[i] * (layer.law.unit / patch_.layer_of(0).law.unit);
       constant[i] = level > 0 && std::isfinite(level) ? 1 / level : 0;
-      datums[i] = constant[i] ? (layer.datum - patch_.layer_of(0).datum) / layer.law.unit / patch_.member_levels[i] : 0;
+      datums[i] = constant[i] ? (layer.datum - patch_.layer_of(0).datum) / layer.law.unit /
+                                    patch_.member_levels[i]
+                              : 0;
     }
     MatrixXd varying = courses.cast<double>();
     varying.col(0) += datums * scales_.matrix().norm();
     constant.normalize();
     varying -= constant * (constant.transpose() * varying);
     // Times the root of the maps' moments, the courses have white noise.
-    const Eigen::LLT<MatrixXd> root((basis.transpose() * basis).cast<double>() + MatrixXd::Identity(basis.cols(), basis.cols()) * 1e-6);
+    const Eigen::LLT<MatrixXd> root((basis.transpose() * basis).cast<double>() +
+                                    MatrixXd::Identity(basis.cols(), basis.cols()) * 1e-6);
     if (root.info() != Eigen::Success) return;
     varying *= MatrixXd(root.matrixL());
     const Eigen::SelfAdjointEigenSolver<MatrixXd> mixtures(varying.transpose() * varying);
     const double edge = variance() * std::pow(std::sqrt(bulk_.columns) + 1, 2);
     const VectorXd shares = (2 - mixtures.eigenvalues().array() / edge).max(0.0).min(1.0);
-    const MatrixXd noise = mixtures.eigenvectors() * shares.asDiagonal() * mixtures.eigenvectors().transpose();
+    const MatrixXd noise =
+        mixtures.eigenvectors() * shares.asDiagonal() * mixtures.eigenvectors().transpose();
     courses -= (varying * root.matrixU().solve(noise).transpose()).cast<float>();
   }
 

@@ -1,5 +1,6 @@
 #include "sharing/likeness.hpp"
 
+#include <Eigen/Cholesky>
 #include <cmath>
 
 #include "sharing/matrix.hpp"
@@ -12,6 +13,9 @@ namespace {
 constexpr double most_energy = 16;
 // Details below this share of their run's samples are rounding, and are not among the medians.
 constexpr double rounding = 1e-13;
+// A regression is worth its time from this share of `near`, and so many standard errors.
+constexpr double least_far = 0.03, least_score = 3;
+constexpr double ridge = 0.01;  // of the means' energy
 
 // The means of what is observed, as columns. A position without any gets the mean of its run.
 void average(const Eigen::ArrayXXd& items, Index depth, Eigen::Ref<Eigen::MatrixXd> means) {
@@ -28,6 +32,39 @@ void average(const Eigen::ArrayXXd& items, Index depth, Eigen::Ref<Eigen::Matrix
       run = run.isFinite().select(run - run.isFinite().select(run, 0).sum() / count, 0);
     }
   }
+}
+
+bool are_far(Index pair, Index other, Index pairs) { return 4 * std::abs(pair - other) >= pairs; }
+
+// The share of the pairs' common energy that a regression on the distant pairs predicts. It is
+// fitted on every other run and scored on the rest.
+double predicted_share(const Floats& details, Index runs) {
+  const Index pairs = details.rows() / 2;
+  Eigen::MatrixXd halves[2];
+  double common = 0, predicted = 0;
+  for (Eigen::MatrixXd& half : halves) half.setZero(pairs, details.cols());
+  for (Index c = 0; c < details.cols(); ++c) {
+    const auto twins = details.col(c).reshaped(2, pairs).cast<double>();
+    halves[c % runs % 2].col(c) = twins.colwise().mean().transpose();
+    common += twins.row(0).dot(twins.row(1));
+  }
+  const Eigen::MatrixXd moments[] = {halves[0] * halves[0].transpose(),
+                                     halves[1] * halves[1].transpose()};
+  for (Index pair = 0; pair < pairs; ++pair) {
+    std::vector<Index> distant;
+    for (Index other = 0; other < pairs; ++other)
+      if (are_far(pair, other, pairs)) distant.push_back(other);
+    for (int fitted = 0; fitted < 2; ++fitted) {
+      Eigen::MatrixXd normal = moments[fitted](distant, distant);
+      normal.diagonal().array() += ridge * normal.diagonal().mean();
+      const Eigen::VectorXd mix =
+          normal.ldlt().solve(Eigen::VectorXd(moments[fitted](distant, pair)));
+      const Eigen::MatrixXd& scored = moments[1 - fitted];
+      predicted +=
+          mix.dot(2 * scored(distant, pair) - Eigen::MatrixXd(scored(distant, distant)) * mix);
+    }
+  }
+  return common > 0 ? std::clamp(predicted / common, 0.0, 1.0) : 0;
 }
 
 }  // namespace
@@ -91,11 +128,14 @@ Likeness likeness(const View& samples, const Probe& probe) {
     for (Index i = j + 1; i < items; ++i) {
       const double own = squares(i, j), shared = double(sums(i, j)) * sums(i, j) - own;
       if (i / 2 == j / 2) found.near += sums(i, j) / double(probe.pairs);
-      if (4 * (i / 2 - j / 2) >= probe.pairs)
+      if (are_far(i / 2, j / 2, probe.pairs))
         found.far += shared, found.chance += 2 * own * own, ++far_pairs;
     }
   }
   found.near *= found.near, found.far /= far_pairs, found.chance /= far_pairs * far_pairs;
+  if (found.far > least_far * found.near &&
+      found.far * found.far > least_score * least_score * found.chance)
+    found.predicted = found.near * predicted_share(scaled, runs);
   return found;
 }
 

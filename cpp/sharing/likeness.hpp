@@ -23,6 +23,9 @@ struct Probe {
 struct Likeness {
   double near, far;  // within a pair, and a quarter of the axis or more apart, less that by chance
   double chance;     // the variance of `far` if such items have nothing in common
+  // As much of `near` as all distant means together predict. Items that mix several scenes have a
+  // small `far`, and this large. It is zero unless `far` stands out.
+  double predicted;
 };
 
 Likeness likeness(const View& samples, const Probe& probe);

@@ -275,6 +275,19 @@ def test_threads_layout_batches_and_strength_do_not_matter():
     np.testing.assert_allclose(maps, [bf.estimate_noise(each).map(each) for each in members])
 
 
+def test_axes_of_length_one_do_not_matter():
+    y = NOISES["a level for each"](np.random.default_rng(0))[0]
+    np.testing.assert_allclose(shared(y[None, :, :, None, :, None]).squeeze(), shared(y), atol=1e-5)
+
+
+def test_a_mixture_of_scenes_that_few_items_have_in_common_is_found():
+    peaks = np.exp(-(((np.arange(96)[:, None] - np.arange(8, 96, 16)) / 12) ** 2))
+    maps = np.array([mixture(1, 60, 64, rank=1, seed=k)[0] for k in range(6)])
+    assert watched(noisy(np.tensordot(maps.T, peaks.T * (-1) ** np.arange(6)[:, None], 1)))[1] == [
+        2
+    ]
+
+
 def test_the_result_goes_where_and_as_it_is_wanted():
     expected, y, fractions = shared(Y, 1), Y.copy(), []
     np.testing.assert_array_equal(shared(Y, 1, clip=(-2, 3)), expected.clip(-2, 3))

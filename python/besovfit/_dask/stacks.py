@@ -35,7 +35,7 @@ def _likeness(values: Array, shape: Shape) -> Array:
         read = da.moveaxis(da.asarray(values).vindex[..., *probe.places()], range(3), range(-3, 0))
         read = read.rechunk(dict.fromkeys(range(lead, lead + 3), -1))
         measured = functools.partial(_measured, probe.of_gathered())
-        chunks = (*read.chunks[:lead], 1, 3)
+        chunks = (*read.chunks[:lead], 1, probes.NUMBERS)
         found.append(read.map_blocks(measured, drop_axis=-1, chunks=chunks, dtype=float))
     return np.asarray(da.concatenate(found, axis=-2).compute())
 

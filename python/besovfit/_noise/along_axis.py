@@ -128,10 +128,12 @@ def revised(
 ) -> Noise | None:
     """For one array, which may be lazy, with its items along `axis`. None if its `own` noise
     stands. `excerpt_of` takes some items."""
-    items, is_along = np.moveaxis(values, axis, 0), False
-    if items.size < len(items) * FEWEST_POSITIONS[items.ndim > 2] or items.shape[-1] < 2:
+    single = tuple(a for a, n in enumerate(values.shape) if n == 1)
+    place = axis - sum(a < axis for a in single)
+    items, is_along = np.moveaxis(np.squeeze(values, single), place, 0), False
+    if items.size < len(items) * FEWEST_POSITIONS[items.ndim > 2]:
         return None
-    own = _with_tables(own, lambda table: np.moveaxis(table, axis, 0))
+    own = _with_tables(own, lambda table: np.moveaxis(table.squeeze(single), place, 0))
     if own.correlation is not None:
         lags = own.correlation.reshape(len(own.correlation), -1)
         is_along = len(lags) > 1 and abs(lags[1, 0]) > CORRELATED
@@ -160,4 +162,6 @@ def revised(
     # A few items predict each other less well than all do.
     if step > 1 and (usual > AGREEMENT or not is_even(found[0])):
         found = opinion(items)
-    return found and _with_tables(found[0], lambda table: np.moveaxis(table, 0, axis))
+    return found and _with_tables(
+        found[0], lambda table: np.expand_dims(np.moveaxis(table, 0, place), single)
+    )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit._data.arrays import Array, Shape
+from besovfit._data.core_axes import core_axes
 from besovfit._data.samples import Samples
 from besovfit._denoise.plan import Plan
 from besovfit._denoise.sharing import probes, trial
@@ -56,7 +57,9 @@ def may_share(samples: Samples) -> bool:
     """By the shape. Two axes with a few channels are a picture."""
     if _has_many_channels(samples):
         return True
-    is_picture = samples.layout.has_channels and samples.items[-1] > 1 and len(samples.shape) < 3
+    is_picture = (
+        samples.layout.has_channels and samples.items[-1] > 1 and core_axes(samples.shape).d < 3
+    )
     return not is_picture and bool(probes.probes_of(samples.shape))
 
 
@@ -100,7 +103,7 @@ def _revised(
     known = estimate.known(noise, reader.excerpt(values, values.shape), reader.threads)
     # What the rows of a picture or the slices of a volume leave of each other is more than noise,
     # and differs from one to the next. So such an opinion holds only where low rank bears it out.
-    is_even = values.ndim > 2 and along_axis.is_even(noise, axis)
+    is_even = core_axes(values.shape).d > 2 and along_axis.is_even(noise, axis)
     holds = is_even or _stack(Block(values), known, axis, Plan(values.shape, "balanced"))
     return known if holds else None
 

@@ -73,7 +73,8 @@ def _on_axes(plan: Plan, shape: Shape, order: list[int]) -> _core.PlanOnAxes:
 def in_core(patches: Patches, plan: Plan) -> _core.StackPlan:
     _, items, *sides = patches.patch
     order = list(range(1 + len(sides)))
-    if sides[-1] < SHORT_ROW <= 4 / 3 * items:  # then the items fill the engine's vectors better
+    row = next(side for side in reversed(sides) if side > 1)
+    if row < SHORT_ROW <= 4 / 3 * items:  # then the items fill the engine's vectors better
         order = [*order[1:], 0]
     # The remainder is nearly all noise, and needs no polynomial to come back unshrunk. A flash of a
     # whole item is a spike in a course, and stays.

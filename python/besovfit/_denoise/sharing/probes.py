@@ -23,6 +23,8 @@ SHARE, SAMPLES = 1 / 10, (2**14, 2**18)
 RUNS, PAIRS = (24, 256), (5, 12)
 # Distant items must agree by so many standard errors, and by this share of what neighbours do.
 LEAST_SCORE, LEAST_RATIO = 4.5, 0.15
+LEAST_PREDICTED = 1 / 3  # or else they must together predict this share
+NUMBERS = 4  # of a Likeness
 
 
 def spread(count: int, d: int) -> Array:
@@ -66,7 +68,7 @@ class Probe(NamedTuple):
 
 
 def _probe(shape: Shape, axis: int) -> Probe | None:
-    size, others = math.prod(shape), [a for a in range(len(shape)) if a != axis]
+    size, others = math.prod(shape), [a for a, n in enumerate(shape) if a != axis and n > 1]
     if shape[axis] < FEWEST_SHARING or size < max(FEWEST_SAMPLES, FEWEST_POSITIONS * shape[axis]):
         return None
     along = max(reversed(others), key=lambda a: min(shape[a], RUN))
@@ -83,7 +85,8 @@ def _probe(shape: Shape, axis: int) -> Probe | None:
     items = min(lines / len(chosen), shape[axis])
     pairs = int(np.clip(math.sqrt(items), *PAIRS))
     step, depth = shape[axis] // pairs, max(int(items / pairs / 2), 1)
-    starts = np.insert(chosen, axis, (shape[axis] - 2 * depth - (pairs - 1) * step) // 2, axis=1)
+    starts = np.zeros((len(chosen), len(shape)), int)
+    starts[:, others], starts[:, axis] = chosen, (shape[axis] - 2 * depth - (pairs - 1) * step) // 2
     starts[:, along] = starts[:, along] * length + shape[along] % length // 2
     return Probe(axis, along, pairs, step, depth, starts.tolist(), length)
 
@@ -100,7 +103,7 @@ def _in_core(shape: Shape) -> list[_core.Probe]:
 
 def measured(values: Array, d: int, probes: list[_core.Probe], threads: int = 1) -> Array:
     """As (items..., probe, the numbers of a Likeness)."""
-    found = np.empty((*values.shape[:-d], len(probes), 3))
+    found = np.empty((*values.shape[:-d], len(probes), NUMBERS))
     _core.find_likeness(values.real, probes, found=found, threads=threads)
     return found
 
@@ -113,11 +116,18 @@ def likeness(values: Array, shape: Shape, threads: int) -> Array:
 def likeliest(found: Array, shape: Shape, has_channels: bool) -> dict[Shape, int]:
     """An axis for each member of the batch that may have a shared one."""
     found = found.sum(axis=-3) if has_channels else found
-    near, far, error = found[..., 0], found[..., 1], np.sqrt(found[..., 2])
-    is_alike = far > np.maximum(LEAST_SCORE * error, LEAST_RATIO * near)
+    near, far, error, predicted = (
+        found[..., 0],
+        found[..., 1],
+        np.sqrt(found[..., 2]),
+        found[..., 3],
+    )
+    is_alike = (far > LEAST_SCORE * error) & (
+        (far > LEAST_RATIO * near) | (predicted > LEAST_PREDICTED * near)
+    )
     if not np.count_nonzero(is_alike):
         return {}
-    sure = far - LEAST_SCORE / 2 * error
+    sure = np.maximum(far - LEAST_SCORE / 2 * error, predicted)
     best = np.divide(sure, np.maximum(near, far), out=np.zeros_like(far), where=is_alike).argmax(-1)
     members = map(tuple, np.argwhere(is_alike.any(axis=-1)).tolist())
     return {index: probes_of(shape)[best[index]].axis for index in members}
