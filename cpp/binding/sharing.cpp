@@ -50,9 +50,9 @@ void denoise_block_of_stack(const StackPlan& plan, const Extents& origin,
 
 void bind_sharing(py::module_& module) {
   py::class_<Probe>(module, "Probe", py::module_local())
-      .def(py::init<int, int, Index, Index, Index, std::vector<Extents>, Index,
+      .def(py::init<int, int, Index, Index, Index, Index, std::vector<Extents>, Index,
                     std::vector<double>>(),
-           py::kw_only(), "axis"_a, "along"_a, "pairs"_a, "step"_a, "depth"_a, "starts"_a,
+           py::kw_only(), "axis"_a, "along"_a, "pairs"_a, "step"_a, "depth"_a, "apart"_a, "starts"_a,
            "length"_a, "details"_a);
   module.def("find_likeness", find_likeness, "samples"_a, "probes"_a, py::kw_only(), "found"_a,
              "threads"_a);

@@ -34,11 +34,9 @@ void average(const Eigen::ArrayXXd& items, Index depth, Eigen::Ref<Eigen::Matrix
   }
 }
 
-bool are_far(Index pair, Index other, Index pairs) { return 4 * std::abs(pair - other) >= pairs; }
-
 // The share of the pairs' common energy that a regression on the distant pairs predicts. It is
 // fitted on every other run and scored on the rest.
-double predicted_share(const Floats& details, Index runs) {
+double predicted_share(const Floats& details, Index runs, Index apart) {
   const Index pairs = details.rows() / 2;
   Eigen::MatrixXd halves[2];
   double common = 0, predicted = 0;
@@ -53,7 +51,7 @@ double predicted_share(const Floats& details, Index runs) {
   for (Index pair = 0; pair < pairs; ++pair) {
     std::vector<Index> distant;
     for (Index other = 0; other < pairs; ++other)
-      if (are_far(pair, other, pairs)) distant.push_back(other);
+      if (std::abs(pair - other) >= apart) distant.push_back(other);
     for (int fitted = 0; fitted < 2; ++fitted) {
       Eigen::MatrixXd normal = moments[fitted](distant, distant);
       normal.diagonal().array() += ridge * normal.diagonal().mean();
@@ -128,14 +126,14 @@ Likeness likeness(const View& samples, const Probe& probe) {
     for (Index i = j + 1; i < items; ++i) {
       const double own = squares(i, j), shared = double(sums(i, j)) * sums(i, j) - own;
       if (i / 2 == j / 2) found.near += sums(i, j) / double(probe.pairs);
-      if (are_far(i / 2, j / 2, probe.pairs))
+      if (i / 2 - j / 2 >= probe.apart)
         found.far += shared, found.chance += 2 * own * own, ++far_pairs;
     }
   }
   found.near *= found.near, found.far /= far_pairs, found.chance /= far_pairs * far_pairs;
   if (found.far > least_far * found.near &&
       found.far * found.far > least_score * least_score * found.chance)
-    found.predicted = found.near * predicted_share(scaled, runs);
+    found.predicted = found.near * predicted_share(scaled, runs, probe.apart);
   return found;
 }
 

@@ -13,6 +13,7 @@ struct Probe {
   int axis, along;  // of the items, and of the runs
   Index pairs, step;
   Index depth;                  // the items in each mean
+  Index apart;  // pairs are distant from so many steps on
   std::vector<Extents> starts;  // of each run, in the first item
   Index length;                 // of a run
   std::vector<double>
@@ -21,7 +22,7 @@ struct Probe {
 
 // Squares of the products of two means' details.
 struct Likeness {
-  double near, far;  // within a pair, and a quarter of the axis or more apart, less that by chance
+  double near, far;  // within a pair, and between distant ones, less that by chance
   double chance;     // the variance of `far` if such items have nothing in common
   // As much of `near` as all distant means together predict. Items that mix several scenes have a
   // small `far`, and this large. It is zero unless `far` stands out.

@@ -265,7 +265,8 @@ def _rician_noise(samples: Samples, threads: int, correlated: bool | None) -> No
     excerpt, reading = excerpt_of(samples, threads), reader(samples.values, threads)
     found = {} if samples.layout.has_channels else candidates(samples, reading)
     series = {
-        index: [Series.of(samples.values[index], a, reading.excerpt) for a in axes if a is not None]
-        for index, axes in found.items()
+        index: Series.of(samples.values[index], axis, reading.excerpt)
+        for index, axis in found.items()
+        if axis is not None
     }
     return estimate_rician(excerpt, series, threads, correlated)

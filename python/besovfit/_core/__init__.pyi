@@ -319,6 +319,7 @@ class Probe:
         pairs: int,
         step: int,
         depth: int,
+        apart: int,
         starts: Sequence[Sequence[int]],
         length: int,
         details: Sequence[float],

@@ -144,7 +144,7 @@ def revised(
         excerpt = excerpt_of(some)
         ranges = [part.magnitudes(threads)["range"] for part in excerpt.real_parts()]
         found = many_channels.by_regression(excerpt, ranges, estimate.odds_stated(correlated))
-        # A smooth residual may be a scene that the items do not share, unless it is known for noise.
+        # A smooth residual may be a scene that they do not share, unless it is known for noise.
         if found is None or (not correlated and _is_coloured(found.correlation)):
             return None
         places = _Places.of(some, ranges[0])

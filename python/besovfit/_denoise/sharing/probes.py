@@ -21,6 +21,7 @@ LEAST_DEGREE = 2  # a slope costs the engine nothing in any item
 # A probe reads this share of the samples, within these numbers of samples, runs and pairs.
 SHARE, SAMPLES = 1 / 10, (2**14, 2**18)
 RUNS, PAIRS = (24, 256), (5, 12)
+DISTANT = 8  # items so far apart, or a quarter of the axis, are beyond what the engine's leaves join
 # Distant items must agree by so many standard errors, and by this share of what neighbours do.
 LEAST_SCORE, LEAST_RATIO = 4.5, 0.15
 LEAST_PREDICTED = 1 / 3  # or else they must together predict this share
@@ -42,6 +43,7 @@ class Probe(NamedTuple):
     pairs: int
     step: int
     depth: int
+    apart: int
     starts: list[list[int]]
     length: int
 
@@ -88,7 +90,8 @@ def _probe(shape: Shape, axis: int) -> Probe | None:
     starts = np.zeros((len(chosen), len(shape)), int)
     starts[:, others], starts[:, axis] = chosen, (shape[axis] - 2 * depth - (pairs - 1) * step) // 2
     starts[:, along] = starts[:, along] * length + shape[along] % length // 2
-    return Probe(axis, along, pairs, step, depth, starts.tolist(), length)
+    apart = math.ceil(min((DISTANT + 2 * depth) / step, pairs / 4))
+    return Probe(axis, along, pairs, step, depth, apart, starts.tolist(), length)
 
 
 @functools.lru_cache(maxsize=32)
