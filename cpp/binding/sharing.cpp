@@ -52,8 +52,8 @@ void bind_sharing(py::module_& module) {
   py::class_<Probe>(module, "Probe", py::module_local())
       .def(py::init<int, int, Index, Index, Index, Index, std::vector<Extents>, Index,
                     std::vector<double>>(),
-           py::kw_only(), "axis"_a, "along"_a, "pairs"_a, "step"_a, "depth"_a, "apart"_a, "starts"_a,
-           "length"_a, "details"_a);
+           py::kw_only(), "axis"_a, "along"_a, "pairs"_a, "step"_a, "depth"_a, "apart"_a,
+           "starts"_a, "length"_a, "details"_a);
   module.def("find_likeness", find_likeness, "samples"_a, "probes"_a, py::kw_only(), "found"_a,
              "threads"_a);
   py::class_<PlanOnAxes>(module, "PlanOnAxes", py::module_local())

@@ -13,7 +13,7 @@ struct Probe {
   int axis, along;  // of the items, and of the runs
   Index pairs, step;
   Index depth;                  // the items in each mean
-  Index apart;  // pairs are distant from so many steps on
+  Index apart;                  // pairs are distant from so many steps on
   std::vector<Extents> starts;  // of each run, in the first item
   Index length;                 // of a run
   std::vector<double>

@@ -1,42 +1,10 @@
 // One patch of a stack in units of its noise, and the way back from those.
 #pragma once
 
-#include "denoise/run/job.hpp"
 #include "sharing/columns.hpp"
+#include "sharing/layers.hpp"
 
 namespace besovfit {
-
-// The noise of one layer, and the value from which its samples are reckoned.
-struct LayerNoise {
-  NoiseLaw law;
-  double datum;
-  SampleLimits limits;
-  double typical_factor;  // of the field, which is in the law's unit
-};
-
-// What all patches of a block have in common.
-struct Stack {
-  Stack(const StackPlan& plan, const StackBlock& block);
-
-  const StackPlan& plan;
-  const StackBlock& block;
-  std::vector<LayerNoise> layers;  // by part, and then by the block's channel
-  Extents positions;               // the shape of a map
-  Index items, members;            // of a patch
-  View map_lags{}, course_lags{};
-  bool follows_signal = false;
-
-  // A few members that are next to each other in a patch and in the stack.
-  struct Slab {
-    Index first, count;  // members
-    Index part;
-    Box box;
-  };
-  std::vector<Slab> slabs(const Extents& begin) const;
-  const LayerNoise& layer(const Slab& slab, Index member) const;
-  // The slab's part of an array that lies as the block does.
-  View of(const View& array, const Slab& slab) const;
-};
 
 // The product of maps and courses, in units of each layer's noise.
 struct Factors {
@@ -72,14 +40,13 @@ class StackPatch {
 
   template <class T>
   void read(const Slab& slab);
-  // The variances of a slab's samples in their layers' units, if these are their means.
-  void variances_at(const Slab& slab, const Eigen::Ref<const Floats>& means, Floats& variances);
+
   void find_levels();
   void find_weights();
   void remove_outliers();
-  // Whether the variances differ from the product of the levels.
-  bool varies() const;
-  // The factors' product on a slab, and the deviations that go with it, over both levels.
+  // Whether any level may differ from 1.
+  bool has_levels() const { return stack_.varies() || has_gaps_ || !marks_.empty(); }
+  // The factors' product on a slab, and the deviations that go with it.
   void predict(const Slab& slab, const Factors& factors);
   void find_deviations(const Slab& slab);
   void mark(Index member, Index position, Mark mark);

@@ -156,3 +156,12 @@ def test_scale_sign_and_offset():
     np.testing.assert_allclose(
         (1e6 - bf.denoise(1e6 - 1e3 * y, 1e3)) / 1e3, bf.denoise(y, 1), atol=1e-4
     )
+
+
+def test_a_spot_in_a_gap_is_no_higher_than_what_its_rim_shows(normal):
+    """Many items, since it takes the noise on the rim to mislead the fit."""
+    radii = np.hypot(*np.indices((40, 40)) - 20.0)
+    y = 30 * np.exp(-(radii**2) / 8) + normal(300, 40, 40)
+    y[:, (radii < 4) | (np.arange(40) > 20)] = np.nan
+    filled = bf.denoise(y, 1, axes=(1, 2), fill=True)
+    assert np.abs(filled[:, radii < 8]).max() < 2 * np.nanmax(y)

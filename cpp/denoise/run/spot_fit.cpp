@@ -199,6 +199,18 @@ void SpotFit::sharpen(int axis) {
     row(model_row)[i] += float(share * heights_[slice(i)]) * row(shape_row)[i];
 }
 
+// A spot whose core lies in a gap has been fitted to its rim, and could have any height there.
+void SpotFit::limit() {
+  float highest = 0, surest = 0;
+  for (Index i = 0; i < size_; ++i) {
+    const float root = row(miss_layer::root)[i];
+    highest = std::max(highest, root * std::abs(row(miss_layer::miss)[i]));
+    surest = std::max(surest, root);
+  }
+  const float most = float(job_->plan.constants().spot_overshoot) * highest / surest;
+  for (Index i = 0; i < size_; ++i) row(model_row)[i] = std::clamp(row(model_row)[i], -most, most);
+}
+
 double SpotFit::run(const Job& job, const SpotSuspect& suspect, const Box& window,
                     const Patch<float>& layers, double background) {
   const SpotRule& rule = job.plan.spot_rule();
@@ -221,6 +233,7 @@ double SpotFit::run(const Job& job, const SpotSuspect& suspect, const Box& windo
   if (!(weight > 0)) return 0;
   for (const int a : rule.axes)
     if (a != search_->flash_axis) sharpen(a);
+  limit();
   const float core = float(std::pow(constants.spot_core, 2) / 2),
               edge = float(std::pow(constants.spot_edge, 2) / 2);
   for (Index i = 0; i < size_; i += width) {

@@ -48,6 +48,7 @@ class SpotFit {
   double significance(double background) const;
   double misfit();
   void sharpen(int axis);
+  void limit();
 
   const Job* job_ = nullptr;
   const SpotSuspect* suspect_ = nullptr;

@@ -21,7 +21,9 @@ LEAST_DEGREE = 2  # a slope costs the engine nothing in any item
 # A probe reads this share of the samples, within these numbers of samples, runs and pairs.
 SHARE, SAMPLES = 1 / 10, (2**14, 2**18)
 RUNS, PAIRS = (24, 256), (5, 12)
-DISTANT = 8  # items so far apart, or a quarter of the axis, are beyond what the engine's leaves join
+DISTANT = (
+    8  # items so far apart, or a quarter of the axis, are beyond what the engine's leaves join
+)
 # Distant items must agree by so many standard errors, and by this share of what neighbours do.
 LEAST_SCORE, LEAST_RATIO = 4.5, 0.15
 LEAST_PREDICTED = 1 / 3  # or else they must together predict this share

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit._data.arrays import Array, Shape, item_of
-from besovfit._noise import blind
+from besovfit._noise import tables
 from besovfit._noise.along_axis import CORRELATED, FEW_ITEMS
 from besovfit._noise.estimate import estimate
 from besovfit._noise.excerpt import BLOCKS, Excerpt, selections
@@ -61,23 +61,23 @@ class Series(NamedTuple):
 
 def estimate_rician(
     excerpt: Excerpt,
-    series: Mapping[Shape, Sequence[Series]],
+    series: Mapping[Shape, Series],
     threads: int,
     correlated: bool | None = None,
 ) -> Noise:
     """Each member of the batch is judged by itself, and its channels together. Those without
-    channels may be `series`, along one axis or several."""
+    channels may be `series`."""
     batch = excerpt.items[: len(excerpt.items) - excerpt.has_channels]
     found = [
         noise
         for index in np.ndindex(batch)
-        for noise in _of_member(excerpt[index], threads, correlated, series.get(index, ()))
+        for noise in _of_member(excerpt[index], threads, correlated, series.get(index))
     ]
     items = excerpt.items
     values = {"sigma": np.empty(items), "flat": np.full((*items, 2), math.nan)}
-    for name, elsewhere in ("correlation", 0), ("field", 1):
+    for name in tables.NEUTRAL:
         if shapes := [table.shape for each in found if (table := getattr(each, name)) is not None]:
-            values[name] = blind.plain_tables(items, np.max(shapes, axis=0), elsewhere)
+            values[name] = tables.neutral(name, items, np.max(shapes, axis=0))
     for index, noise in zip(np.ndindex(items), found, strict=True):
         for name, array in values.items():
             if (value := getattr(noise, name)) is not None:
@@ -86,7 +86,7 @@ def estimate_rician(
 
 
 def _of_member(
-    excerpt: Excerpt, threads: int, correlated: bool | None, series: Sequence[Series] = ()
+    excerpt: Excerpt, threads: int, correlated: bool | None, series: Series | None = None
 ) -> list[Noise]:
     """That of each channel, or of the one item."""
     plain, (magnitudes,) = estimate(excerpt, threads, correlated)
@@ -110,9 +110,8 @@ def _of_member(
         found = usual_estimate()
         for index, item in items.items():
             item.take_one_level(for_items(found, index))
-    if opinions := [each for way in series if (each := way.opinion(found, threads, correlated))]:
-        # The lowest has the least texture left in it.
-        items[()].take_one_level(min(opinions, key=lambda each: each.sigma))
+    if series and (opinion := series.opinion(found, threads, correlated)):
+        items[()].take_one_level(opinion)
     varying = {index: item for index, item in items.items() if item.varies}
     for item in varying.values():
         item.start_field()
