@@ -3,7 +3,6 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace besovfit {
 namespace {
@@ -15,15 +14,16 @@ using Eigen::Index, Eigen::MatrixXd, Eigen::VectorXd;
 constexpr Index block = 8, fewest_steps = 5, room_for_each = 3;
 // Further components are left to the remainder.
 constexpr Index most_components = 64;
+constexpr double uneven_reach = 1.5;
 // Of the energy. What strong components leave of it is not known better than this.
 constexpr double rounding = 1e-6;
 
-// Chirps, of which the first are slow. No set of maps is orthogonal to them all.
+// Triangular chirps, of which the first are slow. No set of maps is orthogonal to them all.
 Floats starting_maps(Index rows) {
   Floats maps(rows, block);
   for (Index c = 0; c < block; ++c) {
-    const float half_turns = std::exp2(float(c)) * std::numbers::pi_v<float>;
-    maps.col(c) = (FloatColumn::LinSpaced(rows, 0, 1).square() * half_turns).cos();
+    const FloatColumn turns = FloatColumn::LinSpaced(rows, 0, 1).square() * std::exp2(c - 1.0f);
+    maps.col(c) = (turns - turns.floor() - 0.5f).abs() - 0.25f;
   }
   return maps;
 }
@@ -64,7 +64,10 @@ Rank rank_of(const VectorXd& squares, double energy, const Bulk& bulk) {
   for (; count < most; ++count) {
     // The last of all has nothing after it, and is held against the noise that was stated.
     const bool is_last = count + 1 >= std::min(bulk.rows, bulk.columns);
-    if (std::sqrt(squares[count]) <= edge * (is_last ? 1 : level_without(count + 1))) break;
+    const double level = is_last ? 1 : level_without(count + 1);
+    if (std::sqrt(squares[count]) <=
+        edge * level * (level > bulk.most_even_level ? uneven_reach : 1))
+      break;
   }
   return {count, count < std::min(bulk.rows, bulk.columns) ? level_without(count) : 1};
 }
@@ -84,7 +87,7 @@ float excess_of(double square, const Bulk& bulk) {
 Components leading_components(const Floats& matrix, const Bulk& bulk) {
   const Index rows = matrix.rows(), columns = matrix.cols();
   const Index most = std::min({columns, rows + block, room_for_each * most_components});
-  const bool is_narrow = columns <= block * fewest_steps;  // the subspace would be everything
+  const bool is_narrow = columns <= block * (fewest_steps + 1);  // the subspace would be most of it
   double energy = 0;
   for (Index c = 0; c < columns; ++c) energy += matrix.col(c).squaredNorm();
 
@@ -96,7 +99,7 @@ Components leading_components(const Floats& matrix, const Bulk& bulk) {
   for (Index size = 0, wanted = block * fewest_steps; size < std::min(wanted, most);) {
     wanted = std::min(wanted, most);
     if (is_narrow) {
-      images = matrix.cast<double>(), size = wanted = columns;
+      images = matrix.cast<double>(), size = columns;
     } else {
       basis.conservativeResize(columns, wanted), images.conservativeResize(rows, wanted);
       if (size == 0) latest = starting_maps(rows);

@@ -1,6 +1,8 @@
 // The singular vectors of a patch that stand above those of its noise.
 #pragma once
 
+#include <cmath>
+
 #include "sharing/matrix.hpp"
 
 namespace besovfit {
@@ -10,6 +12,8 @@ struct Bulk {
   double rows, columns;                        // that are not left at zero
   double rows_as_one = 1, columns_as_one = 1;  // under correlated noise
   double least_level, most_level;              // between which it is measured
+  // Above this level the bulk is mostly errors, which are uneven, and so reach further.
+  double most_even_level = INFINITY;
 };
 
 struct Components {

@@ -13,7 +13,8 @@ namespace {
 // they show less than the first, as a mask of zeros does, weaker components are not worth their
 // cost.
 constexpr double least_level = 0.1, most_level = 1.1;
-// Gaps are filled in rounds, until the rank stays and only noise is left, or there are so many.
+// Gaps are filled in rounds, until the rank stays and what is left falls by less than this share.
+constexpr double settled = 0.03;
 constexpr int most_rounds = 8;
 // In standard deviations: a step of the courses is kept in part from the first, and whole from the
 // second. At 2, one step in forty is left as it was in pure noise.
@@ -91,15 +92,19 @@ class Factoriser {
                              std::sqrt(weights_.colwise().sum().maxCoeff())) /
                             (std::sqrt(bulk_.columns) + std::sqrt(bulk_.rows));
     bulk_.least_level = observed, bulk_.most_level = INFINITY;
+    bulk_.most_even_level = most_level * observed;
     for (int round = 1, is_last = false;; ++round) {
       const Index rank = found_.maps.cols();
+      const double level = round > 1 ? found_.level : INFINITY;
       filled += weights_.cwiseProduct(values_ - filled);
       // A component that has filled gaps has grown by what it filled, even if it is noise.
-      if (is_last) bulk_.least_level = 1 / observed, bulk_.most_level = most_level / observed;
+      if (is_last) {
+        bulk_.least_level = 1 / observed, bulk_.most_level = most_level / observed;
+        bulk_.most_even_level = INFINITY;
+      }
       decompose(filled);
       if (is_last) break;
-      const bool is_settled =
-          round > 1 && found_.maps.cols() == rank && found_.level < most_level * observed;
+      const bool is_settled = found_.maps.cols() == rank && found_.level > (1 - settled) * level;
       is_last = is_settled || round + 1 == most_rounds;
       const Floats maps = weighted_maps().values;
       filled.noalias() = with_constant(maps) * fit_courses(maps, {}).values.transpose();

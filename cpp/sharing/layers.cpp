@@ -6,7 +6,8 @@
 namespace besovfit {
 namespace {
 
-constexpr Index slab_members = 16;  // a cache line of floats, where the members lie side by side
+// A cache line of floats, and a vector to transpose, where the members lie side by side.
+constexpr Index fewest_in_a_slab = 16;
 
 }  // namespace
 
@@ -33,13 +34,17 @@ Stack::Stack(const StackPlan& plan, const StackBlock& block)
 }
 
 std::vector<Stack::Slab> Stack::slabs(const Extents& begin) const {
-  const Extents size =
-      items > 1 ? plan.patch.with(0, 1).with(1, slab_members) : plan.patch.with(0, slab_members);
-  const Tiling tiling({begin, plan.patch}, size);
+  const int along = items > 1;
+  const Index length = plan.patch[along], cuts = std::max<Index>(length / fewest_in_a_slab, 1);
+  const Tiling rows({begin, plan.patch}, along ? plan.patch.with(0, 1) : plan.patch);
   std::vector<Slab> slabs;
   for (Index part = 0, first = 0; part < Index(block.samples.size()); ++part) {
-    for (Index i = 0; i < tiling.count(); ++i, first += slabs.back().count)
-      slabs.push_back({first, tiling[i].size.product(0, 2), part, tiling[i]});
+    for (Index row = 0; row < rows.count(); ++row) {
+      for (Index k = 0; k < cuts; ++k, first += slabs.back().count) {
+        const Range range{begin[along] + k * length / cuts, begin[along] + (k + 1) * length / cuts};
+        slabs.push_back({first, range.high - range.low, part, rows[row].with(along, range)});
+      }
+    }
   }
   return slabs;
 }

@@ -365,3 +365,17 @@ def test_any_shape_keeps_its_samples_and_loses_noise(items, positions, missing, 
         result = shared(y, 1, channel_axis=0)
     np.testing.assert_array_equal(np.isfinite(result), ~gaps)
     assert rms(np.abs(result - clean)[~gaps]) < (0.6 if missing < 0.9 else 3)
+
+
+@settings(max_examples=300)
+@given(
+    members=st.sampled_from([(1, 10), (3, 41), (1, 5000), (12, 1), (100_000, 1)]),
+    positions=st.lists(st.integers(2, 300) | st.integers(2, 5000), min_size=1, max_size=5),
+)
+def test_patches_cover_the_stack_and_meet_only_their_neighbours(members, positions):
+    for length, size, starts in zip(*patches.patches_of((*members, *positions), 1), strict=True):
+        assert (starts[0], starts[-1] + size) == (0, length)
+        assert all(0 < step <= size for step in np.diff(starts))
+        assert all(
+            later - earlier >= size for earlier, later in zip(starts, starts[2:], strict=False)
+        )

@@ -158,10 +158,11 @@ def test_scale_sign_and_offset():
     )
 
 
-def test_a_spot_in_a_gap_is_no_higher_than_what_its_rim_shows(normal):
-    """Many items, since it takes the noise on the rim to mislead the fit."""
-    radii = np.hypot(*np.indices((40, 40)) - 20.0)
-    y = 30 * np.exp(-(radii**2) / 8) + normal(300, 40, 40)
-    y[:, (radii < 4) | (np.arange(40) > 20)] = np.nan
-    filled = bf.denoise(y, 1, axes=(1, 2), fill=True)
-    assert np.abs(filled[:, radii < 8]).max() < 2 * np.nanmax(y)
+@pytest.mark.usefixtures("engine_alone")
+def test_spots_at_the_rims_of_gaps_do_not_fill_those_with_more_than_was_seen(normal):
+    radii = np.hypot(*(np.indices((32, 32)) - 16.0))
+    brightness = np.abs(ndimage.gaussian_filter1d(normal(40, 100), 1.5))[..., None, None]
+    y = 3 * brightness * np.exp(-(radii**2) / 12) + normal(40, 100, 32, 32)
+    y[ndimage.gaussian_filter(normal(*y.shape), (0, 0, 8, 8)) > 0.02] = np.nan
+    filled = bf.denoise(y, 1, axes=(1, 2, 3), fill=True, effort="fast")
+    assert np.abs(filled).max() < 2 * np.nanmax(y)

@@ -50,7 +50,7 @@ struct Constants {
       READ(most_spot_width), READ(spot_threshold), READ(spot_universal_offset), READ(bright_spot),
       READ(spot_misfit), READ(spot_noise_doubt), READ(least_onset), READ(sure_onset),
       READ(noise_extreme_lag), READ(most_noise_extreme), READ(bounded_skewness), READ(spot_core),
-      READ(spot_edge), READ(spot_overshoot);
+      READ(spot_edge), READ(spot_overshoot), READ(spot_witness);
   double READ(most_precision), READ(least_precision), READ(tolerated_variance),
       READ(imputed_variance), READ(farthest_move), READ(noisy_square), READ(ringing_miss),
       READ(ringing_excess);

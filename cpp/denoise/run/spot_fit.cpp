@@ -201,13 +201,13 @@ void SpotFit::sharpen(int axis) {
 
 // A spot whose core lies in a gap has been fitted to its rim, and could have any height there.
 void SpotFit::limit() {
-  float highest = 0, surest = 0;
-  for (Index i = 0; i < size_; ++i) {
-    const float root = row(miss_layer::root)[i];
-    highest = std::max(highest, root * std::abs(row(miss_layer::miss)[i]));
-    surest = std::max(surest, root);
-  }
-  const float most = float(job_->plan.constants().spot_overshoot) * highest / surest;
+  const float* const roots = row(miss_layer::root);
+  const Constants& constants = job_->plan.constants();
+  const float least = float(constants.spot_witness) * *std::max_element(roots, roots + size_);
+  float highest = 0;
+  for (Index i = 0; i < size_; ++i)
+    if (roots[i] > least) highest = std::max(highest, std::abs(row(miss_layer::miss)[i]));
+  const float most = float(constants.spot_overshoot) * highest;
   for (Index i = 0; i < size_; ++i) row(model_row)[i] = std::clamp(row(model_row)[i], -most, most);
 }
 

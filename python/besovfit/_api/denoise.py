@@ -85,6 +85,9 @@ def denoise(
 ) -> object:
     """Remove the noise from a signal, image, volume or field. No parameter is needed.
 
+    An axis along which ten items or more show one scene, as in a movie, a cube or a table of
+    spectra, is found and used, wherever it lies.
+
     Parameters
     ----------
     y : array_like, or a Dask, xarray or pandas object
@@ -110,6 +113,7 @@ def denoise(
         the rows. The others are a batch, whose items each get the result they would get alone.
     channel_axis : int or str, optional
         The axis of colours or other channels, which are denoised jointly if they vary together.
+        It may also state the axis of frames or bands, whose order then does not matter.
     fill : bool
         Whether gaps get the estimate's values. By default they stay gaps.
     clip : (low, high), optional

@@ -313,7 +313,8 @@ def with_spots(
                 for axis in np.flatnonzero(search.spreads).tolist():
                     model = finder.sharpened(misses, spot, model, axis)
                 # A spot whose core lies in a gap has been fitted to its rim.
-                highest = np.abs(misses.root * misses.miss).max() / misses.root.max()
+                is_sure = misses.root > constants["spot_witness"] * misses.root.max()
+                highest = np.abs(misses.miss[is_sure]).max()
                 model = model.clip(*np.array([-1, 1]) * constants["spot_overshoot"] * highest)
                 change = background[window] + sign * noise.unit * model - result[window]
                 result[window] += weight * _ramp(spot.exponent(), edge, core) * change

@@ -18,6 +18,7 @@ FEWEST_SAMPLES = 80_000
 MOST_SAMPLES = 2**21
 # Neighbours overlap by this share of a side, and at most by so many samples: in 1-D, and beyond.
 OVERLAP, MOST_OVERLAP = 3 / 16, (32, 6)
+VECTOR = 16  # a row is at least this long, if the array's is
 LEAF = 8  # sides of several leaves are rounded up to whole ones, which cost the engine no more
 
 
@@ -54,6 +55,11 @@ def patches_of(shape: Shape, parts: int) -> Patches:
         _cut(length, side, min(round(OVERLAP * side), MOST_OVERLAP[d > 1]))
         for length, side in zip(lengths, _sides(shape[2:], wanted), strict=True)
     ]
+    last = max(a for a, n in enumerate(lengths) if n > 1)
+    if cuts[last][0] < VECTOR:
+        overlap = round(OVERLAP * cuts[last][0])
+        count = max((lengths[last] - overlap) // (VECTOR - overlap), 1)
+        cuts[last] = math.ceil((lengths[last] + (count - 1) * overlap) / count), count
     groups = math.ceil(members * math.prod(size for size, _ in cuts) / MOST_SAMPLES)
     grouped = (math.ceil((items if items > 1 else channels) / groups), groups)
     cuts = [*([(channels, 1), grouped] if items > 1 else [grouped, (1, 1)]), *cuts]

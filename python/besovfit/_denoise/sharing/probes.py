@@ -132,7 +132,7 @@ def likeliest(found: Array, shape: Shape, has_channels: bool) -> dict[Shape, int
     )
     if not np.count_nonzero(is_alike):
         return {}
-    sure = np.maximum(far - LEAST_SCORE / 2 * error, predicted)
+    sure = far - LEAST_SCORE / 2 * error + predicted
     best = np.divide(sure, np.maximum(near, far), out=np.zeros_like(far), where=is_alike).argmax(-1)
     members = map(tuple, np.argwhere(is_alike.any(axis=-1)).tolist())
     return {index: probes_of(shape)[best[index]].axis for index in members}
