@@ -10,12 +10,10 @@ import numpy as np
 from besovfit._data.arrays import Array, all_missing, is_lazy
 from besovfit._data.gaps import require_finite
 from besovfit._data.samples import Samples
-from besovfit._denoise import memory, sharing
+from besovfit._denoise import memory
 from besovfit._denoise.pipeline import Smoother
-from besovfit._denoise.plan import Plan
 from besovfit._denoise.sharing.choice import Reader
 from besovfit._fit.backend import Backend, InMemory
-from besovfit._noise import Noise
 from besovfit._noise.excerpt import Excerpt
 
 
@@ -47,13 +45,6 @@ def smoother(y: Array) -> Smoother:
     from besovfit._dask.denoise import smooth
 
     return smooth
-
-
-def announce_lazily(samples: Samples, noise: Noise | None, plan: Plan) -> None:
-    """Tells whoever is watching the shared axes of a Dask array, and computes nothing else."""
-    from besovfit._dask.stacks import chosen
-
-    sharing.announce(chosen(samples, noise, plan).values(), samples.layout)
 
 
 def fit_backend(y: Array, threads: int) -> Backend:

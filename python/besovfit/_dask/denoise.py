@@ -53,10 +53,10 @@ def _either(
     samples: Samples, noise: Noise | None, plan: Plan, finishing: Finishing, dtype: DType
 ) -> da.Array:
     """Each member of the batch by low rank if it has a shared axis, and else by the engine."""
-    choices = stacks.chosen(samples, noise, plan)
+    choices = choice.choices(samples, noise, plan, stacks.READER)
     if not choices:
         return _by_the_engine(samples, noise, plan, finishing, dtype)
-    sharing.announce(choices.values(), samples.layout)
+    sharing.announce(choice.axes_of(choices, samples.layout))
     values, members = da.asarray(samples.values), []
     block = Block(values, None if noise is None else noise.profile)
     for index in np.ndindex(choice.batch_of(samples)):

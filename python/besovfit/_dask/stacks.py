@@ -1,4 +1,4 @@
-"""Local low rank for Dask arrays: the choice of a shared axis, and a task for each few patches."""
+"""Local low rank for Dask arrays: what its choice reads, and a task for each few patches."""
 
 import dataclasses
 import functools
@@ -15,15 +15,11 @@ from besovfit._data.arrays import Array, DType, Shape
 from besovfit._data.gaps import require_finite
 from besovfit._data.output import Result
 from besovfit._data.passes import Finishing
-from besovfit._data.samples import Samples
 from besovfit._data.workers import Workers
-from besovfit._denoise.plan import Plan
 from besovfit._denoise.sharing import choice, probes
 from besovfit._denoise.sharing.stack import Stack
 from besovfit._denoise.transforms import Block
-from besovfit._noise import Noise, estimate
-from besovfit._noise.excerpt import Excerpt, usable_profile
-from besovfit._noise.model import for_items, with_profile
+from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.stated import check_profile
 
 
@@ -52,43 +48,17 @@ def _excerpt(values: Array, shape: Shape) -> Excerpt:
 READER = choice.Reader(_likeness, _excerpt)
 
 
-def chosen(samples: Samples, noise: Noise | None, plan: Plan) -> dict[Shape, choice.Choice]:
-    """Computes what the members of the batch would get in memory, for those that it matters to."""
-    block, choices = Block(samples.values, None if noise is None else noise.profile), {}
-    for index, axis in choice.candidates(samples, READER).items():
-        member = values, profile = block.member(index)
-        part = dataclasses.replace(
-            _excerpt(values, plan.shape),
-            profile=None
-            if profile is None
-            else _excerpt(usable_profile(profile, values), plan.shape),
-            has_channels=samples.layout.has_channels,
-        )
-        stated = None if noise is None else for_items(with_profile(noise, None), index)
-        known = estimate.known(stated, part, threads=1)
-        choices[index] = choice.choose(member, known, noise is None, axis, plan, READER)
-    return {index: each for index, each in choices.items() if each.stack or each.is_revised}
-
-
-def _edges(stack: Stack, chunks: tuple[Shape, ...]) -> Edges:
-    """Blocks begin where patches do. Each has one group of members, and a chunk's positions."""
+def _edges(stack: Stack) -> Edges:
+    """Blocks begin where patches do, and each has one group of members. A block computes the
+    patches on its borders again, so it is as wide as its memory allows."""
     shape, patch, starts = stack.patches
-    sizes = [max(along) for along in stack.inward(chunks, (1,))]
-    counts = [
-        1,
-        1,
-        *(max(size // side, 1) for size, side in zip(sizes[2:], patch[2:], strict=True)),
-    ]
-    # A block computes the patches on its borders again, so it is made as wide as may be.
-    while math.prod(patch) * math.prod(counts) < LARGEST / 2:
+    counts = [1] * len(shape)
+    while math.prod(patch) * math.prod(counts) < LARGEST:
         if not (free := [a for a in range(2, len(shape)) if counts[a] < len(starts[a])]):
             break
         counts[min(free, key=counts.__getitem__)] += 1
-    while math.prod(patch) * math.prod(counts) > 2 * LARGEST:
-        counts[counts.index(max(counts))] -= 1
-    return stack.outward(
-        [(*along[::count], n) for along, count, n in zip(starts, counts, shape, strict=True)]
-    )
+    cuts = zip(starts, counts, shape, strict=True)
+    return stack.outward([(*along[::count], n) for along, count, n in cuts])
 
 
 def _reach(stack: Stack, box: Spans) -> Spans:
@@ -132,7 +102,7 @@ def denoised(
     for name, source in sources.items():
         read = graph.reading(source)
         blocked[name] = Blocked(edges_of(source.chunks), read, [read] * 3)
-    edges, blocks = _edges(stack, sources["values"].chunks), {}
+    edges, blocks = _edges(stack), {}
     for index, box in boxes(edges):
         spans = _reach(stack, box)
         windows = Task(

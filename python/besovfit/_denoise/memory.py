@@ -36,16 +36,10 @@ def fill(
         magnitudes = [item_of(each, index) for each in known.magnitudes]
         return Estimated(for_items(known.noise, index), magnitudes)
 
-    chosen = {
-        index: choice.choose(
-            block.member(index), known_of(index), noise is None, axis, plan, reader
-        )
-        for index, axis in choice.candidates(samples, reader).items()
-    }
-    if not any(each.stack or each.is_revised for each in chosen.values()):
+    if not (chosen := choice.choices(samples, noise, plan, reader, known_of)):
         plain.fill(block, excerpt, known, plan, result, workers)
         return
-    sharing.announce(chosen.values(), samples.layout)
+    sharing.announce(choice.axes_of(chosen, samples.layout))
     for index in np.ndindex(choice.batch_of(samples)):
         own, stack, _ = chosen.get(index) or choice.Choice(known_of(index), None, False)
         member, target = block.member(index), result._replace(values=result.values[index])

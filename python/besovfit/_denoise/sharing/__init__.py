@@ -5,10 +5,7 @@ back end, and a `Stack` does the work.
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator
-
-from besovfit._data.layout import Layout
-from besovfit._denoise.sharing.choice import Choice
+from collections.abc import Iterator
 
 _watchers: dict[int, list[int]] = {}
 
@@ -24,8 +21,6 @@ def watching() -> Iterator[list[int]]:
         del _watchers[id(axes)]
 
 
-def announce(choices: Iterable[Choice], layout: Layout) -> None:
-    stacks = [each.stack for each in choices if each.stack]
-    used = [layout.item_axes[-1] if s.axis is None else layout.smoothed[s.axis] for s in stacks]
+def announce(used: list[int]) -> None:
     for axes in list(_watchers.values()):
         axes += used

@@ -1,5 +1,6 @@
 """Which members of a batch have a shared axis, and what follows from that for each."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from besovfit._data.arrays import Array, Shape
 from besovfit._data.core_axes import core_axes
+from besovfit._data.layout import Layout
 from besovfit._data.samples import Samples
 from besovfit._denoise.plan import Plan
 from besovfit._denoise.sharing import probes, trial
@@ -16,8 +18,8 @@ from besovfit._denoise.transforms import Block
 from besovfit._noise import along_axis, estimate, tables
 from besovfit._noise.blind import Estimated
 from besovfit._noise.channels import FEWEST_SHARING
-from besovfit._noise.excerpt import Excerpt
-from besovfit._noise.model import Noise, for_items
+from besovfit._noise.excerpt import Excerpt, usable_profile
+from besovfit._noise.model import Noise, for_items, with_profile
 
 
 class Reader(NamedTuple):
@@ -109,7 +111,7 @@ def _revised(
 
 
 def revised_noise(own: Noise, samples: Samples, reader: Reader, correlated: bool | None) -> Noise:
-    """The blind estimate of a whole batch, with what `choose` finds for its members."""
+    """The blind estimate of a whole batch, with what `choices` finds for its members."""
     found = {}
     for index, axis in ({} if samples.layout.has_channels else candidates(samples, reader)).items():
         if known := _revised(
@@ -125,10 +127,38 @@ def revised_noise(own: Noise, samples: Samples, reader: Reader, correlated: bool
     return tables.stacked(runs, own.shape)
 
 
-def choose(
-    block: Block, known: Estimated, is_blind: bool, axis: int | None, plan: Plan, reader: Reader
-) -> Choice:
-    """For one member of a batch."""
-    revised = _revised(known.noise, block.values, axis, reader) if is_blind else None
-    known = revised or known
-    return Choice(known, _stack(block, known, axis, plan), revised is not None)
+def _known_of(samples: Samples, noise: Noise | None, reader: Reader, index: Shape) -> Estimated:
+    values, shape, of_profile = samples.values[index], samples.shape, None
+    if noise is not None and noise.profile is not None:
+        of_profile = reader.excerpt(usable_profile(noise.profile[index], values), shape)
+    excerpt = dataclasses.replace(
+        reader.excerpt(values, shape), profile=of_profile, has_channels=samples.layout.has_channels
+    )
+    stated = None if noise is None else for_items(with_profile(noise, None), index)
+    return estimate.known(stated, excerpt, reader.threads)
+
+
+def choices(
+    samples: Samples,
+    noise: Noise | None,
+    plan: Plan,
+    reader: Reader,
+    known_of: Callable[[Shape], Estimated] | None = None,
+) -> dict[Shape, Choice]:
+    """For the members of the batch to which a shared axis makes a difference. `known_of` saves
+    finding a member's own noise again."""
+    block, chosen = Block(samples.values, None if noise is None else noise.profile), {}
+    for index, axis in candidates(samples, reader).items():
+        member = block.member(index)
+        own = known_of(index) if known_of else _known_of(samples, noise, reader, index)
+        revised = _revised(own.noise, member.values, axis, reader) if noise is None else None
+        stack = _stack(member, revised or own, axis, plan)
+        if stack or revised:
+            chosen[index] = Choice(revised or own, stack, revised is not None)
+    return chosen
+
+
+def axes_of(chosen: dict[Shape, Choice], layout: Layout) -> list[int]:
+    """Those of the caller's array that are shared, with one entry for each member."""
+    stacks = [each.stack for each in chosen.values() if each.stack]
+    return [layout.item_axes[-1] if s.axis is None else layout.smoothed[s.axis] for s in stacks]

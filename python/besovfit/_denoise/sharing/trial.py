@@ -35,7 +35,7 @@ DECISIVE, MOST_BOXES = 4, 12
 CLEAR = 0.2
 NOISE_FREE = 1.1  # data are, if no more is removed than this times what was added
 OUTLIER = 8  # a sample that both move by so many standard deviations is nothing to score against
-KNOTS = 8  # of a field, along each axis of a box
+KNOTS = 8  # the fewest of a field, along each axis of a box
 # Low rank works in single precision, so the samples may span at most so many standard deviations.
 WIDEST_RANGE = 1e5
 
@@ -58,7 +58,8 @@ def _boxes(stack: Stack) -> Iterator[Box]:
 
 def _field_on(box: Box, field: Array, shape: Shape) -> Array:
     """The part of a field that lies over a box, on a few knots of its own."""
-    cells = [math.ceil((at.stop - at.start) / KNOTS) for at in box]
+    along = zip(box, shape, field.shape[1:], strict=True)
+    cells = [math.ceil(min((at.stop - at.start) / KNOTS, n / knots)) for at, n, knots in along]
     coarse = [math.ceil(n / cell) for n, cell in zip(shape, cells, strict=True)]
     origin = [at.start // cell for at, cell in zip(box, cells, strict=True)]
     counts = [(at.stop - at.start) // cell for at, cell in zip(box, cells, strict=True)]
