@@ -64,8 +64,11 @@ def _figures(score: Score) -> str:
 
 
 def _found(case: Case) -> str:
-    made = case.trial()
-    noise = bf.estimate_noise(made.draw(case.draws()[0]), channel_axis=made.channel_axis, threads=1)
+    """In the draw that does worst, since one of many may be all that fails."""
+    made, count = case.trial(), len(case.draws())
+    worst = min(range(count), key=lambda k: trial.measure(made, [case.draws()[k]]).blind)
+    y = made.draw(case.draws()[worst])
+    noise = bf.estimate_noise(y, channel_axis=made.channel_axis, threads=1)
     return textwrap.shorten(str(noise).replace("noise of standard deviation ", ""), 150)
 
 
@@ -91,10 +94,13 @@ def of_matrix(scores: Scores, most_failures: int, lists_all: bool) -> None:
 def of_sweep(sweep: Sweep, scores: Sequence[Score], lists_all: bool) -> None:
     losses = np.array([score.loss for score in scores])
     jumps = np.abs(np.diff(losses))
+    # In one draw the engine's own error moves by steps too, wherever a term crosses a threshold.
+    told_jump = np.abs(np.diff([score.told for score in scores])).max()
     at, worst, values = jumps.argmax(), losses.argmax(), sweep.values
     print(
         f"{sweep.name:54}jump {jumps[at]:5.2f} dB from {values[at]:<7.4g} to {values[at + 1]:<7.4g}"
-        f" most loss {losses[worst]:5.2f} dB at {values[worst]:.4g}",
+        f" most loss {losses[worst]:5.2f} dB at {values[worst]:<7.4g}"
+        f" told jumps {told_jump:4.2f} dB",
         flush=True,
     )
     for value, score in zip(values, scores, strict=True) if lists_all else ():

@@ -41,6 +41,7 @@ MOVIE = (10, 40, 40), (30, 28, 32)
 
 DEMONSTRATIONS = "Doppler", "Bumps", "Piece-Regular"
 PHOTOGRAPHS = "camera", "coins", "moon", "brick", "text", "grass", "gravel", "immunohistochemistry"
+GRAINY = "moon", "brick"
 
 SCENES = [
     Scene("trend", signals.trend, SHORT),
@@ -92,7 +93,7 @@ SCENES = [
     Scene("spiral", images.spiral, IMAGE, True),
     Scene("Airy", images.airy, IMAGE + VOLUME, True),
     *(
-        Scene(name, partial(images.photograph, name=name), PHOTO, True, name == "moon")
+        Scene(name, partial(images.photograph, name=name), PHOTO, True, name in GRAINY)
         for name in PHOTOGRAPHS
     ),
 ]

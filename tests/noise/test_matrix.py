@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import fft, stats
 
 import besovfit as bf
 
@@ -43,6 +44,35 @@ def test_blind_calls_come_near_told_ones(share, scores):
 
 def test_white_noise_loses_little(scores):
     assert report.summary(scores).white_loss <= trial.MOST_WHITE_LOSS
+
+
+def grain(name):
+    """Of the quarter of a photograph's leaves that are flattest by their coarse terms: the size of
+    their fine terms over the picture's deviation, the excess kurtosis of those, and how much their
+    energy scatters between leaves, over what that of Gaussian noise does."""
+    values = images.photograph((128, 128), None, name)
+    leaves = values.reshape(16, 8, 16, 8).swapaxes(1, 2).reshape(-1, 8, 8)
+    terms, degrees = fft.dctn(leaves, axes=(1, 2), norm="ortho"), np.indices((8, 8)).sum(axis=0)
+    coarse = np.sum(terms[:, (degrees > 0) & (degrees < 4)] ** 2, axis=1)
+    fine = terms[coarse <= np.quantile(coarse, 0.25)][:, degrees >= 4]
+    even = fine / np.sqrt(np.mean(fine**2, axis=0))
+    scatter = np.log(np.mean(even**2, axis=1)).std() / math.sqrt(2 / even.shape[1])
+    return fine.std() / values.std(), stats.kurtosis(even.ravel()), scatter
+
+
+def test_the_bricks_have_a_noise_of_their_own():
+    size, kurtosis, scatter = grain("brick")
+    assert size > trial.MOST_CHANGE
+    assert abs(kurtosis) < 0.25  # three standard errors
+    assert scatter < 1.5
+
+
+@pytest.mark.parametrize("name", ["grass", "gravel"])
+def test_the_other_textures_can_be_told_from_noise(name):
+    _, kurtosis, scatter = grain(name)
+    assert kurtosis > 1
+    assert scatter > 2.5
+    assert name not in scenes.GRAINY
 
 
 @pytest.mark.parametrize("kind", noises.NOISES, ids=lambda kind: kind.name)
