@@ -19,8 +19,10 @@ from besovfit._noise import judges
 LOT = 5000  # examples from one seed
 EPOCHS = {1: 16, 2: 20, 3: 26}  # by the number of axes
 # Real images lie further from ours than signals and volumes do, and there one network is erratic.
-# So the outputs of several are averaged.
-MEMBERS = {1: 1, 2: 3, 3: 1}
+# So the outputs of several are averaged. Each is given as its seed and the number of lots that it
+# sees, or None for all. The later lots of images teach to spare fine textures. Half of the networks
+# go without them, since a camera's grain is then spared too.
+MEMBERS = {1: [(0, None)], 2: [(0, None), (1, None), (1, 84), (2, 84)], 3: [(0, None)]}
 BATCH, RATE, DECAY = 1024, 6e-3, 0.15
 
 
@@ -79,7 +81,7 @@ def write(d: int, members: list[list[np.ndarray]]) -> None:
 
 def refit(d: int) -> None:
     lots = [examples(d, seed, LOT) for seed in range(len(SOURCES[d]))]
-    write(d, [fitted(d, lots, EPOCHS[d], member).numbers() for member in range(MEMBERS[d])])
+    write(d, [fitted(d, lots[:count], EPOCHS[d], seed).numbers() for seed, count in MEMBERS[d]])
 
 
 if __name__ == "__main__":

@@ -4,13 +4,37 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from noise_atoms import band_of_term
-from noise_instruments import camera, masked_scan, tomogram
-from noise_kinds import Measured, Role, additive, dense_gaps, gaps, measured
-from noise_scenes import Shape, crowd, ground, pattern, scene, standardised, tones, turbulence
+from noise_engine import errors_by_strength
+from noise_instruments import camera, masked_scan, smoothing_camera, tomogram
+from noise_kinds import (
+    Measured,
+    Role,
+    additive,
+    coarsely_read,
+    dense_gaps,
+    gaps,
+    holes,
+    measured,
+    round_off,
+)
+from noise_scenes import (
+    Shape,
+    crowd,
+    ground,
+    part,
+    pattern,
+    plateaus,
+    scene,
+    standardised,
+    strokes,
+    thicket,
+    tones,
+    turbulence,
+)
 from numpy.random import Generator
 from scenes import log_uniform
 
-from besovfit import _core, denoise
+from besovfit import _core
 from besovfit._data.core_axes import core_axes
 from besovfit._noise import between_gaps
 from besovfit._noise.excerpt import Excerpt
@@ -45,8 +69,8 @@ class _Examiner:
         self._gaps, self._axes, self.runs = np.isnan(y), core_axes(y.shape), None
         self.found = self._examine(y, role=role.value)
         if self.found["lacks_leaves"] and may_use_runs:
-            runs, self._along = between_gaps.chosen_runs(Excerpt(y.shape, y).observed_in_blocks())
-            if len(runs):
+            runs = between_gaps.chosen_runs(Excerpt(y.shape, y).observed_in_blocks())
+            if len(runs.indices):
                 self.runs = runs
                 self.found = self._examine(y)
 
@@ -54,10 +78,10 @@ class _Examiner:
         excerpt, shape = Excerpt(values.shape, values), self._axes.shape
         if self.runs is None:
             return _core.examine_noise(excerpt.in_core(), shape=shape, **options)
-        runs = between_gaps.straightened(excerpt.observed_in_blocks(), self.runs, self._along)
+        runs = between_gaps.straightened(excerpt.observed_in_blocks(), self.runs)
         parts = [runs, *excerpt.in_core(gathered=True)[1:]]
         return _core.examine_noise(
-            parts, shape=shape, runs_along=self._along + 2 - values.ndim, **options
+            parts, shape=shape, runs_along=self.runs.along + len(shape) - values.ndim, **options
         )
 
     def leaves(self, values: np.ndarray, emphasis: Sequence[float] = ()) -> list[np.ndarray]:
@@ -76,23 +100,16 @@ def _one_term_each(rng: Generator, d: int) -> list[float]:
     ).tolist()
 
 
-def _told_harm(y: np.ndarray, data: Measured) -> float:
-    """The logarithm of the engine's error over the input's, for a signal with white noise."""
-    if y.ndim > 1 or data.is_coloured or not data.variance.all():
-        return np.nan
-    sigma = np.sqrt(data.variance if np.ptp(data.variance) else data.variance[0])
-    after, before = (
-        np.nansum((each - data.clean) ** 2) for each in (denoise(y, sigma, threads=1), y)
-    )
-    return float(np.log((after + 1e-300) / (before + 1e-300)))
-
-
-def example(rng: Generator, data: Measured, own_noise: float, d: int = 2) -> Example | None:
+def example(
+    rng: Generator, data: Measured, own_noise: float, d: int = 2, has_holes: bool = False
+) -> Example | None:
     """Variances are in units of the evidence's reference. None unless the network for leaves of `d`
     axes would be asked."""
     y = data.y
     if y.ndim > d:
         y = np.where(dense_gaps(rng, y.shape), np.nan, y)
+    elif has_holes:
+        y = np.where(holes(rng, y.shape), np.nan, y)
     elif rng.random() < (0.12 if d == 1 else 0.05):
         y = np.where(gaps(rng, y.shape), np.nan, y)
     if np.isfinite(y).sum() < _core.fewest_for_a_level:
@@ -140,7 +157,8 @@ def example(rng: Generator, data: Measured, own_noise: float, d: int = 2) -> Exa
     variance, spread = data.variance.mean(), data.clean.var()
     least = (0.002 * variance if variance else 5e-5 * spread) + own_noise**2 * spread
     is_noisy = 1 if variance else np.nan if own_noise else 0
-    facts = is_noisy, data.is_coloured, data.follows_signal, data.follows_place, data.is_stepped
+    engine, is_stepped = errors_by_strength(y, data, least) if d == 1 else (None, data.rounding > 0)
+    facts = is_noisy, data.is_coloured, data.follows_signal, data.follows_place, is_stepped
     arrays = {
         "inputs": found["inputs"],
         "white_levels": found["white_levels"],
@@ -149,8 +167,10 @@ def example(rng: Generator, data: Measured, own_noise: float, d: int = 2) -> Exa
         "noise": np.concatenate(noises),
         "terms": np.concatenate(single),
         "least_error": least / unit,
-        "facts": [*facts, data.tails, _told_harm(y, data), examiner.runs is not None],
+        "facts": [*facts, data.tails, examiner.runs is not None],
     }
+    if engine is not None:
+        arrays["engine"] = engine
     return {name: np.clip(array, -1e15, 1e15).astype(np.float32) for name, array in arrays.items()}
 
 
@@ -170,6 +190,12 @@ def _of_instruments(rng: Generator, d: int) -> Iterator[Example | None]:
         yield example(rng, *camera(rng, (int(side), int(side * rng.uniform(1, 1.2)))))
 
 
+def _of_smoothing_cameras(rng: Generator, d: int) -> Iterator[Example | None]:
+    side = int(log_uniform(rng, 96, 300))
+    for data in smoothing_camera(rng, (side, side)):
+        yield example(rng, data, 0)
+
+
 def _of_tomographs(rng: Generator, d: int) -> Iterator[Example | None]:
     yield example(rng, tomogram(rng), 0)
 
@@ -180,6 +206,48 @@ def _of_dense_signals(rng: Generator, d: int) -> Iterator[Example | None]:
     clean = standardised(make(rng, (int(log_uniform(rng, 60, 5000)),)))
     for _ in range(NOISES_OF_A_SCENE):
         yield example(rng, additive(rng, clean, log_uniform(rng, 1, 100)), 0, d)
+
+
+def _of_regular_scenes(rng: Generator, d: int) -> Iterator[Example | None]:
+    """Tones, cycles and drawings with nothing beside them, under any noise."""
+    make = [tones, pattern, plateaus, strokes][rng.integers(3 if d == 1 else 4)]
+    clean = standardised(make(rng, _shape(rng, d)))
+    for _ in range(NOISES_OF_A_SCENE):
+        yield example(rng, measured(rng, clean, 0), 0, d, has_holes=rng.random() < 0.15)
+
+
+def _of_coarse_readings(rng: Generator, d: int) -> Iterator[Example | None]:
+    """Many are staircases. Those that span decades round mostly to nothing, like sparse counts."""
+    clean, own_noise = scene(rng, _shape(rng, d) if d > 1 else (int(log_uniform(rng, 300, 6000)),))
+    if not own_noise and rng.random() < 0.3:
+        clean = standardised(np.exp(clean.clip(-3, 3) * rng.uniform(1, 3)))
+    for _ in range(NOISES_OF_A_SCENE):
+        yield example(rng, coarsely_read(rng, clean * log_uniform(rng, 0.3, 1)), own_noise, d)
+
+
+def _of_arrays_with_gaps(rng: Generator, d: int) -> Iterator[Example | None]:
+    """Images and volumes, which `example` riddles until only runs along one axis are left."""
+    sides = rng.integers(24, 100, 2) if rng.random() < 0.75 else rng.integers(10, 26, 3)
+    shape = core_axes(tuple(sides.tolist())).shape
+    make = [tones, pattern, plateaus, strokes, part, part][rng.integers(6)]
+    clean = standardised(make(rng, shape))
+    for _ in range(NOISES_OF_A_SCENE):
+        sigma = log_uniform(rng, 0.02, 1) * (rng.random() < 0.88)
+        y = clean + sigma * rng.standard_normal(shape)
+        yield example(rng, Measured(y, clean, np.full(shape, sigma**2)), 0, d)
+
+
+def _of_thickets(rng: Generator, d: int) -> Iterator[Example | None]:
+    """Under white noise that they mostly outweigh, or none."""
+    shape = (int(log_uniform(rng, 56, 180)),) * 2
+    clean = standardised(thicket(rng, shape))
+    for _ in range(NOISES_OF_A_SCENE):
+        sigma = log_uniform(rng, 0.015, 0.5) * (rng.random() < 0.75)
+        y = clean + sigma * rng.standard_normal(shape)
+        data = Measured(y, clean, np.full(shape, sigma**2))
+        if rng.random() < 0.5:  # so that whole numbers are no sign of noise
+            round_off(rng, data, log_uniform(rng, 0.02, 0.6))
+        yield example(rng, data, 0.02)
 
 
 def _of_scanners(rng: Generator, d: int) -> Iterator[Example | None]:
@@ -214,11 +282,19 @@ def _of_rough_ground(rng: Generator, d: int) -> Iterator[Example | None]:
 
 # For each number of axes, the source of each lot of examples.
 SOURCES = {
-    1: [_of_any_kind] * 91 + [_of_dense_signals] * 12,
+    1: [_of_any_kind] * 91
+    + [_of_dense_signals] * 12
+    + [_of_regular_scenes] * 16
+    + [_of_arrays_with_gaps] * 4
+    + [_of_coarse_readings] * 2,
     2: ([_of_any_kind] * 5 + [_of_instruments]) * 12
     + [_of_any_kind]
     + [_of_rough_ground] * 8
-    + [_of_tomographs] * 3,
+    + [_of_tomographs] * 3
+    + [_of_smoothing_cameras] * 5
+    + [_of_regular_scenes] * 10
+    + [_of_thickets] * 7
+    + [_of_coarse_readings] * 2,
     3: [_of_any_kind] * 31 + [_of_scanners] * 3 + [_of_flows] * 2,
 }
 

@@ -169,3 +169,34 @@ def camera(rng: Generator, shape: Shape) -> tuple[Measured, float]:
         is_stationary=False,
         role=role,
     ), 0.0
+
+
+def smoothing_camera(rng: Generator, shape: Shape) -> Iterator[Measured]:
+    """Likewise, from a camera that smooths hard and spares edges, under a few noises. The subject
+    has passed the same filter as the noise, so neither is much finer than the other. What is left
+    of the noise gathers along edges and in patches."""
+    is_chroma = rng.random() < 0.6
+    width = log_uniform(rng, *((1, 4) if is_chroma else (0.45, 1.1)))
+    subject = ndimage.gaussian_filter(_subject(rng, shape, is_chroma), width * rng.uniform(0.5, 1))
+    subject = standardised(subject) * rng.choice([-1, 1])
+    edges = ndimage.gaussian_gradient_magnitude(subject, 1 + width / 2)
+    edges /= edges.mean() + 1e-9
+    level = _uneven(rng, subject, rng.uniform(0.1, 0.9))
+    for _ in range(3):
+        variance = level * _mottling(rng, shape) ** rng.uniform(0.5, 1.8)
+        variance *= 1 + rng.exponential(0.6) * edges.clip(max=6) ** rng.uniform(1, 2)
+        variance /= variance.mean()
+        shares = [log_uniform(rng, 0.003, 0.2), 1, log_uniform(rng, 0.02, 0.6)]
+        draws = _blurred_noise(rng, shape, [0.45, width, 2.2 * width], shares)
+        clean = subject * log_uniform(rng, *((2, 20) if is_chroma else (4, 30)))
+        rounding = log_uniform(rng, 0.02, 0.25)
+        y = clean + np.sqrt(variance) * draws + rounding * rng.standard_normal(shape, "f4")
+        yield Measured(
+            y,
+            clean,
+            variance + rounding**2,
+            is_coloured=True,
+            follows_place=True,
+            is_stationary=False,
+            role=Role.chroma if is_chroma else Role.brightness,
+        )

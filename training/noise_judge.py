@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from noise_atoms import SIDES, WIDTHS, band_of_term
+from noise_engine import STRENGTHS
 from noise_examples import BANDS, ENERGIES, FIELD, LAW, PICKS, WEIGHT
 from torch import Tensor
 from torch.nn import functional
@@ -34,6 +35,9 @@ SHARPNESS, COLOURED_SHARPNESS, COLOUR_MARGIN = 1.5, 0.7, 1.15
 UNEVEN_MARGIN = 1.4
 # Of `_threshold_error`, fitted to the engine on white signals, within 7%.
 THRESHOLDS = {1: (2.67, 4.74, 0.42), 2: (2.57, 2.75, 0.17), 3: (2.59, 4.0, 0.19)}
+# Of the regret, where the engine's own error is known. One draw of that is rough.
+ENGINE_SHARE = 0.5
+LEAST_STRENGTH, MOST_STRENGTH = float(STRENGTHS[0]), float(STRENGTHS[-1])
 # In log odds. Noise is denied only if that is nearly sure, and a staircase claimed only if likely.
 FOR_PRESENCE, AGAINST_ROUNDING = 1.0, 1.0
 AGAINST_TAILS = 0.3  # on the root of the kurtosis, so that Gaussian noise has none at all
@@ -96,6 +100,7 @@ class Judge(torch.nn.Module):
             torch.nn.Linear(*pair) for pair in itertools.pairwise(sizes)
         )
         self.layers[-1].weight.data *= 0.1
+        self.strengths = torch.tensor(STRENGTHS, dtype=torch.float32)
         self.level_of_leaf = torch.repeat_interleave(torch.tensor(PICKS[d]))
         # Each band's share of a sample's error. The slopes are half the next level's, and a coarse
         # level also stands for those beyond it.
@@ -148,8 +153,7 @@ class Judge(torch.nn.Module):
         )
         known = facts.is_coloured > 0
         part = {
-            name: batch[name][known]
-            for name in ("leaves", "terms", "noise", "least_error", "facts")
+            name: batch[name][known] for name in batch.keys() - {"inputs", "floors", "white_levels"}
         }
         if_known = sum(self._of_levels(part, coloured[known], places[known].detach()).values())
         totals = losses | {"coloured": if_known, "verdicts": VERDICTS * _of_verdicts(out, facts)}
@@ -186,14 +190,18 @@ class Judge(torch.nn.Module):
         errors = _shrinkage_error(terms, noise, assumed, sharpness)
         regret = log_total(errors) - log_total(terms * shown)
         untouched, log_noise = log_total(noise), (noise + 1e-20).log2()
-        harm = log_total(_threshold_error(signal, noise, log_assumed, self.d)) - untouched
-        if self.d == 1:
-            # Where the engine, told the truth, did more harm than that, so it does near the truth.
-            expected = log_total(_threshold_error(signal, noise, log_noise, self.d)) - untouched
-            told = facts.told_harm.nan_to_num(-1)
-            nearness = (log_total(torch.minimum(log_assumed.exp2(), noise)) - untouched).exp()
-            harm = harm + nearness * (told - expected).relu() * (told > -0.1)
-        harm = harm.relu()
+        error = log_total(_threshold_error(signal, noise, log_assumed, self.d)) - untouched
+        if "engine" in batch:
+            # The engine's own error is known for the true noise times a factor. What the formula
+            # misses there, it is taken to miss for any noise of that mean strength.
+            strength = (log_total(log_assumed.exp2()) - untouched) / math.log(2)
+            strength = strength.clamp(LEAST_STRENGTH, MOST_STRENGTH)
+            alike = _threshold_error(signal, noise, log_noise + strength[:, None, None], self.d)
+            known, engine = 1 - batch["engine"][:, 0].isnan().float(), batch["engine"].nan_to_num()
+            nearness = (1 - (strength[:, None] - self.strengths).abs()).relu()
+            error = error + known * ((nearness * engine).sum(1) - log_total(alike) + untouched)
+            regret = torch.lerp(regret, (error - engine.amin(1)).relu(), known * ENGINE_SHARE)
+        harm = error.relu()
         distance = functional.smooth_l1_loss(log_assumed, log_noise, reduction="none", beta=0.1)
         return {
             "regret": 3 * (regret / 3).clamp(min=0).log1p(),
@@ -213,7 +221,6 @@ class Facts(NamedTuple):
     follows_place: Tensor
     is_stepped: Tensor
     tails: Tensor
-    told_harm: Tensor  # the logarithm of the engine's error over the input's, or NaN
     has_runs: Tensor  # between gaps, where noise is taken for white
 
 

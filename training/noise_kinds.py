@@ -30,7 +30,7 @@ class Measured:
     is_coloured: bool = False
     follows_signal: bool = False
     follows_place: bool = False
-    is_stepped: bool = False  # its rounding does not average away
+    rounding: float = 0.0  # the step, if its rounding does not average away
     tails: float = 0.0
     is_stationary: bool = True  # its spectrum is the same everywhere
     role: Role = Role.samples
@@ -162,23 +162,23 @@ def additive(rng: Generator, scene: np.ndarray, contrast: float) -> Measured:
     return data
 
 
-def _round(rng: Generator, data: Measured, step: float) -> None:
+def round_off(rng: Generator, data: Measured, step: float) -> None:
     sigma, shift = np.sqrt(np.median(data.variance)), rng.random() * step
     data.y = np.round((data.y + shift) / step) * step - shift
     data.variance = data.variance + step**2 / 12
     bends = np.diff(data.clean[..., ::2], min(2, data.clean.shape[-1] // 2 - 1))
     is_slow = np.mean(np.diff(data.y) == 0) > 0.3 and np.quantile(np.abs(bends), 0.9) < step / 8
-    data.is_stepped = sigma < 0.3 * step and is_slow
+    data.rounding = step if sigma < 0.3 * step and is_slow else 0.0
 
 
-def _coarsely_read(rng: Generator, scene: np.ndarray) -> Measured:
+def coarsely_read(rng: Generator, scene: np.ndarray) -> Measured:
     """With flicker of less than a step, or none."""
     clean = scene * log_uniform(rng, 1.5, 70)
     sigma = 0 if rng.random() < 0.35 else log_uniform(rng, 0.03, 0.6)
     data = Measured(
         clean + sigma * rng.standard_normal(scene.shape), clean, np.full(scene.shape, sigma**2)
     )
-    _round(rng, data, 1)
+    round_off(rng, data, 1)
     return data
 
 
@@ -228,14 +228,14 @@ def measured(rng: Generator, scene: np.ndarray, own_noise: float) -> Measured:
     elif kind < 0.33:
         data = _speckle(rng, scene)
     elif kind < (0.41 if scene.ndim == 1 else 0.37):
-        data = _coarsely_read(rng, scene)
+        data = coarsely_read(rng, scene)
     else:
         contrast = log_uniform(rng, *((1.5, 30) if rng.random() < 0.7 else (0.05, 1e3)))
         data = additive(rng, scene, min(contrast, 0.7 / (own_noise + 1e-300)))
         if scene.ndim == 2 and kind > 0.96:
             _compress(rng, data)
         elif rng.random() < 0.15:
-            _round(rng, data, np.sqrt(np.median(data.variance)) * log_uniform(rng, 0.05, 1.5))
+            round_off(rng, data, np.sqrt(np.median(data.variance)) * log_uniform(rng, 0.05, 1.5))
     _spoil(rng, data)
     return data
 
@@ -249,9 +249,16 @@ def gaps(rng: Generator, shape: Shape) -> np.ndarray:
     )
 
 
+def holes(rng: Generator, shape: Shape) -> np.ndarray:
+    """Boxes of one size at any places, as dropped packets and masked sources leave them."""
+    side = int(log_uniform(rng, 2, max(min(shape) / 6, 2) + 1))
+    centres = rng.random(shape) < rng.uniform(0.05, 0.5) / side ** len(shape)
+    return ndimage.maximum_filter(centres, side)
+
+
 def dense_gaps(rng: Generator, shape: Shape) -> np.ndarray:
-    """Of an image, so that next to no leaf is complete: scattered, or all but a few rows."""
+    """Of an image or a volume, so that few leaves are complete: scattered, or all but some rows."""
     if rng.random() < 0.7:
         return rng.random(shape) < rng.uniform(0.04, 0.8)
     rows = rng.random(shape[0]) > log_uniform(rng, 0.02, 0.6)
-    return np.broadcast_to(rows[:, None], shape)
+    return np.broadcast_to(rows.reshape(-1, *[1] * (len(shape) - 1)), shape)

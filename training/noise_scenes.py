@@ -302,6 +302,36 @@ def ground(rng: Generator, shape: Shape) -> np.ndarray:
     return standardised(values * np.exp(strength) + log_uniform(rng, 0.5, 4) * objects)
 
 
+def strokes(rng: Generator, shape: Shape) -> np.ndarray:
+    """Print, hatching and wiring: short thin lines on a plain ground, so close that no leaf is
+    empty."""
+    values, density = np.zeros(shape), log_uniform(rng, 0.004, 0.05)
+    for axis in rng.integers(len(shape), size=4):
+        marks = (rng.random(shape) < density) * rng.uniform(rng.choice([0.2, 1]), 1, shape)
+        values = np.maximum(values, ndimage.maximum_filter1d(marks, rng.integers(1, 8), axis))
+    if rng.random() < 0.5:  # in rows
+        values[np.arange(shape[0]) % rng.integers(8, 17) < rng.integers(1, 6)] = 0
+    share = rng.choice([0, rng.uniform(0, 0.5)])  # of a sample, by which the lines miss the grid
+    values += share * (np.roll(values, 1, -1) - values)
+    return ndimage.gaussian_filter(values, rng.choice([0, 0, 0.4, 0.6]))
+
+
+def thicket(rng: Generator, shape: Shape) -> np.ndarray:
+    """Detail all over that is sampled too coarsely, so that it reaches the finest terms. What lies
+    in front of it leaves no place quiet."""
+    step = rng.integers(1, 4)
+    make = [texture, foliage, ground][rng.integers(3)]
+    values = standardised(make(rng, tuple(step * n for n in shape))[::step, ::step])
+    for _ in range(rng.integers(3)):
+        front = standardised([texture, foliage][rng.integers(2)](rng, shape))
+        values = np.maximum(values, front) if rng.random() < 0.5 else values + front
+    values = standardised(values)
+    # The roughness of each surface is nearly white, but no surface is as rough as the next.
+    roughness = np.exp(rng.uniform(0.3, 0.8) * standardised(texture(rng, shape)).clip(-2.5, 2.5))
+    grain = ndimage.gaussian_filter(rng.standard_normal(shape) * roughness, rng.uniform(0, 0.55))
+    return values + rng.choice([0, log_uniform(rng, 0.1, 0.5)]) * standardised(grain)
+
+
 def stack(rng: Generator, shape: Shape) -> np.ndarray:
     """Of scenes with one axis fewer: still, flickering, drifting, or unrelated to each other."""
     axis, kind = rng.integers(len(shape)), rng.random()

@@ -28,14 +28,16 @@ void find_flat(const Tally& tally, BlindNoise& noise) {
 
 // Runs between gaps show the least, and dense edges may pass for noise in them. But where it is
 // least, noise cannot be far above the quiet leaves. A judgement that says so is lowered by the
-// square of its excess.
+// square of its excess. And it never stays above what all the runs together show.
 double credibility(const Judgement& judgement, const Evidence& evidence, const VarianceLaw& law) {
   constexpr double allowed = 2;  // in bits; the quiet leaves of noise alone lie 0.7 below it
   const PerBand& shares = Bands::of(1).in_measure;
   const double floor =
       std::inner_product(shares.begin(), shares.end(), evidence.even[0].begin(), 0.0);
   const double least = std::log2(judgement.variance * law.weakened(judgement.law_share).base);
-  return std::exp2(-2 * (1 - judgement.rounding_share) * std::max(least - floor - allowed, 0.0));
+  const double above_all = std::log2(judgement.variance) - evidence.highest_white;
+  const double lowered = std::max({2 * (least - floor - allowed), above_all, 0.0});
+  return std::exp2(-(1 - judgement.rounding_share) * lowered);
 }
 
 // From a law over the data's range, which is 1 at a typical leaf whose noise is `typical`. No step

@@ -23,6 +23,14 @@ Extents field_cells(const Selection& blocks, int axes) {
 
 float log_of(double value) { return rough_log(float(value)); }
 
+float highest_white(const Leaves& leaves, const Floor& floor) {
+  const Bands& bands = *leaves.bands;
+  float mean = 0;
+  for (int b = 1; b < bands.count; ++b) mean += bands.in_measure[b] * std::exp2(floor.mean[b]);
+  const float terms = bands.measure_size * (leaves.tally.complete - leaves.tally.silent);
+  return std::log2(mean * (1 + std::sqrt(2 / terms)));
+}
+
 }  // namespace
 
 template <class T>
@@ -140,6 +148,16 @@ void Examiner<T>::add_lines(const LineSpectrum& lines, float level) {
   add(lines.gaps), add(is_there * log_of(1 + lines.length)), add(log_of(1 + lines.pairs));
 }
 
+template <class T>
+void Examiner<T>::add_differences(const Variogram& variogram) {
+  add(variogram.least), add(variogram.usual - variogram.least);
+  add(variogram.near.mean - variogram.least);
+  for (const Variogram::Spread& spread : {variogram.near, variogram.far}) {
+    add(spread.cluster), add(spread.mean - spread.cluster), add(spread.typical - spread.cluster);
+    add(spread.share), add(log_of(1 + spread.pairs));
+  }
+}
+
 // In eight samples a burst of tones looks like loud noise. The spectrum round the loudest cell of
 // the field tells them apart.
 template <class T>
@@ -225,6 +243,9 @@ const Evidence& Examiner<T>::weigh(const Excerpt& excerpt, const SampleRange& ra
     if (level == 0) {
       evidence_.reference = varying.white_level, finest = varying;
       evidence_.white_levels[1] = even.white_level - varying.white_level;
+      evidence_.highest_white =
+          std::max(highest_white(leaves, even), highest_white(leaves, varying)) -
+          varying.white_level;
     }
     add_level(level, even, varying);
   }
@@ -238,6 +259,10 @@ const Evidence& Examiner<T>::weigh(const Excerpt& excerpt, const SampleRange& ra
   float between_tones = 0, least_between_tones = 0, axes_with_lines = 0;
   for (int a = order_.rank() - bands.axes; a < order_.rank(); ++a) {
     const int axis = excerpt.has_runs() ? excerpt.runs_along : int(order_[a]);
+    // A larger leaf has enough terms to show cycles and plateaus itself.
+    if (bands.axes == 1)
+      add_differences(
+          differences_.variogram(excerpt, axis, scaling_.scale(), limits.usual, reference));
     const LineSpectrum lines = lines_.spectrum(excerpt, axis, scaling_.scale(), limits.usual);
     add_lines(lines);
     if (lines.pairs == 0) continue;

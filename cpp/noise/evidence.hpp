@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/sample_range.hpp"
+#include "noise/differences.hpp"
 #include "noise/judge.hpp"
 #include "noise/lines.hpp"
 #include "noise/variation.hpp"
@@ -22,6 +23,8 @@ struct Evidence {
   // proposed variation is taken out.
   std::array<PerBand, most_levels> even{}, varying{};
   int levels = 0;
+  // White noise is at most the mean of the measure over all leaves, and one standard error more.
+  float highest_white = 0;
 };
 
 template <class T>
@@ -51,6 +54,7 @@ class Examiner {
   void add_level(int level, const Floor& even, const Floor& varying);
   void add_lines(const LineSpectrum& lines, float level = 0);
   void add_loudest_place(const Excerpt& excerpt, const double* usual);
+  void add_differences(const Variogram& variogram);
   void add_values(const Floor& floor);
   float level_of_counts() const;
   void add(float value) { evidence_.inputs.push_back(value); }
@@ -62,6 +66,7 @@ class Examiner {
   Scaling scaling_{};
   Lattice lattice_;
   Lines<T> lines_;
+  Differences<T> differences_;
   FloorFinder finder_;
   Variation variation_;
   Row relative_, by_field_;

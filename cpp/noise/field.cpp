@@ -111,7 +111,7 @@ void FieldFitter::tidy(std::vector<float>& levels) {
 }
 
 void FieldFitter::fit(const LeafLevels& leaves, const std::vector<int>& cell_of,
-                      const Extents& cells, Field& field) {
+                      const Extents& cells, int axes, Field& field) {
   field.levels.clear(), field.explained = 0;
   const Index count = (cells_ = cells).product();
   if (count < 2) return;
@@ -125,7 +125,10 @@ void FieldFitter::fit(const LeafLevels& leaves, const std::vector<int>& cell_of,
       weight += leaves.weight[i], sum += leaves.weight[i] * (leaves.level[i] - centre);
     scales_[0].weights[cell] += weight, scales_[0].sums[cell] += sum;
   }
-  const float strength = float(ramp(widen(leaves.variance), 4, 7));
+  // In standard errors. A short signal has too few leaves to show even a large change more clearly,
+  // so there the network is left to refuse more.
+  const double doubtful = axes == 1 ? 2.2 : 4, clear = axes == 1 ? 4.2 : 7;
+  const float strength = float(ramp(widen(leaves.variance), doubtful, clear));
   if (strength == 0) return;
   shrink(leaves.variance, field.levels), mend_slabs(leaves.variance, field.levels),
       tidy(field.levels);

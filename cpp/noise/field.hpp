@@ -17,7 +17,7 @@ class FieldFitter {
  public:
   // The field fades to nothing as the evidence for it does.
   void fit(const LeafLevels& leaves, const std::vector<int>& cell_of, const Extents& cells,
-           Field& field);
+           int axes, Field& field);
 
  private:
   struct Scale {

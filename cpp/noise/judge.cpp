@@ -45,6 +45,12 @@ Vector through_network(const Judge::Layers& layers, const std::vector<float>& in
   return values;
 }
 
+float voted_level(const Vector& out, const Evidence& evidence) {
+  using Votes = Eigen::Array<float, Evidence::white_count, 1>;
+  const Votes votes = (out.head<white>().array() - out.head<white>().maxCoeff()).exp();
+  return (votes * Votes(evidence.white_levels.data())).sum() / votes.sum();
+}
+
 // In bits, below the level that the votes give.
 constexpr double no_level = -6, doubtful_level = -4.5;
 
@@ -79,16 +85,20 @@ Eigen::VectorXf mixture_for(const Matrix& spectra, const Eigen::ArrayXf& varianc
 Judgement judged(const Judge& judge, const Evidence& evidence, int axes, double colour_odds) {
   const Bands& leaf = Bands::of(axes);
   const Index band_count = leaf.levels * leaf.count;
-  Vector out = through_network(judge.networks.at(0), evidence.inputs);
-  for (std::size_t k = 1; k < judge.networks.size(); ++k)
-    out += through_network(judge.networks[k], evidence.inputs);
-  out /= float(judge.networks.size());
-  if (out.size() != bands + band_count || judge.spectra.size() % (band_count + 1))
-    throw std::invalid_argument("the noise's network does not suit the leaves' bands");
+  constexpr auto unsuited = "the noise's network does not suit the leaves' bands";
+  if (judge.networks.empty() || judge.spectra.size() % (band_count + 1))
+    throw std::invalid_argument(unsuited);
+  // Each network's votes are counted by themselves. The mean of their logarithms would elect a
+  // level that none of them favours, if only all find it possible.
+  Vector out = Vector::Zero(bands + band_count);
+  float voted = 0;
+  for (const Judge::Layers& network : judge.networks) {
+    const Vector own = through_network(network, evidence.inputs);
+    if (own.size() != out.size()) throw std::invalid_argument(unsuited);
+    out += own, voted += voted_level(own, evidence);
+  }
+  out /= float(judge.networks.size()), voted /= float(judge.networks.size());
 
-  using Votes = Eigen::Array<float, Evidence::white_count, 1>;
-  const Votes votes = (out.head<white>().array() - out.head<white>().maxCoeff()).exp();
-  const float voted = (votes * Votes(evidence.white_levels.data())).sum() / votes.sum();
   const float coloured = float(share(out[colour] + colour_odds));
   // Colour that shows, but is denied on other evidence, is signal. White noise lies below it.
   const float denied = std::max(float(share(out[colour])) - coloured, 0.f);

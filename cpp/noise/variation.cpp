@@ -75,14 +75,15 @@ void Variation::fit(const Leaves& leaves, const Floor& floor, const Row& quiet,
   else if (lattice)
     law_ = fit_law(levels_, leaves.mean, {leaves.tally.least_mean, leaves.tally.largest_mean});
   const auto& cell_of = leaves.grid.cell_of;
-  if (law_.is_constant()) return fitter_.fit(levels_, cell_of, cells, field_);
+  const int axes = leaves.bands->axes;
+  if (law_.is_constant()) return fitter_.fit(levels_, cell_of, cells, axes, field_);
 
   const double by_law = take_out_law(leaves);
-  fitter_.fit(rest_, cell_of, cells, field_);
+  fitter_.fit(rest_, cell_of, cells, axes, field_);
   if (field_.levels.empty() || is_counted_) return;
   // A level that follows the place may follow a smooth signal by chance. The law stands if it does
   // nearly as well as a field alone, or if it explains what no field can.
-  fitter_.fit(levels_, cell_of, cells, field_alone_);
+  fitter_.fit(levels_, cell_of, cells, axes, field_alone_);
   const double alone = std::max(field_alone_.explained, 1.0);
   const double share =
       std::max(ramp(by_law / alone, 0.8, 0.95),
@@ -90,7 +91,7 @@ void Variation::fit(const Leaves& leaves, const Floor& floor, const Row& quiet,
   if (share == 1) return;
   law_ = law_.weakened(share);
   take_out_law(leaves);
-  fitter_.fit(rest_, cell_of, cells, field_);
+  fitter_.fit(rest_, cell_of, cells, axes, field_);
 }
 
 // One leaf of sparse counts says little of the rate round it, so their law seems to fit badly. But

@@ -48,6 +48,25 @@ def test_fading_tones_are_not_a_noise_that_fades(seed):
     assert gain(bf.denoise(y), y, clean) > -0.5
 
 
+@pytest.mark.parametrize("length", [60, 90, 400])
+@pytest.mark.parametrize("period", [5, 7, 12])
+def test_a_cycle_with_gaps_is_signal(period, length):
+    rng = np.random.default_rng(period)
+    clean = np.resize(rng.standard_normal(period), length)
+    y = clean + 0.2 * clean.std() * rng.standard_normal((40, length))
+    seen = rng.random(y.shape) > 0.2
+    result = bf.denoise(np.where(seen, y, np.nan), axes=1)
+    assert gain((result - clean)[seen], (y - clean)[seen], 0) > -0.5
+
+
+@pytest.mark.parametrize("strength", [0.2, 0.4, 0.6])
+@pytest.mark.parametrize("period", [2.7, 3.6, 4.4])
+def test_less_is_removed_from_a_tone_that_the_true_level_would_harm(period, strength, normal):
+    clean = np.sqrt(2) * np.sin(2 * np.pi * np.arange(2500) / period)
+    y = clean + strength * normal(clean.size)
+    assert gain(bf.denoise(y), y, clean) > -0.5
+
+
 @seeds
 def test_a_crowded_spectrum_is_signal(seed):
     rng, x = np.random.default_rng(seed), np.arange(3000)

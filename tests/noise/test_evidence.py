@@ -56,6 +56,20 @@ def test_the_floor_between_tones_is_the_noises(period, normal):
     assert np.sqrt(between_tones) == pytest.approx(0.01, rel=0.15)
 
 
+@pytest.mark.parametrize("missing", [0, 0.02])
+def test_the_differences_at_a_cycles_period_show_the_noise(missing, normal):
+    noise = 0.05 * normal(400)
+    y = np.resize(normal(9), 400) + noise
+    y[np.random.default_rng(0).random(y.size) < missing] = np.nan
+    found = examined(y)
+    least = min(np.nanvar(y[k:] - y[:-k], ddof=1) / 2 for k in range(1, 25))
+    assert np.sqrt(least) == pytest.approx(noise.std(), rel=0.1)
+    # It is the first of 13 inputs, before the lines' 27 and the last 9.
+    # Large ones count by their root.
+    level = np.log2(least / found["reference"] + 2**-14)
+    assert found["inputs"][-49] == pytest.approx(level / np.sqrt(1 + abs(level) / 2), abs=0.02)
+
+
 @dimensions
 def test_the_files_hold_the_atoms_that_the_training_defines(d):
     record = np.load(judges.FOLDER / f"judge-{d}.npy")
@@ -93,7 +107,7 @@ def test_runs_between_gaps_keep_polynomials_and_white_noise(normal):
 
     def straightened(y):
         found = search.everything(np.where(observed, y, np.nan))
-        return between_gaps.straightened(found, *between_gaps.chosen_runs(found))
+        return between_gaps.straightened(found, between_gaps.chosen_runs(found))
 
     assert np.abs(np.diff(straightened(3 * x + (x / 100) ** 2), 3)).max() < 1e-6
     np.testing.assert_allclose(np.cov(straightened(normal(x.size)).T), np.eye(8), atol=0.15)

@@ -27,9 +27,8 @@ def scores():
 NOT_YET = pytest.mark.xfail(reason="The floor is not reached: see docs/performance.md.")
 
 
-@pytest.mark.parametrize("harm", [1, pytest.param(trial.MOST_HARM, marks=NOT_YET)])
-def test_no_result_is_worse_than_its_input(harm, scores):
-    assert not {case.name: score.blind for case, score in scores.items() if score.blind < -harm}
+def test_no_result_is_worse_than_its_input(scores):
+    assert not {case.name: score.blind for case, score in scores.items() if score.is_harmed}
 
 
 def test_noise_free_input_is_kept(scores):

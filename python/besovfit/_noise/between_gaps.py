@@ -5,6 +5,7 @@ again on even ones. Polynomials stay polynomials, and white noise stays white.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,51 +19,55 @@ ENOUGH_RUNS, MOST_RUNS = 32, 2048
 LEAST_OBSERVED = 0.05  # of the samples of lines that say anything
 
 
-def _by_line(found: Found, axis: int) -> tuple[Array, Array]:
-    """The order that takes the samples line by line along an axis, and in it each one's line."""
+class Runs(NamedTuple):
+    """Rows of successive observed samples on lines along an axis, as indices into a `Found`."""
+
+    indices: Array  # as (run, sample)
+    along: int
+    by_line: Array  # the order that takes all the samples line by line
+
+
+def _runs(found: Found, axis: int) -> Runs:
     step = math.prod(found.shape[axis + 1 :])
     line = found.places - found.places // step % found.shape[axis] * step
     order = line.argsort(kind="stable")
-    return order, line[order]
-
-
-def _runs(found: Found, axis: int) -> Array:
-    """All rows of successive observed samples on lines along an axis, as indices into `found`."""
-    order, line = _by_line(found, axis)
+    line = line[order]
     starts = np.flatnonzero(line[RUN - 1 :] == line[: max(len(line) - RUN + 1, 0)])
-    return np.asarray(order[starts[:, None] + np.arange(RUN)])
+    return Runs(order[starts[:, None] + np.arange(RUN)], axis, order)
 
 
-def chosen_runs(found: Found) -> tuple[Array, int]:
-    """As (run, index into `found`), and their axis: the last, unless it has room for few."""
-    runs, along = np.empty((0, RUN), np.intp), 0
-    for axis in reversed(range(len(found.shape))):
-        if 4 * len(runs) < found.places.size and len(more := _runs(found, axis)) > len(runs):
-            runs, along = more, axis
+def chosen_runs(found: Found) -> Runs:
+    """Along the last axis, unless it has room for few."""
+    *others, last = range(len(found.shape))
+    best = _runs(found, last)
+    for axis in reversed(others):
+        if 4 * len(best.indices) < found.places.size:
+            best = max(best, _runs(found, axis), key=lambda each: len(each.indices))
     # The signal changes least over the shortest, and even steps keep a tone predictable.
+    runs = best.indices
     wanted = min(max(len(runs) // RUN, ENOUGH_RUNS), MOST_RUNS)
     if len(runs) > wanted:
         spans = found.places[runs[:, -1]] - found.places[runs[:, 0]]
         runs = runs[spans <= np.partition(spans, wanted)[wanted]]
         runs = runs[np.arange(wanted) * len(runs) // wanted]
-    return runs, along
+    return best._replace(indices=runs)
 
 
-def stand_ins(lines: Array, found: Found, along: int) -> Array:
+def stand_ins(lines: Array, found: Found, runs: Runs) -> Array:
     """For an excerpt's lines, as (line, position). If they miss the observed samples: as many
-    stretches of those instead, taken line by line `along` an axis of the item."""
+    stretches of those instead, taken line by line as the runs are."""
     if not lines.size or np.isfinite(lines).mean() > LEAST_OBSERVED:
         return lines
-    length, values = lines.shape[1], found.values[_by_line(found, along)[0]]
+    length, values = lines.shape[1], found.values[runs.by_line]
     values = np.pad(values, max(length - values.size + 1, 0) // 2, constant_values=np.nan)
     starts = np.linspace(0, values.size - length, len(lines)).astype(int)
     return np.asarray(values[starts[:, None] + np.arange(length)])
 
 
-def straightened(found: Found, runs: Array, axis: int) -> Array:
+def straightened(found: Found, runs: Runs) -> Array:
     """The runs' values on even positions."""
-    x = found.places[runs] // math.prod(found.shape[axis + 1 :])
-    values = found.values[runs].astype(np.float64)
+    x = found.places[runs.indices] // math.prod(found.shape[runs.along + 1 :])
+    values = found.values[runs.indices].astype(np.float64)
     uneven = np.flatnonzero(np.ptp(np.diff(x), axis=1))
     x = (x[uneven] - x[uneven, :1]) / (x[uneven, -1:] - x[uneven, :1]) * 2 - 1
     basis, triangle = np.linalg.qr(np.polynomial.legendre.legvander(x, RUN - 1))

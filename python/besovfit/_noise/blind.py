@@ -121,15 +121,16 @@ def _look_between_gaps(excerpt: Excerpt, records: Array, role: Role) -> None:
 def _estimate_in_runs(item: Excerpt, found: Found, record: Array, role: Role) -> None:
     """Completes the record, whose range stays that of the samples."""
     found = found.only(np.isfinite(usual_only(found.values, record["magnitudes"]["range"])))
-    runs, along = between_gaps.chosen_runs(found)
-    if np.unique(runs).size < _core.fewest_for_a_level:
+    runs = between_gaps.chosen_runs(found)
+    if np.unique(runs.indices).size < _core.fewest_for_a_level:
         return
     axes, in_runs = core_axes(item.shape), np.empty((), _core.finding_type)
-    axis, parts = axes.inward(range(len(item.shape)), -1).index(along), item.in_core(gathered=True)
-    parts[0] = between_gaps.straightened(found, runs, along)
+    axis = axes.inward(range(len(item.shape)), -1).index(runs.along)
+    parts = item.in_core(gathered=True)
+    parts[0] = between_gaps.straightened(found, runs)
     length, _ = _core.noise_selections(axes.shape)[1 + axis][axis]
     lines = np.moveaxis(parts[1 + axis], axis, -1)
-    lines = between_gaps.stand_ins(lines.reshape(-1, length), found, along).reshape(lines.shape)
+    lines = between_gaps.stand_ins(lines.reshape(-1, length), found, runs).reshape(lines.shape)
     parts[1 + axis] = np.moveaxis(lines, -1, axis)
     _core.blind_noise(
         parts,

@@ -1,0 +1,110 @@
+#include "noise/differences.hpp"
+
+namespace besovfit {
+namespace {
+
+using V = Lanes<float>;
+constexpr Index width = lane_count<float>;
+// Slower cycles are smooth within a leaf, and do not pass for white noise.
+constexpr Index longest_distance = 24;
+// Half a leaf, over which most correlated noise has lost its likeness.
+constexpr Index far_distance = 4;
+// With fewer, a level is too often low by chance.
+constexpr float fewest_pairs = 6;
+
+// It keeps equal samples, and their rounding, from deciding a mean of logarithms.
+float least_square(float reference) { return std::exp2(reference - 14); }
+
+}  // namespace
+
+template <class T>
+void Differences<T>::load_lines(const Excerpt& excerpt, int axis, double scale,
+                                const double* usual) {
+  const Extents shape = excerpt.selections[1 + axis].shape();
+  const Index length = excerpt.selections[1 + axis].lengths[axis];
+  samples_.resize(shape.product());
+  const Extents stride = shape.erased(axis).strides(shape[axis]).inserted(axis, 1);
+  excerpt.copy(1 + axis, View::of(samples_.data(), shape, stride));
+
+  // A signal's lines come in pairs that may overlap. Gaps leave few samples, so then all count.
+  const Index step = excerpt.has_runs() ? length : 2 * length;
+  const Index pitch = round_up(length + longest_distance, width);
+  count_ = ceil_div(Index(samples_.size()), step) * pitch;
+  values_.assign(count_ + longest_distance, NAN);
+  constexpr double largest = std::numeric_limits<T>::max();
+  const T low = T(std::max(usual[0], -largest)), high = T(std::min(usual[1], largest));
+  const auto is_usual = [=](T value) { return (value >= low) & (value <= high); };
+  for (Index first = 0; first < Index(samples_.size()); first += step) {
+    const T* const line = &samples_[first];
+    const T* const found = std::find_if(line, line + length, is_usual);
+    if (found == line + length) continue;
+    const T anchor = *found;
+    float* const out = &values_[first / step * pitch];
+    for (Index x = 0; x < length; ++x)
+      out[x] = is_usual(line[x]) ? float((line[x] - anchor) * T(scale)) : NAN;
+  }
+}
+
+template <class T>
+Variogram::Spread Differences<T>::spread(Index distance, float reference) {
+  const float least = least_square(reference);
+  weights_.resize(count_), squares_.resize(count_);
+  for (Index i = 0; i < count_; i += width) {
+    const V difference = load(&values_[i + distance]) - load(&values_[i]);
+    const auto is_pair = difference == difference;
+    weights_.set(i, is_pair ? broadcast(1.f) : 0);
+    squares_.set(i, (is_pair ? difference * difference / 2 : 0) + least);
+  }
+  Variogram::Spread found{.pairs = weights_.normalise()};
+  if (found.pairs == 0) return found;
+  found.mean = rough_log(weights_.sum_of(squares_)) - reference;
+  found.typical = weights_.sum_of([&](Index i) { return rough_log(squares_(i)); }) - reference;
+  // The mean of a squared Gaussian is 3.56 times its geometric mean.
+  float level = 3.56f * std::exp2(found.typical + reference);
+  for (int round = 0; round < 2; ++round) {
+    // A difference counts half at 2.2 deviations.
+    const auto weight = [&, scale = 1 / (5 * level)](Index i) {
+      return fading(smaller(squares_(i) * scale, broadcast(1e4f)));
+    };
+    found.share = weights_.sum_of(weight);
+    level = weights_.sum_of([&](Index i) { return weight(i) * squares_(i); }) / found.share;
+  }
+  found.cluster = rough_log(level) - reference;
+  return found;
+}
+
+template <class T>
+Variogram Differences<T>::variogram(const Excerpt& excerpt, int axis, double scale,
+                                    const double* usual, float reference) {
+  if (excerpt.selections[1 + axis].shape().product() == 0) return {};
+  load_lines(excerpt, axis, scale, usual);
+  Variogram found;
+  found.least = INFINITY;
+  const float least = least_square(reference);
+  float distances = 0;
+  for (Index distance = 1; distance <= longest_distance; ++distance) {
+    V counts{}, sums{}, squares{};
+    for (Index i = 0; i < count_; i += width) {
+      V difference = load(&values_[i + distance]) - load(&values_[i]);
+      const auto is_pair = difference == difference;
+      difference = is_pair ? difference : 0;
+      counts = is_pair ? counts + 1 : counts, sums += difference;
+      squares += difference * difference;
+    }
+    const float pairs = lane_sum(counts), sum = lane_sum(sums), total = lane_sum(squares);
+    if (pairs < fewest_pairs) continue;
+    // A slope is no noise, so the mean is taken off; but never down to the rounding of the sums.
+    const float scatter = std::max(total - sum * sum / pairs, 1e-3f * total);
+    const float level = rough_log(scatter / (2 * (pairs - 1)) + least) - reference;
+    found.least = std::min(found.least, level), found.usual += level, ++distances;
+  }
+  if (distances == 0) return {};
+  found.usual /= distances;
+  found.near = spread(1, reference), found.far = spread(far_distance, reference);
+  return found;
+}
+
+template class Differences<float>;
+template class Differences<double>;
+
+}  // namespace besovfit
