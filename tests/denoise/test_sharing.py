@@ -288,6 +288,12 @@ def test_a_mixture_of_scenes_that_few_items_have_in_common_is_found():
     ]
 
 
+def test_a_spectrum_that_all_positions_have_does_not_make_rows_the_items():
+    rng = np.random.default_rng(0)
+    cube = rng.uniform(0, 30, (40, 44, 2)) @ rng.uniform(0.5, 1, (2, 50))
+    assert watched(noisy(cube))[1] == [2]
+
+
 def test_the_result_goes_where_and_as_it_is_wanted():
     expected, y, fractions = shared(Y, 1), Y.copy(), []
     np.testing.assert_array_equal(shared(Y, 1, clip=(-2, 3)), expected.clip(-2, 3))

@@ -23,10 +23,10 @@ from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.stated import check_profile
 
 
-def _likeness(values: Array, shape: Shape) -> Array:
+def _likeness(values: Array, shape: Shape, turn: int) -> Array:
     """Computes that of `probes.likeness`, from only the chunks that the probes meet."""
     lead, found = values.ndim - len(shape), []
-    for probe in probes.probes_of(shape):
+    for probe in probes.probes_of(shape, turn):
         # Dask puts the axes of the places first.
         read = da.moveaxis(da.asarray(values).vindex[..., *probe.places()], range(3), range(-3, 0))
         read = read.rechunk(dict.fromkeys(range(lead, lead + 3), -1))

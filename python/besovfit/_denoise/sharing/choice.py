@@ -1,6 +1,7 @@
 """Which members of a batch have a shared axis, and what follows from that for each."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -25,14 +26,14 @@ from besovfit._noise.model import Noise, for_items, with_profile
 class Reader(NamedTuple):
     """How a back end reads what a choice rests on, from an array with these last axes."""
 
-    likeness: Callable[[Array, Shape], Array]  # as `probes.likeness`
+    likeness: Callable[[Array, Shape, int], Array]  # as `probes.likeness`
     excerpt: Callable[[Array, Shape], Excerpt]
     threads: int = 1
 
     @classmethod
     def in_memory(cls, threads: int) -> "Reader":
         return cls(
-            lambda values, shape: probes.likeness(values, shape, threads),
+            functools.partial(probes.likeness, threads=threads),
             lambda values, shape: Excerpt(shape, values),
             threads,
         )
@@ -71,8 +72,8 @@ def candidates(samples: Samples, reader: Reader) -> dict[Shape, int | None]:
         return {}
     if _has_many_channels(samples):
         return dict.fromkeys(np.ndindex(batch_of(samples)))
-    found = reader.likeness(samples.values, samples.shape)
-    return {**probes.likeliest(found, samples.shape, samples.layout.has_channels)}
+    look = functools.partial(reader.likeness, samples.values, samples.shape)
+    return {**probes.likeliest(look, samples.shape, samples.layout.has_channels)}
 
 
 def _is_rounding(noise: Noise) -> bool:

@@ -5,12 +5,14 @@ This reads a bounded part of an array, at places that depend on its shape alone.
 
 import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, Shape
+from besovfit._data.core_axes import core_axes
 from besovfit._noise.channels import FEWEST_SHARING
 from besovfit._noise.gram import gram
 
@@ -71,13 +73,15 @@ class Probe(NamedTuple):
         return self._replace(axis=1, along=2, step=2 * self.depth, starts=starts)
 
 
-def _probe(shape: Shape, axis: int) -> Probe | None:
+def _probe(shape: Shape, axis: int, turn: int) -> Probe | None:
+    """On the second turn its runs lie along another axis, if any is long enough."""
     size, others = math.prod(shape), [a for a, n in enumerate(shape) if a != axis and n > 1]
     if shape[axis] < FEWEST_SHARING or size < max(FEWEST_SAMPLES, FEWEST_POSITIONS * shape[axis]):
         return None
-    along = max(reversed(others), key=lambda a: min(shape[a], RUN))
-    if (length := min(shape[along], RUN)) < SHORTEST_RUN:
+    if not (long := [a for a in others if shape[a] >= SHORTEST_RUN]):
         return None
+    along = sorted(long, key=lambda a: min(shape[a], RUN))[-1 - turn % len(long)]
+    length = min(shape[along], RUN)
     slots = np.array([shape[a] // length if a == along else shape[a] for a in others])
     # Runs come before items, since a spectrum's few peaks must be met.
     lines = np.clip(SHARE * size, *SAMPLES) / length
@@ -97,13 +101,13 @@ def _probe(shape: Shape, axis: int) -> Probe | None:
 
 
 @functools.lru_cache(maxsize=32)
-def probes_of(shape: Shape) -> list[Probe]:
-    return [probe for axis in range(len(shape)) if (probe := _probe(shape, axis))]
+def probes_of(shape: Shape, turn: int = 0) -> list[Probe]:
+    return [probe for axis in range(len(shape)) if (probe := _probe(shape, axis, turn))]
 
 
 @functools.lru_cache(maxsize=32)
-def _in_core(shape: Shape) -> list[_core.Probe]:
-    return [probe.in_core() for probe in probes_of(shape)]
+def _in_core(shape: Shape, turn: int) -> list[_core.Probe]:
+    return [probe.in_core() for probe in probes_of(shape, turn)]
 
 
 def measured(values: Array, d: int, probes: list[_core.Probe], threads: int = 1) -> Array:
@@ -113,26 +117,35 @@ def measured(values: Array, d: int, probes: list[_core.Probe], threads: int = 1)
     return found
 
 
-def likeness(values: Array, shape: Shape, threads: int) -> Array:
+def likeness(values: Array, shape: Shape, turn: int, threads: int) -> Array:
     """That of samples in memory."""
-    return measured(values, len(shape), _in_core(shape), threads)
+    return measured(values, len(shape), _in_core(shape, turn), threads)
 
 
-def likeliest(found: Array, shape: Shape, has_channels: bool) -> dict[Shape, int]:
-    """An axis for each member of the batch that may have a shared one."""
-    found = found.sum(axis=-3) if has_channels else found
-    near, far, error, predicted = (
-        found[..., 0],
-        found[..., 1],
-        np.sqrt(found[..., 2]),
-        found[..., 3],
-    )
-    is_alike = (far > LEAST_SCORE * error) & (
-        (far > LEAST_RATIO * near) | (predicted > LEAST_PREDICTED * near)
-    )
-    if not np.count_nonzero(is_alike):
-        return {}
+def _scores(found: Array) -> Array:
+    """Up to 2 for each probe, and zero unless the items are alike."""
+    near, far, chance, predicted = (found[..., k] for k in range(NUMBERS))
+    error = np.sqrt(chance)
+    is_alike = (far > LEAST_RATIO * near) | (predicted > LEAST_PREDICTED * near)
+    is_alike &= far > LEAST_SCORE * error
     sure = far - LEAST_SCORE / 2 * error + predicted
-    best = np.divide(sure, np.maximum(near, far), out=np.zeros_like(far), where=is_alike).argmax(-1)
-    members = map(tuple, np.argwhere(is_alike.any(axis=-1)).tolist())
-    return {index: probes_of(shape)[best[index]].axis for index in members}
+    return np.asarray(
+        np.divide(sure, np.maximum(near, far), out=np.zeros(far.shape), where=is_alike)
+    )
+
+
+def likeliest(look: Callable[[int], Array], shape: Shape, has_channels: bool) -> dict[Shape, int]:
+    """An axis for each member of the batch that may have a shared one."""
+
+    def scores_on(turn: int) -> Array:
+        return _scores(look(turn).sum(axis=-3) if has_channels else look(turn))
+
+    scores = scores_on(0)
+    if not np.count_nonzero(scores):
+        return {}
+    # The rows of a cube all have its spectrum, but only its bands are alike in every direction.
+    counts = np.count_nonzero(scores, axis=-1)
+    if np.max(counts) > 1 and core_axes(shape).d > 2:
+        scores = np.where(scores > 0, scores + scores_on(1), 0)
+    members = map(tuple, np.argwhere(counts).tolist())
+    return {index: probes_of(shape)[scores[index].argmax()].axis for index in members}
