@@ -97,14 +97,16 @@ class _Places(NamedTuple):
 
 
 def _as_one(channels: Noise, places: _Places) -> Noise:
-    """The noise of the item with the middle level, times a field for the others."""
+    """The noise of the item with the middle level, times a field for the others that have any."""
     levels = places.levels(dataclasses.replace(channels, item_axes=(0,))).mean(axis=1)
     if not (live := np.flatnonzero(levels > 0)).size:
         return unchecked(sigma=0.0)
     middle = channels[int(live[np.argsort(levels[live])[len(live) // 2]])]
     noise = _with_tables(middle, lambda table: table[None].copy())
     by_its_law = places.levels(noise).mean(axis=1)
-    factors = np.divide(levels, by_its_law, out=np.ones_like(levels), where=by_its_law > 0)
+    factors = np.divide(
+        levels, by_its_law, out=np.ones_like(levels), where=levels * np.sign(by_its_law) > 0
+    )
     if np.abs(factors - 1).max() < EVEN:
         return noise
     field = factors.reshape(-1, *[1] * (places.signal.ndim - 1))

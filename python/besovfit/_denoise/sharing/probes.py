@@ -29,6 +29,7 @@ DISTANT = (
 # Distant items must agree by so many standard errors, and by this share of what neighbours do.
 LEAST_SCORE, LEAST_RATIO = 4.5, 0.15
 LEAST_PREDICTED = 1 / 3  # or else they must together predict this share
+TIED = 0.95  # the first axis with this share of the best score is taken, lest chance decide
 NUMBERS = 4  # of a Likeness
 
 
@@ -147,5 +148,6 @@ def likeliest(look: Callable[[int], Array], shape: Shape, has_channels: bool) ->
     counts = np.count_nonzero(scores, axis=-1)
     if np.max(counts) > 1 and core_axes(shape).d > 2:
         scores = np.where(scores > 0, scores + scores_on(1), 0)
+    best = (scores > TIED * scores.max(axis=-1, keepdims=True)).argmax(axis=-1)
     members = map(tuple, np.argwhere(counts).tolist())
-    return {index: probes_of(shape)[scores[index].argmax()].axis for index in members}
+    return {index: probes_of(shape)[best[index]].axis for index in members}

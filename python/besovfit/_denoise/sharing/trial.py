@@ -95,6 +95,14 @@ def _draw(stack: Stack, random: np.random.Generator) -> Array:
     return np.asarray(np.fft.ifftn(np.fft.fftn(white, axes=axes) * root, axes=axes).real)
 
 
+def _sign(values: Array) -> int:
+    """One that turns with the data's, so that negated data get the same verdict."""
+    row = values.real.ravel()
+    first, second = row[:-1], row[1:]
+    rises, falls = second > first, second < first
+    return 1 if rises[np.argmax(rises | falls)] else -1
+
+
 class Score(NamedTuple):
     """Sums over the samples, in units of the noise's variance."""
 
@@ -110,6 +118,7 @@ def _score(stack: Stack, block: Block, random: np.random.Generator) -> Score:
     strength, dtype = stack.plan.strength, floating_type(values)
     noise = unchecked(**vars(stack.noise) | {"profile": profile, "item_axes": (0,)})
     deviations = ADDED * strength * np.nan_to_num(noise.map(values, threads=1), copy=False)
+    deviations *= _sign(stack.arranged(values))
     added = np.empty(values.shape, dtype)
     for part in real_parts(added):
         np.multiply(deviations, _draw(stack, random), out=part)
@@ -124,7 +133,7 @@ def _score(stack: Stack, block: Block, random: np.random.Generator) -> Score:
     )
 
     levels = stack.levels.reshape(-1, *[1] * len(plan.shape))
-    levels = levels if profile is None else np.maximum(levels, deviations / ADDED)
+    levels = levels if profile is None else np.maximum(levels, np.abs(deviations) / ADDED)
     scales = np.divide(1, levels, out=np.zeros_like(levels), where=levels > 0).astype(
         added.real.dtype
     )
