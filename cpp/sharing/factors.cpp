@@ -1,10 +1,7 @@
 #include "sharing/factors.hpp"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
-
 #include "sharing/components.hpp"
-#include "sharing/regression.hpp"
+#include "sharing/courses.hpp"
 
 namespace besovfit {
 namespace {
@@ -16,9 +13,7 @@ constexpr double least_level = 0.1, most_level = 1.1;
 // Gaps are filled in rounds, until the rank stays and what is left falls by less than this share.
 constexpr double settled = 0.03;
 constexpr int most_rounds = 8;
-// In standard deviations: a step of the courses is kept in part from the first, and whole from the
-// second. At 2, one step in forty is left as it was in pure noise.
-constexpr float least_step = 2, whole_step = 3;
+constexpr Index weighted_at_once = 64;  // members, so that no weighted copy of the patch is made
 
 FloatColumn mean_squares(const Floats& columns) {
   return columns.colwise().squaredNorm().transpose().array() / float(columns.rows());
@@ -62,7 +57,7 @@ class Factoriser {
     Fitted courses = fit_courses(maps.values, followed);
     factors.maps = with_constant(maps.values).array().colwise() *
                    (scales_ > 0).select(patch_.position_levels, float(NAN));
-    factors.courses = denoised_courses(courses);
+    factors.courses = denoised_courses(stack_, patch_, courses);
     return factors;
   }
 
@@ -116,7 +111,7 @@ class Factoriser {
   Fitted weighted_maps() const {
     Floats products = Floats::Zero(values_.rows(), found_.courses.cols());
     for (Index first = 0, count; first < values_.cols(); first += count) {
-      count = std::min<Index>(values_.cols() - first, 64);
+      count = std::min<Index>(values_.cols() - first, weighted_at_once);
       const Floats rest = weights_.middleCols(first, count)
                               .cwiseProduct(values_.middleCols(first, count) -
                                             constant_ * offsets_.segment(first, count).transpose());
@@ -171,7 +166,7 @@ class Factoriser {
     Floats products(values_.cols(), rank + 1);
     if (!weights_.size()) products.noalias() = values_.transpose() * basis;
     for (Index first = 0, count; first < weights_.cols(); first += count) {
-      count = std::min<Index>(values_.cols() - first, 64);
+      count = std::min<Index>(values_.cols() - first, weighted_at_once);
       const Floats weighted =
           weights_.middleCols(first, count).cwiseProduct(values_.middleCols(first, count));
       products.middleRows(first, count).noalias() = weighted.transpose() * basis;
@@ -189,84 +184,11 @@ class Factoriser {
     FloatColumn priors = FloatColumn::Constant(rank + 1, prior);
     priors[0] = 1e12f;
     Fitted courses = regress(basis, products, priors, weights_.transpose());
-    if (!weights_.size()) flatten_mixtures(basis, courses.values);
+    if (!weights_.size()) flatten_mixtures(patch_, basis, variance(), courses.values);
     for (Index k = 0; k <= rank; ++k)
       courses.deviations.col(k) *=
           std::sqrt(colour_along(basis.col(k), stack_.positions, stack_.map_lags));
     return courses;
-  }
-
-  // In the layers' units.
-  Floats denoised_courses(const Fitted& courses) const {
-    const FloatColumn& levels = patch_.member_levels;
-    const Floats raw = courses.values.array().colwise() * levels;
-    const Floats deviations =
-        courses.deviations.array().colwise() * (levels > 0).select(levels, float(INFINITY));
-    Floats estimate = raw;
-    if (stack_.items > 1)
-      estimate = along_items(raw, deviations);
-    else  // channels have no order
-      estimate.col(0) =
-          (deviations.col(0).array() < float(INFINITY)).select(raw.col(0), float(NAN));
-    // Only the offset must be known, since the others are zero on the whole.
-    auto others = estimate.rightCols(estimate.cols() - 1).array();
-    others = others.isNaN().select(0, others);
-    return estimate;
-  }
-
-  // The engine blurs a step that each course has only a small part of. So the courses stay as they
-  // were on both sides of a step that stands out in all together.
-  Floats along_items(const Floats& raw, const Floats& deviations) const {
-    const Index count = raw.rows(), items = stack_.items;
-    const auto is_known = deviations.array() < float(INFINITY);
-    Floats estimate = raw;
-    denoise_columns(stack_.plan.courses, Extents(1, items), estimate,
-                    {.levels = deviations, .lags = stack_.course_lags});
-
-    const auto steps = (raw.bottomRows(count - 1) - raw.topRows(count - 1)).array().square() /
-                       (deviations.bottomRows(count - 1).array().square() +
-                        deviations.topRows(count - 1).array().square());
-    // Fisher: the root of twice a chi-square is normal, with a deviation of 1.
-    const FloatColumn scores =
-        (2 * steps.rowwise().sum()).sqrt() - std::sqrt(2.0f * raw.cols() - 1);
-    FloatColumn kept = FloatColumn::Zero(count);
-    for (Index i = 1; i < count; ++i) {
-      if (i % items == 0) continue;
-      kept[i] = std::clamp((scores[i - 1] - least_step) / (whole_step - least_step), 0.0f, 1.0f);
-      kept[i - 1] = std::max(kept[i - 1], kept[i]);
-    }
-    return is_known.select(estimate.array() + (raw - estimate).array().colwise() * kept, estimate);
-  }
-
-  // A mixture of the courses may be constant but for its noise, and then becomes so. That of a
-  // still scene is, and the offsets are mostly such a mixture of the others.
-  void flatten_mixtures(const Floats& basis, Floats& courses) const {
-    using Eigen::MatrixXd, Eigen::VectorXd;
-    // A constant, and each layer's datum, as courses over the members' levels.
-    VectorXd constant(courses.rows()), datums(courses.rows());
-    for (Index i = 0; i < courses.rows(); ++i) {
-      const LayerNoise& layer = patch_.layer_of(i);
-      const double level = patch_.member_levels[i] * (layer.law.unit / patch_.layer_of(0).law.unit);
-      constant[i] = level > 0 && std::isfinite(level) ? 1 / level : 0;
-      datums[i] = constant[i] ? (layer.datum - patch_.layer_of(0).datum) / layer.law.unit /
-                                    patch_.member_levels[i]
-                              : 0;
-    }
-    MatrixXd varying = courses.cast<double>();
-    varying.col(0) += datums * scales_.matrix().norm();
-    constant.normalize();
-    varying -= constant * (constant.transpose() * varying);
-    // Times the root of the maps' moments, the courses have white noise.
-    const Eigen::LLT<MatrixXd> root((basis.transpose() * basis).cast<double>() +
-                                    MatrixXd::Identity(basis.cols(), basis.cols()) * 1e-6);
-    if (root.info() != Eigen::Success) return;
-    varying *= MatrixXd(root.matrixL());
-    const Eigen::SelfAdjointEigenSolver<MatrixXd> mixtures(varying.transpose() * varying);
-    const double edge = variance() * std::pow(std::sqrt(bulk_.columns) + 1, 2);
-    const VectorXd shares = (2 - mixtures.eigenvalues().array() / edge).max(0.0).min(1.0);
-    const MatrixXd noise =
-        mixtures.eigenvectors() * shares.asDiagonal() * mixtures.eigenvectors().transpose();
-    courses -= (varying * root.matrixU().solve(noise).transpose()).cast<float>();
   }
 
   const Stack& stack_;

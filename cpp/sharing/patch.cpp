@@ -164,4 +164,5 @@ void StackPatch::load(const Extents& begin) {
 
 template void StackPatch::load<float>(const Extents&);
 template void StackPatch::load<double>(const Extents&);
+
 }  // namespace besovfit

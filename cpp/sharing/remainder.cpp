@@ -76,6 +76,11 @@ void StackPatch::store(const Factors& factors, const FloatColumn& shares,
     for (Index m = 0; m < slab.count; ++m) {
       const auto& [law, datum, limits, _] = stack_.layer(slab, m);
       estimate.col(m) = T(datum) + T(law.unit) * predicted_.col(m).array().cast<T>();
+      // As in the engine, speckle's quiet end is not passed, so that positive data stay positive.
+      const T end = T(law.signal.speckle > 0 ? law.range.low : law.range.high);
+      if (!law.has_speckle() || !std::isfinite(end)) continue;
+      for (T& value : estimate.col(m))
+        value = law.signal.speckle > 0 ? std::max(value, end) : std::min(value, end);
     }
     const bool fills = !stack_.block.fills.empty();
     if (has_gaps_ && fills) {

@@ -247,6 +247,11 @@ def test_flat_samples_and_channels_without_noise_stay():
     np.testing.assert_array_equal(result[y == 12], 12)
 
 
+def test_positive_data_stay_positive_under_speckle(always):
+    y = 10 ** (CLEAN / 8) * np.random.default_rng(0).gamma(2, 1 / 2, Y.shape)
+    assert shared(y, bf.Noise(0, speckle=0.7), channel_axis=0).min() > 0
+
+
 def test_cubics_come_back():
     shape = (40, 50)
     y = np.stack([polynomial(shape, 4, seed)(grid_points(shape)) for seed in range(20)])
