@@ -20,7 +20,7 @@ from besovfit._noise.magnitudes import usual_only
 from besovfit._noise.model import Noise, unchecked
 
 # An item with fewer samples, in 1-D and beyond, gives its level no better than the array does.
-FEWEST_POSITIONS = 400, 1000
+FEWEST_POSITIONS = 128, 1000
 # So many items, evenly spread, give a second opinion. All are looked at only where that matters.
 FEW_ITEMS = 24
 PLACES = 2**13  # at which noises are compared, over all items
