@@ -60,9 +60,9 @@ void bind_sharing(py::module_& module) {
       .def(py::init<const Plan*, Extents>(), "plan"_a, "axes"_a, py::keep_alive<1, 2>());
   using Starts = std::vector<std::vector<Index>>;
   py::class_<StackPlan>(module, "StackPlan", py::module_local())
-      .def(py::init<Extents, Extents, Starts, PlanOnAxes, PlanOnAxes, PlanOnAxes, bool>(),
+      .def(py::init<Extents, Extents, Starts, PlanOnAxes, PlanOnAxes, PlanOnAxes, Index, bool>(),
            py::kw_only(), "shape"_a, "patch"_a, "starts"_a, "maps"_a, "courses"_a, "remainder"_a,
-           "removes_outliers"_a, py::keep_alive<1, 5>(), py::keep_alive<1, 6>(),
+           "stretch"_a, "removes_outliers"_a, py::keep_alive<1, 5>(), py::keep_alive<1, 6>(),
            py::keep_alive<1, 7>())
       .def("denoise", denoise_block_of_stack, py::kw_only(), "origin"_a, "samples"_a, "fills"_a,
            "magnitudes"_a, "noise"_a, "lags"_a, "tails"_a, "strength"_a, "results"_a, "box"_a,

@@ -27,11 +27,11 @@ View repeated(const View& view, Index count) {
 
 }  // namespace
 
-void denoise_columns(const PlanOnAxes& plan, const Extents& shape, Floats& values,
+void denoise_columns(const PlanOnAxes& plan, const Extents& shape, Eigen::Ref<Floats> values,
                      ColumnNoise noise) {
   const Index count = values.size() / shape.product();
   if (count == 0) return;
-  const auto columns = [&](const Floats& matrix) {
+  const auto columns = [&](const auto& matrix) {
     return arranged(View::of(matrix.data(), shape.inserted(0, count)), plan.axes);
   };
   const auto for_all = [&](const double& value) {
@@ -44,7 +44,8 @@ void denoise_columns(const PlanOnAxes& plan, const Extents& shape, Floats& value
     magnitudes[c].noise = noise.gain ? std::sqrt(noise.gain) : 1, magnitudes[c].signal = 1;
     if (!noise.levels.size()) continue;
     const Index size = shape.product();
-    Eigen::Map<FloatColumn> levels(&noise.levels(c * size), size), column(&values(c * size), size);
+    Eigen::Map<FloatColumn> levels(&noise.levels(c * size), size),
+        column(values.data() + c * size, size);
     if (!std::isfinite(levels.sum())) {
       const float least = levels.isFinite().select(levels, float(INFINITY)).minCoeff();
       column = levels.isFinite().select(column, float(NAN));

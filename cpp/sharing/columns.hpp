@@ -15,7 +15,7 @@ struct ColumnNoise {
 };
 
 // In place. NaN are gaps, and are filled.
-void denoise_columns(const PlanOnAxes& plan, const Extents& shape, Floats& values,
+void denoise_columns(const PlanOnAxes& plan, const Extents& shape, Eigen::Ref<Floats> values,
                      ColumnNoise noise);
 
 // The variance of the noise along a vector of this shape, over that of white noise. The correlation

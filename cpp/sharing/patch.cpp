@@ -87,6 +87,21 @@ void StackPatch::find_levels() {
   position_levels = (counts > 0).select(means.array().max(least).sqrt(), 0);
 }
 
+// A stretch of items at a time, which bounds the engine's memory. The last may overlap the one
+// before.
+void StackPatch::denoise_members(Floats& members) const {
+  const Index items = stack_.items, stretch = stack_.plan.stretch;
+  const auto run = [&](Index first, Index count) {
+    denoise_columns(stack_.plan.remainder, stack_.positions.inserted(0, stretch),
+                    members.middleCols(first, count),
+                    {.lags = stack_.block.lags, .tails = stack_.block.tails});
+  };
+  if (stretch == items) return run(0, members.cols());
+  for (Index layer = 0; layer < members.cols(); layer += items)
+    for (Index first = 0; first < items; first += stretch)
+      run(layer + std::min(first, items - stretch), stretch);
+}
+
 // The engine finds them in the patch as it is. Unusual samples that it leaves alone stay.
 void StackPatch::remove_outliers() {
   const FloatColumn scales = inverse_of(position_levels);
@@ -104,8 +119,7 @@ void StackPatch::remove_outliers() {
   const FloatColumn levels = member_levels.max(1 / most_deviations);
   samples.array().rowwise() /= levels.transpose();
   Floats estimate = samples;
-  denoise_columns(stack_.plan.remainder, stack_.plan.patch.erased(0), estimate,
-                  {.lags = stack_.block.lags, .tails = stack_.block.tails});
+  denoise_members(estimate);
   for (Index member = 0; member < values.cols(); ++member) {
     for (Index p = 0; p < values.rows(); ++p) {
       const Mark was = marks_.empty() ? none : marks_[member * values.rows() + p];

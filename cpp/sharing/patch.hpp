@@ -44,6 +44,8 @@ class StackPatch {
   void find_levels();
   void find_weights();
   void remove_outliers();
+  // The engine on values whose noise is 1, in place.
+  void denoise_members(Floats& members) const;
   // Whether any level may differ from 1.
   bool has_levels() const { return stack_.varies() || has_gaps_ || !marks_.empty(); }
   // The factors' product on a slab, and the deviations that go with it.

@@ -45,8 +45,7 @@ void StackPatch::keep_remainder(const Factors& factors) {
     if (weights.size())
       slice = (weights.middleCols(slab.first, slab.count).array() > 0).select(slice, float(NAN));
   }
-  denoise_columns(stack_.plan.remainder, stack_.plan.patch.erased(0), values,
-                  {.lags = stack_.block.lags, .tails = stack_.block.tails});
+  denoise_members(values);
   // The garrote. An array that was all gaps has nothing left either.
   for (float& value : values.reshaped())
     value =

@@ -22,6 +22,7 @@ struct StackPlan {
   // Along each axis. Only neighbours overlap, and of channels and items the later patch counts.
   std::vector<std::vector<Index>> starts;
   PlanOnAxes maps, courses, remainder;  // on the positions, the items, and both
+  Index stretch;                        // the items that the last takes at once
   bool removes_outliers;
 };
 

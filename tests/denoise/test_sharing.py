@@ -135,7 +135,7 @@ def test_cells_keep_their_onsets_and_their_own_activity():
     errors = found - traces - 2
     assert 1 + (errors[cell, time + 5] - errors[cell, time + 4]).mean() > 0.85
     assert abs(errors[cell, time + 4].mean()) < 0.05  # nothing rises before its spike
-    leaks = np.linalg.lstsq(np.c_[traces.T, np.ones(300)], errors.T)[0][:9]
+    leaks = np.linalg.lstsq(np.c_[traces.T, np.ones(300)], errors.T, rcond=None)[0][:9]
     assert np.abs(leaks - np.diag(np.diag(leaks))).max() < 0.12
 
 

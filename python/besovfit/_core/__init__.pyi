@@ -342,6 +342,7 @@ class StackPlan:
         maps: PlanOnAxes,
         courses: PlanOnAxes,
         remainder: PlanOnAxes,
+        stretch: int,
         removes_outliers: bool,
     ) -> None: ...
     def denoise(

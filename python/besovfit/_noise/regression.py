@@ -34,14 +34,28 @@ class Regression(NamedTuple):
     shares: Array  # of the unscaled residuals' variance, that are the channels' own noise
 
 
+# The multiplications up to which OpenBLAS stays on one thread, and a length that is worth a call.
+UNTHREADED_PRODUCT, SHORTEST_PIECE = 2**18, 128
+
+
 def rounding_of(precision: DType) -> float:
     """The variance that arithmetic may give the details of samples within 1 of zero."""
     return max(float(np.finfo(precision).eps), RIDGE) ** 2
 
 
+def _pieces(terms: Array) -> list[slice]:
+    """Of the last axis. For a larger product NumPy's BLAS wakes threads of its own, which then spin
+    for a tenth of a second, on the processors that the core needs."""
+    step = max(UNTHREADED_PRODUCT // terms.shape[-2] ** 2, SHORTEST_PIECE)
+    return [slice(first, first + step) for first in range(0, terms.shape[-1], step)]
+
+
 def _moments(terms: Array) -> Array:
-    wide = terms.astype(float, copy=False)
-    return np.asarray(wide @ wide.swapaxes(-1, -2))
+    moments = np.zeros((*terms.shape[:-1], terms.shape[-2]))
+    for piece in _pieces(terms):
+        wide = terms[..., piece].astype(float, copy=False)
+        moments += wide @ wide.swapaxes(-1, -2)
+    return moments
 
 
 def _diagonal(matrices: Array) -> Array:
@@ -115,8 +129,11 @@ def fitted(terms: Array, counts: Array, unseen: Array) -> Regression:
 
 
 def mixed(matrix: Array, terms: Array) -> Array:
-    lead = terms.shape[: matrix.ndim - 1]
-    return np.reshape(matrix.astype(terms.dtype) @ terms.reshape(*lead, -1), terms.shape)
+    rows, matrix = terms.reshape(*terms.shape[: matrix.ndim - 1], -1), matrix.astype(terms.dtype)
+    result = np.empty(rows.shape, terms.dtype)
+    for piece in _pieces(rows):
+        np.matmul(matrix, rows[..., piece], out=result[..., piece])
+    return result.reshape(terms.shape)
 
 
 def energies_left(terms: Array, counts: Array, unseen: Array, bands: Array) -> tuple[Array, Array]:

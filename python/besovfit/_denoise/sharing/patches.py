@@ -17,7 +17,8 @@ FEWEST_SAMPLES = 80_000
 # Members go in groups, so that a patch has at most this many samples.
 MOST_SAMPLES = 2**21
 # Neighbours overlap by this share of a side, and at most by so many samples: in 1-D, and beyond.
-OVERLAP, MOST_OVERLAP = 3 / 16, (32, 6)
+OVERLAP, MOST_OVERLAP = 1 / 7, (32, 4)
+LONGEST_STRETCH = 200  # of the items, whose remainder then stays in the second-level cache
 VECTOR = 16  # a row is at least this long, if the array's is
 LEAF = 8  # sides of several leaves are rounded up to whole ones, which cost the engine no more
 
@@ -78,6 +79,7 @@ def _on_axes(plan: Plan, shape: Shape, order: list[int]) -> _core.PlanOnAxes:
 @functools.lru_cache(maxsize=32)
 def in_core(patches: Patches, plan: Plan) -> _core.StackPlan:
     _, items, *sides = patches.patch
+    stretch = math.ceil(items / math.ceil(items / LONGEST_STRETCH))
     order = list(range(1 + len(sides)))
     row = next(side for side in reversed(sides) if side > 1)
     if row < SHORT_ROW <= 4 / 3 * items:  # then the items fill the engine's vectors better
@@ -89,6 +91,7 @@ def in_core(patches: Patches, plan: Plan) -> _core.StackPlan:
         **patches._asdict(),
         maps=_on_axes(plan, patches.patch[2:], list(range(len(sides)))),
         courses=_on_axes(plan._replace(outliers="keep"), (items,), [0]),
-        remainder=_on_axes(for_remainder, patches.patch[1:], order),
+        remainder=_on_axes(for_remainder, (stretch, *sides), order),
+        stretch=stretch,
         removes_outliers=plan.outliers == "remove",
     )

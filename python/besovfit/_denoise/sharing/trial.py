@@ -146,7 +146,7 @@ def _score(stack: Stack, block: Block, random: np.random.Generator) -> Score:
     apart = by_shared - by_engine
     # The samples that are scored against lie (1 + 1 / a^2) times what was added below the noisier.
     saved = apart * (2 * (1 + ADDED**-2) * added - by_shared - by_engine)
-    squares = [float(each @ each) for each in (saved, apart, by_shared, by_engine, added)]
+    squares = [float(np.square(each).sum()) for each in (saved, apart, by_shared, by_engine, added)]
     return Score(float(saved.sum()), squares[0], squares[1], max(squares[2:4]), squares[4])
 
 
