@@ -7,7 +7,7 @@ from scipy import ndimage
 from support import benchmark
 
 import besovfit as bf
-from besovfit._denoise.rules import EFFORTS
+from besovfit._denoise.rules import SEEKING
 
 faint = benchmark("faint")
 
@@ -46,8 +46,8 @@ def test_flashes_along_any_axis(d, axis, width):
     assert abs(before) < 0.15  # a mean over a cell of four frames would give 0.25
 
 
-@pytest.mark.parametrize("effort", EFFORTS)
-def test_every_effort(effort):
+@pytest.mark.parametrize("effort", SEEKING)
+def test_every_effort_that_seeks_them(effort):
     assert 0.8 < kept(IMAGE, 1.1, 7, effort=effort) < 1.1
 
 
@@ -164,5 +164,5 @@ def test_spots_at_the_rims_of_gaps_do_not_fill_those_with_more_than_was_seen(nor
     brightness = np.abs(ndimage.gaussian_filter1d(normal(40, 100), 1.5))[..., None, None]
     y = 3 * brightness * np.exp(-(radii**2) / 12) + normal(40, 100, 32, 32)
     y[ndimage.gaussian_filter(normal(*y.shape), (0, 0, 8, 8)) > 0.02] = np.nan
-    filled = bf.denoise(y, 1, axes=(1, 2, 3), fill=True, effort="fast")
+    filled = bf.denoise(y, 1, axes=(1, 2, 3), fill=True)
     assert np.abs(filled).max() < 2 * np.nanmax(y)

@@ -182,7 +182,7 @@ def test_spikes(shape, missing, noise, outliers):
 )
 def test_faint_spots(shape, pitch, missing, noise, monkeypatch):
     """Narrow bright ones, wide dark ones, and with three axes or more flashes that linger."""
-    case, rng = Case(shape, noise, missing, effort="fast", contrast=0), np.random.default_rng(3)
+    case, rng = Case(shape, noise, missing, contrast=0), np.random.default_rng(3)
     (y, told), spots = case.data(), benchmark("faint").spots
     ratio = 30 - 24 * np.indices(shape)[0] / shape[0]
     narrow = ratio * spots(shape, pitch, 0 if len(shape) > 2 else None, 1.2, rng)
@@ -190,7 +190,7 @@ def test_faint_spots(shape, pitch, missing, noise, monkeypatch):
     y += narrow + 0.3 * np.roll(narrow, 1, 0) - wide
     expected = case.check(y, told)
     monkeypatch.setattr(_pyramid, "with_spots", lambda estimate, *_: estimate)
-    assert np.abs(expected - reference.denoise(y, told, effort="fast", fill=True)).max() > 0.1
+    assert np.abs(expected - reference.denoise(y, told, fill=True)).max() > 0.1
 
 
 @pytest.mark.parametrize("noise", [noise for noise in NOISES if noise != "speckle"])

@@ -20,6 +20,7 @@ class Plan(NamedTuple):
     nu: Shape | None = None  # the derivative's order along each axis, if one is wanted
     outliers: str = "keep"
     strength: float = 1.0  # the factor on the noise of every stream
+    seeks_spots: bool = False  # whatever the effort
 
     @property
     def in_core(self) -> _core.Plan:
@@ -27,8 +28,8 @@ class Plan(NamedTuple):
 
 
 @functools.cache
-def _constants(d: int) -> _core.Constants:
-    return _core.Constants(rules.constants(d))
+def _constants(d: int, *, seeks_spots: bool) -> _core.Constants:
+    return _core.Constants(rules.constants(d) if seeks_spots else rules.without_spots(d))
 
 
 @functools.cache
@@ -64,7 +65,7 @@ def _in_core(plan: Plan) -> _core.Plan:
             blur=geometry.blur,
             fewest_cells=geometry.fewest_cells,
         ),
-        constants=_constants(axes.d),
+        constants=_constants(axes.d, seeks_spots=plan.seeks_spots or plan.effort in rules.SEEKING),
         stages=_stages(plan.effort, axes.d, leaf, small=False),
         small_stages=_stages(plan.effort, axes.d, leaf, small=True),
         derivative=axes.inward(plan.nu, 0) if plan.nu else (),

@@ -39,7 +39,8 @@ class Method:
         geometry = rules.geometry(effort, d)
         orders = rules.orders(geometry, shape, order, nu)
         stages, small_stages = rules.stages(effort, d), rules.stages(effort, d, small=True)
-        return cls(geometry, orders, rules.constants(d), stages, small_stages, nu)
+        constants = rules.constants(d) if effort in rules.SEEKING else rules.without_spots(d)
+        return cls(geometry, orders, constants, stages, small_stages, nu)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from besovfit._core import RuleKind
 from besovfit._data.arrays import Array, Shape
 
 EFFORTS = ("fast", "balanced", "best")
+SEEKING = ("balanced", "best")  # for faint spots, which would add half to the time of fast
 FOLDER = Path(__file__).parent
 VERSION = 1  # rises when a name or its meaning changes
 
@@ -88,6 +89,10 @@ def _fitted(path: Path) -> list[Stage]:
 def stages(effort: str, d: int, *, small: bool = False) -> list[Stage]:
     """With `small`, those of the top level and of coarse ones below the constant small_level."""
     return _fitted(FOLDER / f"{'balanced' if small and effort == 'best' else effort}-{d}.npy")
+
+
+def without_spots(d: int) -> Constants:
+    return {**constants(d), "most_spot_axes": 0}
 
 
 def orders(geometry: Geometry, shape: Shape, stated: int | None, nu: Shape | None) -> Orders:

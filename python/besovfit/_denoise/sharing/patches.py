@@ -7,6 +7,7 @@ from typing import NamedTuple
 from besovfit import _core
 from besovfit._data.arrays import Shape
 from besovfit._data.core_axes import SHORT_ROW, core_axes
+from besovfit._denoise import rules
 from besovfit._denoise.plan import Plan
 
 # A patch has about this many positions, for 1, 2, and more axes of them. Smaller ones hold fewer
@@ -86,7 +87,11 @@ def in_core(patches: Patches, plan: Plan) -> _core.StackPlan:
         order = [*order[1:], 0]
     # The remainder is nearly all noise, and needs no polynomial to come back unshrunk. A flash of a
     # whole item is a spike in a course, and stays.
-    for_remainder = plan._replace(effort="balanced" if plan.effort == "best" else "fast", order=1)
+    for_remainder = plan._replace(
+        effort="balanced" if plan.effort == "best" else "fast",
+        order=1,
+        seeks_spots=plan.effort in rules.SEEKING,
+    )
     return _core.StackPlan(
         **patches._asdict(),
         maps=_on_axes(plan, patches.patch[2:], list(range(len(sides)))),
