@@ -45,7 +45,10 @@ def _cut(length: int, side: float, overlap: int) -> tuple[int, int]:
     """The size and the number of the patches along an axis. They may be a quarter over the side."""
     count = max(1, math.ceil((length - overlap) / max(side - overlap, 1) - 1 / 4))
     size = math.ceil((length + (count - 1) * overlap) / count)
-    return min(length, -(-size // LEAF) * LEAF if size > 3 * LEAF else size), count
+    if count > 1 and size > 3 * LEAF:
+        size = math.ceil(size / LEAF) * LEAF
+        count = math.ceil((length - overlap) / (size - overlap))
+    return size, count
 
 
 @functools.lru_cache(maxsize=32)
