@@ -182,6 +182,13 @@ def test_any_noise_is_found_and_removed(kind, channel_axis):
     np.testing.assert_allclose(bf.denoise(y, noise, channel_axis=channel_axis), result, atol=1e-4)
 
 
+def test_a_fine_texture_of_small_items_is_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    clean = np.tensordot(rng.random((40, 3)), rng.uniform(0, 100, (3, 20, 22)), 1)
+    y = noisy(clean)
+    assert gain(shared(y), y, clean) > 8
+
+
 def test_slices_of_a_volume_with_sharp_edges_do_not_raise_its_noise():
     radii = np.linalg.norm(np.indices((40, 52, 56)).T / [20, 26, 28] - 1, axis=-1).T
     clean = 50 * (radii < 0.9) - 30.0 * (radii < 0.8)

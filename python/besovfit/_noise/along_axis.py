@@ -19,7 +19,7 @@ from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.magnitudes import usual_only
 from besovfit._noise.model import Noise, unchecked
 
-# An item with fewer samples, in 1-D and beyond, gives its level no better than the array does.
+# Items with fewer samples, in 1-D and beyond, overrule only a level that is far too high.
 FEWEST_POSITIONS = 128, 1000
 # So many items, evenly spread, give a second opinion. All are looked at only where that matters.
 FEW_ITEMS = 24
@@ -133,8 +133,7 @@ def revised(
     single = tuple(a for a, n in enumerate(values.shape) if n == 1)
     place = axis - sum(a < axis for a in single)
     items, is_along = np.moveaxis(np.squeeze(values, single), place, 0), False
-    if items.size < len(items) * FEWEST_POSITIONS[items.ndim > 2]:
-        return None
+    is_small = items.size < len(items) * FEWEST_POSITIONS[items.ndim > 2]
     own = _with_tables(own, lambda table: np.moveaxis(table.squeeze(single), place, 0))
     if own.correlation is not None:
         lags = own.correlation.reshape(len(own.correlation), -1)
@@ -159,7 +158,7 @@ def revised(
     usual = np.median(ratios)
     excess = usual if 0 < usual < math.log(SLIGHTLY_HIGHER) else 0
     agrees = np.square(ratios - excess).mean() < AGREEMENT**2
-    if agrees or (is_along and usual > -math.log(FAR_TOO_HIGH)):
+    if agrees or ((is_along or is_small) and usual > -math.log(FAR_TOO_HIGH)):
         return None
     # A few items predict each other less well than all do.
     if step > 1 and (usual > AGREEMENT or not is_even(found[0])):
