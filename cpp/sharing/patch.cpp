@@ -102,7 +102,9 @@ void StackPatch::denoise_members(Floats& members) const {
       run(layer + std::min(first, items - stretch), stretch);
 }
 
-// The engine finds them in the patch as it is. Unusual samples that it leaves alone stay.
+// The engine finds them in the patch as it is, and they become gaps. So a point of a fine texture
+// that is taken for one comes back from the other members. Unusual samples that it leaves alone
+// stay.
 void StackPatch::remove_outliers() {
   const FloatColumn scales = inverse_of(position_levels);
   Floats samples = values;
@@ -126,7 +128,7 @@ void StackPatch::remove_outliers() {
       const float move = std::abs(samples(p, member) - estimate(p, member));
       if (was == unusual ? move > most_deviations / 2
                          : was == none && move * scales[p] > outlier_move) {
-        values(p, member) = estimate(p, member) * levels[member];
+        values(p, member) = NAN, has_gaps_ = true;
         if (was == unusual) mark(member, p, none);
       }
     }

@@ -247,6 +247,12 @@ def test_spikes_are_kept_or_removed(value):
     assert rms(removed - CLEAN) < 0.3
 
 
+def test_the_points_of_a_fine_texture_are_no_outliers():
+    rng = np.random.default_rng(0)
+    clean = np.tensordot(rng.standard_normal((40, 2)), 300 * rng.laplace(size=(2, 40, 44)), 1)
+    assert rms(shared(noisy(clean), 1, outliers="remove") - clean) < 0.4
+
+
 def test_flat_samples_and_channels_without_noise_stay():
     y = np.minimum(Y, 12)
     result = shared(y, bf.Noise(np.arange(48) > 0, flat=[np.nan, 12]), channel_axis=0)

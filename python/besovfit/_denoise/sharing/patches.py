@@ -88,17 +88,18 @@ def in_core(patches: Patches, plan: Plan) -> _core.StackPlan:
     row = next(side for side in reversed(sides) if side > 1)
     if row < SHORT_ROW <= 4 / 3 * items:  # then the items fill the engine's vectors better
         order = [*order[1:], 0]
-    # The remainder is nearly all noise, and needs no polynomial to come back unshrunk. A flash of a
-    # whole item is a spike in a course, and stays.
+    # The remainder is nearly all noise, and needs no polynomial to come back unshrunk.
     for_remainder = plan._replace(
         effort="balanced" if plan.effort == "best" else "fast",
         order=1,
         seeks_spots=plan.effort in rules.SEEKING,
     )
+    # A spike in a factor is a point of the scene, or a flash of a whole item.
+    for_factors = plan._replace(outliers="keep")
     return _core.StackPlan(
         **patches._asdict(),
-        maps=_on_axes(plan, patches.patch[2:], list(range(len(sides)))),
-        courses=_on_axes(plan._replace(outliers="keep"), (items,), [0]),
+        maps=_on_axes(for_factors, patches.patch[2:], list(range(len(sides)))),
+        courses=_on_axes(for_factors, (items,), [0]),
         remainder=_on_axes(for_remainder, (stretch, *sides), order),
         stretch=stretch,
         removes_outliers=plan.outliers == "remove",
