@@ -6,6 +6,7 @@ import pickle
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -31,11 +32,21 @@ def run(*arguments, **environment):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("name", [n for n in _core.available if n != _core.instruction_set])
-def test_other_instruction_sets(name):
+@pytest.mark.skipif(len(_core.available) < 2, reason="only one was built")
+def test_other_instruction_sets():
+    """Side by side, since most tests keep only one processor busy."""
     parts = "fit", "denoise", "noise", "reference", "api/test_gaps.py", "api/test_magnitudes.py"
     files = [TESTS / part for part in parts]
-    run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *files, BESOVFIT_INSTRUCTION_SET=name)
+    arguments = "-m", "pytest", "-qx", "-p", "no:cacheprovider", *files
+    waiting = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
+    with ThreadPoolExecutor() as pool:
+        runs = [
+            pool.submit(run, *arguments, BESOVFIT_INSTRUCTION_SET=name, **waiting)
+            for name in _core.available
+            if name != _core.instruction_set
+        ]
+    for each in runs:
+        each.result()
 
 
 @posix
