@@ -361,6 +361,12 @@ def test_dask_is_lazy_and_gives_the_result_in_memory(y, chunks, options, monkeyp
     assert len(axes) == 2
 
 
+def test_on_dask_an_empty_member_beside_a_stack_stays_empty():
+    y = np.stack([Y, np.nan * Y])
+    result = shared(da.from_array(y, (1, 24, -1, -1)), 1, axes=(1, 2, 3))
+    np.testing.assert_allclose(result, bf.denoise(y, 1, axes=(1, 2, 3)), rtol=0, atol=1e-6)
+
+
 def test_the_revised_noise_is_the_same_on_dask_and_in_a_derivative():
     y = NOISES["a level for each"](np.random.default_rng(0))[0]
     noise, source = bf.estimate_noise(y), da.from_array(y, 30)

@@ -53,18 +53,23 @@ def _either(
     samples: Samples, noise: Noise | None, plan: Plan, finishing: Finishing, dtype: DType
 ) -> da.Array:
     """Each member of the batch by low rank if it has a shared axis, and else by the engine."""
+    # As a batch, in which a member may be all gaps.
+    together = functools.cache(lambda: _by_the_engine(samples, noise, plan, finishing, dtype))
     choices = choice.choices(samples, noise, plan, stacks.READER)
     if not choices:
-        return _by_the_engine(samples, noise, plan, finishing, dtype)
+        return together()
     sharing.announce(choice.axes_of(choices, samples.layout))
     values, members = da.asarray(samples.values), []
     block = Block(values, None if noise is None else noise.profile)
     for index in np.ndindex(choice.batch_of(samples)):
+        if not (chosen := choices.get(index)):
+            members.append(together()[index])
+            continue
         member, own = block.member(index), None if noise is None else for_items(noise, index)
-        if (chosen := choices.get(index)) and chosen.is_revised:
+        if chosen.is_revised:
             own = chosen.known.noise
         alone = functools.partial(_by_the_engine, samples.member(index), own, plan)
-        if not (chosen and chosen.stack):
+        if not chosen.stack:
             members.append(alone(finishing, dtype))
             continue
         needs_fills = finishing.fill and values.dtype.kind in "fc"
