@@ -49,6 +49,7 @@ class Keywords(TypedDict, total=False):
     order: int | None
     axes: Axes
     channel_axis: Axis | None
+    periodic: bool | Axes
     fill: bool
     clip: Clip
     dtype: DTypeLike | None
@@ -57,25 +58,33 @@ class Keywords(TypedDict, total=False):
     progress: Progress
 
 
+class DenoiseKeywords(Keywords, total=False):
+    spacing: Spacing
+
+
 # Our check of types skips those libraries, and so takes a Container for anything.
 @overload
-def denoise(y: Plain, sigma: Sigmas = None, **options: Unpack[Keywords]) -> Array: ...
+def denoise(y: Plain, sigma: Sigmas = None, **options: Unpack[DenoiseKeywords]) -> Array: ...
 @overload
-def denoise(y: Container, sigma: Sigmas = None, **options: Unpack[Keywords]) -> Container: ...
+def denoise(
+    y: Container, sigma: Sigmas = None, **options: Unpack[DenoiseKeywords]
+) -> Container: ...
 @overload
 def denoise(  # type: ignore[overload-cannot-match]
-    y: ArrayLike, sigma: Sigmas = None, **options: Unpack[Keywords]
+    y: ArrayLike, sigma: Sigmas = None, **options: Unpack[DenoiseKeywords]
 ) -> Array: ...
 def denoise(
     y: object,
     sigma: Sigmas = None,
     *,
+    spacing: Spacing = None,
     effort: str = "balanced",
     strength: float = 1.0,
     outliers: str = "keep",
     order: int | None = None,
     axes: Axes = None,
     channel_axis: Axis | None = None,
+    periodic: bool | Axes = False,
     fill: bool = False,
     clip: Clip = None,
     dtype: DTypeLike | None = None,
@@ -97,6 +106,10 @@ def denoise(
         The standard deviation of the noise in the units of `y`, for all samples or for each.
         For a Dataset or DataFrame it may be a dictionary by name. If left out, `estimate_noise`
         finds it. With a Rician `Noise` the result is the amplitude, without the noise floor.
+    spacing : float or array of coordinates, or one for each smoothed axis, optional
+        By default a labelled object's coordinates, and otherwise 1. Coordinates may be uneven,
+        repeated and in any order, and the result keeps that order. Times count in seconds. For a
+        DataFrame it may be the name of a column.
     effort : {"balanced", "fast", "best"}
         Fast takes half the time of balanced; best takes five times as long, for a little more.
     strength : float
@@ -114,6 +127,9 @@ def denoise(
     channel_axis : int or str, optional
         The axis of colours or other channels, which are denoised jointly if they vary together.
         It may also state the axis of frames or bands, whose order then does not matter.
+    periodic : bool, int, str or a sequence of them
+        The axes that wrap round, or True for all that are smoothed along. The period is the span
+        of the coordinates and one mean step. A full circle of longitude is found by itself.
     fill : bool
         Whether gaps get the estimate's values. By default they stay gaps.
     clip : (low, high), optional
@@ -141,7 +157,7 @@ def denoise(
     True
     """
     options = Options(effort, strength, outliers, order, fill, clip, dtype, out, threads, progress)
-    return run(Request(y, sigma, axes, channel_axis), options)
+    return run(Request(y, sigma, axes, channel_axis, None, spacing, periodic), options)
 
 
 @overload
@@ -180,6 +196,7 @@ def derivative(
     order: int | None = None,
     axes: Axes = None,
     channel_axis: Axis | None = None,
+    periodic: bool | Axes = False,
     fill: bool = False,
     clip: Clip = None,
     dtype: DTypeLike | None = None,
@@ -193,9 +210,6 @@ def derivative(
     ----------
     nu : int, or one for each smoothed axis
         How often to differentiate along each, such as ``(1, 0)`` or ``{"x": 1}``.
-    spacing : float or array of coordinates, or one for each smoothed axis, optional
-        By default a labelled object's coordinates, and otherwise 1. Coordinates may descend,
-        change their step smoothly, or lack rows, which count as gaps. Times count in seconds.
     order : int, optional
         Must be above ``sum(nu)``, as the default is.
     outliers : {"keep", "remove"}
@@ -215,7 +229,7 @@ def derivative(
         raise TypeError("nu must be an integer, or one for each axis, not None")
     checks.refuse_spacing_as_nu(nu)
     options = Options(effort, strength, outliers, order, fill, clip, dtype, out, threads, progress)
-    return run(Request(y, sigma, axes, channel_axis, nu, spacing), options)
+    return run(Request(y, sigma, axes, channel_axis, nu, spacing, periodic), options)
 
 
 def estimate_noise(
@@ -223,6 +237,7 @@ def estimate_noise(
     *,
     axes: Axes = None,
     channel_axis: Axis | None = None,
+    spacing: Spacing = None,
     correlated: bool | None = None,
     rician: bool = False,
     threads: int | None = None,
@@ -255,7 +270,7 @@ def estimate_noise(
     if not isinstance(rician, bool | np.bool_):
         raise TypeError(f"rician must be True or False, not {rician!r}")
     threads, correlated = thread_count(threads), None if correlated is None else bool(correlated)
-    samples = Samples.of(labels.bare(Request(y, None, axes, channel_axis)), threads)
+    samples = Samples.of(labels.bare(Request(y, None, axes, channel_axis, None, spacing)), threads)
     if rician:
         noise = _rician_noise(samples, threads, correlated)
     else:

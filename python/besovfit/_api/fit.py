@@ -140,7 +140,7 @@ def _on_coordinates(request: Request, threads: int) -> tuple[Array, list[float],
     for name, along, labels, n in zip(
         request.dims, samples.samplings, request.coordinates, samples.layout.shape, strict=True
     ):
-        if along.curve is not None:
+        if along.sites is not None:
             raise ValueError(
                 f"fit needs even coordinates, and those of {name!r} are not: "
                 "state spacing to treat them as even"

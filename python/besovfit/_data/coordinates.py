@@ -1,12 +1,12 @@
-"""Coordinates along an axis: even, smoothly uneven, or either with rows missing."""
+"""Coordinates along an axis, in any order and at any distances, and the rows that they make."""
 
+import dataclasses
 import datetime
 import decimal
 import math
 import numbers
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,19 +17,27 @@ from besovfit._data.arrays import Array
 # Steps are smooth if their first and third differences stay within this share of a step. Months
 # pass, at 0.37, and so does a geometric series with a ratio of 1.5.
 SMOOTHNESS = 0.5
-# A coordinate this many steps from a place on a regular grid is on it.
-ON_GRID = 0.1
-# A regular grid may be this many times longer than the rows that are present.
-MOST_EXPANSION = 50
+# Missing rows become gaps while that makes an item at most this many times larger. Beyond that the
+# rows that are present are uneven sites, so that memory follows the samples.
+MOST_EXPANSION = 4
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Sampling:
-    """How the samples along one axis lie on the regular grid that is smoothed."""
+    """How the samples along one axis lie in the rows that are smoothed.
 
-    step: float = 1.0
-    places: Array | None = None  # of each sample on the grid, if rows are missing
-    curve: Array | None = None  # the coordinate of each place, if the steps vary
+    The rows are in the order of their coordinates. Row i lies at ``first + step * sites[i]``.
+    """
+
+    step: float = 1.0  # between distinct rows, on average; negative if the coordinates fall
+    first: float = 0.0  # times count in seconds from the caller's first
+    places: Array | None = None  # the row of each sample, if rows are missing or out of order
+    sites: Array | None = None  # None for 0, 1, 2 and so on. They never fall, but may repeat
+    is_periodic: bool = False
+
+    def period(self, rows: int) -> int:
+        """In steps: the span, and one step more."""
+        return rows if self.sites is None else round(self.sites[-1]) + 1
 
 
 def positions(coordinates: Any) -> Array:
@@ -84,22 +92,57 @@ def as_numbers(coordinates: Any) -> Array | None:
 def _last_digit(x: Array, step: float) -> float:
     """The unit that the coordinates were rounded to, if that is a visible share of a step."""
     for power in range(math.floor(math.log10(step / 2.5)), math.floor(math.log10(step / 500)), -1):
-        scaled = x / 10.0**power
-        if np.abs(scaled - np.rint(scaled)).max() < 1e-3:
+        scaled = (part / 10.0**power for part in (x[:16], x))  # the first few mostly tell
+        if all(np.abs(part - np.rint(part)).max() < 1e-3 for part in scaled):
             return float(10.0**power)
     return 0.0
 
 
-def _is_smooth(steps: Array, rounding: float) -> bool:
-    first = np.abs(np.diff(steps)) <= np.minimum(
-        SMOOTHNESS * steps[1:] + rounding, 0.7 * steps[:-1]
-    )
-    third = np.abs(np.diff(steps, 3)) <= SMOOTHNESS * steps[1:-2] + 8 * rounding
-    return bool(first.all() and third.all())
+def _rounding(x: Array, steps: Array) -> float:
+    """Of coordinates with these steps: that of their type, or of their digits in print."""
+    precision = float(np.spacing(np.abs(x[[0, -1]]).max())) if x.dtype.kind == "f" else 0.0
+    exact = x.astype(np.float64) if x.dtype.kind == "f" else _from_first(x)
+    return max(_last_digit(exact, float(np.median(steps))), precision)
 
 
-def sampling(spacing: Any, n: int, where: str) -> Sampling:
-    """From a step, or from the coordinate of each of `n` samples."""
+def _from_first(x: Array) -> Array:
+    """Large integers, such as times in nanoseconds, do not survive a conversion to float."""
+    wide = x.astype(np.int64 if x.dtype.kind in "iu" else np.float64)
+    return np.abs(wide - wide[0]).astype(np.float64, copy=False)
+
+
+def _on_even_grid(x: Array, distances: Array, most_rows: float) -> Array | None:
+    """The rows of distinct, ordered coordinates on an even grid, if they lie on one."""
+    steps = np.diff(distances)
+    rounding, shortest = _rounding(x, steps), np.median(steps[steps < 1.5 * steps.min()])
+    for counts in np.ones(len(steps)), np.rint(steps / shortest):
+        if counts.sum() < most_rows:
+            rows = np.concatenate([[0], np.cumsum(counts)])
+            step = distances[-1] / rows[-1]
+            if np.abs(distances - step * rows).max() <= 1e-3 * step + min(rounding, step / 3):
+                return rows.astype(np.intp)
+    return None
+
+
+def _of_ordered(x: Array, most_expansion: float) -> Sampling:
+    """For coordinates that never fall, or never rise."""
+    distances, sign = _from_first(x), -1.0 if x[-1] < x[0] else 1.0
+    is_new = np.diff(distances, prepend=-1) > 0
+    count, has_repeats = int(np.count_nonzero(is_new)), not is_new.all()
+    if count == 1:
+        return Sampling(first=float(x[0]), sites=distances if has_repeats else None)
+    distinct = (x[is_new], distances[is_new]) if has_repeats else (x, distances)
+    rows = _on_even_grid(*distinct, count * (1 if has_repeats else most_expansion))
+    step = distances[-1] / (count - 1 if rows is None else rows[-1])
+    if rows is None:
+        return Sampling(sign * step, float(x[0]), sites=distances / step)
+    if has_repeats:
+        return Sampling(sign * step, float(x[0]), sites=np.cumsum(is_new) - 1.0)
+    return Sampling(sign * step, float(x[0]), places=rows if rows[-1] >= count else None)
+
+
+def sampling(spacing: Any, n: int, where: str, axes: int = 1) -> Sampling:
+    """From a step, or from the coordinate of each of `n` samples, for one of so many `axes`."""
     if np.ndim(spacing) == 0:
         if isinstance(spacing, datetime.timedelta) or np.asarray(spacing).dtype.kind == "m":
             spacing = np.asarray(spacing, "m8[ns]") / np.timedelta64(1, "s")
@@ -109,62 +152,40 @@ def sampling(spacing: Any, n: int, where: str) -> Sampling:
         raise ValueError(f"spacing for {where} must be a step, or {n} numeric or time coordinates")
     if not np.isfinite(given).all():
         raise ValueError(f"the coordinates of {where} must all be finite")
-    if n == 1:
-        return Sampling()
-    sign = 1.0 if given[-1] > given[0] else -1.0
-    # Large integers, such as times in nanoseconds, do not survive a conversion to float.
-    x = sign * (
-        given.astype(np.int64) - int(given[0])
-        if given.dtype.kind in "iu"
-        else given.astype(np.float64)
-    )
-    steps = np.diff(x)
-    if steps.min() <= 0:
-        i = int(np.argmax(steps <= 0))
-        raise ValueError(
-            f"the coordinates of {where} must rise or fall steadily, but entries {i} and {i + 1} "
-            "repeat or turn back: sort them and merge repeats, or pass the bare values"
-        )
-
-    shortest = float(np.median(steps[steps < 1.5 * steps.min()]))
-    precision = float(np.spacing(np.abs(given).max())) if given.dtype.kind == "f" else 0.0
-    rounding = max(_last_digit(x, float(np.median(steps))), precision)
-    multiples = np.rint(steps / shortest)
-    if multiples.sum() > max(MOST_EXPANSION * n, 10_000):
-        multiples = np.ones(n - 1)
-    for counts in (np.ones(n - 1), multiples):
-        places = np.concatenate([[0], np.cumsum(counts)]).astype(np.intp)
-        step = (x[-1] - x[0]) / places[-1]
-        missing = places if places[-1] >= n else None
-        if np.abs(x - x[0] - step * places).max() <= 1e-3 * step + min(rounding, step / 3):
-            return Sampling(sign * step, missing)
-    for counts in (np.ones(n - 1), multiples):
-        places = np.concatenate([[0], np.cumsum(counts)]).astype(np.intp)
-        strays = np.abs(steps - counts * shortest) > ON_GRID * shortest * np.sqrt(counts) + rounding
-        if _is_smooth(steps / counts, rounding) and (places[-1] < n or not strays.any()):
-            curve = sign * np.interp(np.arange(places[-1] + 1), places, x - x[0])
-            return Sampling(1.0, places if places[-1] >= n else None, curve)
-    i = int(np.argmax(np.abs(np.diff(np.log(steps)))))
-    raise ValueError(
-        f"the coordinates of {where} are unevenly spaced: the step goes from {steps[i]:.4g} to "
-        f"{steps[i + 1]:.4g} at entry {i + 1}. They must be even, even with rows missing, or "
-        "change smoothly. Resample them, or pass the bare values to treat them as even"
-    )
+    most_expansion = MOST_EXPANSION ** (1 / axes)
+    if (given[1:] >= given[:-1]).all() or (given[1:] <= given[:-1]).all():
+        return _of_ordered(given, most_expansion)
+    order = np.argsort(given)
+    along = _of_ordered(given[order], most_expansion)
+    if along.sites is not None and along.period(n) < n:  # repeats keep their order, which is dearer
+        order = np.argsort(given, kind="stable")
+    places = np.empty(n, np.intp)
+    places[order] = np.arange(n) if along.places is None else along.places
+    return dataclasses.replace(along, places=places)
 
 
 def is_gapless(coordinates: Any) -> bool:
-    """Whether they are even or change their step smoothly, with no row missing."""
+    """Whether they are in order, with a step that is even or changes smoothly."""
     try:
-        return sampling(coordinates, len(coordinates), "").places is None
+        along = sampling(coordinates, len(coordinates), "")
     except ValueError:
         return False
+    if along.places is not None or along.sites is None:
+        return along.places is None
+    steps = np.diff(along.sites) * abs(along.step)
+    if not steps.all():
+        return False
+    rounding = _rounding(np.asarray(as_numbers(coordinates)), steps)
+    most_change = np.minimum(SMOOTHNESS * steps[1:] + rounding, 0.7 * steps[:-1])
+    third = np.abs(np.diff(steps, 3)) <= SMOOTHNESS * steps[1:-2] + 8 * rounding
+    return bool((np.abs(np.diff(steps)) <= most_change).all() and third.all())
 
 
 def spread(array: Array, samplings: Sequence[Sampling], threads: int = 1) -> Array:
-    """Puts the last axes of an array on their grids, with gaps where rows are missing."""
+    """Puts the last axes of an array in their rows, with gaps where rows are missing."""
     for axis, along in enumerate(samplings, array.ndim - len(samplings)):
         if along.places is not None:
-            sources = np.full(along.places[-1] + 1, -1)
+            sources = np.full(along.places.max() + 1, -1)
             sources[along.places] = np.arange(len(along.places))
             array = passes.take(array, sources, axis, threads)
     return array

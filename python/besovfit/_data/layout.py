@@ -49,6 +49,15 @@ class Layout(NamedTuple):
             )
         return [by_axis.get(a, missing) for a in self.smoothed]
 
+    def periodic_axes(self, periodic: bool | Axes) -> Shape:
+        """True stands for all that are smoothed along."""
+        if periodic is None or isinstance(periodic, bool | np.bool_):
+            return self.smoothed if periodic else ()
+        axes = _indices(periodic, len(self.shape), self.names, "periodic")
+        if not set(axes) <= set(self.smoothed):
+            raise ValueError(f"periodic={periodic!r} has an axis that is not smoothed along")
+        return axes
+
 
 def _index(axis: object, ndim: int, dims: Sequence[Hashable], name: str) -> int:
     if isinstance(axis, str):
@@ -57,6 +66,11 @@ def _index(axis: object, ndim: int, dims: Sequence[Hashable], name: str) -> int:
             raise ValueError(f"{name} names {axis!r}, which y does not have: {known}")
         return dims.index(axis)
     return checks.integer(axis, name, -ndim, ndim - 1) % ndim
+
+
+def _indices(axes: Axis | Sequence[Axis], ndim: int, dims: Sequence[Hashable], name: str) -> Shape:
+    listed = axes if isinstance(axes, list | tuple | range | np.ndarray) else [axes]
+    return tuple(_index(a, ndim, dims, name) for a in listed)
 
 
 def resolve(
@@ -73,8 +87,7 @@ def resolve(
             )
         stated = tuple(a for a in range(ndim) if a not in channel)
     else:
-        listed = axes if isinstance(axes, list | tuple | range | np.ndarray) else [axes]
-        stated = tuple(_index(a, ndim, dims, "axes") for a in listed)
+        stated = _indices(axes, ndim, dims, "axes")
         if len(set(stated + channel)) < len(stated + channel):
             raise ValueError(f"axes={axes!r} repeats an axis, or includes channel_axis")
     if not 1 <= len(stated) <= checks.MAX_AXES:

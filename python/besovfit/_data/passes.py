@@ -109,7 +109,11 @@ def take(values: Array, sources: Array, axis: int, threads: int = 1) -> Array:
     """As `np.take`, but in floating point, and with gaps where a source is -1."""
     if is_lazy(values):
         absent = (sources < 0).reshape((-1,) + (1,) * (values.ndim - 1 - axis))
-        taken = np.take(values, np.maximum.accumulate(sources), axis)
+        taken = np.take(
+            values,
+            sources[np.maximum.accumulate(np.where(sources < 0, 0, np.arange(len(sources))))],
+            axis,
+        )
         return mark_gaps(taken, absent) if absent.any() else taken
     shape = (*values.shape[:axis], len(sources), *values.shape[axis + 1 :])
     result = np.empty(shape, floating_type(values))

@@ -24,6 +24,7 @@ class Request:
     channel_axis: Axis | None
     nu: Any = None  # None for all but `derivative`
     spacing: Any = None
+    periodic: bool | Axes = False
     dims: tuple[Hashable, ...] = ()
     coordinates: tuple[Any, ...] = ()  # for each axis, or None
 

@@ -1,5 +1,6 @@
 """`Samples`: the checked data of one call, in the one arrangement that everything below uses."""
 
+import dataclasses
 import operator
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ from besovfit._data.request import Request
 class Samples(NamedTuple):
     """An *item* is one array that is denoised on its own terms: a member of a batch, or a channel.
 
-    The values have the axes (batch..., channel, smoothed...), lie on a regular grid, and are NaN
-    in the gaps. They are real or complex, in memory or in Dask's chunks.
+    The values have the axes (batch..., channel, smoothed...), lie in the rows of their `Sampling`,
+    and are NaN in the gaps. They are real or complex, in memory or in Dask's chunks.
     """
 
     values: Array
@@ -74,12 +75,17 @@ def _spacings(request: Request, layout: Layout) -> list[object]:
 
 
 def _samplings(request: Request, layout: Layout) -> tuple[Sampling, ...]:
-    if request.spacing is None and not request.coordinates:
+    periodic = layout.periodic_axes(request.periodic)
+    if request.spacing is None and not request.coordinates and not periodic:
         return ()
     samplings = []
     for axis, spacing in zip(layout.smoothed, _spacings(request, layout), strict=True):
         if spacing is None and request.coordinates and request.coordinates[axis] is not None:
             spacing = as_numbers(request.coordinates[axis])
         where = repr(layout.names[axis]) if layout.names else f"axis {axis}"
-        samplings.append(sampling(1 if spacing is None else spacing, layout.shape[axis], where))
+        n, d = layout.shape[axis], len(layout.smoothed)
+        along = sampling(1 if spacing is None else spacing, n, where, d)
+        samplings.append(
+            dataclasses.replace(along, is_periodic=True) if axis in periodic else along
+        )
     return tuple(samplings)

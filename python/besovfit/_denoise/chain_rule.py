@@ -49,12 +49,12 @@ def _slope(values: Array, sigma: float = 0.0) -> Array:
 
 def _factors(along: Sampling, nu: int) -> dict[int, Array | float]:
     """d^nu/dx^nu along one axis: the factor on the grid's derivative of each order."""
-    if along.curve is None or nu == 0:
+    if along.sites is None or nu == 0:
         return {nu: along.step**-nu}
     # Rounded or jittered coordinates are a smooth curve with a little noise.
-    rough = np.diff(along.curve, 4)
+    rough = np.diff(along.step * along.sites, 4)
     variance = np.median(rough**2) / FOURTH_DIFFERENCE_VARIANCE if rough.size else 0.0
-    pace = _slope(along.curve, math.sqrt(variance) / MEDIAN_SIZE)
+    pace = _slope(along.step * along.sites, math.sqrt(variance) / MEDIAN_SIZE)
     # d/dx (a D^k) = (a' D^k + a D^(k+1)) / pace, where D and ' are along the grid.
     factors = {1: 1 / pace}
     for n in range(2, nu + 1):

@@ -133,7 +133,7 @@ def _may_have_empty_item(samples: Samples, output: Output) -> bool:
 def _can_finish_in_engine(samples: Samples, plan: Plan, output: Output) -> bool:
     """Whether the result on the grid, times one number, is the caller's."""
     for along in samples.samplings:
-        if along.places is not None or (along.curve is not None and plan.nu):
+        if along.places is not None or (along.sites is not None and plan.nu):
             return False
     return not _may_have_empty_item(samples, output)
 
