@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from besovfit._api.backends import smoother
-from besovfit._data import checks, labels, output
+from besovfit._data import checks, output
 from besovfit._data.arrays import Array, Shape, is_lazy
-from besovfit._data.labels import frames
 from besovfit._data.layout import Layout
 from besovfit._data.output import Clip, Output, clip_limits
 from besovfit._data.passes import Finishing
-from besovfit._data.request import Request, is_a
+from besovfit._data.request import Request
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, thread_count
 from besovfit._denoise import pipeline
@@ -36,26 +35,7 @@ class Options(NamedTuple):
     progress: Progress
 
 
-def run(request: Request, options: Options) -> object:
-    if options.out is not None and is_a(request.y, "xarray", "Dataset"):
-        raise ValueError("out holds one array, and y is a Dataset: pass one of its variables")
-    if options.out is not None and is_a(request.y, "pandas", "DataFrame"):
-        return _run_frame_into(options.out, request, options)
-    return labels.apply(request, lambda bare: _run_bare(bare, options))
-
-
-def _run_frame_into(out: Array, request: Request, options: Options) -> object:
-    """`out` gets every numeric column, those that pass through too, once all are done."""
-    numeric = frames.numeric_columns(request.y)
-    dtype = output.type_of_out(out, (len(request.y), len(numeric)), options.dtype)
-    inner = options._replace(out=None, dtype=dtype)
-    result = labels.apply(request, lambda bare: _run_bare(bare, inner))
-    values = frames.values(result.iloc[:, numeric])
-    out[...] = output.require_no_gaps(values, dtype) if dtype.kind in "iu" else values
-    return result
-
-
-def _run_bare(request: Request, options: Options) -> Array:
+def run(request: Request, options: Options) -> Array:
     threads = thread_count(options.threads)
     samples = Samples.of(request, threads)
     if is_lazy(samples.values) and (options.out is not None or options.progress):

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, TypeAlias, TypedDict, TypeVar, Unpack, overloa
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from besovfit._api import labelled
 from besovfit._api.backends import excerpt_of, reader
-from besovfit._api.call import Options, run
-from besovfit._data import checks, labels
+from besovfit._api.call import Options
+from besovfit._data import checks
 from besovfit._data.arrays import Array
 from besovfit._data.layout import Axes, Axis
 from besovfit._data.output import Clip
@@ -157,7 +158,7 @@ def denoise(
     True
     """
     options = Options(effort, strength, outliers, order, fill, clip, dtype, out, threads, progress)
-    return run(Request(y, sigma, axes, channel_axis, None, spacing, periodic), options)
+    return labelled.run(Request(y, sigma, axes, channel_axis, None, spacing, periodic), options)
 
 
 @overload
@@ -229,7 +230,7 @@ def derivative(
         raise TypeError("nu must be an integer, or one for each axis, not None")
     checks.refuse_spacing_as_nu(nu)
     options = Options(effort, strength, outliers, order, fill, clip, dtype, out, threads, progress)
-    return run(Request(y, sigma, axes, channel_axis, nu, spacing, periodic), options)
+    return labelled.run(Request(y, sigma, axes, channel_axis, nu, spacing, periodic), options)
 
 
 def estimate_noise(
@@ -270,7 +271,8 @@ def estimate_noise(
     if not isinstance(rician, bool | np.bool_):
         raise TypeError(f"rician must be True or False, not {rician!r}")
     threads, correlated = thread_count(threads), None if correlated is None else bool(correlated)
-    samples = Samples.of(labels.bare(Request(y, None, axes, channel_axis, None, spacing)), threads)
+    request = labelled.bare(Request(y, None, axes, channel_axis, None, spacing), threads)
+    samples = Samples.of(request, threads)
     if rician:
         noise = _rician_noise(samples, threads, correlated)
     else:

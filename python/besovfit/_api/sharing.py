@@ -1,7 +1,6 @@
 """Which axes a call of `denoise` would use as shared ones, without the work of the call."""
 
-from besovfit._api import backends, call
-from besovfit._data import labels
+from besovfit._api import backends, call, labelled
 from besovfit._data.request import Request
 from besovfit._data.samples import Samples
 from besovfit._data.workers import thread_count
@@ -12,7 +11,8 @@ from besovfit._noise.stated import as_noise
 
 def shared_axes(request: Request, options: call.Options) -> list[int]:
     """One for each member of the batch that has one."""
-    bare, threads = labels.bare(request), thread_count(options.threads)
+    threads = thread_count(options.threads)
+    bare = labelled.bare(request, threads)
     samples = Samples.of(bare, threads)
     noise, plan = as_noise(bare.sigma, samples, threads), call.plan_of(samples, options, None)
     reader = backends.reader(samples.values, threads)

@@ -51,10 +51,10 @@ def _in_few_axes(*arrays: Array) -> Iterable[Sequence[Array]]:
     return ([view[index] for view in views] for index in np.ndindex(first.shape[:-most]))
 
 
-def _made_by(fill: Callable[..., None], dtype: DType, *arrays: Array, threads: int = 1) -> Array:
+def made_by(fill: Callable[..., None], dtype: DType, *arrays: Array, threads: int = 1) -> Array:
     """A new array, from ``fill(threads, result, *arrays)``."""
     if any(map(is_lazy, arrays)):
-        return lazy.blockwise(functools.partial(_made_by, fill, dtype), dtype, *arrays)
+        return lazy.blockwise(functools.partial(made_by, fill, dtype), dtype, *arrays)
     result = np.empty_like(arrays[0], dtype, subok=False)
     for views in _in_few_axes(result, *arrays):
         fill(threads, *views)
@@ -102,7 +102,7 @@ def mark_gaps(values: Array, *marks: Array, zeros_too: bool = False, threads: in
                 _core.mark_gaps(source, each.real, zeros_too, result=target, threads=threads)
                 source = target
 
-    return _made_by(fill, floating_type(values), values, *marks, threads=threads)
+    return made_by(fill, floating_type(values), values, *marks, threads=threads)
 
 
 def take(values: Array, sources: Array, axis: int, threads: int = 1) -> Array:
@@ -131,7 +131,7 @@ def standard_deviations(signal: Array, *law: Array, threads: int = 1) -> Array:
         sigma, gain, offset, speckle, *flat = law
         _core.standard_deviations(signal, sigma, gain, offset, speckle, flat, result, threads)
 
-    return _made_by(fill, np.dtype(np.float64), signal, *law, threads=threads)
+    return made_by(fill, np.dtype(np.float64), signal, *law, threads=threads)
 
 
 def rician_deviations(means: Array, sigma: Array, threads: int = 1) -> Array:
@@ -140,7 +140,7 @@ def rician_deviations(means: Array, sigma: Array, threads: int = 1) -> Array:
     def fill(threads: int, result: Array, means: Array, sigma: Array) -> None:
         _core.rician_deviations(means, sigma, result, threads)
 
-    return _made_by(fill, np.dtype(np.float64), means, sigma, threads=threads)
+    return made_by(fill, np.dtype(np.float64), means, sigma, threads=threads)
 
 
 def times_field(levels: Array, field: Array, lead: int, threads: int = 1) -> Array:
@@ -173,7 +173,7 @@ def sum_of_products(
             ]
             _core.sum_of_products(real_terms, finishing.in_core(), target, threads)
 
-    return _made_by(fill, dtype, *(array for term in terms for array in term), threads=threads)
+    return made_by(fill, dtype, *(array for term in terms for array in term), threads=threads)
 
 
 def finish(values: Array, finishing: Finishing, result: Array, threads: int = 1) -> None:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from besovfit._data.layout import Axes, Axis
 
@@ -14,6 +14,14 @@ class NoiseModel:
     @property
     def shape(self) -> tuple[int, ...]:
         raise NotImplementedError
+
+
+class Circle(NamedTuple):
+    """What is known of samples that are angles, in their own units."""
+
+    turn: float
+    starts: tuple[float, ...]  # of the ranges that they may be kept in, with the likelier first
+    is_phase: bool  # which, unlike a direction, may count many turns
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Request:
     periodic: bool | Axes = False
     dims: tuple[Hashable, ...] = ()
     coordinates: tuple[Any, ...] = ()  # for each axis, or None
+    circle: Circle | None = None
 
 
 Compute = Callable[[Request], Any]

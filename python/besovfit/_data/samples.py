@@ -60,7 +60,7 @@ class Samples(NamedTuple):
         return on_grid
 
 
-def _spacings(request: Request, layout: Layout) -> list[object]:
+def spacings(request: Request, layout: Layout) -> list[object]:
     """What `spacing` says of each smoothed axis: a step, coordinates, or None."""
     spacing = request.spacing
     if spacing is None:
@@ -79,7 +79,7 @@ def _samplings(request: Request, layout: Layout) -> tuple[Sampling, ...]:
     if request.spacing is None and not request.coordinates and not periodic:
         return ()
     samplings = []
-    for axis, spacing in zip(layout.smoothed, _spacings(request, layout), strict=True):
+    for axis, spacing in zip(layout.smoothed, spacings(request, layout), strict=True):
         if spacing is None and request.coordinates and request.coordinates[axis] is not None:
             spacing = as_numbers(request.coordinates[axis])
         where = repr(layout.names[axis]) if layout.names else f"axis {axis}"

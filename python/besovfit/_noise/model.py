@@ -155,7 +155,8 @@ class Noise(NoiseModel):
         >>> bf.Noise(3.0, gain=2).map([0, 8, 20]).round(6)
         array([3., 5., 7.])
         """
-        request, threads = labels.bare(Request(y, None, axes, channel_axis)), thread_count(threads)
+        request = labels.bare(Request(y, None, axes, channel_axis, spacing=1))
+        threads = thread_count(threads)
         signal, item_axes = as_samples(request.y, threads).real, self.item_axes
         if request.axes is not None or channel_axis is not None:
             item_axes = resolve(signal.shape, request.axes, channel_axis, request.dims).item_axes
