@@ -82,13 +82,13 @@ def loss(name: str, parameters: list[Parameters], pool: torch.Tensor, batch: int
         rules.geometry(effort, d),
         (1 if d == 1 else 3) * torch.rand(()).item(),
     )
-    orders = rules.orders(geometry, shape, None, None)
+    orders = rules.orders(geometry, shape, None, None)._replace(smooths_whole=False)
     method = Method(
         geometry, orders, rules.constants(d), stages, small_stages, None, extra_log_size
     )
     clean = draw(pool, batch)
     noisy = clean + torch.randn_like(clean)
-    estimate = even_estimates(noisy, ladder(shape, method), method, ArrayNoise(unit=1))[0]
+    estimate = even_estimates(noisy, ladder(shape, method), method, ArrayNoise(unit=1)).by_level[0]
     return (((estimate - clean) ** 2).flatten(1).mean(1) + ERROR_FLOOR).log().mean()
 
 

@@ -2,6 +2,7 @@
 #include "base/errors.hpp"
 #include "binding/arguments.hpp"
 #include "passes/passes.hpp"
+#include "passes/repeats.hpp"
 #include "passes/rician.hpp"
 #include "simd/processor.hpp"
 
@@ -23,6 +24,10 @@ void bind_passes(py::module_& module) {
              WithoutGil());
   module.def("take_slices", take_slices, "values"_a, "sources"_a, "result"_a, "threads"_a,
              WithoutGil());
+  module.def("merge_repeats", merge_repeats, "values"_a, "deviations"_a, "starts"_a, "reach"_a,
+             "weighs"_a, "means"_a, "spreads"_a, "threads"_a, WithoutGil());
+  module.def("keep_far_samples", keep_far_samples, "estimate"_a, "values"_a, "deviations"_a,
+             "reach"_a, "result"_a, "threads"_a, WithoutGil());
   module.def("standard_deviations", standard_deviations, "signal"_a, "sigma"_a, "gain"_a,
              "offset"_a, "speckle"_a, "flat"_a, "result"_a, "threads"_a, WithoutGil());
   module.def("scale_by_field", scale_by_field, "values"_a, "field"_a, "shape"_a, "origin"_a,

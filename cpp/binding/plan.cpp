@@ -23,12 +23,14 @@ ShrinkStage make_stage(RuleKind kind, const Extents& leaf, const std::vector<Ext
   return fitted_stage(kind, leaf, shifts, to_named(numbers));
 }
 
-std::unique_ptr<Plan> make_plan(const Extents& shape, const Geometry& geometry,
-                                const Constants& constants, const Stages& stages,
-                                const Stages& small_stages, const Extents& derivative,
-                                bool removes_outliers) {
-  return std::make_unique<Plan>(Ladder(shape, geometry, constants, derivative), constants, stages,
-                                small_stages, removes_outliers);
+std::unique_ptr<Plan> make_plan(const Extents& shape, const std::vector<Dense<double>>& sites,
+                                const Geometry& geometry, const Constants& constants,
+                                const Stages& stages, const Stages& small_stages,
+                                const Extents& derivative, bool removes_outliers) {
+  Sites spans;
+  for (const Dense<double>& along : sites) spans.emplace_back(along.data(), along.size());
+  return std::make_unique<Plan>(Ladder(shape, spans, geometry, constants, derivative), constants,
+                                stages, small_stages, removes_outliers);
 }
 
 // The shapes of the levels that are held whole, by level.
@@ -67,12 +69,12 @@ void bind_plan(py::module_& module) {
   py::class_<ShrinkStage>(module, "ShrinkStage", py::module_local())
       .def(py::init(&make_stage), py::kw_only(), "kind"_a, "leaf"_a, "shifts"_a, "numbers"_a);
   py::class_<Geometry>(module, "Geometry", py::module_local())
-      .def(py::init<Extents, Extents, int, int, Extents, int, int, int, int>(), py::kw_only(),
-           "leaf"_a, "factors"_a, "order"_a, "roughness_order"_a, "top_orders"_a,
-           "tried_top_order"_a, "smoothing"_a, "blur"_a, "fewest_cells"_a);
+      .def(py::init<Extents, Extents, int, int, Extents, bool, int, int, int>(), py::kw_only(),
+           "leaf"_a, "factors"_a, "order"_a, "roughness_order"_a, "top_orders"_a, "smooths_whole"_a,
+           "smoothing"_a, "blur"_a, "fewest_cells"_a);
   py::class_<Plan>(module, "Plan", py::module_local())
-      .def(py::init(&make_plan), py::kw_only(), "shape"_a, "geometry"_a, "constants"_a, "stages"_a,
-           "small_stages"_a, "derivative"_a, "removes_outliers"_a)
+      .def(py::init(&make_plan), py::kw_only(), "shape"_a, "sites"_a, "geometry"_a, "constants"_a,
+           "stages"_a, "small_stages"_a, "derivative"_a, "removes_outliers"_a)
       .def("stored_levels", stored_levels)
       .def("covered_by", covered_by, "level"_a, "box"_a)
       .def("reach", reach_of, "level"_a, "box"_a);

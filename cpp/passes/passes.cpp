@@ -41,6 +41,22 @@ Scan scan_as(const View& values, const View& marks, Workers& workers) {
   return by_thread[0];
 }
 
+// Sample by sample, for rows that run along the axis of `take_slices`.
+template <class T>
+void gather(const View& values, const View& sources, const View& result, const Box& box) {
+  const int axis = box.rank() - 1;
+  const View from = values.window(box.with(axis, {0, 1})), to = result.window(box);
+  for_each_row(box.size, [&](const Extents& position) {
+    const char* const row = &from.at<char>(position);
+    char* const out = &to.at<char>(position);
+    for (Index i = 0; i < box.size[axis]; ++i) {
+      const Index source = load_as<Index>(sources.data + (box.begin[axis] + i) * sources.stride[0]);
+      *reinterpret_cast<T*>(out + i * to.stride[axis]) =
+          source < 0 ? T(NAN) : load_as<T>(row + source * from.stride[axis]);
+    }
+  });
+}
+
 // As std::hypot, but in a form that the compiler vectorises. NaN in `added` gives NaN.
 double in_quadrature(double level, double added) {
   const double large = std::max(added, level), ratio = std::min(added, level) / large;
@@ -91,6 +107,9 @@ void take_slices(const View& values, const View& sources, const View& result, Wo
   const View gaps = View::of(&gap, result.shape, Extents(result.rank()));
   const auto copy_runs = [&](Piece<double>& piece, int) {
     const Box& box = piece.box();
+    if (values.type == result.type && std::abs(result.stride[axis]) <= Index(sizeof(double)))
+      return (values.type == Scalar::f32 ? gather<float> : gather<double>)(values, sources, result,
+                                                                           box);
     for (Index first = box.begin[axis], last; first < box.end(axis); first = last) {
       const Index source = sources.entry<Index>(first);
       const auto goes_on = [&](Index i) {

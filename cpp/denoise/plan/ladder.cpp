@@ -10,15 +10,6 @@
 namespace besovfit {
 namespace {
 
-// Makes weights that sum to 1 do so to the last bit. Their error would multiply the data's offset
-// on every level, and pass for signal.
-Taps keeping_constants(Taps taps) {
-  long double rest = 1;
-  for (int k = 0; k < taps.count; ++k) rest -= taps.weights[k];
-  taps.weights[taps.count / 2] += double(rest);
-  return taps;
-}
-
 // The nearest `window` cells to coarse position x, without weights, and the radius of a cosine over
 // them. Near a border the window grows, by `growth` cells for each that it lacks, since
 // extrapolation magnifies noise.
@@ -60,7 +51,8 @@ Taps local_polynomial(double x, Index cells, int factor, int order, int window, 
       solution.head(order));
   solution.applyOnTheLeft(qr.householderQ());
   for (int k = 0; k < taps.count; ++k) taps.weights[k] = solution[k] * emphasis[k];
-  return derivative == 0 ? keeping_constants(taps) : taps;
+  if (derivative == 0) keep_constants(taps);
+  return taps;
 }
 
 Stencil polynomial_stencil(Index n, int factor, Index skip, int order, int window, int derivative,
@@ -97,7 +89,8 @@ Stencil whole_least_squares(Index n, int order) {
               gram.evaluate(k, order, 0, there.data());
               for (int j = 0; j < order; ++j) taps.weights[k] += here[j] * there[j];
             }
-            return keeping_constants(taps);
+            keep_constants(taps);
+            return taps;
           }};
 }
 
@@ -124,21 +117,44 @@ Stencil trapezoid(Index n, int radius) {
           }};
 }
 
-// The derivative per sample of level 0, by central differences. They have the order's accuracy for
-// the first and second derivative.
-void add_derivative(Rung& rung, const Extents& derivative, int order, int growth) {
+// One axis of a level, and of the level whose samples a stencil reads.
+struct Link {
+  Index n;
+  int factor;
+  Index skip;
+  SharedCells from, to;  // if the axis is uneven
+  int spare_cells;       // that a window then has, so that two close sites do not decide a term
+
+  Stencil polynomials(int order, int window, int derivative, double width, double scale,
+                      int growth = 1) const {
+    if (!to) return polynomial_stencil(n, factor, skip, order, window, derivative, scale, growth);
+    const Stencil even =
+        polynomial_stencil(n, factor, skip, order, window + spare_cells, derivative, scale, growth);
+    return local_fits(even, from, to, {order, derivative, scale * std::pow(width, derivative)});
+  }
+};
+
+// Central differences have the order's accuracy for the first and second derivative.
+int difference_points(int order, Index derivative) {
+  return std::max(order, int(derivative) + 2) | 1;
+}
+
+// The derivative per sample of level 0.
+void add_derivative(Rung& rung, const Extents& derivative, int order, int growth, int spare_cells) {
   rung.derivative = Separable(rung.shape.rank());
   for (int a = 0; a < derivative.rank(); ++a) {
-    const int nu = int(derivative[a]), points = std::max(order, nu + 2) | 1;
+    const int nu = int(derivative[a]), points = difference_points(order, nu);
     if (nu == 0 || rung.shape[a] == 1) continue;
-    const double scale = std::pow(rung.widths[a], -nu);
-    rung.derivative[a] = polynomial_stencil(rung.shape[a], 1, 0, points, points, nu, scale, growth);
+    const double width = double(rung.widths[a]), scale = std::pow(width, -nu);
+    const Link link{rung.shape[a], 1, 0, rung.cells[a], rung.cells[a], spare_cells};
+    rung.derivative[a] = link.polynomials(points, points, nu, width, scale, growth);
     rung.derivative_gain *= scale;
   }
 }
 
-// The maps to and from the next level, once the rung has its shapes.
-void add_stencils(Rung& rung, const Geometry& geometry) {
+// The maps to and from the next level, once the rung has its shapes and its cells.
+void add_stencils(Rung& rung, const std::array<SharedCells, max_axes>& coarse,
+                  const Geometry& geometry, int spare_cells) {
   const int d = rung.shape.rank(), order = geometry.order, window = order + geometry.smoothing;
   rung.means = rung.prediction = rung.nearest = rung.roughness = rung.slope = rung.blur =
       Separable(d);
@@ -146,22 +162,28 @@ void add_stencils(Rung& rung, const Geometry& geometry) {
   for (int a = 0; a < d; ++a) {
     const Index n = rung.shape[a], cells = rung.coarse_shape[a], skip = rung.skips[a];
     const int factor = int(rung.factors[a]);
+    const double width = double(rung.widths[a]);
+    const Link link{n, factor, skip, coarse[a], rung.cells[a], factor > 1 ? spare_cells : 0};
     if (n == 1) continue;
     if (rung.is_last()) {
-      const Index terms = std::max<Index>(geometry.top_orders[a], geometry.tried_top_order);
-      rung.prediction[a] = whole_least_squares(n, int(std::min(terms, n)));
+      const int terms = int(std::min(geometry.top_orders[a], n));
+      rung.prediction[a] = whole_least_squares(n, terms);
+      if (link.to)
+        rung.prediction[a] =
+            local_fits(rung.prediction[a], link.to, link.to, {.order = terms, .tapers = false});
     } else {
       rung.blur[a] = trapezoid(cells, geometry.blur);
     }
     if (factor == 1) {
-      gradients[a] = polynomial_stencil(n, 1, 0, 2, 3, 1);  // of a line through three samples
+      gradients[a] = link.polynomials(2, 3, 1, width, 1);  // of a line through three samples
       continue;
     }
     rung.means[a] = cell_means(n, factor, skip);
-    rung.prediction[a] = polynomial_stencil(n, factor, skip, order, window, 0);
-    gradients[a] = polynomial_stencil(n, factor, skip, order, window, 1);
+    rung.prediction[a] = link.polynomials(order, window, 0, width, 1);
+    gradients[a] = link.polynomials(order, window, 1, width, 1);
     rung.nearest[a] = nearest_cell(n, factor, skip);
     rung.roughness[a] = difference(cells, geometry.roughness_order);
+    if (link.to) rung.roughness[a] = divided_differences(rung.roughness[a], link.from);
     rung.slope[a] = difference(cells, 1);
   }
   for (int a = 0; a < d; ++a) rung.gradient.emplace_back(rung.prediction)[a] = gradients[a];
@@ -215,17 +237,25 @@ int Ladder::next_stored(int level) const {
   return coarse;
 }
 
-Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Constants& constants,
-               const Extents& derivative)
+Ladder::Ladder(const Extents& shape, const Sites& sites, const Geometry& geometry,
+               const Constants& constants, const Extents& derivative)
     : geometry_(geometry),
-      differentiates_(derivative.rank() > 0),
-      stored_ratio_(constants.stored_ratio) {
-  const int d = axes();
+      derivative_(derivative),
+      stored_ratio_(constants.stored_ratio),
+      fourth_differences_(axes()) {
+  const int d = axes(), spare_cells = int(constants.uneven_spare_cells);
+  std::array<SharedCells, max_axes> cells;
+  for (int a = 0; a < int(sites.size()); ++a) {
+    if (sites[a].empty()) continue;
+    const int points = difference_points(geometry.order, differentiates() ? derivative[a] : 0);
+    cells[a] = std::make_shared<Cells>(sites[a], std::max(points, geometry.roughness_order + 1));
+    fourth_differences_[a] = divided_differences(difference(shape[a], 4), cells[a]);
+  }
   std::array<double, max_axes> imbalance{};  // leftovers at the start, less those at the end
   Extents size = shape, widths(d, 1);
   while (rungs_.empty() || !rungs_.back().is_last()) {
     Rung& rung = rungs_.emplace_back();
-    rung.shape = size, rung.widths = widths;
+    rung.shape = size, rung.widths = widths, rung.cells = cells;
     rung.factors = cell_factors(size, geometry, constants), rung.skips = Extents(d);
     for (int a = 0; a < d; ++a) {
       const Index factor = rung.factors[a];
@@ -236,11 +266,12 @@ Ladder::Ladder(const Extents& shape, const Geometry& geometry, const Constants& 
       imbalance[a] = (imbalance[a] + 2 * skip - rest) / double(factor);
       rung.skips[a] = Index(skip);
       size[a] /= factor, widths[a] *= factor;
+      if (cells[a]) cells[a] = std::make_shared<Cells>(cells[a]->coarsened(factor, rung.skips[a]));
     }
     rung.coarse_shape = size;
-    add_stencils(rung, geometry);
+    add_stencils(rung, cells, geometry, spare_cells);
     add_derivative(rung, derivative, geometry.order,
-                   rungs_.size() > 1 ? int(constants.coarse_border_growth) : 1);
+                   rungs_.size() > 1 ? int(constants.coarse_border_growth) : 1, spare_cells);
   }
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "denoise/plan/constants.hpp"
-#include "denoise/plan/stencil.hpp"
+#include "denoise/plan/uneven.hpp"
 
 namespace besovfit {
 
@@ -16,9 +16,12 @@ struct Geometry {
   int order;            // of the prediction
   int roughness_order;  // of the differences that measure the parent's roughness
   Extents top_orders;   // of the least squares on the last rung
-  int tried_top_order;  // of a signal; the terms beyond top_orders count as far as they show
+  bool smooths_whole;   // whether a signal is also tried as one smooth curve
   int smoothing, blur, fewest_cells;
 };
+
+// For each axis: its ascending sites, from 0 in mean steps of 1, or nothing if they are even.
+using Sites = std::vector<std::span<const double>>;
 
 // From one level to the next coarser. The last rung leads to a copy of its own level, and
 // predicts by least squares over the whole of it.
@@ -28,12 +31,16 @@ struct Rung {
   Extents skips;   // samples before the first whole cell
   Extents widths;  // of a sample, in samples of level 0
   Separable means, prediction, nearest;
-  std::vector<Separable> gradient;   // of the prediction, per sample, along each axis
-  Separable roughness, slope, blur;  // on the next level; the first two one axis at a time
-  Separable derivative;              // per sample of level 0
-  double derivative_gain = 1;        // its scale: that of one step per sample of this level
+  std::vector<Separable> gradient;          // of the prediction, per sample, along each axis
+  Separable roughness, slope, blur;         // on the next level; the first two one axis at a time
+  Separable derivative;                     // per sample of level 0
+  double derivative_gain = 1;               // its scale: that of one step per sample of this level
+  std::array<SharedCells, max_axes> cells;  // of this level, along the axes that are uneven
 
   bool is_last() const { return factors.product() == 1; }
+  double displacement(int axis, Index i) const {
+    return cells[axis] ? cells[axis]->displacement(i) : 0;
+  }
   // The bits of a row-major position in a leaf that count along uncoarsened axes. There are
   // none on the last rung.
   int uncoarsened_bits(const Extents& leaf) const;
@@ -44,12 +51,15 @@ struct Rung {
 class Ladder {
  public:
   // `derivative` gives an order for each axis, or has rank 0.
-  Ladder(const Extents& shape, const Geometry& geometry, const Constants& constants,
-         const Extents& derivative);
+  Ladder(const Extents& shape, const Sites& sites, const Geometry& geometry,
+         const Constants& constants, const Extents& derivative);
 
   int axes() const { return geometry_.leaf.rank(); }
   const Geometry& geometry() const { return geometry_; }
-  bool differentiates() const { return differentiates_; }
+  const Extents& derivative() const { return derivative_; }
+  bool differentiates() const { return derivative_.rank() > 0; }
+  // Along an uneven axis, the fourth differences of level 0. Along others, the identity.
+  const Stencil& fourth_differences(int axis) const { return fourth_differences_[axis]; }
   // One past the top level, of which it is a copy.
   int copy_level() const { return int(rungs_.size()); }
   // The next level that is small enough to be held whole; those between exist tile by tile.
@@ -61,9 +71,10 @@ class Ladder {
 
  private:
   Geometry geometry_;
-  bool differentiates_;
+  Extents derivative_;
   double stored_ratio_;
   std::vector<Rung> rungs_;
+  Separable fourth_differences_;
 };
 
 // The array is continued past its borders by mirroring: ... 1 0 | 0 1 ... n-1 | n-1 n-2 ...

@@ -75,6 +75,17 @@ LevelNoise level_noise(const Extents& leaf, const std::vector<double>& variances
   return noise;
 }
 
+// The finest level of a signal that is small enough.
+std::optional<SmoothLevel> smooth_level_of(const Ladder& ladder) {
+  if (!ladder.geometry().smooths_whole) return {};
+  int level = 0;
+  while (ladder.shape(level)[1] > SmoothLevel::most_samples) ++level;
+  const Rung& rung = ladder[level];
+  return SmoothLevel(level,
+                     rung.cells[1] ? *rung.cells[1] : Cells::even(rung.shape[1], rung.widths[1]),
+                     ladder.differentiates() ? int(ladder.derivative()[1]) : 0);
+}
+
 }  // namespace
 
 Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stages,
@@ -83,6 +94,7 @@ Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stage
       constants_(constants),
       spike_rule_(ladder.shape(0), constants, removes_outliers, ladder.differentiates()),
       spot_rule_(ladder.shape(0), ladder.geometry().leaf, constants, ladder.differentiates()),
+      smooth_level_(smooth_level_of(ladder)),
       overhangs_(ladder.copy_level()) {
   for (int level = 0; level < ladder.copy_level(); ++level) {
     const bool is_small = level > 0 && ladder.shape(level).product() < Index(constants.small_level);
@@ -158,6 +170,7 @@ Box Plan::parent(int level, const Box& box) const {
 }
 
 Box Plan::estimated(int level, const Box& box) const {
+  if (smooths(level)) return box.with(1, {0, ladder_.shape(level)[1]});
   return besovfit::reach(ladder_[level].derivative, box).hull(box);
 }
 

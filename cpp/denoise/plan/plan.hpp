@@ -3,9 +3,11 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "base/view.hpp"
 #include "denoise/plan/ladder.hpp"
+#include "denoise/plan/smooth_model.hpp"
 #include "denoise/plan/spike_rule.hpp"
 #include "denoise/plan/spot_rule.hpp"
 #include "denoise/plan/stage.hpp"
@@ -27,6 +29,9 @@ class Plan {
   const Constants& constants() const { return constants_; }
   const SpikeRule& spike_rule() const { return spike_rule_; }
   const SpotRule& spot_rule() const { return spot_rule_; }
+  // The level on which a signal is tried as one smooth curve, if it is.
+  const std::optional<SmoothLevel>& smooth_level() const { return smooth_level_; }
+  bool smooths(int level) const { return smooth_level_ && smooth_level_->level == level; }
   int axes() const { return ladder_.axes(); }
   const Extents& leaf() const { return ladder_.geometry().leaf; }
   const Stages& stages(int level) const { return stages_[level]; }
@@ -39,7 +44,8 @@ class Plan {
   Box level_samples(int level, Box box) const;  // ... the level itself,
   Box leaf_centres(int level, Box box) const;   // ... the parent's roughness,
   Box parent(int level, const Box& box) const;  // ... and the next level's estimate.
-  // The estimate that a result on `box` needs, which is more than the box for a derivative.
+  // The estimate that a result on `box` needs, which is more than the box for a derivative, and
+  // on the smooth level is all of it.
   Box estimated(int level, const Box& box) const;
   // For a result on `box`, the samples that are read when the levels before `coarse` are made
   // from them, and the part of level `coarse` that is read.
@@ -65,6 +71,7 @@ class Plan {
   Constants constants_;
   SpikeRule spike_rule_;
   SpotRule spot_rule_;
+  std::optional<SmoothLevel> smooth_level_;
   std::vector<Stages> stages_;  // by level
   mutable std::once_flag weighted_made_;
   mutable std::unique_ptr<Plan> weighted_;

@@ -1,8 +1,33 @@
 #include "denoise/plan/stencil.hpp"
 
 #include <cstdint>
+#include <mutex>
 
 namespace besovfit {
+namespace {
+
+// Weights of their own are worked out once for an axis of up to this many outputs, since many
+// rows or items may use them. A longer axis has few of those, and the table would dwarf them.
+constexpr Index longest_table = 1 << 18;
+constexpr Index table_page = 1 << 10;  // outputs that are worked out together, when first needed
+
+}  // namespace
+
+struct Stencil::Uneven {
+  struct Page {
+    std::once_flag made;
+    int pitch = 0;
+    std::vector<double> weights;
+  };
+  Reweigh reweigh;
+  std::vector<Page> pages;
+};
+
+void keep_constants(Taps& taps) {
+  long double rest = 1;
+  for (int k = 0; k < taps.count; ++k) rest -= taps.weights[k];
+  taps.weights[taps.count / 2] += double(rest);
+}
 
 Stencil::Stencil(Index outputs, Index border, int up, int down,
                  const std::function<Taps(Index)>& taps)
@@ -13,13 +38,52 @@ Stencil::Stencil(Index outputs, Index border, int up, int down,
   whole_ = reach({0, outputs});
 }
 
+Stencil Stencil::reweighed(Reweigh reweigh) const {
+  Stencil result = *this;
+  const Index pages = outputs_ <= longest_table ? ceil_div(outputs_, table_page) : 0;
+  result.uneven_ =
+      std::make_shared<Uneven>(Uneven{std::move(reweigh), std::vector<Uneven::Page>(pages)});
+  return result;
+}
+
+TapRow Stencil::uneven_row(Index i, Taps& spare) const {
+  const auto work_out = [&](Index output) {
+    const TapRow even = even_row(output);
+    spare.start = even.start, spare.count = even.count;
+    std::copy_n(even.weights, even.count, spare.weights.begin());
+    uneven_->reweigh(output, spare);
+    return TapRow(spare);
+  };
+  if (uneven_->pages.empty()) return work_out(i);
+  Uneven::Page& page = uneven_->pages[i / table_page];
+  const Index first = i - i % table_page, last = std::min(first + table_page, outputs_);
+  std::call_once(page.made, [&] {
+    for (Index k = first; k < last; ++k) page.pitch = std::max(page.pitch, even_row(k).count);
+    page.weights.resize((last - first) * page.pitch);
+    for (Index k = first; k < last; ++k) {
+      const TapRow row = work_out(k);
+      std::copy_n(row.weights, row.count, &page.weights[(k - first) * page.pitch]);
+    }
+  });
+  TapRow row = even_row(i);
+  row.weights = &page.weights[(i - first) * page.pitch];
+  return row;
+}
+
+double Stencil::magnification(Index i) const {
+  if (!uneven_) return 1;
+  Taps spare;
+  const double even = even_row(i).squared_norm();
+  return even > 0 ? uneven_row(i, spare).squared_norm() / even : 1;
+}
+
 Range Stencil::reach(Range outputs) const {
   if (is_identity()) return outputs;
   if (outputs.low == 0 && outputs.high == outputs_ && whole_.high > 0) return whole_;
   Range inputs{PTRDIFF_MAX, 0};
   for (Index i = outputs.low; i < outputs.high; ++i) {
-    const auto [taps, start] = row(i);
-    inputs = {std::min(inputs.low, start), std::max(inputs.high, start + taps.count)};
+    const TapRow row = even_row(i);
+    inputs = {std::min(inputs.low, row.start), std::max(inputs.high, row.start + row.count)};
     if (i >= regular_.low) i = std::max(i, std::min(outputs.high, regular_.high) - 2);
   }
   return inputs;

@@ -59,16 +59,25 @@ void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
 // Multiplies the values and the offsets by the precision, so that their means over a cell are
 // weighted. The offsets are then from the centres of the next level's cells.
 template <class T>
-void Coarsener<T>::to_sums(const Rung& rung, const Box& region) {
+void Coarsener<T>::to_sums(const Ladder& ladder, int level, const Box& region) {
   using V = Lanes<T>;
+  const Rung& rung = ladder[level];
   const int axes = region.rank();
   // The offset of a sample's centre from its cell's, in cells.
   const auto within = [&](int a, Index i) {
-    return (T((i - rung.skips[a]) & (rung.factors[a] - 1)) + T(0.5)) / T(rung.factors[a]) - T(0.5);
+    const Index factor = rung.factors[a], past = i - rung.skips[a];
+    const T even = (T(past & (factor - 1)) + T(0.5)) / T(factor) - T(0.5);
+    if (!rung.cells[a] || factor == 1) return even;
+    const Index cell = std::clamp<Index>(past >> log2_of(factor), 0, rung.coarse_shape[a] - 1);
+    return even +
+           T(rung.displacement(a, i) / double(factor) - ladder[level + 1].displacement(a, cell));
   };
-  // Along a row they repeat after a cell, of at most 4 samples.
-  T along[lane_count<T> + 4];
-  for (int x = 0; x < lane_count<T> + 4; ++x) along[x] = within(axes - 1, region.begin.back() + x);
+  // Along an even row they repeat after a cell, of at most 4 samples.
+  const Index period = rung.cells[axes - 1] ? region.size.back() : 4;
+  T* const along = offsets_.reserve(period + lane_count<T>);
+  for (Index x = 0; x < period + lane_count<T>; ++x)
+    along[x] = within(axes - 1, region.begin.back() + x % period);
+  const Index wrap = rung.cells[axes - 1] ? -1 : 3;
   for_each_row(region, [&](const Extents& position) {
     const Index row = fine_.offset(position);
     for (int k = 0; k < sample_layer::count(axes); ++k) {
@@ -78,7 +87,7 @@ void Coarsener<T>::to_sums(const Rung& rung, const Box& region) {
               start = a >= 0 ? within(a, position[a]) : 0;
       T* const values = fine_.layer(k) + row;
       for (Index x = 0; x < region.size.back(); x += lane_count<T>) {
-        const V centre = a == axes - 1 ? load(along + x % 4) : broadcast(start);
+        const V centre = a == axes - 1 ? load(along + (x & wrap)) : broadcast(start);
         store(values + x, (load(values + x) * shrink + centre) *
                               load(fine_.layer(sample_layer::precision) + row + x));
       }
@@ -101,7 +110,7 @@ void Coarsener<T>::run(const Job& job, int level, const Window& samples, const B
   }
 
   load_weighted(job, level, samples, region, true, fine_, sigma_, check);
-  to_sums(rung, region);
+  to_sums(job.plan.ladder(), level, region);
   apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
   adopt_leftovers(rung, coarse);
   for (Index i = 0; i < coarse.layer_stride; i += lane_count<T>) {

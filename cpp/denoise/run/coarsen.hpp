@@ -15,12 +15,13 @@ class Coarsener {
 
  private:
   void look_over(const Job& job, const Box& box);
-  void to_sums(const Rung& rung, const Box& region);
+  void to_sums(const Ladder& ladder, int level, const Box& region);
   void adopt_leftovers(const Rung& rung, Patch<T>& coarse);
 
   KeptSamples<T> kept_;
   Interval<T> tame_;
   Patch<T> fine_, sigma_, spare_;
+  Buffer<T> offsets_;  // along a row
 };
 
 }  // namespace besovfit

@@ -38,12 +38,13 @@ void across_rows(const Stencil& stencil, int axis, const Patch<T>& from, Patch<T
   const T* const corner = from.layer() + from.offset(box.begin.with(axis, from.box.begin[axis]));
 
   // Outputs `first`, `first + up` and so on before `last` share their taps.
+  Taps spare;
   const auto run = [&](Index first, Index last) {
-    const auto [taps, start] = stencil.row(first);
-    const T* const in = corner + (start - from.box.begin[axis]) * step;
+    const TapRow taps = stencil.row(first, spare);
+    const T* const in = corner + (taps.start - from.box.begin[axis]) * step;
     T* const out = to.layer() + (first - box.begin[axis]) * to.stride[axis];
     const Index repeats = (last - first + up - 1) >> log2_of(up);
-    with_count(taps.count, [&, &taps = taps](auto count) {
+    with_count(taps.count, [&](auto count) {
       Lanes<T> weights[std::is_integral_v<decltype(count)> ? Taps::capacity : 6];
       for (int k = 0; k < count; ++k) weights[k] = broadcast(T(taps.weights[k]));
       const Index end = length, tap = step, in_step = down * step, out_step = up * to.stride[axis];
@@ -79,16 +80,19 @@ void along_rows(const Stencil& stencil, const Patch<T>& from, Patch<T>& to) {
   T weights[Up][Taps::capacity];
   Index starts[Up];
   int tap_count = 1;
+  Taps spare;
   for (int phase = 0; first < last && phase < Up; ++phase) {
-    const auto [taps, start] = stencil.row(std::min(first + phase, last - 1));
-    tap_count = taps.count, starts[phase] = start - origin;
-    std::copy_n(taps.weights.begin(), tap_count, weights[phase]);
+    const TapRow taps = stencil.row(std::min(first + phase, last - 1), spare);
+    tap_count = taps.count, starts[phase] = taps.start - origin;
+    std::copy_n(taps.weights, tap_count, weights[phase]);
   }
 
   const T* const corner = from.layer() + from.offset(to.box.begin.with(axis, origin));
+  const Extents size = to.box.size.inserted(0, to.layers),
+                in_stride = from.stride.inserted(0, from.layer_stride),
+                out_stride = to.stride.inserted(0, to.layer_stride);
   const auto each_row = [&](auto&& visit) {
-    for_each_run(to.box.size.inserted(0, to.layers), from.stride.inserted(0, from.layer_stride),
-                 to.stride.inserted(0, to.layer_stride),
+    for_each_run(size, in_stride, out_stride,
                  [&](Index in, Index out) { visit(corner + in, to.layer() + out); });
   };
   // Whole vectors spill past a row's end, over what is written later.
@@ -121,10 +125,10 @@ void along_rows(const Stencil& stencil, const Patch<T>& from, Patch<T>& to) {
     with_count(tap_count, interior);
   for (Index i = range.low; i < range.high; ++i) {
     if (i == first && (i = last) == range.high) break;
-    const auto [taps, start] = stencil.row(i);
+    const TapRow taps = stencil.row(i, spare);
     T border[Taps::capacity];
-    std::copy_n(taps.weights.begin(), taps.count, border);
-    each_row([&, count = taps.count, skip = start - origin](const T* in, T* out) {
+    std::copy_n(taps.weights, taps.count, border);
+    each_row([&, count = taps.count, skip = taps.start - origin](const T* in, T* out) {
       T sum = 0;
       for (int k = 0; k < count; ++k) sum = multiply_add(border[k], in[skip + k], sum);
       out[i - range.low] = sum;

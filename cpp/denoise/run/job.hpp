@@ -44,6 +44,7 @@ struct NoiseLaw {
     unit *= scale, sigma *= scale;
   }
   bool has_speckle() const { return signal.speckle != 0; }
+  bool has_flat() const { return !std::isnan(flat[0]) || !std::isnan(flat[1]); }
   bool follows_signal() const { return signal.gain != 0 || has_speckle(); }
   double deviation_at(double x) const {
     return follows_signal() ? unit * std::sqrt(signal.at((x - anchor) / unit)) : unit;
@@ -77,15 +78,13 @@ struct Job {
     return has_field() ||
            std::ranges::any_of(laws, [](auto& law) { return law.tails > 0 || law.rounding > 0; });
   }
+  bool is_uniform() const { return !follows_signal() && !has_local_variance(); }
 
   // Whether a level may have flat or unusual samples, which may come back as they are, or speckle,
   // which limits how far they move.
   bool keeps_samples(int level) const {
-    const auto has_flat = [](const NoiseLaw& law) {
-      return !std::isnan(law.flat[0]) || !std::isnan(law.flat[1]);
-    };
     return level == 0 && !plan.ladder().differentiates() &&
-           (has_unusual || has_speckle() || std::any_of(laws.begin(), laws.end(), has_flat));
+           (has_unusual || has_speckle() || std::ranges::any_of(laws, &NoiseLaw::has_flat));
   }
   bool seeks_spots(int level) const {
     return level == 0 && plan.spot_rule().is_sought() && !noiseless;

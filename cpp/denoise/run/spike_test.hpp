@@ -20,6 +20,7 @@ class SpikeTest {
   SpikeTest(const Job& job, const Patch<T>& samples, const Extents& position, double factor,
             bool defers)
       : rule_(job.plan.spike_rule()),
+        ladder_(job.plan.ladder()),
         constants_(job.plan.constants()),
         shape_(job.plan.ladder().shape(0)),
         law_(job.laws[job.item_at(position)]),
@@ -110,6 +111,17 @@ class SpikeTest {
     return *middle;
   }
 
+  // Of the cubic through the four nearest samples, scaled to have the noise that it would have in
+  // the middle of five even sites.
+  double miss_of_cubic(int axis) const {
+    Taps spare;
+    const TapRow row = ladder_.fourth_differences(axis).row(position_[axis], spare);
+    double sum = 0;
+    for (int k = 0; k < row.count; ++k)
+      sum += row.weights[k] * (at(axis, row.start + k - position_[axis]) - value_);
+    return sum / 6;
+  }
+
   // The noise is taken halfway down to the base, where a single photon is no spike.
   double sigma_below(double base) const {
     return law_.deviation_at(value_ / 2 + base / 2) * std::sqrt(factor_);
@@ -124,7 +136,12 @@ class SpikeTest {
     const double sigma = sigma_below(base);
     if (!(sigma > 0 && height > 0)) return {};
     double roughness = line.roughness(), limit = INFINITY;
-    if (position_[axis] == 0 || position_[axis] == shape_[axis] - 1) {
+    if (!ladder_.fourth_differences(axis).is_even()) {
+      // Among uneven sites any sample may be far from the next ones, as an end is.
+      const double miss = miss_of_cubic(axis);
+      if (std::isnan(miss)) return {};
+      limit = constants_.end_spike_factor * std::abs(miss) - height;
+    } else if (position_[axis] == 0 || position_[axis] == shape_[axis] - 1) {
       // An end has one side only, and may be the steep part of a curve. It must also leave the
       // cubic through the next four samples.
       const double* const next = line.after;
@@ -178,6 +195,7 @@ class SpikeTest {
   }
 
   const SpikeRule& rule_;
+  const Ladder& ladder_;
   const Constants& constants_;
   const Extents& shape_;
   const NoiseLaw& law_;

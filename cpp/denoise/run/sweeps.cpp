@@ -256,7 +256,6 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
   } else {
     next.result.load(sweep.coarse_samples, whole);
     job.datums = typical_values(job, next.result);
-    drop_idle_terms(job, next.result);
   }
   sweep.coarse_result = next.result.window();
   finish(job, sweep, Box::whole(job.shape(level)), target);

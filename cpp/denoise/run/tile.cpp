@@ -1,5 +1,7 @@
 #include "denoise/run/tile.hpp"
 
+#include "denoise/run/smoother.hpp"
+
 namespace besovfit {
 namespace {
 
@@ -9,6 +11,37 @@ Sink<T> into(Patch<T>& patch) {
             convert(part.window()[box], patch.window()[box]);
           },
           patch.window()};
+}
+
+// The factor that uneven sites put on the variance against which a derivative is judged.
+double doubt_at(const Ladder& ladder, const Constants& constants, int level, int axis, Index i) {
+  const Rung& rung = ladder[level];
+  const Cells& cells = *rung.cells[axis];
+  const Index reach = Index(constants.crowding_reach), first = std::max<Index>(i - reach, 0),
+              last = std::min(i + reach, cells.size() - 1);
+  const double step =
+      (cells.centre(last) - cells.centre(first)) / double((last - first) * rung.widths[axis]);
+  const double magnification = rung.derivative[axis].magnification(i);
+  double crowding = magnification;
+  for (Index k = 0; k < ladder.derivative()[axis]; ++k) crowding *= step * step;
+  return magnification * std::clamp(crowding, 1.0, constants.most_crowding);
+}
+
+template <class T>
+void add_doubts(const Plan& plan, int level, const Patch<T>& variances) {
+  const Box& box = variances.box;
+  for (int a = 0; a < plan.axes(); ++a) {
+    if (plan.ladder()[level].derivative[a].is_even()) continue;
+    std::vector<T> factors(box.size[a]);
+    for (Index i = 0; i < box.size[a]; ++i)
+      factors[i] = T(doubt_at(plan.ladder(), plan.constants(), level, a, box.begin[a] + i));
+    const Index step = a + 1 == box.rank();
+    for_each_row(box, [&](const Extents& position) {
+      T* const row = variances.layer() + variances.offset(position);
+      const T* const factor = &factors[position[a] - box.begin[a]];
+      for (Index x = 0; x < box.size.back(); ++x) row[x] *= factor[x * step];
+    });
+  }
 }
 
 }  // namespace
@@ -100,24 +133,42 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
                                            .window()
                                      : samples;
   const bool restores = job.weighted && level == 0;
-  if (!plan.ladder().differentiates()) {
-    if (!restores) return refiner_.run(job, level, box, source, parent, slab_depth, sink);
-    const auto take = [&](const Patch<T>& part, const Box& done) {
-      weights_.restore_estimate(job, done, samples, part);
-      sink.take(part, done);
-    };
-    return refiner_.run(job, level, box, source, parent, slab_depth, {take});
-  }
+  const auto restoring = [&](const Patch<T>& part, const Box& done) {
+    if (restores) weights_.restore_estimate(job, done, samples, part);
+    sink.take(part, done);
+  };
+  const bool differentiates = plan.ladder().differentiates(), smooths = plan.smooths(level);
+  if (!differentiates && !smooths)
+    return refiner_.run(job, level, box, source, parent, slab_depth,
+                        restores ? Sink<T>{restoring} : sink);
+
   estimate_.reshape(region);
   refiner_.run(job, level, region, source, parent, slab_depth, into(estimate_));
-  if (restores) weights_.restore_wild(job, region, samples, estimate_);
-  differentiate(job, level, box, parent);
+  if (differentiates) {
+    if (restores) weights_.restore_wild(job, region, samples, estimate_);
+    differentiate(job, level, smooths ? region : box, parent);
+  }
+  if (smooths) smooth(job, level, samples);
+  if (!differentiates) return restoring(estimate_, box);
   if (restores && !job.finishing.fill) weights_.restore_gaps(box, samples, derivative_);
   if (level == 0) return sink.take(derivative_, box);
   result_.reshape(box, result_layer::count);
   convert(estimate_.window()[box], result_.window().layer(result_layer::estimate)[box]);
-  convert(derivative_.view(), result_.window().layer(result_layer::derivative)[box]);
+  convert(derivative_.window()[box], result_.window().layer(result_layer::derivative)[box]);
   sink.take(result_, box);
+}
+
+template <class T>
+const Patch<T>& TileWorker<T>::variances(const Job& job, int level, const Box& box) {
+  return variances_.compute(job, level, box, estimate_, refiner_.facts().local_variance());
+}
+
+template <class T>
+void TileWorker<T>::smooth(const Job& job, int level, const Window& samples) {
+  if (!job.weighted) part_.load(samples, estimate_.box);
+  smooth_whole<T>(job, {job.weighted ? weights_.centred() : part_,
+                        job.is_uniform() ? nullptr : &variances(job, level, estimate_.box),
+                        estimate_, job.plan.ladder().differentiates() ? &derivative_ : nullptr});
 }
 
 // A derivative is one more difference from the parent to be shrunk. Differencing this level's
@@ -136,27 +187,12 @@ void TileWorker<T>::differentiate(const Job& job, int level, const Box& box,
   const double limit = plan.constants().derivative_threshold * rung.derivative_gain *
                        std::sqrt(job.level_noises[level].mean_variance);
   scale_.assign(job, [&](Index item) { return limit * job.unit(level, item); });
-  const bool follows_signal = job.follows_signal(), is_local = job.has_local_variance();
-  if (follows_signal) {
-    laws_.assign(job, level);
-    per_unit_.assign_inverse(job, [&](Index item) { return job.unit(level, item); });
-    datum_.assign(job, [&](Index item) { return job.datum(item); });
-  }
-  if (is_local) {
-    part_.load(refiner_.facts().local_variance().window(), reach(rung.nearest, box));
-    apply(rung.nearest, prediction_axes(plan.axes()), part_, box, local_, spare_);
-  }
-  const T* const estimate = estimate_.layer() + estimate_.offset(box.begin);
-  for_each_run(box.size, estimate_.stride, derivative_.stride, [&](Index in, Index row) {
+  const bool varies = !job.is_uniform() || !std::ranges::all_of(rung.derivative, &Stencil::is_even);
+  const Patch<T>* const local = varies ? &variances(job, level, box) : nullptr;
+  if (local) add_doubts(plan, level, *local);
+  for_each_run(box.size, derivative_.stride, derivative_.stride, [&](Index row, Index) {
     for (Index x = 0; x < box.size.back(); x += lane_count<T>) {
-      V variance = broadcast(T(1));
-      if (follows_signal) {
-        const V signal = load(estimate + in + x) - datum_.row().template at<V>(x);
-        variance = laws_.template at<V>(x).at(signal * per_unit_.row().template at<V>(x));
-      }
-      if (is_local)
-        variance = variance * load(local_.layer(local_layer::factor) + row + x) +
-                   load(local_.layer(local_layer::added) + row + x);
+      const V variance = local ? load(local->layer() + row + x) : broadcast(T(1));
       const V fresh = load(derivative_.layer() + row + x),
               inherited = load(inherited_.layer() + row + x);
       const V ratio = scale_.row().template at<V>(x) / (fresh - inherited),

@@ -37,6 +37,8 @@ class TileWorker {
                     const Window& coarse_samples, const Patch<T>& parent, Index slab_depth,
                     const Sink<T>& sink);
   void differentiate(const Job& job, int level, const Box& box, const Patch<T>& parent);
+  const Patch<T>& variances(const Job& job, int level, const Box& box);
+  void smooth(const Job& job, int level, const Window& samples);
 
   std::vector<HeldLevel<T>> held_;  // by level
   Spikes<T> spikes_;
@@ -45,9 +47,9 @@ class TileWorker {
   Coarsener<T> coarsener_;
   Weights<T> weights_;
   Refiner<T> refiner_;
-  PerItem<T> scale_, per_unit_, datum_;
-  LawRows<T> laws_;
-  Patch<T> estimate_, result_, derivative_, inherited_, spare_, part_, local_;
+  SampleVariances<T> variances_;
+  PerItem<T> scale_;
+  Patch<T> estimate_, result_, derivative_, inherited_, spare_, part_;
 };
 
 }  // namespace besovfit

@@ -1,9 +1,6 @@
 #include "denoise/run/top.hpp"
 
 #include <Eigen/Cholesky>
-#include <numeric>
-
-#include "basis/gram.hpp"
 
 namespace besovfit {
 namespace {
@@ -35,7 +32,7 @@ std::vector<double> typical_values(const Job& job, const Patch<T>& top) {
 
 template <class T>
 Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples)
-    : top_shape_(ladder.shape(ladder.copy_level())) {
+    : top_(&ladder[ladder.copy_level() - 1]) {
   const int axes = ladder.axes();
   // Position x of this level lies at step * x + start on the top level.
   Slope step = Slope::Ones(), start = Slope::Zero();
@@ -53,7 +50,8 @@ Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const 
         if (!(samples.layer(sample_layer::precision)[at] > 0)) continue;
         Point point = Point::Zero();
         for (int a = 0; a < axes; ++a)
-          point[a] = step[a] * (double(position[a]) + samples.layer(sample_layer::offset(a))[at]) +
+          point[a] = step[a] * (double(position[a]) + ladder[level].displacement(a, position[a]) +
+                                samples.layer(sample_layer::offset(a))[at]) +
                      start[a];
         point[max_axes] = samples.layer(sample_layer::value)[at];
         visit(point, double(samples.layer(sample_layer::precision)[at]));
@@ -103,57 +101,19 @@ Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const 
   slope_ = size * slope_with(constants.doubtful_spread * unexplained);
 }
 
-// A term's evidence is what it earns over its price, with any that the higher ones have left.
-template <class T>
-void drop_idle_terms(const Job& job, Patch<T>& top) {
-  const Geometry& geometry = job.plan.ladder().geometry();
-  const Constants& constants = job.plan.constants();
-  const int level = job.plan.ladder().copy_level() - 1;
-  const Index n = top.box.size[1], stride = top.stride[1];
-  const int sure = int(geometry.top_orders[1]),
-            tried = int(std::min<Index>(geometry.tried_top_order, n));
-  if (tried <= sure) return;
-  const Gram gram(n);
-  std::vector<Degrees> basis(n);
-  for (Index i = 0; i < n; ++i) gram.evaluate(double(i), tried, 0, basis[i].data());
-
-  for (Index item = 0; item < Index(job.laws.size()); ++item) {
-    T* const values = top.layer() + item;
-    const double deviation =
-        job.unit(level, item) * std::sqrt(job.level_noises[level].mean_variance);
-    if (!(deviation > 0)) continue;
-    Degrees terms{}, gains{};
-    double evidence = 0;
-    for (int j = tried - 1; j >= sure; --j) {
-      for (Index i = 0; i < n; ++i)
-        terms[j] += basis[i][j] * (double(values[i * stride]) - values[0]);
-      evidence =
-          std::pow(terms[j] / deviation, 2) - constants.top_term_price + std::max(evidence, 0.0);
-      gains[j] = std::clamp(evidence / constants.top_term_ramp, 0.0, 1.0);
-    }
-    std::partial_sum(&gains[sure], gains.data() + tried, &gains[sure], std::multiplies());
-    for (Index i = 0; i < n; ++i) {
-      double idle = 0;
-      for (int j = sure; j < tried; ++j) idle += (1 - gains[j]) * terms[j] * basis[i][j];
-      values[i * stride] -= T(idle);
-    }
-  }
-}
-
 template <class T>
 void Plane::write(Patch<T>& top) const {
-  top.reshape(Box::whole(top_shape_));
-  for_each_index(top_shape_, [&](const Extents& position) {
+  top.reshape(Box::whole(top_->shape));
+  for_each_index(top_->shape, [&](const Extents& position) {
     double value = mean_[max_axes];
-    for (int a = 0; a < position.rank(); ++a) value += slope_[a] * (double(position[a]) - mean_[a]);
+    for (int a = 0; a < position.rank(); ++a)
+      value += slope_[a] * (double(position[a]) + top_->displacement(a, position[a]) - mean_[a]);
     top.layer()[top.offset(position)] = T(value);
   });
 }
 
 template std::vector<double> typical_values(const Job&, const Patch<float>&);
 template std::vector<double> typical_values(const Job&, const Patch<double>&);
-template void drop_idle_terms(const Job&, Patch<float>&);
-template void drop_idle_terms(const Job&, Patch<double>&);
 template Plane::Plane(const Ladder&, const Constants&, int, const Patch<float>&);
 template Plane::Plane(const Ladder&, const Constants&, int, const Patch<double>&);
 template void Plane::write(Patch<float>&) const;

@@ -11,10 +11,6 @@ namespace besovfit {
 template <class T>
 std::vector<double> typical_values(const Job& job, const Patch<T>& top);
 
-// Takes out of the top level of a signal those of the tried terms that do not show above the noise.
-template <class T>
-void drop_idle_terms(const Job& job, Patch<T>& top);
-
 // The weighted least-squares plane through the observed samples of one level.
 class Plane {
  public:
@@ -35,7 +31,7 @@ class Plane {
   using Point = Eigen::Matrix<double, max_axes + 1, 1>;  // a position on the top level; a value
   using Slope = Eigen::Matrix<double, max_axes, 1>;
 
-  Extents top_shape_;
+  const Rung* top_;
   double total_ = 0, typical_ = 0;
   bool resolved_ = false;
   Point mean_ = Point::Zero();

@@ -69,4 +69,40 @@ void LocalVariance::compute(const Job& job, int level, const Box& cells, const f
   });
 }
 
+template <class T>
+const Patch<T>& SampleVariances<T>::compute(const Job& job, int level, const Box& box,
+                                            const Patch<T>& estimate, const Patch<float>& local) {
+  using V = Lanes<T>;
+  const Rung& rung = job.plan.ladder()[level];
+  const bool follows_signal = job.follows_signal(), is_local = job.has_local_variance();
+  if (follows_signal) {
+    laws_.assign(job, level);
+    per_unit_.assign_inverse(job, [&](Index item) { return job.unit(level, item); });
+    datum_.assign(job, [&](Index item) { return job.datum(item); });
+  }
+  if (is_local) {
+    part_.load(local.window(), reach(rung.nearest, box));
+    apply(rung.nearest, prediction_axes(job.plan.axes()), part_, box, local_, spare_);
+  }
+  variances_.reshape(box);
+  const T* const corner = estimate.layer() + estimate.offset(box.begin);
+  for_each_run(box.size, estimate.stride, variances_.stride, [&](Index in, Index row) {
+    for (Index x = 0; x < box.size.back(); x += lane_count<T>) {
+      V variance = broadcast(T(1));
+      if (follows_signal) {
+        const V signal = load(corner + in + x) - datum_.row().template at<V>(x);
+        variance = laws_.template at<V>(x).at(signal * per_unit_.row().template at<V>(x));
+      }
+      if (is_local)
+        variance = variance * load(local_.layer(local_layer::factor) + row + x) +
+                   load(local_.layer(local_layer::added) + row + x);
+      store(variances_.layer() + row + x, variance);
+    }
+  });
+  return variances_;
+}
+
+template class SampleVariances<float>;
+template class SampleVariances<double>;
+
 }  // namespace besovfit

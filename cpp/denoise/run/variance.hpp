@@ -43,4 +43,18 @@ class LocalVariance {
   Patch<float> layers_, field_, spare_;
 };
 
+// The variance at each sample of a level, over the typical one.
+template <class T>
+class SampleVariances {
+ public:
+  // On a box within the level's estimate, given the layers of its leaves' LocalVariance.
+  const Patch<T>& compute(const Job& job, int level, const Box& box, const Patch<T>& estimate,
+                          const Patch<float>& local);
+
+ private:
+  PerItem<T> per_unit_, datum_;
+  LawRows<T> laws_;
+  Patch<T> variances_, part_, local_, spare_;
+};
+
 }  // namespace besovfit

@@ -26,6 +26,10 @@ class Weights {
   const Patch<T>& prepare(const Job& job, int level, const Box& box, const Window& samples,
                           const Window& coarse_samples, const Patch<T>& parent);
 
+  // What that was made from, with the layers of `sample_layer`. The values are at the cells'
+  // centres.
+  const Patch<T>& centred() const { return fine_; }
+
   // These mend `box` of a result of level 0 from its samples. An estimate gets back its gaps,
   // unless they are to be filled, and the samples that stay. Each other sample is kept within reach
   // of its own noise, which may be less than that of its leaf.

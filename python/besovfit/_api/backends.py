@@ -11,8 +11,8 @@ from besovfit._data.arrays import Array, all_missing, is_lazy
 from besovfit._data.gaps import require_finite
 from besovfit._data.samples import Samples
 from besovfit._denoise import memory
-from besovfit._denoise.pipeline import Smoother
 from besovfit._denoise.sharing.choice import Reader
+from besovfit._denoise.sites import Smoother
 from besovfit._fit.backend import Backend, InMemory
 from besovfit._noise.excerpt import Excerpt
 

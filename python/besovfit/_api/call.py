@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from besovfit._api.backends import smoother
+from besovfit._api.blind import smoother
 from besovfit._data import checks, output
 from besovfit._data.arrays import Array, Shape, is_lazy
-from besovfit._data.layout import Layout
 from besovfit._data.output import Clip, Output, clip_limits
 from besovfit._data.passes import Finishing
 from besovfit._data.request import Request
@@ -50,7 +49,7 @@ def run(request: Request, options: Options) -> Array:
     dtype = output.result_type(samples, options.dtype, options.out)
     finishing = Finishing(bool(options.fill), 1.0, *clip_limits(options.clip, samples.values))
     wanted = Output(dtype, finishing, options.out, request.y, request.nu is not None)
-    smooth = smoother(samples.values)
+    smooth = smoother(samples)
     return pipeline.run(samples, noise, plan, wanted, smooth, threads, options.progress)
 
 
@@ -59,12 +58,13 @@ def plan_of(samples: Samples, options: Options, nu: object) -> Plan:
     outliers = checks.choice(options.outliers, "outliers", OUTLIERS)
     strength = checks.strength(options.strength)
     order = None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
-    orders = () if nu is None else _derivative_orders(nu, samples.layout, order)
+    orders = () if nu is None else _derivative_orders(nu, samples, order)
     return Plan(samples.shape, effort, order, orders if any(orders) else None, outliers, strength)
 
 
-def _derivative_orders(nu: object, layout: Layout, order: int | None) -> Shape:
+def _derivative_orders(nu: object, samples: Samples, order: int | None) -> Shape:
     """One for each smoothed axis."""
+    layout = samples.layout
     d = len(layout.smoothed)
     if isinstance(nu, int | np.integer):
         checks.derivative_orders(nu, d)  # one number is no order along each of several axes
@@ -78,5 +78,10 @@ def _derivative_orders(nu: object, layout: Layout, order: int | None) -> Shape:
         if (length := layout.shape[axis]) <= k:
             raise ValueError(
                 f"nu is {k} along axis {axis}, which needs more than its {length} samples"
+            )
+    for axis, k, along in zip(layout.smoothed, orders, samples.samplings, strict=False):
+        if along.has_repeats and (count := along.period(0)) <= k:
+            raise ValueError(
+                f"nu is {k} along axis {axis}, which has only {count} distinct coordinates"
             )
     return orders

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from besovfit._api import labelled
 from besovfit._api.backends import excerpt_of, reader
+from besovfit._api.blind import blind_noise
 from besovfit._api.call import Options
 from besovfit._data import checks
 from besovfit._data.arrays import Array
@@ -18,9 +19,8 @@ from besovfit._data.output import Clip
 from besovfit._data.request import Request
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, thread_count
-from besovfit._denoise.sharing.choice import candidates, revised_noise
+from besovfit._denoise.sharing.choice import candidates
 from besovfit._noise import Noise
-from besovfit._noise.estimate import estimate
 from besovfit._noise.rician import magnitudes_only
 from besovfit._noise.rician.estimate import Series, estimate_rician
 from besovfit._noise.stated import Sigma
@@ -276,8 +276,7 @@ def estimate_noise(
     if rician:
         noise = _rician_noise(samples, threads, correlated)
     else:
-        noise = estimate(excerpt_of(samples, threads), threads, correlated).noise
-        noise = revised_noise(noise, samples, reader(samples.values, threads), correlated)
+        noise = blind_noise(samples, threads, correlated)
     return dataclasses.replace(noise, item_axes=samples.layout.item_axes)
 
 

@@ -109,6 +109,19 @@ def mark_gaps(
     values: _Array, marks: _Array, zeros_too: bool, result: _Array, threads: int
 ) -> None: ...
 def take_slices(values: _Array, sources: _Array, result: _Array, threads: int) -> None: ...
+def merge_repeats(
+    values: _Array,
+    deviations: _Array,
+    starts: _Array,
+    reach: float,
+    weighs: bool,
+    means: _Array,
+    spreads: _Array,
+    threads: int,
+) -> None: ...
+def keep_far_samples(
+    estimate: _Array, values: _Array, deviations: _Array, reach: float, result: _Array, threads: int
+) -> None: ...
 def standard_deviations(
     signal: _Array,
     sigma: _Array,
@@ -252,7 +265,7 @@ class Geometry:
         order: int,
         roughness_order: int,
         top_orders: Sequence[int],
-        tried_top_order: int,
+        smooths_whole: bool,
         smoothing: int,
         blur: int,
         fewest_cells: int,
@@ -263,6 +276,7 @@ class Plan:
         self,
         *,
         shape: Sequence[int],
+        sites: Sequence[_Array],
         geometry: Geometry,
         constants: Constants,
         stages: Sequence[ShrinkStage],

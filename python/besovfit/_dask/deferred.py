@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 import dask
 import dask.array as da
 import numpy as np
-from dask.base import get_scheduler
+from dask.base import get_scheduler, tokenize
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Alias
 
@@ -51,3 +51,11 @@ def deferred(
         return build()
     graph = HighLevelGraph({name: MaterializedLayer(_Tasks(name, build))}, {name: set()})
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
+
+
+def like(
+    array: da.Array, build: Callable[[], da.Array], dtype: DType, *sources: object
+) -> da.Array:
+    """Deferred, with the chunks of an array. The sources are all that the result depends on."""
+    name = f"besovfit-deferred-{tokenize(*sources, dtype)}"
+    return deferred(name, lambda: build().rechunk(array.chunks), array.chunks, dtype)

@@ -35,6 +35,15 @@ class Sampling:
     sites: Array | None = None  # None for 0, 1, 2 and so on. They never fall, but may repeat
     is_periodic: bool = False
 
+    @property
+    def has_repeats(self) -> bool:
+        return self.sites is not None and self.period(0) < len(self.sites)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are even, and end at borders."""
+        return self.sites is None and not self.is_periodic
+
     def period(self, rows: int) -> int:
         """In steps: the span, and one step more."""
         return rows if self.sites is None else round(self.sites[-1]) + 1
@@ -108,7 +117,7 @@ def _rounding(x: Array, steps: Array) -> float:
 def _from_first(x: Array) -> Array:
     """Large integers, such as times in nanoseconds, do not survive a conversion to float."""
     wide = x.astype(np.int64 if x.dtype.kind in "iu" else np.float64)
-    return np.abs(wide - wide[0]).astype(np.float64, copy=False)
+    return np.asarray(np.abs(wide - wide[0]), np.float64)
 
 
 def _on_even_grid(x: Array, distances: Array, most_rows: float) -> Array | None:
@@ -120,7 +129,7 @@ def _on_even_grid(x: Array, distances: Array, most_rows: float) -> Array | None:
             rows = np.concatenate([[0], np.cumsum(counts)])
             step = distances[-1] / rows[-1]
             if np.abs(distances - step * rows).max() <= 1e-3 * step + min(rounding, step / 3):
-                return rows.astype(np.intp)
+                return np.asarray(rows, np.intp)
     return None
 
 
@@ -157,7 +166,7 @@ def sampling(spacing: Any, n: int, where: str, axes: int = 1) -> Sampling:
         return _of_ordered(given, most_expansion)
     order = np.argsort(given)
     along = _of_ordered(given[order], most_expansion)
-    if along.sites is not None and along.period(n) < n:  # repeats keep their order, which is dearer
+    if along.has_repeats:  # repeats keep their order, which is dearer
         order = np.argsort(given, kind="stable")
     places = np.empty(n, np.intp)
     places[order] = np.arange(n) if along.places is None else along.places

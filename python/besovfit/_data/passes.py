@@ -107,6 +107,7 @@ def mark_gaps(values: Array, *marks: Array, zeros_too: bool = False, threads: in
 
 def take(values: Array, sources: Array, axis: int, threads: int = 1) -> Array:
     """As `np.take`, but in floating point, and with gaps where a source is -1."""
+    axis %= values.ndim
     if is_lazy(values):
         absent = (sources < 0).reshape((-1,) + (1,) * (values.ndim - 1 - axis))
         taken = np.take(

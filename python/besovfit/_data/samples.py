@@ -52,8 +52,16 @@ class Samples(NamedTuple):
             resolve(values.shape, range(has_channels, values.ndim), 0 if has_channels else None),
         )
 
+    def with_rows(self, values: Array, k: int, along: Sampling) -> "Samples":
+        """As if the caller had given these, which have other rows along smoothed axis `k`."""
+        layout = self.layout._replace(shape=self.layout.restore(values).shape)
+        samplings = (dataclasses.replace(each, places=None) for each in self.samplings)
+        return Samples(
+            values, layout, tuple(along if a == k else each for a, each in enumerate(samplings))
+        )
+
     def as_given(self, on_grid: Array, threads: int = 1) -> Array:
-        """An array with the caller's order of axes, without the rows that the caller lacks."""
+        """An array with the caller's order of axes, from the samples' rows to the caller's."""
         for axis, along in zip(self.layout.smoothed, self.samplings, strict=False):
             if along.places is not None:
                 on_grid = passes.take(on_grid, along.places, axis, threads)

@@ -1,30 +1,29 @@
 """One call of `denoise` or `derivative`, from checked samples to what the caller gets back."""
 
 import functools
+import itertools
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from besovfit._data import lazy, passes
-from besovfit._data.arrays import Array, DType, floating_type, is_lazy
-from besovfit._data.coordinates import spread
+from besovfit._data.arrays import Array, DType, Shape, floating_type, is_lazy
+from besovfit._data.coordinates import Sampling, spread
 from besovfit._data.gaps import as_samples
 from besovfit._data.output import Output, Result, empty_item
 from besovfit._data.passes import Finishing
 from besovfit._data.samples import Samples
 from besovfit._data.workers import Progress, Workers, counting
-from besovfit._denoise import chain_rule
 from besovfit._denoise.noise_floor import Floor
 from besovfit._denoise.plan import Plan
+from besovfit._denoise.sites import Smoother
 from besovfit._noise import Noise
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.model import unchecked, with_profile
 from besovfit._noise.rician import as_additive, magnitudes_only
 
-# A back end: `memory.smooth`, or that of `_dask`. Its result is on the samples' grid, with the
-# caller's order of axes.
-Smoother = Callable[[Samples, Noise | None, Plan, Output, Workers], Array]
+# A factor may have this many decimal digits before or after its point, and still fit a float.
+MOST_DIGITS = 300
 
 
 def run(
@@ -39,10 +38,12 @@ def run(
     """A noise of None is estimated."""
     if output.may_lose_gaps(samples):
         samples = _for_integers(samples, output, threads)
-    terms = chain_rule.terms(samples.samplings, plan.nu)
+    if plan.nu and samples.samplings:
+        scaled = output.finishing._replace(scale=_per_unit(samples.samplings, plan.nu))
+        output = output._replace(finishing=scaled)
     real_samples = samples.values.size * (2 if samples.values.dtype.kind == "c" else 1)
     is_rician = noise is not None and noise.rician
-    rounds = len(terms) + bool(is_rician and plan.nu)
+    rounds = 1 + bool(is_rician and plan.nu)
     with counting(progress, rounds * real_samples) as advance:
         workers = Workers(threads, advance)
         if noise is not None and is_rician:
@@ -52,14 +53,21 @@ def run(
                 noise = as_additive(noise)
             else:
                 smooth = functools.partial(_amplitudes, smooth)
-        if _can_finish_in_engine(samples, plan, output):
-            if factors := terms[0].factors:
-                scaled = output.finishing._replace(scale=float(math.prod(factors)))
-                output = output._replace(finishing=scaled)
+        if _can_finish_in_engine(samples, output):
             return output.deliver(smooth(samples, noise, plan, output, workers))
         plain = Output(floating_type(samples.values), Finishing(output.finishing.fill))
-        parts = [smooth(samples, noise, plan._replace(nu=nu), plain, workers) for nu, _ in terms]
-        return output.deliver(_summed(parts, terms, samples, output, threads))
+        in_rows = smooth(samples, noise, plan, plain, workers)
+        return output.deliver(_finished(in_rows, samples, output, threads))
+
+
+def _per_unit(samplings: tuple[Sampling, ...], nu: Shape) -> float:
+    """From a derivative per step to one per unit of the coordinates."""
+    steps = [along.step for along in samplings]
+    digits = [k * math.log10(abs(step)) for step, k in zip(steps, nu, strict=True)]
+    if max(map(abs, [*digits, *itertools.accumulate(digits)])) > MOST_DIGITS:
+        listed, powers = (", ".join(f"{x:g}" for x in row) for row in (steps, nu))
+        raise ValueError(f"spacing {listed} to the power {powers} overflows: change its unit")
+    return float(math.prod(step**-k for step, k in zip(steps, nu, strict=True)))
 
 
 def _amplitudes(
@@ -130,10 +138,10 @@ def _may_have_empty_item(samples: Samples, output: Output) -> bool:
     return output.finishing.fill and output.may_lose_gaps(samples) and is_lazy(samples.values)
 
 
-def _can_finish_in_engine(samples: Samples, plan: Plan, output: Output) -> bool:
-    """Whether the result on the grid, times one number, is the caller's."""
+def _can_finish_in_engine(samples: Samples, output: Output) -> bool:
+    """Whether the engine's rows are the caller's."""
     for along in samples.samplings:
-        if along.places is not None or (along.sites is not None and plan.nu):
+        if along.places is not None or along.has_repeats or along.is_periodic:
             return False
     return not _may_have_empty_item(samples, output)
 
@@ -144,22 +152,10 @@ def _refuse_empty(dtype: DType, chunk: Array) -> Array:
     return chunk
 
 
-def _summed(
-    parts: list[Array], terms: list[chain_rule.Term], samples: Samples, output: Output, threads: int
-) -> Array:
-    """The terms' results at the caller's rows, each times its factors, added and finished."""
-    layout, products = samples.layout, []
-    for part, term in zip(parts, terms, strict=True):
-        given = samples.as_given(part, threads)
-        if is_lazy(given) and is_lazy(output.given):
-            given = given.rechunk(output.given.chunks)
-        if _may_have_empty_item(samples, output):
-            given = lazy.blockwise(
-                functools.partial(_refuse_empty, output.dtype), given.dtype, given
-            )
-        factors = (
-            np.reshape(factor, (-1,) + (1,) * (given.ndim - 1 - axis))
-            for axis, factor in zip(layout.smoothed, term.factors, strict=False)
-        )
-        products.append([given, *factors])
-    return passes.sum_of_products(products, output.finishing, output.writable_type, threads)
+def _finished(in_rows: Array, samples: Samples, output: Output, threads: int) -> Array:
+    given = samples.as_given(in_rows, threads)
+    if is_lazy(given) and is_lazy(output.given):
+        given = given.rechunk(output.given.chunks)
+    if _may_have_empty_item(samples, output):
+        given = lazy.blockwise(functools.partial(_refuse_empty, output.dtype), given.dtype, given)
+    return passes.sum_of_products([[given]], output.finishing, output.writable_type, threads)

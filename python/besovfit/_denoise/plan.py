@@ -1,14 +1,44 @@
 """`Plan`: what a call does whatever the data are, which is its levels and their rules."""
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from besovfit import _core
-from besovfit._data.arrays import Shape
+from besovfit._data.arrays import Array, Shape
 from besovfit._data.core_axes import core_axes
 from besovfit._denoise import rules
 
 OUTLIERS = ("keep", "remove")
+
+
+class Sites:
+    """For each smoothed axis, its ascending sites from 0 in mean steps of 1; None if they are even.
+
+    The core's plans for them may be as large as the data, so they are kept here and go with these.
+    """
+
+    def __init__(self, along: Sequence[Array | None]) -> None:
+        self.along = tuple(along)
+        self.plans: dict[Plan, _core.Plan] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return Sites, (self.along,)
+
+    @classmethod
+    def of(cls, along: Sequence[Array | None]) -> "Sites | None":
+        return None if all(sites is None for sites in along) else cls(along)
+
+    def within(self, box: Sequence[slice]) -> "Sites | None":
+        parts = (s if s is None else s[at] for s, at in zip(self.along, box, strict=True))
+        return Sites.of(
+            [
+                None if s is None or len(s) < 2 else (s - s[0]) * ((len(s) - 1) / (s[-1] - s[0]))
+                for s in parts
+            ]
+        )
 
 
 class Plan(NamedTuple):
@@ -21,10 +51,16 @@ class Plan(NamedTuple):
     outliers: str = "keep"
     strength: float = 1.0  # the factor on the noise of every stream
     seeks_spots: bool = False  # whatever the effort
+    sites: Sites | None = None  # unless all axes are even
 
     @property
     def in_core(self) -> _core.Plan:
-        return _in_core(self if self.strength == 1 else self._replace(strength=1.0))
+        if self.sites is None:
+            return _on_even_axes(self if self.strength == 1 else self._replace(strength=1.0))
+        key, plans = self._replace(strength=1.0, sites=None), self.sites.plans
+        if key not in plans:
+            plans[key] = _in_core(self)
+        return plans[key]
 
 
 @functools.cache
@@ -46,21 +82,22 @@ def _stages(effort: str, d: int, leaf: Shape, *, small: bool) -> list[_core.Shri
     ]
 
 
-@functools.lru_cache(maxsize=32)
 def _in_core(plan: Plan) -> _core.Plan:
     axes = core_axes(plan.shape)
     geometry = rules.geometry(plan.effort, axes.d)
     orders = rules.orders(geometry, plan.shape, plan.order, plan.nu)
     leaf = axes.padded(geometry.leaf, 1)
+    sites = () if plan.sites is None else axes.inward(plan.sites.along, None)
     return _core.Plan(
         shape=axes.shape,
+        sites=[np.empty(0) if along is None else along for along in sites],
         geometry=_core.Geometry(
             leaf=leaf,
             factors=axes.padded(geometry.factors, 1),
             order=orders.prediction,
             roughness_order=orders.roughness,
             top_orders=axes.inward(orders.top, 1),
-            tried_top_order=orders.tried_top,
+            smooths_whole=orders.smooths_whole,
             smoothing=geometry.smoothing,
             blur=geometry.blur,
             fewest_cells=geometry.fewest_cells,
@@ -71,3 +108,6 @@ def _in_core(plan: Plan) -> _core.Plan:
         derivative=axes.inward(plan.nu, 0) if plan.nu else (),
         removes_outliers=plan.outliers == "remove",
     )
+
+
+_on_even_axes = functools.lru_cache(maxsize=32)(_in_core)

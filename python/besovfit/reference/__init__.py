@@ -6,6 +6,7 @@
 `_denoise`     the arguments, and what is done to the result last
 `_channels`    channels as principal components
 `_pyramid`     one array: up through the levels, and down again
+`_smoother`    a whole signal as one smooth curve
 `_spikes`      spikes: out before the levels, and back afterwards
 `_spots`       faint spots: found, fitted and laid over the estimate
 `_levels`      the levels' shapes, and the linear maps between them

@@ -44,6 +44,7 @@ def denoise(
     with the noise after it. It leaves out:
 
     - the search for a shared axis, and low rank along one;
+    - coordinates and periodic axes;
     - batches, complex data, labels, Dask, and all options for the output;
     - fill values and other samples far from the rest, and areas that `estimate_noise` found zeroed
       or saturated, all of which the library keeps as they are;

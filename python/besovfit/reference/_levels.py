@@ -177,8 +177,7 @@ def _uncoarsened(n: int) -> Axis:
 def prediction(level: Level, method: Method) -> list[Stencil]:
     """From the next level to this. The top has none, and takes one polynomial for each axis."""
     if level.is_top:
-        orders = (max(order, method.orders.tried_top) for order in method.orders.top)
-        bases = map(basis, level.shape, orders)
+        bases = map(basis, level.shape, method.orders.top)
         return [Stencil.of((0, row) for row in each @ each.T) for each in bases]
     order = method.orders.prediction
     return [

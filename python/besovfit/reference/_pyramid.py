@@ -1,13 +1,14 @@
 """One array: up through the levels by cell means, and down again, refining each from its parent."""
 
-import itertools
 import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit.reference import _levels as maps
 from besovfit.reference import _local as local
+from besovfit.reference import _smoother as smoother
 from besovfit.reference import _spikes as spikes
 from besovfit.reference import _weights as weights
 from besovfit.reference._arrays import library, separable, take
@@ -57,57 +58,84 @@ def _refinement(
     return Refinement(level, method, noise, roughness, slope, (factor, added))
 
 
-def _without_idle_terms(top: Array, level: Level, method: Method, noise: ArrayNoise) -> Array:
-    """A derivative magnifies what the top's polynomial misses at the ends, and also its noise. So
-    the terms beyond the sure ones count only as far as they show."""
-    if not method.orders.tried_top:
-        return top
-    basis = maps.basis(len(top), method.orders.tried_top)[:, method.orders.top[0] :]
-    terms, constants = (top - top[0]) @ basis, method.constants
-    earned = (terms / _typical_deviation(noise, level, method)) ** 2 - constants["top_term_price"]
-    # A term's evidence is what it earns, with any that the higher ones have left.
-    evidence = list(itertools.accumulate(earned[::-1], lambda left, own: own + max(left, 0)))[::-1]
-    gains = (np.array(evidence) / constants["top_term_ramp"]).clip(0, 1).cumprod()
-    return np.asarray(top - basis @ ((1 - gains) * terms))
+@dataclass
+class Estimates:
+    """Of the levels, as they are found from the top down."""
+
+    levels: list[Level]
+    method: Method
+    noise: ArrayNoise
+    by_level: list[Array]  # and last, the top's parent
+    # For the level on which a signal is tried as one smooth curve: the leaves' estimate, and that.
+    curves: dict[int, tuple[Array, smoother.Curve]] = field(default_factory=dict)
+
+    def variances(self, level: Level, estimate: Array, parent: Array) -> Array:
+        """At each sample, over the typical one."""
+        variance = self.noise.variance_at(estimate) * np.ones(level.shape)
+        if of_cells := _refinement(parent, self.levels, level, self.method, self.noise).local:
+            cells = [axis.nearest_cells() for axis in level.axes]
+            variance = variance * take(of_cells[0], cells) + take(of_cells[1], cells)
+        return np.asarray(variance)
+
+    def add(self, level: Level, estimate: Array, samples: Array, precisions: Array) -> None:
+        """The next finer level's, given what its leaves make of it."""
+        method, noise = self.method, self.noise
+        is_bound = noise.is_silent or (noise.speckle and level.number == 0)  # to single samples
+        is_due = level.shape[0] <= smoother.MOST_SAMPLES and (
+            level.number == 0 or self.levels[level.number - 1].shape[0] > smoother.MOST_SAMPLES
+        )
+        if method.orders.smooths_whole and is_due and not is_bound:
+            # The curve's terms are slow, so their noise is that of a leaf's mean.
+            of_mean = term_variances(noise, level, method).flat[0]
+            variances = self.variances(level, estimate, self.by_level[0])
+            variances *= of_mean * (noise.unit * level.noise_share) ** 2
+            width, (nu,) = level.axes[0].width, method.nu or (0,)
+            curve = smoother.curve(
+                samples, precisions, variances, estimate, width, nu, method.constants
+            )
+            self.curves[level.number] = estimate, curve
+            estimate = estimate + curve.share * (curve.values - estimate)
+        self.by_level.insert(0, estimate)
 
 
-def even_estimates(y: Array, levels: list[Level], method: Method, noise: ArrayNoise) -> list[Array]:
-    """The estimate of each level, where all samples count alike; and last, the top's parent."""
+def even_estimates(y: Array, levels: list[Level], method: Method, noise: ArrayNoise) -> Estimates:
+    """Where all samples count alike."""
     samples = [y]
     for level in levels[:-1]:
         samples.append(separable(samples[-1], [maps.cell_means(axis) for axis in level.axes]))
 
-    estimates = [_without_idle_terms(samples[-1], levels[-1], method, noise)]  # its own parent
+    estimates = Estimates(levels, method, noise, [samples[-1]])  # the top is its own parent
     for level in reversed(levels):
-        parent, unit = estimates[0], noise.unit * level.noise_share
+        parent, unit = estimates.by_level[0], noise.unit * level.noise_share
         prediction = separable(parent, maps.prediction(level, method))
         ones = library(y).ones_like(prediction)
         fields = Fields((samples[level.number] - prediction) / unit, prediction / unit, ones, ones)
         detail = _refinement(parent, levels, level, method, noise).detail(fields, imputes=False)
-        estimates.insert(0, prediction + unit * detail)
+        estimates.add(level, prediction + unit * detail, samples[level.number], ones)
     return estimates
 
 
 def weighted_estimates(
     y: Array, levels: list[Level], method: Method, noise: ArrayNoise
-) -> list[Array]:
+) -> Estimates:
     """The same with gaps or a sigma map. It has values in the gaps too."""
     samples = [weights.weighed(y, noise, method.constants)]
     for level in levels:
         samples.append(weights.coarsened(samples[-1], level))
 
-    estimates = [plane(samples, levels, method.constants)]
+    estimates = Estimates(levels, method, noise, [plane(samples, levels, method.constants)])
     for level in reversed(levels):
-        parent, unit = estimates[0], noise.unit * level.noise_share
+        parent, unit = estimates.by_level[0], noise.unit * level.noise_share
         fine, coarse = samples[level.number : level.number + 2]
         prediction = separable(parent, maps.prediction(level, method))
-        miss = (weights.centred(fine, parent, prediction, unit, level, method) - prediction) / unit
+        centred = weights.centred(fine, parent, prediction, unit, level, method)
+        miss = (centred - prediction) / unit
         trust, variance = weights.trust_and_variance(
             fine.precision, coarse.precision, miss, level, noise, method.constants
         )
         fields = Fields(trust * miss, prediction / unit, trust, variance)
         detail = _refinement(parent, levels, level, method, noise).detail(fields, imputes=True)
-        estimates.insert(0, prediction + unit * detail)
+        estimates.add(level, prediction + unit * detail, centred, fine.precision)
     return estimates
 
 
@@ -122,23 +150,26 @@ def _differentiated(estimate: Array, level: Level, method: Method) -> tuple[Arra
 
 
 def _derivative(
-    estimates: list[Array], levels: list[Level], method: Method, noise: ArrayNoise
+    estimates: Estimates, levels: list[Level], method: Method, noise: ArrayNoise
 ) -> Array:
     """One more difference from the parent to be shrunk. Differencing a level's estimate magnifies
     its every wrinkle, so the parent's derivative stands wherever the two differ by little."""
-    result, _ = _differentiated(estimates[-2], levels[-1], method)
-    for level in reversed(levels[:-1]):
-        inherited = separable(result, maps.prediction(level, method))
-        direct, scale = _differentiated(estimates[level.number], level, method)
-        variance = noise.variance_at(estimates[level.number])
-        if of_cells := _refinement(estimates[level.number + 1], levels, level, method, noise).local:
-            cells = [axis.nearest_cells() for axis in level.axes]
-            variance = variance * take(of_cells[0], cells) + take(of_cells[1], cells)
-        deviation = scale * _typical_deviation(noise, level, method) * np.sqrt(variance)
-        threshold = method.constants["derivative_threshold"] * deviation
-        change = direct - inherited
-        kept = np.abs(change) > threshold  # by the non-negative garrote
-        result = np.where(kept, direct - threshold**2 / np.where(kept, change, 1), inherited)
+    for level in reversed(levels):
+        estimate, parent = estimates.by_level[level.number : level.number + 2]
+        estimate, curve = estimates.curves.get(level.number, (estimate, None))
+        direct, scale = _differentiated(estimate, level, method)
+        if level.is_top:
+            result = direct
+        else:
+            inherited = separable(result, maps.prediction(level, method))
+            variance = estimates.variances(level, estimate, parent)
+            deviation = scale * _typical_deviation(noise, level, method) * np.sqrt(variance)
+            threshold = method.constants["derivative_threshold"] * deviation
+            change = direct - inherited
+            kept = np.abs(change) > threshold  # by the non-negative garrote
+            result = np.where(kept, direct - threshold**2 / np.where(kept, change, 1), inherited)
+        if curve:
+            result = result + curve.share * (curve.derivative - result)
     return result
 
 
@@ -163,8 +194,10 @@ def solve(y: Array, method: Method, noise: ArrayNoise) -> Array:
     estimates = estimates_of(cleaned.values, levels, method, noise)
     if method.nu:
         return _derivative(estimates, levels, method, noise)
-    background = _background(estimates, levels, method)
-    estimate = with_spots(estimates[0], background, y, cleaned.values, noise, method.constants)
+    background = _background(estimates.by_level, levels, method)
+    estimate = with_spots(
+        estimates.by_level[0], background, y, cleaned.values, noise, method.constants
+    )
     estimate = within_reach(estimate, cleaned.values, noise, method)
     return cleaned.put_back(y, estimate) if method.keeps_spikes else estimate
 

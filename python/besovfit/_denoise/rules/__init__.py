@@ -46,7 +46,7 @@ class Orders(NamedTuple):
     prediction: int
     roughness: int  # of the differences that measure the parent's roughness
     top: Shape  # of the least squares on the coarsest level, along each axis
-    tried_top: int = 0  # for the derivative of a signal, further terms count as far as they show
+    smooths_whole: bool = False  # whether a signal is also tried as one smooth curve
 
 
 def _check_version(path: Path, version: int | None) -> None:
@@ -101,7 +101,8 @@ def orders(geometry: Geometry, shape: Shape, stated: int | None, nu: Shape | Non
     nu = nu or (0,) * len(shape)
     # The coarsest level's polynomial is not shrunk, so a small array gets fewer terms.
     top = tuple(max(min(4, n // 4), 2, k + 1) for n, k in zip(shape, nu, strict=True))
-    numbers = constants(len(geometry.leaf))
-    most = min(numbers["tried_top_order"], max(shape) // numbers["samples_per_top_term"])
-    tried = int(most) if any(nu) else 0
-    return Orders(max(geometry.order, min(max(nu) + 2, 8)), max(4, *top), top, tried)
+    # That curve returns no polynomials beyond cubics.
+    smooths_whole = (
+        len(geometry.leaf) == 1 and max(top) == 4 and max(shape) >= constants(1)["fewest_smoothed"]
+    )
+    return Orders(max(geometry.order, min(max(nu) + 2, 8)), max(4, *top), top, smooths_whole)

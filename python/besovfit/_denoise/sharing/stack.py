@@ -102,7 +102,7 @@ class Stack:
         tables = {"field": own.field, "profile": block.profile, "correlation": None}
         tables = {name: None if a is None else self.arranged(a) for name, a in tables.items()}
         lags = self.noise.correlation
-        patches.in_core(self.patches, self.plan._replace(strength=1.0)).denoise(
+        patches.in_core(self.patches, self.plan._replace(strength=1.0, sites=None)).denoise(
             origin=self.inward([start for start, _ in read], 0),
             samples=parts(block.values),
             fills=parts(fills),

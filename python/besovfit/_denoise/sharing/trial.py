@@ -76,7 +76,8 @@ def _on_box(stack: Stack, box: Box) -> Stack:
             **vars(noise) | {"field": _field_on(box[1:], noise.field, stack.plan.shape)}
         )
     magnitudes = [each[box[0]] for each in stack.magnitudes]
-    return Stack(stack.axis, noise, magnitudes, stack.plan._replace(shape=shape))
+    sites = stack.plan.sites and stack.plan.sites.within(box[1:])
+    return Stack(stack.axis, noise, magnitudes, stack.plan._replace(shape=shape, sites=sites))
 
 
 def _draw(stack: Stack, random: np.random.Generator) -> Array:

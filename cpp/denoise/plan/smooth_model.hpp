@@ -1,0 +1,62 @@
+// Gaussian processes for a whole signal, on a level with a few dozen samples.
+//
+// Under each of them the signal is any straight line plus a random function. Those of the smooth
+// processes have a Gaussian covariance, of a few lengths and many sizes. Rough processes stand for
+// all that is better left to the leaves. python/besovfit/reference/_smoother.py states it plainly.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "denoise/plan/cells.hpp"
+
+namespace besovfit {
+
+// Matrices are plain arrays, column by column, because the kernels have an Eigen of their own.
+struct SmoothModel {
+  // A function is a sum of terms: the powers up to the fourth, and then cosines.
+  static constexpr int terms = 20, line = 2, cubic = 4, curved = terms - line;
+  // Of each length of the smooth processes, and each kind of the rough ones.
+  static constexpr int sizes = 12;
+  static constexpr int lengths = 4, most_modes = 16, rough_processes = 2 * sizes;
+  template <int Rows, int Columns>
+  using Table = std::array<double, Rows * Columns>;
+
+  // `values` are from `smooth_terms`. A sample of precision 1 has noise of variance 1.
+  SmoothModel(std::span<const double> values, std::span<const double> precisions);
+
+  // (sample, term): the terms made orthonormal, for samples times the roots of their precisions.
+  std::vector<double> basis;
+  Table<line, terms> to_line;  // with the other terms' coefficients, from the first two of `basis`
+
+  // Twice the log of a likelihood over that of pure noise is what some squares earn, less a price.
+  struct Length {
+    Table<most_modes, curved> to_modes;  // which are independent at every size
+    Table<sizes, most_modes> gains;      // on a mode, and also what its square earns
+    Table<sizes, 1> prices;
+    Table<curved, most_modes> to_terms;
+  };
+  std::array<Length, lengths> smooth;
+  // For the squares in the curved part of `basis`, and the sum of squares that it leaves.
+  Table<rough_processes, curved + 1> rough_gains;
+  Table<rough_processes, 1> rough_prices;
+
+  double observed;  // samples
+  // The largest variance of a fitted cubic at any sample, over that of a usual observed one.
+  double leverage;
+};
+
+// (sample, term): the mean over each cell of a derivative of each term, per step of level 0.
+std::vector<double> smooth_terms(const Cells& cells, int derivative);
+
+// What a plan holds for the level that is smoothed.
+struct SmoothLevel {
+  static constexpr int most_samples = 63;  // a few for each term
+  SmoothLevel(int level, const Cells& cells, int derivative);
+
+  int level;
+  std::vector<double> values, derivatives;  // of the terms
+  SmoothModel unweighted;
+};
+
+}  // namespace besovfit
