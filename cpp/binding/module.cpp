@@ -1,6 +1,7 @@
 // The extension module. It is linked with the kernels of each instruction set in turn.
 #include "base/errors.hpp"
 #include "binding/arguments.hpp"
+#include "passes/angles.hpp"
 #include "passes/passes.hpp"
 #include "passes/repeats.hpp"
 #include "passes/rician.hpp"
@@ -40,6 +41,19 @@ void bind_passes(py::module_& module) {
              "shape"_a, "origin"_a, "finishing"_a, "result"_a, "threads"_a, WithoutGil());
 }
 
+void bind_angles(py::module_& module) {
+  module.def("unit_vectors", unit_vectors, "angles"_a, "zero"_a, "turn"_a, "cosines"_a, "sines"_a,
+             "threads"_a, WithoutGil());
+  module.def("local_directions", local_directions, "angles"_a, "zero"_a, "cosines"_a, "sines"_a,
+             "turn"_a, "own_share"_a, "result"_a, "threads"_a, WithoutGil());
+  module.def("unwrap", unwrap, "angles"_a, "turn"_a, "result"_a, "threads"_a, WithoutGil());
+  module.def("lift", lift, "angles"_a, "near"_a, "turn"_a, "result"_a, "threads"_a, WithoutGil());
+  module.def("choose_by_side", choose_by_side, "angles"_a, "centre"_a, "inside"_a, "outside"_a,
+             "turn"_a, "result"_a, "threads"_a, WithoutGil());
+  module.def("lower", lower, "angles"_a, "lifts"_a, "smoothed"_a, "start"_a, "turn"_a, "result"_a,
+             "threads"_a, WithoutGil());
+}
+
 }  // namespace
 }  // namespace besovfit
 
@@ -52,6 +66,7 @@ PYBIND11_MODULE(native, module) {
       .def(py::init<View, Extents>(), py::kw_only(), "layers"_a, "origin"_a,
            py::keep_alive<1, 2>());
   bind_passes(module);
+  bind_angles(module);
   bind_noise(module);
   bind_fit(module);
   bind_plan(module);

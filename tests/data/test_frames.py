@@ -86,8 +86,9 @@ def test_coordinates_of_every_type(values, dtype):
     np.testing.assert_allclose(bf.derivative(line.set_axis(index)), 2)
     np.testing.assert_allclose(bf.derivative(line.set_axis(index).to_frame()), 2)
     np.testing.assert_allclose(bf.derivative(line, 1, column), 2)
-    with pytest.raises(ValueError, match="finite"):
-        bf.derivative(line, 1, column.mask(np.arange(100) == 5))
+    is_lost = np.arange(100) % 50 == 0
+    found = bf.derivative(line, 1, column.mask(is_lost))
+    np.testing.assert_allclose(found, np.where(is_lost, np.nan, 2))
 
 
 def test_python_datetimes_count_through_summer_time():

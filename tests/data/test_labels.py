@@ -60,12 +60,10 @@ def test_missing_days_are_gaps(normal):
     assert bf.derivative(series).mean() * 86400 == pytest.approx(10 / 999, rel=0.03)
 
 
-def test_months_are_smooth_and_random_times_are_not(normal):
+def test_months_count_by_their_lengths():
     months = pd.date_range("2000", periods=240, freq="MS")
     series = pd.Series((months - months[0]).total_seconds(), months)
     np.testing.assert_allclose(bf.derivative(series, sigma=86400), 1, rtol=0.03)
-    with pytest.raises(ValueError, match="unevenly spaced"):
-        bf.denoise(pd.Series(normal(200), np.sort(normal(200))))
 
 
 def test_a_dataset_loses_nothing_in_silence(field):

@@ -131,11 +131,34 @@ def test_derivative_is_with_respect_to_an_uneven_x():
     np.testing.assert_allclose(found.y, 2 * x, rtol=1e-3)
 
 
-def test_irregular_x_is_never_taken_as_even_in_silence():
-    x = np.sort(np.random.default_rng(0).random(80))
-    text = "t,a\n" + "".join(f"{t},{a}\n" for t, a in zip(x, Y[:, 0], strict=True))
-    assert "--even" in refusal(text)
-    np.testing.assert_allclose(frame(text, "--even").a, WANTED[:, 0], rtol=1e-6)
+def test_irregular_x_is_followed_and_named_unless_it_is_to_be_even():
+    x = np.random.default_rng(0).random(80)
+    x[0] = x[1]
+    y = np.sin(6 * x) + Y[:, 0] % 1 / 10
+    text = "t,a\n" + "".join(f"{t},{a}\n" for t, a in zip(x, y, strict=True))
+    np.testing.assert_allclose(frame(text, "--derivative").a, bf.derivative(y, 1, x), rtol=1e-6)
+    np.testing.assert_allclose(frame(text, "--even").a, bf.denoise(y), rtol=1e-6)
+    assert "t uneven and repeated and unsorted" in run("denoise in.csv new.csv")
+    (noise,) = json.loads(run("noise in.csv --json"))["arrays"]
+    assert noise["sigma"] == pytest.approx([bf.estimate_noise(y, spacing=x).sigma])
+
+
+def test_times_of_day_in_any_order_pass_no_midnight():
+    hours = np.random.default_rng(0).permutation(24)
+    text = "time,a\n" + "".join(f"{hour}:00,{hour * 1800.5}\n" for hour in hours)
+    np.testing.assert_allclose(frame(text, "--derivative").a, 1800.5 / 3600, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "output"), [("in.xdi", "out.xdi"), ("in", "out"), ("in.001", "o.chi")]
+)
+def test_a_text_table_may_have_any_ending(name, output):
+    Path(name).write_text(CLEAN)
+    run(f"denoise {name} {output}")
+    assert Path(output).read_text() == denoised(CLEAN)
+    assert "a table is written as text" in refused(f"denoise {name} out.xlsx")
+    Path(name).write_bytes(Y.tobytes())
+    assert "it is not a text table" in refused(f"denoise {name} new.csv")
 
 
 def test_a_row_counter_passes_through():
@@ -162,7 +185,6 @@ def test_choosing_columns():
         (at_line(CLEAN, 2, "9.75,about 3,4\n"), "line 2 has 'about 3'"),
         (at_line(CLEAN, 2, "about 9.75,3,4\n"), "line 2 has 'about 9.75'"),
         (at_line(CLEAN, 40, "sensor changed\n"), "line 40"),
-        (at_line(CLEAN, 3, "10.0,3,4\n"), "line 3"),
         (at_line(CLEAN, 2, "9.75,inf,4\n"), "line 2 is infinite"),
         (at_line(CLEAN, 2, "9.75,1,003.5,4\n"), "line 2 has 4 cells"),
         (CLEAN + "\n" + CLEAN, "line 83"),

@@ -138,6 +138,39 @@ def scale_by_field(
 def sum_of_products(
     terms: Sequence[_Arrays], finishing: Finishing, result: _Array, threads: int
 ) -> None: ...
+def unit_vectors(
+    angles: _Array, zero: _Array, turn: float, cosines: _Array, sines: _Array, threads: int
+) -> None: ...
+def local_directions(
+    angles: _Array,
+    zero: _Array,
+    cosines: _Array,
+    sines: _Array,
+    turn: float,
+    own_share: float,
+    result: _Array,
+    threads: int,
+) -> None: ...
+def unwrap(angles: _Array, turn: float, result: _Array, threads: int) -> None: ...
+def lift(angles: _Array, near: _Array, turn: _Array, result: _Array, threads: int) -> None: ...
+def choose_by_side(
+    angles: _Array,
+    centre: _Array,
+    inside: _Array,
+    outside: _Array,
+    turn: float,
+    result: _Array,
+    threads: int,
+) -> None: ...
+def lower(
+    angles: _Array,
+    lifts: _Array,
+    smoothed: _Array,
+    start: _Array,
+    turn: float,
+    result: _Array,
+    threads: int,
+) -> None: ...
 def rician_deviations(means: _Array, sigma: _Array, result: _Array, threads: int) -> None: ...
 def remove_floor(
     means: _Array,

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from besovfit._data.labels.passing import Passed
+from besovfit._data.labels.passing import Passed, listed
 from besovfit._data.layout import resolve
 from besovfit._io.errors import Refusal, blaming, naming
-from besovfit._io.selection import listed
 from besovfit._io.source import AxisChoice, Field
 from besovfit._noise import Noise
 from besovfit._noise.fields import broadcasts

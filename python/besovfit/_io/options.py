@@ -38,6 +38,7 @@ class Recipe(NamedTuple):
     correlated: bool | None = None
     rician: bool = False
     effort: str | None = None
+    periodic: Sequence[str] | None = None  # the axes by name or number, or "all" or "none"
     strength: float = 1.0
     outliers: str = "keep"
     order: int | None = None

@@ -1,20 +1,12 @@
 """Which of a file's fields are worked on, and how the others are named to the user."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 
 from besovfit._data.labels import passing
+from besovfit._data.labels.passing import listed
 from besovfit._io.errors import Refusal
 from besovfit._io.options import InputOptions
 from besovfit._io.source import Source
-
-# A message is one line, so a list in it has this many names at most.
-MOST_LISTED = 12
-
-
-def listed(names: Iterable[Hashable]) -> str:
-    every = list(dict.fromkeys(map(str, names)))
-    more = len(every) - MOST_LISTED
-    return ", ".join(every[:MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def passed_in_words(source: Source) -> str:

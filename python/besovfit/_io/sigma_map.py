@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from besovfit._data.arrays import Array
+from besovfit._data.labels.passing import listed
 from besovfit._io import faults, formats, sizes
 from besovfit._io.errors import Refusal, naming
 from besovfit._io.options import InputOptions, Reading, Recipe, Target
-from besovfit._io.selection import listed, nothing_left
+from besovfit._io.selection import nothing_left
 from besovfit._io.source import AxisChoice, Deferred, Field, Index, Role, Source, rearranged
 from besovfit._noise.fields import broadcasts
 
@@ -126,7 +127,7 @@ def _check_coordinates(levels: Field, field: Field, axes: list[int | None]) -> N
         x, theirs = levels.coordinates.get(own), field.coordinates.get(axis)
         if x is None or theirs is None or levels.units.get(own) != field.units.get(axis):
             continue
-        slack = COORDINATE_TOLERANCE * np.abs(np.diff(theirs)).mean()
+        slack = COORDINATE_TOLERANCE * np.ptp(theirs.astype(float)) / (theirs.size - 1)
         if (np.abs(x - theirs) > slack).any():
             raise Refusal(f"its coordinates along {field.dims[axis]!r} are not those of the data")
 

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from besovfit._data.arrays import Array
+from besovfit._data.labels import longitudes
 from besovfit._data.labels.cf.metadata import Attributes
 from besovfit._data.labels.cf.packing import Packing
 from besovfit._data.labels.passing import Passed
+from besovfit._data.request import Circle
 from besovfit._io.errors import Refusal, blaming
 from besovfit._noise.channels import FEWEST_SHARING
 
@@ -74,6 +76,8 @@ class Field:
     attrs: Attributes = field(default_factory=dict)  # as NetCDF or Zarr stores them
     units: dict[int, str] = field(default_factory=dict)  # of the coordinates
     part: Part | None = None
+    longitudes: Sequence[int] = ()  # the axes whose coordinates or steps are, in degrees
+    circle: Circle | None = None  # if the values are angles
 
     def __post_init__(self) -> None:
         dtype = self.stored.dtype
@@ -123,6 +127,12 @@ class Field:
         if word.removeprefix("-").isdecimal() and -self.ndim <= int(word) < self.ndim:
             return int(word) % self.ndim
         return None
+
+    def locate(self, axis: int, x: Array, name: str, attributes: Attributes) -> None:
+        """Gives an axis its coordinates."""
+        if longitudes.is_longitude(name, attributes, x):
+            x, self.longitudes = longitudes.unwrapped(x), (*self.longitudes, axis)
+        self.coordinates[axis] = x
 
     def scene(self, choice: "AxisChoice") -> tuple[int, ...]:
         """The smoothed axes of one frame or band: those of space, or else all."""

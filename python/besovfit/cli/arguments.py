@@ -22,7 +22,7 @@ _MAIN = """examples:
 
 `besovfit COMMAND --help` lists a command's options."""
 
-_DENOISE = """formats: .npy, TIFF, PNG, NIfTI, NetCDF, Zarr, and tables (CSV, TSV, text exports)
+_DENOISE = """formats: .npy, TIFF, PNG, NIfTI, NetCDF, Zarr, and text tables of any ending
 
 examples:
   besovfit denoise noisy.tif clean.tif --report check.png
@@ -143,6 +143,9 @@ def _add_denoise(command: argparse.ArgumentParser) -> None:
     about = "write a derivative: its order (default: 1), or one for each smoothed axis as in 0,1"
     add("--derivative", "--nu", type=orders, nargs="?", const=[1], metavar="NU", help=about)
     add("--spacing", type=numbers, metavar="H[,H]", help="for a derivative (default: the file's)")
+    about = "the axes that wrap round (default: all that are smoothed). A full circle of longitude "
+    about += "is found without this, unless it says 'none'"
+    add("--periodic", type=names, nargs="?", const=["all"], metavar="A,B", help=about)
     _add_reading(command)
 
 
@@ -197,7 +200,7 @@ def _is_path(word: str) -> bool:
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
-    """argparse would take any word after --derivative for its order, even a file's name."""
+    """argparse would take even a file's name for the value of --derivative or --periodic."""
     words = list(words)
     end = words.index("--") if "--" in words else len(words)
     for index, word in enumerate(words[: end - 1]):
@@ -205,6 +208,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         is_derivative = len(word) > 3 and ("--derivative".startswith(word) or word == "--nu")
         if is_derivative and _is_path(words[index + 1]):
             words[index] += "=1"
+        elif len(word) > 2 and "--periodic".startswith(word) and _is_path(words[index + 1]):
+            words[index] += "=all"
     return _parser().parse_args(words)
 
 

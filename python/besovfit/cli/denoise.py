@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit._data.labels.cf.packing import floating
+from besovfit._data.labels.passing import listed
 from besovfit._denoise import sharing
-from besovfit._io import faults, formats, selection
+from besovfit._io import faults, formats
 from besovfit._io.errors import Refusal
 from besovfit._io.formats import Format
 from besovfit._io.options import InputOptions, Recipe, Target
@@ -47,7 +48,7 @@ def _too_many(fields: list[Field], read_as: Format) -> Refusal:
     again = f"write {read_as.title} again"
     if any(field.part for field in fields):
         return Refusal(f"another format cannot tell the stations of a ragged array apart: {again}")
-    names = selection.listed(field.name for field in fields)
+    names = listed(field.name for field in fields)
     return Refusal(f"choose one of {names} with --variables, or {again}")
 
 

@@ -14,7 +14,6 @@ _WORDING = (
     (r"^nu\b", "--derivative"),
     (r"^strength\b", "--strength"),
     (r"fill=True", "--fill"),
-    (r"pass the bare values", "pass --even"),
 )
 
 

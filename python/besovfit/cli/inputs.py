@@ -11,6 +11,7 @@ from besovfit._io import faults, formats, selection, sizes, streaming
 from besovfit._io.errors import Refusal
 from besovfit._io.options import InputOptions, Reading, Recipe, Target
 from besovfit._io.source import Field, Source
+from besovfit.cli import axes
 from besovfit.cli.prepared import PreparedField
 
 # Streaming takes Dask tasks for every chunk; this is fourteen times a 10 TB volume.
@@ -82,6 +83,7 @@ def opened(
         reading = Reading(options, recipe, target, stack)
         source = ends[0].read(path, reading)
         selection.select(source, options)
+        axes.check_periodic(source.fields, recipe.periodic)
         _check_declared(path, source.fields)
         if target.scratch:
             sizes.check_room(sizes.output_bytes(source.fields, recipe.dtype), target.scratch)

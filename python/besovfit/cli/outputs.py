@@ -13,7 +13,8 @@ Paths = dict[Path, Path]  # one for each input
 def targets(inputs: list[Path], typed: str) -> Paths:
     """The output of each input. A folder for them is made if there is none."""
     output = Path(typed)
-    names_file = formats.by_ending(output) is not None
+    is_alike = output.suffix in {path.suffix for path in inputs} - {""}
+    names_file = is_alike or formats.by_ending(output) is not None
     has_slash = typed.endswith(("/", os.sep))
     is_folder = has_slash or (output.is_dir() and not formats.is_store(output))
     if len(inputs) == 1 and (formats.by_ending(output) is formats.ZARR or not is_folder):

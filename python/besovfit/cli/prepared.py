@@ -3,19 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 import besovfit as bf
+from besovfit._api import labelled
 from besovfit._api.call import Options
 from besovfit._api.sharing import shared_axes
 from besovfit._data import lazy
 from besovfit._data.arrays import Array
-from besovfit._data.coordinates import is_gapless, sampling, spread
 from besovfit._data.gaps import is_observed
 from besovfit._data.layout import resolve
 from besovfit._data.request import Request
+from besovfit._data.workers import thread_count
 from besovfit._io import streaming
 from besovfit._io.errors import Refusal
 from besovfit._io.options import Reading, Recipe
@@ -23,16 +24,12 @@ from besovfit._io.source import (
     AxisChoice,
     Field,
     FieldResult,
-    Keywords,
     Values,
     inserted,
     saturated,
 )
 from besovfit._noise.stated import from_levels
-from besovfit.cli import axes
-
-if TYPE_CHECKING:
-    import xarray
+from besovfit.cli import axes, located
 
 Level: TypeAlias = bf.Noise | Field  # or a map of standard deviations, with the data's axes
 
@@ -59,27 +56,21 @@ class PreparedField:
     """A field whose axes are chosen, and whose samples are read or ready to be streamed."""
 
     def __init__(self, field: Field, reading: Reading, is_streamed: bool) -> None:
-        self.field, self._options, self._even = field, reading.options, reading.options.even
-        self.frame_by_frame = axes.frame_by_frame(field, reading.options)
+        self.field, self._reading = field, reading
+        self.frame_by_frame = axes.frame_by_frame(field, reading.options, reading.recipe)
         self._in_memory = None if is_streamed else field[...]
         self.take(axes.choose(field, reading.options, reading.recipe))
 
     def take(self, choice: AxisChoice) -> None:
-        field, options, self.choice = self.field, self._options, choice
+        field, options, self.choice = self.field, self._reading.options, choice
         self._whole: Values = self._in_memory
         if self._in_memory is None:
             self._whole = streaming.lazy(
                 field, streaming.chunk_shape(field, choice, options.chunks)
             )
         self._samples = self._without_alpha(self._whole)
-        # A table's x, if it is followed. An irregular one is refused here, by its name.
-        self._rows = None
-        if field.labels and field.coordinates and 0 in choice.smoothed and not self._even:
-            x = field.coordinates[0]
-            self._rows = sampling(x, x.size, repr(field.dims[0]))
-        threads = None if self._in_memory is None else options.threads  # streamed, they are Dask's
-        smoothed, channel = choice
-        self._keywords: Keywords = {"axes": smoothed, "channel_axis": channel, "threads": threads}
+        self.request = located.request(field, self._samples, choice, self._reading)
+        self._threads = None if self._in_memory is None else options.threads  # or else Dask's
 
     @property
     def along(self) -> str:
@@ -88,10 +79,6 @@ class PreparedField:
         long = [axis for axis in smoothed if field.shape[axis] > 1]
         return ", ".join(field.dims[axis] for axis in long or smoothed)
 
-    def _is_in_order_only(self, axis: int) -> bool:
-        """Whether these are frames or bands at irregular places, which count as evenly spaced."""
-        return axis not in self.frame_by_frame.smoothed and not axes.on_grid(self.field, axis)
-
     def _without_alpha(self, values: Values) -> Values:
         axis = self.field.colours
         if axis is None or values.shape[axis] < self.field.shape[axis]:
@@ -99,19 +86,6 @@ class PreparedField:
         return np.take(
             values, [c for c in range(values.shape[axis]) if c != self.field.alpha], axis
         )
-
-    def _labelled(self) -> "Values | xarray.DataArray":
-        """The samples, with the coordinates that the library's rules for uneven x apply to."""
-        field = self.field
-        along = {axis: x for axis, x in field.coordinates.items() if axis in self.choice.smoothed}
-        along = {axis: x for axis, x in along.items() if not self._is_in_order_only(axis)}
-        # A table's columns are chosen already. In a DataFrame they would be judged again.
-        if self._even or not along or field.labels:
-            return self._samples
-        import xarray
-
-        coordinates = {field.dims[axis]: x for axis, x in along.items()}
-        return xarray.DataArray(self._samples, coordinates, field.dims)
 
     def is_empty(self) -> bool:
         """Whether it is all gaps. Most fields show at their first chunk that they are not."""
@@ -131,11 +105,16 @@ class PreparedField:
         return np.asarray(is_seen.sum(tuple(range(-len(layout.smoothed), 0))))
 
     def estimate(self, recipe: Recipe) -> bf.Noise:
-        samples = self._labelled()
-        if self._rows:
-            samples = spread(samples.T, [self._rows]).T
-        guides: Keywords = {"correlated": recipe.correlated, "rician": recipe.rician}
-        return bf.estimate_noise(samples, **guides, **self._keywords)
+        bare = labelled.bare(self.request, thread_count(self._threads))
+        return bf.estimate_noise(
+            bare.y,
+            axes=bare.axes,
+            channel_axis=bare.channel_axis,
+            spacing=bare.spacing,
+            correlated=recipe.correlated,
+            rician=recipe.rician,
+            threads=self._threads,
+        )
 
     def stated(self, sigma: Sequence[float], rician: bool) -> bf.Noise:
         """What the numbers of --sigma say."""
@@ -160,29 +139,6 @@ class PreparedField:
             return levels
         return replace(from_levels(levels, resolve(self._samples.shape, *self.choice)), rician=True)
 
-    def _spacing(self, orders: Sequence[int], recipe: Recipe) -> list[float | Array]:
-        field, smoothed, stated = self.field, self.choice.smoothed, recipe.spacing
-        if stated:
-            return [*stated] * len(smoothed) if len(stated) == 1 else [*stated]
-        spacing: list[float | Array] = []
-        for axis, order in zip(smoothed, orders, strict=True):
-            x = field.coordinates.get(axis)
-            if x is None:
-                spacing.append(field.steps.get(axis, 1.0))
-            elif self._is_in_order_only(axis) and not order:
-                spacing.append(1.0)
-            elif not self._even or is_gapless(x):
-                spacing.append(x)
-            elif order:
-                raise Refusal(
-                    f"the coordinates of {field.dims[axis]!r} are not even, so with --even the "
-                    "derivative would have the wrong size: resample them, or state a step with "
-                    "--spacing"
-                )
-            else:
-                spacing.append(1.0)
-        return spacing
-
     def _clip(self, recipe: Recipe) -> list[float] | None:
         """Also to a stated valid range, outside which readers would take the result for a gap."""
         widest = [-math.inf, math.inf]
@@ -191,34 +147,24 @@ class PreparedField:
         limits = [min(max(edge if limit is None else limit, low), high) for limit, edge in asked]
         return None if limits == widest else limits
 
+    def _call(self, recipe: Recipe, noise: Level) -> tuple[Request, Options]:
+        request = replace(self.request, sigma=self._as_sigma(noise, recipe.rician))
+        how = recipe.effort or "balanced", recipe.strength, recipe.outliers, recipe.order
+        options = Options(*how, recipe.fill, self._clip(recipe), None, None, self._threads, False)
+        return request, options
+
     def run(self, recipe: Recipe, noise: Level, dtype: np.dtype, progress: bool) -> Outcome:
-        field = self.field
-        sigma = self._as_sigma(noise, recipe.rician)
-        keywords: Keywords = {**self._keywords, "sigma": sigma, "dtype": dtype}
-        keywords.update(strength=recipe.strength, outliers=recipe.outliers, fill=recipe.fill)
-        keywords.update(effort=recipe.effort, order=recipe.order, clip=self._clip(recipe))
-        keywords["progress"] = progress and isinstance(self._samples, np.ndarray)
-        smoothed = self.choice.smoothed
-        orders = recipe.derivative or [0] * len(smoothed)
-        if len(orders) != len(smoothed):
-            along = ", ".join(field.dims[at] for at in smoothed)
-            raise Refusal(f"--derivative needs one order for each smoothed axis: {along}")
-        if recipe.derivative or self._rows:  # order 0 denoises, and takes coordinates
-            spacing = self._spacing(orders, recipe)
-            values = bf.derivative(self._labelled(), orders, spacing, **keywords)
-        else:
-            values = bf.denoise(self._labelled(), **keywords)
-        values = values.data if hasattr(values, "attrs") else values
-        by_axis = {axis: order for axis, order in zip(smoothed, orders, strict=True) if order}
-        values = _unmasked(self._with_alpha(values))
-        return Outcome(field, values, by_axis, self.choice, noise, bool(recipe.derivative))
+        request, options = self._call(recipe, noise)
+        progress = progress and isinstance(self._samples, np.ndarray)
+        values = labelled.run(request, options._replace(dtype=dtype, progress=progress))
+        orders = zip(self.choice.smoothed, recipe.derivative or (), strict=False)
+        by_axis = {axis: order for axis, order in orders if order}
+        values = _unmasked(self._with_alpha(cast("Values", values)))
+        return Outcome(self.field, values, by_axis, self.choice, noise, bool(recipe.derivative))
 
     def shared_axes(self, recipe: Recipe, noise: Level) -> list[int]:
         """Those that `run` uses, as `sharing.watching` would list them."""
-        request = Request(self._labelled(), self._as_sigma(noise, recipe.rician), *self.choice)
-        how = recipe.effort or "balanced", recipe.strength, recipe.outliers, recipe.order
-        options = Options(*how, False, None, None, None, self._keywords["threads"], False)
-        return shared_axes(request, options)
+        return shared_axes(*self._call(recipe, noise))
 
     def _with_alpha(self, values: Values) -> Values:
         at, axis = self.field.alpha, self.field.colours

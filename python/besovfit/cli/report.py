@@ -42,7 +42,7 @@ def _draw_spreads(ax: Axes, view: View) -> None:
 
     ax.plot(means(signal), np.sqrt(means(view.sigma**2)), "_-", color="C3", label="noise")
     if not view.is_derivative:
-        removed = np.sqrt(means((view.before - view.after) ** 2))
+        removed = np.sqrt(means(view.residual**2))
         ax.plot(means(signal), removed, "o", ms=4, label="removed")
     ax.set(xlabel="signal", ylabel="standard deviation", ylim=(0, 1.3 * ax.get_ylim()[1]))
     ax.legend(fontsize=8)
@@ -52,7 +52,7 @@ def _draw_row(row: SubFigure, view: View) -> None:
     title = view.title + ", from which most was removed" * view.is_most
     heading = printable(f"{title}: {view.noise}" if title else view.noise)
     row.suptitle(textwrap.fill(heading, HEADING_WIDTH, max_lines=3), fontsize=10)
-    shared, residual = _range(view.before), view.before - view.after
+    shared, residual = _range(view.before), view.residual
     pictures = [("before", view.before, shared, "gray")]
     if view.is_derivative:
         pictures.append(("derivative", view.after, _range(view.after), "gray"))

@@ -10,6 +10,10 @@ from numpy.typing import ArrayLike
 from besovfit import Noise
 from besovfit._core import fewest_for_a_level
 from besovfit._data.arrays import Array
+from besovfit._data.coordinates import sampling
+from besovfit._data.labels import runs
+from besovfit._data.labels.passing import listed
+from besovfit._data.layout import resolve
 from besovfit._io import selection
 from besovfit._io.formats import Format
 from besovfit._io.options import Recipe
@@ -56,7 +60,7 @@ def _which(is_lacking: Array, labels: Sequence[str]) -> str:
     if is_lacking.all():
         return ""
     if is_lacking.shape == (len(labels),):
-        return f" for {selection.listed(np.asarray(labels)[is_lacking])}"
+        return f" for {listed(np.asarray(labels)[is_lacking])}"
     return f" for {is_lacking.sum()} of {is_lacking.size} items"
 
 
@@ -100,6 +104,22 @@ def _of_level(prepared: PreparedField, outcome: Outcome, recipe: Recipe) -> str:
     return f"from {recipe.noise}: {text}" if recipe.noise else text
 
 
+def _of_coordinates(prepared: PreparedField) -> list[str]:
+    """What is out of the ordinary in where the samples lie, and in what they are."""
+    request, dims, parts = prepared.request, prepared.field.dims, []
+    for axis, x in request.spacing.items():
+        if np.ndim(x):
+            distinct = np.unique(x)
+            is_uneven = sampling(distinct, distinct.size, "").sites is not None
+            words = {"uneven": is_uneven, "repeated": distinct.size < x.size}
+            words["unsorted"] = runs.order(x) is not None
+            if axis not in prepared.field.longitudes and any(words.values()):
+                parts.append(f"{dims[axis]} {' and '.join(filter(words.get, words))}")
+    periodic = resolve(request.y.shape, *prepared.choice).periodic_axes(request.periodic)
+    parts += [f"{dims[axis]} periodic" for axis in periodic]
+    return parts + ["taken as angles"] * bool(request.circle)
+
+
 def _of_field(prepared: PreparedField, outcome: Outcome, recipe: Recipe, shared: Shared) -> str:
     smoothed, channel = outcome.choice
     field, dims = outcome.field, outcome.field.dims
@@ -113,6 +133,7 @@ def _of_field(prepared: PreparedField, outcome: Outcome, recipe: Recipe, shared:
     parts += [f"each {', '.join(apart)} on its own"] if apart else []
     parts += [f"channels {dims[channel]}"] if channel is not None else []
     parts += ["alpha kept"] if field.alpha is not None else []
+    parts += _of_coordinates(prepared)
     stated = " by --spacing" if recipe.spacing and not field.labels else ""
     parts += [f"derivative {n} in {dims[axis]}{stated}" for axis, n in outcome.orders.items()]
     parts += [f"strength {recipe.strength:g}"] if recipe.strength != 1 else []

@@ -1,15 +1,18 @@
 """What --report shows: of each variable, channel or column, the item that changed most."""
 
 import dataclasses
+import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from besovfit import Noise, _core
+from besovfit._data import circle
 from besovfit._data.arrays import Array, Shape
+from besovfit._data.labels import runs
 from besovfit._data.layout import resolve
 from besovfit._io import streaming
 from besovfit._io.source import Field, Stored
@@ -27,9 +30,10 @@ class View(NamedTuple):
     title: str
     before: Array
     after: Array
+    residual: Array
     sigma: Array  # the standard deviation at each sample
     noise: str  # in words
-    x: Array | range  # the positions along the axis that runs across
+    x: Array  # the positions along the axis that runs across
     axis: str  # its name
     is_derivative: bool
     is_most: bool  # whether more was removed from it than from any other of several items
@@ -44,6 +48,12 @@ class _Item(NamedTuple):
 
 def _real(values: Array) -> Array:
     return np.asarray(np.ma.filled(np.asanyarray(values).real.astype(np.float64), np.nan))
+
+
+def _beside(after: Array, before: Array, outcome: Outcome) -> Array:
+    """An angle that was moved across the end of its range has not moved by a turn."""
+    known = outcome.field.circle
+    return circle.lifted(after, before, known.turn, 1) if known and not outcome.orders else after
 
 
 def _boxes(outcome: Outcome) -> Iterator[Box]:
@@ -63,7 +73,7 @@ def _removed(outcome: Outcome, after: Stored) -> Array:
     for box in _boxes(outcome):
         items = tuple(slice(None) if axis in smoothed else part for axis, part in enumerate(box))
         before = _real(field[box])
-        change = before - _real(after[box])
+        change = before - _beside(_real(after[box]), before, outcome)
         is_seen = np.isfinite(change)
         low[items] = np.fmin(low[items], np.fmin.reduce(before, smoothed, keepdims=True))
         high[items] = np.fmax(high[items], np.fmax.reduce(before, smoothed, keepdims=True))
@@ -105,11 +115,22 @@ def _within(box: Sequence[slice], shape: Shape) -> Box:
     return tuple(part if size > 1 else slice(None) for part, size in zip(box, shape, strict=True))
 
 
-def _sigma(outcome: Outcome, box: Box, signal: Array) -> tuple[Array, str]:
+def _read(stored: Stored, box: Box, axis: int, order: Array | None) -> Array:
+    """A box of an array that broadcasts, whose `axis` is put in this order first."""
+    within = _within(box, stored.shape)
+    if order is None or stored.shape[axis] == 1:
+        return _real(stored[within])
+    whole = stored[(*within[:axis], slice(None), *within[axis + 1 :])]
+    return np.take(_real(whole), order[box[axis]], axis)
+
+
+def _sigma(
+    outcome: Outcome, box: Box, signal: Array, read: Callable[[Stored], Array]
+) -> tuple[Array, str]:
     """The noise's map within a box of one item, and its words."""
     field, noise = outcome.field, outcome.noise
     if not isinstance(noise, Noise):
-        levels = np.broadcast_to(_real(noise[_within(box, noise.shape)]), signal.shape)
+        levels = np.broadcast_to(read(noise), signal.shape)
         return np.where(np.isnan(signal), np.nan, levels), "A stated sigma for each sample."
     layout, index = resolve(field.shape, *outcome.choice), [part.start for part in box]
     if field.colours in layout.item_axes and field.alpha is not None:
@@ -133,22 +154,27 @@ def _view(item: _Item, is_most: bool) -> View:
     shown = _middle(field, smoothed)
     place = [field.shape[a] // 2 if a in smoothed else at for a, at in enumerate(item.place)]
     box = tuple(shown.get(axis, slice(at, at + 1)) for axis, at in enumerate(place))
-    before, after = _real(field[box]), _real(item.after[box])
-    sigma, words = _sigma(outcome, box, before if outcome.is_derivative else after)
+    last = max(shown)
+    x = field.coordinates.get(last)
+    order = None if x is None or not np.isfinite(x).all() else runs.order(x)
+    x = np.arange(field.shape[last]) if x is None else x if order is None else x[order]
+    read = functools.partial(_read, box=box, axis=last, order=order)
+    before, after = read(field), read(item.after)
+    sigma, words = _sigma(outcome, box, before if outcome.is_derivative else after, read)
 
     hidden = tuple(axis for axis in range(field.ndim) if axis not in shown)
     names = [f"axis {dim} at" if dim.isdecimal() else dim for dim in field.dims]
     where = [f"{names[axis]} {place[axis]}" for axis in hidden]
     title = ", ".join(filter(None, [field.name, *where]))
-    last = max(shown)
     is_cropped = any(field.shape[axis] > part.stop - part.start for axis, part in shown.items())
     return View(
         field.labels[place[1]] if field.labels and 1 in hidden else title,
         before.squeeze(hidden),
         after.squeeze(hidden),
+        (before - _beside(after, before, outcome)).squeeze(hidden),
         sigma.squeeze(hidden),
         words,
-        field.coordinates.get(last, range(field.shape[last]))[shown[last]],
+        x[shown[last]],
         field.dims[last] + " (the middle part)" * is_cropped,
         outcome.is_derivative,
         is_most,

@@ -8,7 +8,7 @@ import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._data.coordinates import is_gapless
-from besovfit._data.labels import codes, names
+from besovfit._data.labels import codes, names, runs
 
 
 class Kind(IntEnum):
@@ -42,11 +42,15 @@ STEADY_SHARE = 0.95
 # A clock may also stand still or start again, but this share of its moves go one way. For noise
 # it is a half.
 CLOCK_SHARE = 0.75
-# A column that never falls, and rises more often than this, is a coarse clock and not a setting.
+# A column that never turns, and moves more often than this, is a coarse clock and not a setting.
 MOST_SETTINGS = 4
 # On an even grid, this share of the steps are within this fraction of the usual one.
 EVEN_SHARE = 0.75
 EVEN_TOLERANCE = 0.01
+# The steps of a shuffled column have twice its variance, and at least this share of it if its
+# replicates stay together. As x, it makes a measurement this many times smoother.
+SHUFFLED_SHARE = 0.25
+SORTED_RATIO = 4
 
 
 def kind(name: str) -> Kind | None:
@@ -88,8 +92,8 @@ def _is_smooth(values: Array) -> bool:
 
 def _advances(values: Array) -> bool:
     moves = steps(values)
-    only_rises = (moves >= 0).all() and np.count_nonzero(moves) > MOST_SETTINGS
-    return bool(only_rises) or _one_way(moves) >= STEADY_SHARE
+    never_turns = runs.order(values) is None and np.count_nonzero(moves) > MOST_SETTINGS
+    return bool(never_turns) or _one_way(moves) >= STEADY_SHARE
 
 
 def counts_rows(values: Array) -> bool:
@@ -133,6 +137,15 @@ def by_name(headers: Sequence[str], numbers: Mapping[int, Array]) -> int | None:
     return next((c for c in named if _is_even(numbers[c])), None)
 
 
+def _sorts_the_others(column: int, numbers: Mapping[int, Array]) -> bool:
+    """Whether it is shuffled, and another column is far smoother in its order than in the rows'."""
+    x, by_x = numbers[column], runs.order(numbers[column])
+    if by_x is None or steps(x).var() < SHUFFLED_SHARE * np.nanvar(x):
+        return False
+    others = [values for other, values in numbers.items() if other != column]
+    return runs.is_smoother(by_x, np.sort(by_x), others, SORTED_RATIO)
+
+
 def find(headers: Sequence[str], numbers: Mapping[int, Array], free: list[int]) -> int | None:
     """The x of a table that has no dates, among the `free` ones of its numeric columns."""
     candidates = {c: numbers[c] for c in free}
@@ -141,14 +154,20 @@ def find(headers: Sequence[str], numbers: Mapping[int, Array], free: list[int]) 
         return next((c for c in named if is_coordinate(headers[c], numbers[c])), None)
     if (found := by_name(headers, candidates)) is not None:
         return found
-    # An x out of order is refused later. That of a track or an accelerometer has a z beside it.
+    # The x of a track or an accelerometer has a z beside it.
     has_z = any(names.words(header)[:1] == ("z",) for header in headers)
-    only_x = [column for column in named if _is_only_x(headers[column])]
-    disordered = [c for c in only_x if not (has_z and kind(headers[c]) is Kind.GENERAL)]
+    named = [c for c in named if not (has_z and kind(headers[c]) is Kind.GENERAL)]
+    only_x = [c for c in named if _is_only_x(headers[c])]
+    first = [c for c in free if codes.reason(numbers[c]) != "counter"][: not has_z]
+    if not any(_advances(numbers[c]) for c in first):
+        unnamed = [c for c in first if not only_x and not codes.reason(numbers[c])]
+        for column in named + unnamed:
+            if _sorts_the_others(column, numbers):
+                return column
     likely = (
         [c for c in free[:1] if c == min(numbers) and _advances(numbers[c])]
         or [c for c in free if _is_even(numbers[c])]
-        or disordered
+        or only_x
         or [c for c in free[-1:] if is_steady(numbers[c])]
     )
     return likely[0] if likely else None

@@ -118,6 +118,8 @@ def _judge(values: Array) -> str | None:
     distinct, counts = np.unique(seen, return_counts=True)
     if distinct.size < 2:
         return "constant" if seen.size > 1 else None
+    if seen.size > FEW and seen.size == distinct.size == distinct[-1] - distinct[0] + 1:
+        return "counter"  # of rows that may since have been sorted
     recur = seen.size >= FEWEST_USES * distinct.size
     if distinct.size == 2 and (recur or distinct.tolist() == [0, 1]):
         return "codes"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._data.labels import abscissa, codes, names
+from besovfit._data.labels import abscissa, codes, names, runs
 
 COORDINATES = "coordinates"
 _BY_VALUES = {"codes", "counter", "constant"}
@@ -25,6 +25,12 @@ def _is_line(values: Array) -> bool:
     return not np.diff(abscissa.steps(values)).any()
 
 
+def _by_values(values: Array, order: Array | None) -> str | None:
+    """A counter shows in the order of the rows, and a measurement in that of x."""
+    reason = codes.reason(values)
+    return codes.reason(values[order]) if reason == "codes" and order is not None else reason
+
+
 def passed(
     headers: Sequence[str],
     numbers: Mapping[int, Array],
@@ -32,6 +38,7 @@ def passed(
     named: Collection[int],
     has_sigma: bool,
     by_values: bool,
+    x: Array | None,
 ) -> dict[int, str]:
     """The columns of `numbers` that are no measurements, with what each was taken for.
 
@@ -39,11 +46,13 @@ def passed(
     stands. `has_sigma` says that one noise level was given for the whole table.
     """
     others = [headers[column] for column in numbers if stated.get(column) != COORDINATES]
-    found = {}
+    order, found = None if x is None else runs.order(x), {}
+    # An x may have error bars too, such as the resolution dQ.
+    others += [headers[c] for c in numbers if stated.get(c) == COORDINATES] * (len(others) > 1)
     for column, values in numbers.items():
         if column not in named:
             reason = stated.get(column) or _by_name(headers[column], values, others)
-            if reason := reason or (codes.reason(values) if by_values else None):
+            if reason := reason or (_by_values(values, order) if by_values else None):
                 found[column] = reason
     if len(found) < len(numbers):
         return found

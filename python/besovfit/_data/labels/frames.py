@@ -10,7 +10,8 @@ import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._data.coordinates import as_numbers
-from besovfit._data.labels import abscissa, columns, groups
+from besovfit._data.labels import abscissa, columns, frame_x, groups, runs
+from besovfit._data.labels.frame_x import X
 from besovfit._data.request import is_numeric
 
 if TYPE_CHECKING:
@@ -58,17 +59,19 @@ def _by_type(column: Series) -> str | None:
 
 
 def passed(
-    frame: DataFrame, named: Iterable[int], has_sigma: bool, is_table: bool
+    frame: DataFrame, named: Iterable[int], has_sigma: bool, is_table: bool, x: X
 ) -> dict[int, str]:
     """The columns that pass through. A frame that is smoothed across is a matrix, and no table."""
     headers, numbers = _headers(frame), _numbers(frame, numeric_columns(frame))
-    stated = {}
+    stated = {column: columns.COORDINATES for column in x.columns if column in numbers}
     has_times = any(dtype.kind in "mM" for dtype in frame.dtypes)
     if is_table and len(numbers) > 1 and frame.index.dtype.kind == "i" and not has_times:
         real = {c: column for c, column in numbers.items() if column.dtype.kind != "c"}
-        if frame.index.name is None and (x := abscissa.by_name(headers, real)) is not None:
-            stated[x] = columns.COORDINATES
-    found = columns.passed(headers, numbers, stated, set(named), has_sigma, by_values=is_table)
+        is_plain = frame.index.name is None and not x.is_stated
+        if is_plain and (named_x := abscissa.by_name(headers, real)) is not None:
+            stated[named_x] = columns.COORDINATES
+    chosen = set(named).difference(x.columns)
+    found = columns.passed(headers, numbers, stated, chosen, has_sigma, is_table, x.numbers)
     for c in range(frame.shape[1]):
         if c not in numbers and (reason := _by_type(frame.iloc[:, c])):
             found[c] = reason
@@ -90,31 +93,47 @@ def _numbers_the_rows(index: Index) -> bool:
 
 
 def _keys_and_clocks(frame: DataFrame, others: list[int]) -> tuple[list[groups.Key], list[Array]]:
-    """From the columns that are no measurements, and from the levels of the index."""
-    index, headers = frame.index, _headers(frame)
+    """From the columns that are no measurements."""
+    headers = _headers(frame)
+    keys, timed = groups.keys_and_clocks((headers[c], frame.iloc[:, c]) for c in others)
+    return keys, [clock for clock in map(_clock, timed) if clock is not None]
+
+
+def _of_index(index: Index, has_keys: bool) -> tuple[list[groups.Key], list[Array]]:
+    """The same from the levels of the index."""
     levels = [index.get_level_values(k) for k in range(index.nlevels)]
-    candidates = [(headers[column], frame.iloc[:, column]) for column in others]
-    if len(levels) > 1:
-        candidates += [(str(level.name or f"level {k}"), level) for k, level in enumerate(levels)]
-    elif not is_numeric(index.dtype) or groups.is_entity(str(index.name)):
-        candidates.append((str(index.name or "index"), index))
-    keys, timed = groups.keys_and_clocks(candidates)
-    timed = timed if _numbers_the_rows(index) else levels + timed
-    clocks = map(_clock, timed if keys or frame.shape[1] > 1 else ())
+    candidates = [(str(level.name or f"level {k}"), level) for k, level in enumerate(levels)]
+    if len(levels) == 1:
+        may_group = not is_numeric(index.dtype) or groups.is_entity(str(index.name))
+        candidates = [(str(index.name or "index"), index)] * may_group
+    keys = groups.keys_and_clocks(candidates)[0]
+    clocks = map(_clock, levels if keys or has_keys else ())
     return keys, [clock for clock in clocks if clock is not None]
 
 
-def check_one_series(frame: DataFrame, measured: list[int], reasons: Mapping[int, str]) -> None:
-    """Refuses a long table, whose rows belong to several stations, say."""
-    others = sorted(set(range(frame.shape[1])).difference(measured))
-    unmeasured = [c for c in others if reasons.get(c) != "error bars"]
+def checked_x(frame: DataFrame, measured: list[int], reasons: Mapping[int, str], x: X) -> X:
+    """Refuses a long table, whose rows belong to several stations, say. An index that is only left
+    over gives way to the rows' numbers."""
+    index, others = frame.index, sorted(set(range(frame.shape[1])).difference(measured))
+    unmeasured = [c for c in others if reasons.get(c) != "error bars" and c not in x.columns]
     keys, clocks = _keys_and_clocks(frame, unmeasured)
-    if not keys and all(map(abscissa.is_steady, clocks)):
-        return
-    headers = _headers(frame)
-    numbers = [(headers[c], column) for c, column in _numbers(frame, measured).items()]
-    if key := groups.find(keys, clocks, numbers):
+    is_plain = _numbers_the_rows(index)
+    is_simple = not keys and index.nlevels == 1 and all(map(abscissa.is_steady, clocks))
+    if is_simple and x.numbers is not None and abscissa.is_steady(x.numbers):
+        return x
+    headers, numbers = _headers(frame), _numbers(frame, measured)
+    if not x.is_stated and frame_x.is_left_over(index, x, clocks, [*numbers.values()]):
+        x, is_plain = frame_x.of_rows(len(frame)), True
+    if not is_plain and not (x.is_stated and index.name is None and is_numeric(index.dtype)):
+        in_index = _of_index(index, bool(keys) or frame.shape[1] > 1)
+        keys, clocks = keys + in_index[0], in_index[1] + clocks
+    along = None if x.numbers is None else (str(x.name), x.numbers)
+    clocks = [along[1], *clocks] if along and x.is_stated else clocks
+    if key := groups.find(keys, clocks, [(headers[c], numbers[c]) for c in numbers], along):
         raise ValueError(
             f"y holds {groups.in_words(key)}: take each alone with groupby, or give each a column "
             "with pivot or unstack. If the rows are one series, leave that label out"
         )
+    if along:
+        runs.check(along[1], numbers.values(), repr(x.name))
+    return x

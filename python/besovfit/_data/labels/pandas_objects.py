@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._data.coordinates import positions
-from besovfit._data.labels import frames, passing
+from besovfit._data.labels import frame_x, frames, longitudes, parts, passing
 from besovfit._data.labels.columns import COORDINATES
+from besovfit._data.labels.frame_x import X
 from besovfit._data.layout import Axes, resolve
 from besovfit._data.request import Compute, NoiseModel, Request, is_a, is_numeric
 
@@ -21,16 +21,6 @@ if TYPE_CHECKING:
 Sigma: TypeAlias = Any  # as the user gave it: numbers, a pandas object, a mapping, a Noise or None
 # Columns, by position, that are computed together, and their sigma.
 Part = tuple[list[int], Sigma]
-MOST_LISTED = 20  # columns in a message
-
-
-def _positions(index: Index) -> Array | None:
-    """Of a MultiIndex, those of the level that varies, if only one does."""
-    if index.nlevels > 1:
-        levels = [index.get_level_values(depth) for depth in range(index.nlevels)]
-        varying = [level for level in levels if level.nunique() > 1]
-        return positions(varying[0]) if len(varying) == 1 else None
-    return positions(index)
 
 
 def _with_attrs(result: Series | DataFrame, original: Series | DataFrame) -> Series | DataFrame:
@@ -45,20 +35,46 @@ def _along(sigma: Sigma, index: Index) -> Sigma:
     return frames.values(sigma if sigma.index.equals(index) else sigma.reindex(index))
 
 
-def _unwrap_series(request: Request) -> Request:
-    y = request.y
+def _x(request: Request) -> tuple[Request, X]:
+    """The x of the rows, and the request without a `spacing` that gave it."""
+    if x := frame_x.stated(request.y, request.spacing):
+        return replace(request, spacing=None), x
+    x = frame_x.of_index(request.y.index)
+    # A stated step takes the place of the index.
+    return request, x if request.spacing is None else X(x.name, None, None)
+
+
+def _located(bare: Request, x: X) -> Request:
+    """For the rows that have an x."""
+    if x.placed is not None:
+        bare = parts.taken(bare, 0, x.placed)
+    bare = replace(bare, coordinates=(x.values, *bare.coordinates[1:]))
+    if not x.is_longitude:
+        return bare
+    layout = resolve(bare.y.shape, bare.axes, bare.channel_axis, bare.dims)
+    return longitudes.closing(bare, layout, [0])
+
+
+def _computed(bare: Request, x: X, compute: Compute) -> Array:
+    """Rows without an x stay as they are, and have no derivative."""
+    result: Array = compute(_located(bare, x))
+    if x.placed is None:
+        return result
+    return parts.joined([result], [x.placed], 0, bare.y, bare.nu is not None)
+
+
+def _of_series(request: Request) -> tuple[Request, X]:
+    y, (request, x) = request.y, _x(request)
     if is_numeric(y.dtype):
-        frames.check_one_series(y.to_frame(), [0], {})
+        x = frames.checked_x(y.to_frame(), [0], {}, x)
     values, sigma = frames.values(y), _along(request.sigma, y.index)
-    dims, coordinates = (y.index.name or "index",), (_positions(y.index),)
-    return replace(request, y=values, sigma=sigma, dims=dims, coordinates=coordinates)
+    return replace(request, y=values, sigma=sigma, dims=(_row_name(y, x),), coordinates=(None,)), x
 
 
 def _by_name(frame: DataFrame, numeric: list[int], sigma: Sigma) -> dict[int, Sigma]:
     """What a dictionary, Series or DataFrame of sigmas has for each column that it names."""
     given, labels = dict(sigma.items()), list(frame.columns[numeric])
-    listed = ", ".join(map(str, labels[:MOST_LISTED])) + ", ..." * (len(labels) > MOST_LISTED)
-    lack = f"is not among the numeric columns of y: {listed}"
+    lack = f"is not among the numeric columns of y: {passing.listed(labels)}"
     passing.check_sigma_names(given, set(labels), lack)
     pairs = zip(numeric, labels, strict=True)
     return {column: _along(given[name], frame.index) for column, name in pairs if name in given}
@@ -68,27 +84,32 @@ def _named_parts(named: dict[int, Sigma], rows: int) -> list[Part]:
     """Levels and arrays of them go together, so that channels stay joint."""
     models = {column for column, sigma in named.items() if isinstance(sigma, NoiseModel)}
     plain = [column for column in named if named[column] is not None and column not in models]
-    parts: list[Part] = [([column], named[column]) for column in named if column in models]
+    found: list[Part] = [([column], named[column]) for column in named if column in models]
     if any(np.shape(named[c]) not in ((), (rows,)) for c in plain):
         raise ValueError(f"a column's sigma must be one number, or one for each of {rows} rows")
     if plain:
-        parts.append((plain, np.stack(np.broadcast_arrays(*(named[c] for c in plain)), axis=-1)))
-    return parts
+        found.append((plain, np.stack(np.broadcast_arrays(*(named[c] for c in plain)), axis=-1)))
+    return found
 
 
-def _dims(frame: DataFrame) -> tuple[Hashable, Hashable]:
-    return frame.index.name or "index", frame.columns.name or "columns"
+def _row_name(y: Series | DataFrame, x: X) -> Hashable:
+    """What `axes` and `periodic` may call the rows."""
+    return x.name if x.columns else y.index.name or "index"
+
+
+def _dims(frame: DataFrame, x: X) -> tuple[Hashable, Hashable]:
+    return _row_name(frame, x), frame.columns.name or "columns"
 
 
 def _axes(request: Request) -> Axes:
     return 0 if request.axes is None and request.channel_axis is None else request.axes
 
 
-def _parts(request: Request) -> tuple[list[Part], dict[int, str]]:
-    """The columns of a DataFrame that are computed on, and those that pass through."""
+def _parts(request: Request, x: X) -> tuple[list[Part], dict[int, str], X]:
+    """The columns of a DataFrame that are computed on, those that pass through, and their x."""
     frame, sigma = request.y, request.sigma
     numeric = frames.numeric_columns(frame)
-    layout = resolve(frame.shape, _axes(request), request.channel_axis, _dims(frame))
+    layout = resolve(frame.shape, _axes(request), request.channel_axis, _dims(frame, x))
     is_table = layout.smoothed == (0,)
     named: dict[int, Sigma] = {}
     if is_a(sigma, "pandas", "Series") and sigma.index.equals(frame.index):
@@ -96,21 +117,32 @@ def _parts(request: Request) -> tuple[list[Part], dict[int, str]]:
     elif isinstance(sigma, Mapping) or hasattr(sigma, "iloc"):
         named, sigma = _by_name(frame, numeric, sigma), None
     shape = sigma.shape if isinstance(sigma, NoiseModel) else np.shape(sigma)
-    has_each = shape[-1:] == (len(numeric),)
-    passed = frames.passed(frame, numeric if has_each else named, sigma is not None, is_table)
+    beside_x = [column for column in numeric if column not in x.columns]
+    has_each = shape[-1:] == (len(numeric),) or (shape == (len(beside_x),) and bool(x.columns))
+    if shape[-1:] == (len(numeric),) != (len(beside_x),) and not isinstance(sigma, NoiseModel):
+        sigma = np.take(sigma, [numeric.index(column) for column in beside_x], -1)
+    named = {column: own for column, own in named.items() if column not in x.columns}
+    if 0 not in layout.smoothed:
+        x = X(x.name, None, None, columns=x.columns)
+    passed = frames.passed(frame, numeric if has_each else named, sigma is not None, is_table, x)
     measured = [column for column in numeric if column not in passed]
     if is_table and measured:
-        frames.check_one_series(frame, measured, passed)
+        x = frames.checked_x(frame, measured, passed, x)
     rest = [column for column in measured if named.get(column) is None]
-    return _named_parts(named, len(frame)) + [(rest, sigma)] * bool(rest), passed
+    if not beside_x:
+        raise ValueError(f"y has no numeric column besides {x.name!r}, which is its x")
+    others = {column: reason for column, reason in passed.items() if column not in x.columns}
+    return _named_parts(named, len(frame)) + [(rest, sigma)] * bool(rest), others, x
 
 
-def _bare(request: Request, part: Part) -> Request:
+def _bare(request: Request, part: Part, x: X) -> Request:
+    """For all rows, and without their coordinates."""
     frame, (columns, sigma) = request.y, part
     table = frame if len(columns) == frame.shape[1] else frame.iloc[:, columns]
     bare = replace(request, y=frames.values(table), sigma=sigma, axes=_axes(request))
-    coordinates = _positions(frame.index), _positions(table.columns)
-    return replace(bare, dims=_dims(frame), coordinates=coordinates)
+    across = frame_x.of_index(table.columns)
+    coordinates = None, across.values if across.placed is None else None
+    return replace(bare, dims=_dims(frame, x), coordinates=coordinates)
 
 
 def _relabel(frame: DataFrame, results: list[tuple[list[int], Array]]) -> DataFrame:
@@ -123,27 +155,50 @@ def _relabel(frame: DataFrame, results: list[tuple[list[int], Array]]) -> DataFr
     return result
 
 
-def _warn(request: Request, passed: dict[int, str]) -> None:
+def _warn(request: Request, passed: dict[int, str], x: X) -> None:
     advice = "To have a column denoised, pass it alone or give it a sigma of its own."
-    if request.nu is not None and request.spacing is None and COORDINATES in passed.values():
-        advice = "The derivative is along the index: for a column, use set_index or spacing."
+    is_by_index = request.spacing is None and not x.is_stated
+    if request.nu is not None and is_by_index and COORDINATES in passed.values():
+        advice = "The derivative is along the index: for a column, pass its name as spacing."
     passing.warn({request.y.columns[column]: reason for column, reason in passed.items()}, advice)
 
 
 def unwrap(request: Request) -> Request:
     """For the calls that take no sigma. A DataFrame without measurements is taken whole."""
     if is_a(request.y, "pandas", "Series"):
-        return _unwrap_series(request)
-    parts, passed = _parts(request)
-    _warn(request, passed if parts else {})
-    part = parts[0] if parts else (frames.numeric_columns(request.y), None)
-    return _bare(request, part)
+        return _located(*_of_series(request))
+    request, x = _x(request)
+    found, passed, x = _parts(request, x)
+    _warn(request, passed if found else {}, x)
+    numeric = [column for column in frames.numeric_columns(request.y) if column not in x.columns]
+    return _located(_bare(request, found[0] if found else (numeric, None), x), x)
+
+
+def as_signal(request: Request) -> Request:
+    """As `unwrap`, for a DataFrame that has one measurement."""
+    frame, x = request.y, _x(request)[1]
+    columns = [column for column in range(frame.shape[1]) if column not in x.columns]
+    if len(columns) > 1:
+        found, passed, _ = _parts(replace(request, sigma=None, spacing=None), x)
+        columns = found[0][0] if found else columns
+        if len(columns) == 1 and not x.is_stated and COORDINATES in passed.values():
+            raise ValueError("y is a DataFrame that seems to hold its x: name that as spacing")
+    if len(columns) != 1:
+        raise ValueError(
+            f"y is a DataFrame of {len(columns)} columns, and fit gives one function: pass one "
+            "column, name its x as spacing, or pass y.to_numpy() if the table is a field to be "
+            "fitted across its columns"
+        )
+    spacing = frame.iloc[:, x.columns[0]] if x.columns else request.spacing
+    return unwrap(replace(request, y=frame.iloc[:, columns[0]], spacing=spacing))
 
 
 def apply(request: Request, compute: Compute) -> Series | DataFrame:
     if is_a(request.y, "pandas", "Series"):
-        y, values = request.y, compute(_unwrap_series(request))
+        y, values = request.y, _computed(*_of_series(request), compute)
         return _with_attrs(type(y)(values, y.index, name=y.name, copy=False), y)
-    parts, passed = _parts(request)
-    _warn(request, passed)
-    return _relabel(request.y, [(part[0], compute(_bare(request, part))) for part in parts])
+    request, x = _x(request)
+    found, passed, x = _parts(request, x)
+    _warn(request, passed, x)
+    results = [(part[0], _computed(_bare(request, part, x), x, compute)) for part in found]
+    return _relabel(request.y, results)

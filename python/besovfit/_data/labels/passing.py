@@ -6,6 +6,14 @@ from collections.abc import Callable, Container, Hashable, Iterable
 
 # Each name, with what it was taken for in a word or two: "flags", "error bars".
 Passed = dict[Hashable, str]
+# A message is one line, so a list in it has this many names at most.
+MOST_LISTED = 12
+
+
+def listed(names: Iterable[Hashable]) -> str:
+    every = list(dict.fromkeys(map(str, names)))
+    more = len(every) - MOST_LISTED
+    return ", ".join(every[:MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def in_words(passed: Passed, listed: Callable[[list[str]], str] = ", ".join) -> str:

@@ -5,64 +5,39 @@ from __future__ import annotations
 import sys
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
-
-import numpy as np
+from typing import TYPE_CHECKING, cast
 
 from besovfit._data.arrays import Array, all_missing
-from besovfit._data.coordinates import positions
-from besovfit._data.labels.cf import decoded, dimensions, features
+from besovfit._data.coordinates import as_numbers
+from besovfit._data.labels import parts, runs, xarray_coordinates
+from besovfit._data.labels.cf import decoded
 from besovfit._data.labels.cf.attributes import Step
 from besovfit._data.labels.cf.features import Features, Ragged
 from besovfit._data.layout import Layout, resolve
-from besovfit._data.request import Compute, NoiseModel, Request, is_a
+from besovfit._data.request import Compute, Request, is_a
+from besovfit._data.samples import spacings
 
 if TYPE_CHECKING:
     from xarray import DataArray, Variable
 
 
-def _positions(y: DataArray, dim: Hashable) -> Array | None:
-    if dim not in y.indexes:
-        return None
-    coordinate = y.coords[dim].variable
-    if coordinate.dtype.kind in "iuf":
-        return dimensions.positions(coordinate)
-    return positions(y.indexes[dim])
-
-
 def _layout_of(request: Request) -> Layout:
-    return resolve(request.y.shape, request.axes, request.channel_axis, request.y.dims)
-
-
-def _are_times(values: object) -> bool:
-    """Whether these are dates or durations, as opposed to numbers in some unit."""
-    array = np.asarray(values)
-    first = array.flat[0] if array.dtype.kind == "O" and array.size else None
-    return array.dtype.kind in "mM" or hasattr(first, "timetuple") or hasattr(first, "days")
-
-
-def _unit(y: DataArray, dim: Hashable, spacing: Any) -> str | None:
-    """What the steps along a dimension count in, if that is known."""
-    if _are_times(_positions(y, dim) if spacing is None else spacing):
-        return "s"
-    along = y.coords[dim] if spacing is None and dim in y.indexes else spacing
-    is_measured = is_a(along, "xarray", "DataArray") and along.dtype.kind in "iuf"
-    return dimensions.unit(along) if is_measured else None
+    """Whether a last axis of colours may be smoothed across is not judged here."""
+    y, axes, channel = request.y, request.axes, request.channel_axis
+    return resolve(y.shape, range(y.ndim) if axes is channel is None else axes, channel, y.dims)
 
 
 def _steps(request: Request) -> list[Step]:
     """What a request that has been computed differentiates along."""
     if request.nu is None:
         return []
-    y, spacing, layout = request.y, request.spacing, _layout_of(request)
+    y, layout = request.y, _layout_of(request)
     orders = layout.per_smoothed_axis(request.nu, "nu", 0)
-    spacings = [spacing] * len(orders)
-    is_listed = isinstance(spacing, list | tuple) and len(spacing) in (len(orders), y.ndim)
-    if is_listed or isinstance(spacing, dict):
-        spacings = layout.per_smoothed_axis(spacing, "spacing", None)
     return [
-        Step(y.dims[axis], int(order), _unit(y, y.dims[axis], entry))
-        for axis, order, entry in zip(layout.smoothed, orders, spacings, strict=True)
+        Step(y.dims[axis], int(order), xarray_coordinates.unit(y, y.dims[axis], entry))
+        for axis, order, entry in zip(
+            layout.smoothed, orders, spacings(request, layout), strict=True
+        )
         if order
     ]
 
@@ -96,36 +71,26 @@ def _sigma(request: Request) -> object:
 
 def _bare(request: Request) -> Request:
     y = request.y
-    coordinates = tuple(_positions(y, dim) for dim in y.dims)
-    samples, sigma = decoded.samples(y), _sigma(request)
-    return replace(request, y=samples, sigma=sigma, dims=y.dims, coordinates=coordinates)
+    bare = replace(request, y=decoded.samples(y), sigma=_sigma(request), circle=decoded.circle(y))
+    return xarray_coordinates.located(bare, y, _layout_of(request))
+
+
+def _one_series(request: Request) -> Request:
+    bare = _bare(request)
+    xarray_coordinates.check_one_series(bare, request.y, _layout_of(request))
+    return bare
 
 
 def unwrap(request: Request, found: Features) -> Request:
-    return _bare(_on_continuous_axes(request, found))
+    return _one_series(_on_continuous_axes(request, found))
 
 
 def _with_coordinate(request: Request, dim: Hashable, ragged: Ragged) -> Request:
     """A ragged array's times or depths turn back, so they are not its dimension's coordinate."""
-    coordinate, spacing = cast("Variable | None", ragged.coordinate), request.spacing
-    if is_a(spacing, "xarray", "DataArray") and spacing.dims == (dim,):
-        coordinate, spacing = spacing.variable, None
     y = request.y.drop_vars([dim], errors="ignore")
-    if coordinate is not None:
+    if (coordinate := cast("Variable | None", ragged.coordinate)) is not None:
         y = y.assign_coords({dim: coordinate.to_base_variable().compute()})
-    return replace(request, y=y, spacing=spacing)
-
-
-def _part(bare: Request, axis: int, index: Array) -> Request:
-    sigma, coordinates = bare.sigma, list(bare.coordinates)
-    # A sigma is broadcast, so its axes are counted from the last.
-    sigma_axis = axis - bare.y.ndim + (0 if isinstance(sigma, NoiseModel) else np.ndim(sigma))
-    if sigma_axis >= 0 and np.shape(sigma)[sigma_axis] == bare.y.shape[axis]:
-        sigma = np.take(sigma, index, sigma_axis)
-    if coordinates[axis] is not None:
-        coordinates[axis] = coordinates[axis][index]
-    y = np.take(bare.y, index, axis)
-    return replace(bare, y=y, sigma=sigma, coordinates=tuple(coordinates))
+    return replace(request, y=y)
 
 
 def _by_feature(request: Request, dim: Hashable, ragged: Ragged, compute: Compute) -> DataArray:
@@ -135,14 +100,18 @@ def _by_feature(request: Request, dim: Hashable, ragged: Ragged, compute: Comput
     samples = ragged.observed(bare.y, axis)
     if not samples:
         raise all_missing()
-    parts = []
+    results = []
     for instance, index in samples.items():
+        part = parts.taken(bare, axis, index)
         try:
-            parts.append(compute(_part(bare, axis, index)))
+            x = part.coordinates[axis]
+            if x is not None and part.spacing is None and (x := as_numbers(x)) is not None:
+                runs.check(x, runs.lines(part.y, axis), repr(dim))
+            results.append(compute(part))
         except ValueError as error:
             raise ValueError(f"at {ragged.instances} {instance}: {error}") from None
     steps = _steps(located)
-    values = features.joined(parts, [*samples.values()], axis, bare.y, bool(steps))
+    values = parts.joined(results, [*samples.values()], axis, bare.y, bool(steps))
     return _labelled(request.y, values, steps)
 
 
@@ -152,5 +121,5 @@ def apply(request: Request, found: Features, compute: Compute) -> DataArray:
     for axis in _layout_of(request).smoothed if found.ragged else ():
         if dims[axis] in found.ragged:
             return _by_feature(request, dims[axis], found.ragged[dims[axis]], compute)
-    values = compute(_bare(request))
+    values = compute(_one_series(request))
     return _labelled(request.y, values, _steps(request))

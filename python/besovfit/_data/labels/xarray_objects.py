@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from besovfit._data.labels import passing, xarray_arrays
 from besovfit._data.labels.cf import features, measurements
 from besovfit._data.labels.cf.features import Features
+from besovfit._data.labels.xarray_coordinates import with_names_resolved
 from besovfit._data.request import Compute, Request, is_a, is_numeric
 
 if TYPE_CHECKING:
@@ -26,13 +29,14 @@ def unwrap(request: Request) -> Request:
     if is_a(y, "xarray", "Dataset"):
         names = ", ".join(map(str, y.data_vars))
         raise TypeError(f"y is a Dataset; pass one of its variables: {names}")
-    return xarray_arrays.unwrap(request, _features_of_array(y))
+    return xarray_arrays.unwrap(with_names_resolved(request)[0], _features_of_array(y))
 
 
 def apply(request: Request, compute: Compute) -> DataArray | Dataset:
     """Calls `compute` on the bare values of each measurement."""
+    request, coordinates = with_names_resolved(request)
     if is_a(request.y, "xarray", "Dataset"):
-        return _apply_to_dataset(request, compute)
+        return _apply_to_dataset(request, coordinates, compute)
     y, found = request.y, _features_of_array(request.y)
     # Whoever passes one variable has chosen it, so only what cannot be smoothed is left.
     reason = measurements.holds_codes(y) if is_numeric(y.dtype) else None
@@ -50,12 +54,17 @@ def _is_off_grid(variable: DataArray, request: Request, found: Features) -> bool
     return request.axes is None and bool(dims) and dims <= found.discrete
 
 
+def _named_dims(request: Request, axes: Any, name: str) -> list[str]:
+    known = tuple(request.y.dims)
+    listed: list[Any] = [axes] if isinstance(axes, str | int) else list(axes or [])
+    if not all(isinstance(axis, str) and axis in known for axis in listed):
+        raise ValueError(f"for a Dataset, {name} must be among its dimensions {known}")
+    return listed
+
+
 def _needed_dims(request: Request) -> set[Hashable]:
     """Those that a variable must have: `axes`, and those that `nu` differentiates along by name."""
-    known = tuple(request.y.dims)
-    axes = [request.axes] if isinstance(request.axes, str | int) else list(request.axes or [])
-    if not all(isinstance(axis, str) and axis in known for axis in axes):
-        raise ValueError(f"for a Dataset, axes must be among its dimensions {known}")
+    known, axes = tuple(request.y.dims), _named_dims(request, request.axes, "axes")
     if request.channel_axis is not None and request.channel_axis not in known:
         raise ValueError(f"for a Dataset, channel_axis must be among {known}")
     orders = request.nu if isinstance(request.nu, dict) else {}
@@ -83,6 +92,9 @@ def _for_variable(request: Request, variable: DataArray, sigma: object) -> Reque
 
     channel = None if request.channel_axis in lacking else request.channel_axis
     nu, spacing = present(request.nu), present(request.spacing)
+    if not isinstance(request.periodic, bool | np.bool_) and request.periodic not in ((), []):
+        named = _named_dims(request, request.periodic, "periodic")
+        request = replace(request, periodic=[dim for dim in named if dim not in lacking] or False)
     return replace(request, y=variable, sigma=sigma, channel_axis=channel, nu=nu, spacing=spacing)
 
 
@@ -105,10 +117,12 @@ def _no_measurements(request: Request, found: Features, within: list[Hashable]) 
     return off_grid | measurements.reasons(variables, within, off_grid)
 
 
-def _apply_to_dataset(request: Request, compute: Compute) -> Dataset:
+def _apply_to_dataset(request: Request, coordinates: list[str], compute: Compute) -> Dataset:
+    """Variables that `spacing` names as `coordinates` pass through without a word."""
     dataset, sigmas, beyond = request.y, _sigmas(request), _out_of_reach(request)
+    beyond = {name: reason for name, reason in beyond.items() if name not in coordinates}
     found = features.of(dataset.variables, dataset.attrs)
-    within = [name for name in dataset.data_vars if name not in beyond]
+    within = [name for name in dataset.data_vars if name not in (*beyond, *coordinates)]
     passed = _no_measurements(request, found, within)
     passed = {name: reason for name, reason in passed.items() if name not in (sigmas or ())}
     result = dataset.copy()

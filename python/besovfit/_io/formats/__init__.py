@@ -4,7 +4,9 @@ A small format is one module. A large one is a folder, with those two in `readin
 `original` is what `read` left in its `Source`, or None if the input had another format.
 """
 
+import codecs
 import importlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +57,17 @@ FORMATS = (
     TABLE,
 )
 
+# A file of any other ending is a table if it begins with so many bytes of text. A FITS header is
+# text too, and seldom that long.
+SNIFFED_BYTES = 2**16
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
+# Other programs would not open a table that had one of their endings.
+_NOT_TEXT = re.compile(
+    r"\.(xls[xmb]?|ods|parquet|feather|arrow|h5|hdf5?|mat|npz|pkl|fits?|json|xml|html?|docx?|pdf"
+    r"|svg|jpe?g|gif|bmp|webp|gz|bz2|xz|zst|zip)",
+    re.I,
+)
+
 
 def is_store(path: Path) -> bool:
     return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
@@ -64,11 +77,15 @@ def by_ending(path: Path) -> Format | None:
     return next((each for each in FORMATS if path.name.lower().endswith(each.endings)), None)
 
 
-def _known(path: Path) -> Format:
-    if found := by_ending(path):
-        return found
-    endings = " ".join(ending for each in FORMATS for ending in each.endings)
-    raise Refusal(f"the name {path.name} ends in none of {endings}")
+def _unknown(path: Path, more: str = "") -> Refusal:
+    endings = " ".join(ending for each in FORMATS if each is not TABLE for ending in each.endings)
+    return Refusal(f"the name {path.name} ends in none of {endings}{more}")
+
+
+def _is_text(path: Path) -> bool:
+    with blaming("unreadable"), path.open("rb") as file:
+        head = file.read(SNIFFED_BYTES)
+    return head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or not _CONTROL.search(head)
 
 
 def of_input(path: Path) -> Format:
@@ -80,13 +97,21 @@ def of_input(path: Path) -> Format:
         return ZARR
     if not path.stat().st_size:
         raise Refusal("the file is empty")
-    return _known(path)
+    if found := by_ending(path):
+        return found
+    if not _is_text(path):
+        raise _unknown(path, ", and it is not a text table")
+    return TABLE
 
 
 def of_output(path: Path, source: Path) -> Format:
     source_format = of_input(source)
-    is_like_store = source_format is ZARR and path.suffix == source.suffix
-    found = (by_ending(path) or ZARR) if is_like_store else _known(path)
+    is_text = source_format is TABLE and not _NOT_TEXT.fullmatch(path.suffix)
+    found, is_alike = by_ending(path), path.suffix == source.suffix
+    if found is None and (is_text or (source_format in (ZARR, TABLE) and is_alike)):
+        found = source_format
+    if found is None:
+        raise _unknown(path, ", and a table is written as text" * (source_format is TABLE))
     if found is not source_format and found is TABLE:
         raise Refusal(f"{source_format.title} cannot be written as a table")
     found.module("writing")  # a missing library is named before any work is done

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from besovfit._data.labels.cf import attributes, dimensions, features, measurements, packing
+from besovfit._data.labels.cf import angles, attributes, dimensions, features, measurements, packing
 from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, Step
 from besovfit._data.labels.cf.features import Features
 from besovfit._data.labels.cf.metadata import Attributes, Variable, Variables
 from besovfit._data.labels.cf.packing import Packing
+from besovfit._data.labels.parts import joined
 from besovfit._data.labels.passing import Passed
 from besovfit._io import selection
 from besovfit._io.errors import Refusal
@@ -71,7 +72,11 @@ def _field(name: str, variable: Variable, visible: Variables, found: Features) -
             numeric[axis] = x
     field = Field(name, variable, dims, (), attrs=variable.attrs)
     field.packing = packing.of(variable.attrs, variable.dtype, variable.encoding.get("unwritten"))
-    field.coordinates = {axis: dimensions.positions(x) for axis, x in numeric.items()}
+    for axis, x in numeric.items():
+        field.locate(axis, dimensions.positions(x), dims[axis], x.attrs)
+    if variable.dtype.kind != "c":
+        own_name, lowest = PurePosixPath(name).name, field.packing.limits[0]
+        field.circle = angles.circle(own_name, variable.attrs, lowest, Packing())
     field.roles = settled(roles, field)
     field.blocks = variable.encoding.get("chunksizes") or variable.encoding.get("chunks")
     field.units = {axis: unit for axis, x in numeric.items() if (unit := dimensions.unit(x))}
@@ -103,7 +108,9 @@ def _split(field: Field, found: Features, is_named: bool) -> Iterator[Field]:
         name = field.name if is_named else f"{field.name} ({ragged.instances} {instance})"
         along = {at: x[samples] if at == axis else x for at, x in field.coordinates.items()}
         own, part = np.take(values, samples, axis), Part(field, axis, samples)
-        yield Field(name, own, field.dims, field.roles, limits, coordinates=along, part=part)
+        station = Field(name, own, field.dims, field.roles, limits, coordinates=along, part=part)
+        station.circle = field.circle
+        yield station
 
 
 def _idle(field: Field, stated: Sequence[str]) -> str | None:
@@ -165,7 +172,7 @@ def whole(results: list[FieldResult]) -> list[FieldResult]:
     for pairs in by_name.values():
         (first, result), parts = pairs[0], [np.asarray(result.values) for _, result in pairs]
         samples = [part.samples for part, _ in pairs]
-        values = features.joined(parts, samples, first.axis, first.whole[...], bool(result.orders))
+        values = joined(parts, samples, first.axis, first.whole[...], bool(result.orders))
         if not isinstance(result.values, np.ndarray):  # a streamed run's results are all lazy
             import dask.array
 

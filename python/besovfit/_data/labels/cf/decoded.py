@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from besovfit._data.arrays import Array, floating_type, is_lazy
-from besovfit._data.labels.cf import attributes, packing
+from besovfit._data.labels.cf import angles, attributes, packing
 from besovfit._data.labels.cf.attributes import ACTUAL, MARKS, VALID, Step
 from besovfit._data.labels.cf.metadata import Attributes, Variable, described, numbers, stored_type
 from besovfit._data.labels.cf.packing import SCALING, Packing
+from besovfit._data.request import Circle
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -69,6 +70,15 @@ def samples(variable: DataArray) -> Any:
     if is_lazy(data):
         return data.map_blocks(unpack, meta=np.empty((0,) * data.ndim, dtype))
     return unpack(np.asarray(data))
+
+
+def circle(variable: DataArray) -> Circle | None:
+    """If its samples are angles."""
+    if variable.dtype.kind not in "iuf" or "units" not in variable.attrs:
+        return None
+    lowest = packing.of(described(variable), stored_type(variable)).limits[0]
+    held = packing.of(variable.attrs, variable.dtype)
+    return angles.circle(variable.name, variable.attrs, lowest, held)
 
 
 def _hides_the_same(variable: Variable, values: Array, low: float, high: float) -> bool:

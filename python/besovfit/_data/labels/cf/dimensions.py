@@ -8,7 +8,7 @@ import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._data.labels.cf import packing
-from besovfit._data.labels.cf.metadata import Attributes, Variable, described, is_longitude, text
+from besovfit._data.labels.cf.metadata import Attributes, Variable, text
 
 # "other" is a list of independent items, such as stations.
 Kind = Literal["time", "space", "channel", "other", "unknown"]
@@ -65,12 +65,6 @@ def positions(coordinate: Variable) -> Array:
         values = values.astype(f"{stated.signedness}{values.dtype.itemsize}")
     if stated.rescales:
         values = values.astype(np.float64) * stated.scale + stated.offset
-    if is_longitude(described(coordinate)):
-        steps = np.diff(values.astype(np.float64))
-        if (steps > 0).any() and (steps < 0).any():  # they restart at a meridian
-            unwrapped = np.unwrap(values.astype(np.float64), period=360)
-            # Floats keep their type, which tells how coarsely they were rounded.
-            return unwrapped.astype(values.dtype) if values.dtype.kind == "f" else unwrapped
     return values
 
 

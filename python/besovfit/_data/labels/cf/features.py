@@ -1,6 +1,5 @@
 """Dimensions along which neighbours need not be near: stations, meshes and ragged arrays."""
 
-import math
 import re
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
@@ -146,19 +145,3 @@ def of(variables: Variables, attributes: Attributes) -> Features:
     discrete = {*_of_meshes(variables), *_of_instances(variables, feature_type)}
     discrete |= {dim for dim in sizes if _is_list(dim, variables)}
     return Features(discrete - {*ragged}, ragged)
-
-
-def joined(
-    parts: list[Array], samples: list[Array], axis: int, whole: Array, is_derivative: bool
-) -> Array:
-    """A ragged array from the results for these samples of the `whole`. Its other samples stay as
-    they are, and have no derivative."""
-    rest = np.setdiff1d(np.arange(whole.shape[axis]), np.concatenate(samples), assume_unique=True)
-    if rest.size:
-        kept, dtype = np.take(whole, rest, axis), parts[0].dtype
-        kept = kept * math.nan if is_derivative else kept
-        if dtype.kind in "iu" and np.isnan(kept).any():
-            raise ValueError(f"y has samples without a result, which {dtype} cannot hold")
-        parts = [*parts, (np.rint(kept) if dtype.kind in "iu" else kept).astype(dtype)]
-    order = np.argsort(np.concatenate([*samples, rest]), kind="stable")
-    return np.take(np.concatenate(parts, axis), order, axis)

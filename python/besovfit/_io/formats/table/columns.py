@@ -7,7 +7,7 @@ import numpy as np
 import pandas
 
 from besovfit._data.arrays import Array
-from besovfit._data.labels import abscissa, groups, passing
+from besovfit._data.labels import abscissa, groups, longitudes, passing, runs
 from besovfit._data.labels.columns import COORDINATES, passed
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.table import dates
@@ -44,7 +44,10 @@ def _positions(table: Table, column: int, spelling: str | None) -> Positions:
         values = table.numbers[column]
         compact = "date" in name.lower() and ((values > 1800_00_00) & (values < 2200_00_00)).all()
         if not (spelling or compact):
-            return Positions(name, used, values, False)
+            is_longitude = longitudes.is_longitude(name, {}, values)
+            return Positions(
+                name, used, longitudes.unwrapped(values) if is_longitude else values, False
+            )
         cells = [f"{value:.0f}" for value in values]  # dates such as 20240131
     elif column in table.moments:
         cells = table.moments[column]
@@ -67,21 +70,37 @@ def _x_column(table: Table, stated: str | None, named: list[int]) -> int | None:
     return abscissa.find(table.names, table.numbers, [c for c in table.numbers if c not in named])
 
 
+def _unnamed_error_bars(table: Table, x: Positions | None, ending: str) -> list[int]:
+    """Reduced data are x, y, the error of y, and perhaps the resolution of x."""
+    if ending == ".xye":
+        return [2] if 2 in table.numbers else []
+    columns = list(table.numbers)
+    if (
+        table.has_header
+        or x is None
+        or x.columns != [0]
+        or columns not in ([0, 1, 2], [0, 1, 2, 3])
+    ):
+        return []
+    if not runs.are_error_bars(x.values, table.numbers[1], table.numbers[2]):
+        return []
+    return [2] + [c for c in columns[3:] if not (table.numbers[c] < 0).any()]
+
+
 def _passed(
-    table: Table, reading: Reading, ending: str, x_columns: list[int], named: list[int]
+    table: Table, reading: Reading, ending: str, x: Positions | None, named: list[int]
 ) -> dict[int, str]:
     """Of the numeric columns, x included."""
-    stated = dict.fromkeys(x_columns, COORDINATES)
-    if ending == ".xye" and 2 in table.numbers:  # x, y and the error of y
-        stated.setdefault(2, "error bars")
+    x_columns = [] if x is None else x.columns
+    stated = dict.fromkeys(_unnamed_error_bars(table, x, ending), "error bars")
+    stated |= dict.fromkeys(x_columns, COORDINATES)
     others = [column for column in table.numbers if column not in x_columns]
     sigma = reading.recipe.sigma
     if not named and isinstance(sigma, Sequence) and len(sigma) == len(others) > 1:
         named = others
     chosen, by_values = set(named).difference(x_columns), not _is_matrix(reading.options)
-    return passed(
-        table.names, table.numbers, stated, chosen, not reading.recipe.is_blind, by_values
-    )
+    has_sigma, along = not reading.recipe.is_blind, None if x is None else x.values
+    return passed(table.names, table.numbers, stated, chosen, has_sigma, by_values, along)
 
 
 def _is_matrix(options: InputOptions) -> bool:
@@ -108,10 +127,20 @@ def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]
     keys, timed = groups.keys_and_clocks(unmeasured)
     clocks = [x.values] if x is not None and _is_clock(x) else []
     measured = [(table.names[c], values) for c, values in table.numbers.items() if c not in reasons]
-    if key := groups.find(keys, [*clocks, *map(np.asarray, timed)], measured):
+    along = None if x is None else (x.name, x.values)
+    if key := groups.find(keys, [*clocks, *map(np.asarray, timed)], measured, along):
         raise Refusal(
             f"it holds {groups.in_words(key)}: give each a file or a column of its own. If the "
             "rows are one series, pass --even and --x"
+        )
+
+
+def _check_runs(table: Table, x: Positions, chosen: list[int]) -> None:
+    if found := runs.find(x.values, (table.numbers[column] for column in chosen)):
+        raise Refusal(
+            f"{found.in_words(repr(x.name), f'on line {table.lines[found.row] + 1}')}: give each "
+            "run a file of its own, name another column with --x, or pass --even to take the rows "
+            "as they come"
         )
 
 
@@ -124,11 +153,9 @@ def choose(table: Table, reading: Reading, ending: str) -> Columns:
     at = _x_column(table, options.x, named)
     x = None if at is None else _positions(table, at, options.date_format)
     x_columns = [] if x is None else x.columns
-    reasons = _passed(table, reading, ending, x_columns, named)
+    reasons = _passed(table, reading, ending, x, named)
     if not (options.even and options.x) and not _is_matrix(options):
         _check_one_series(table, x, reasons)
-    if x is not None and not options.even:
-        _check_order(x, table.lines)
 
     chosen = [c for c in named or table.numbers if c not in reasons]
     left = {c: reasons.get(c, "not chosen") for c in table.numbers}
@@ -143,17 +170,6 @@ def choose(table: Table, reading: Reading, ending: str) -> Columns:
             "no column seems to hold measurements, so all would pass through, "
             f"{passing.in_words(skipped)}: name those that do with --columns"
         )
+    if x is not None and not options.even and not reading.recipe.spacing:
+        _check_runs(table, x, chosen)
     return Columns(x, chosen, skipped)
-
-
-def _check_order(x: Positions, lines: Array) -> None:
-    """The library has the same rule, but knows nothing of lines."""
-    placed = ~np.isnan(x.values)
-    steps = abscissa.steps(x.values)
-    wrong = steps * np.sign(np.sign(steps).sum()) <= 0
-    if wrong.any():
-        raise Refusal(
-            f"x, which is {x.name!r}, repeats or turns back on line "
-            f"{lines[placed][wrong.argmax() + 1] + 1}: sort the rows and merge repeats, name "
-            "another column with --x, or pass --even to take the rows as they come"
-        )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas
 
 from besovfit._data.arrays import Array
+from besovfit._data.labels import runs
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.table.cells import CLOCK, is_missing
 
@@ -37,11 +38,6 @@ def _clock_seconds(text: str) -> float:
     return sum(part * unit for part, unit in zip(parts, (3600, 60, 1), strict=False))
 
 
-def _is_steady(seconds: Array) -> bool:
-    steps = np.diff(seconds[~np.isnan(seconds)])
-    return bool((steps >= 0).all() or (steps <= 0).all())
-
-
 def _date_seconds(texts: list[str], lines: Array, stated: str | None) -> Array:
     """By the one spelling that reads them all; of several, those that keep them in order count."""
     readings = {stated or "ISO8601": _seconds(texts, stated or "ISO8601")}
@@ -55,7 +51,7 @@ def _date_seconds(texts: list[str], lines: Array, stated: str | None) -> Array:
             f"cannot read the date {texts[bad]!r} on line {lines[bad] + 1}: correct it, "
             "or pass --date-format"
         )
-    whole = {each: x for each, x in whole.items() if _is_steady(x)} or whole
+    whole = {each: x for each, x in whole.items() if runs.order(x) is None} or whole
     (spelling, seconds), *others = whole.items()
     for other, x in others:
         if not np.array_equal(x, seconds):
@@ -76,7 +72,11 @@ def as_seconds(cells: list[str], lines: Array, stated: str | None) -> Array:
     if not stated and all(map(CLOCK.fullmatch, texts)):
         clock = np.array([_clock_seconds(text) for text in texts])
         # A clock that goes back by more than half a day has passed midnight.
-        midnights = np.diff(clock, prepend=clock[:1]) < -12 * 3600
+        # Only rows that are out of order also go forward by as much.
+        steps = np.diff(clock, prepend=clock[:1]) / 3600
+        midnights = (steps < -12) & (
+            2 * np.count_nonzero(steps > 12) < np.count_nonzero(steps < -12)
+        )
         result[present] = clock + 24 * 3600 * np.cumsum(midnights)
         return result
 

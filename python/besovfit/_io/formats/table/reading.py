@@ -49,14 +49,13 @@ def read(path: Path, reading: Reading) -> Source:
     placed = slice(None) if x is None else ~np.isnan(x.values)
     values = np.stack([table.numbers[column][placed] for column in chosen]).T
     labels = [table.names[column] for column in chosen]
-    along, coordinates = "row", {}
+    name = ", ".join(labels) if len(labels) <= MOST_NAMED else f"{len(labels)} columns"
+    field = Field(name, values, ("row", "column"), (Role.TIME, Role.OTHER), labels=labels)
     if x is not None and _is_used(x.values[placed], reading):
-        along, coordinates = x.name + " (s)" * x.is_time, {0: x.values[placed]}
+        field.dims = x.name + " (s)" * x.is_time, "column"
+        field.locate(0, x.values[placed], x.name, {})
     elif x is not None:
         passed = {x.name: "coordinates, not used", **passed}
-    name = ", ".join(labels) if len(labels) <= MOST_NAMED else f"{len(labels)} columns"
-    dims, roles = (along, "column"), (Role.TIME, Role.OTHER)
-    field = Field(name, values, dims, roles, coordinates=coordinates, labels=labels)
     lines = table.lines[placed]
     note = f"lines {lines[0] + 1} to {lines[-1] + 1}"
     if lines.size < table.lines.size:

@@ -28,6 +28,7 @@ class Table:
     numbers: dict[int, Array]  # the numeric columns, with NaN for gaps
     moments: dict[int, list[str]]  # the columns of dates or times
     texts: dict[int, list[str]]  # the other columns
+    has_header: bool
 
 
 def _kinds(records: list[str], dialect: Dialect) -> tuple[list[int], list[int], int]:
@@ -178,4 +179,4 @@ def find(records: list[str], dialect: Dialect) -> Table:
     names = [name or f"column {column + 1}" for column, name in enumerate(header)]
     moments = {column: lines.texts(column, rows) for column in lines.dated}
     texts = {column: lines.texts(column, rows) for column in range(count) if column not in typed}
-    return Table(records, dialect, rows, names, numbers, moments, texts)
+    return Table(records, dialect, rows, names, numbers, moments, texts, any(header))

@@ -40,4 +40,9 @@ def write(path: Path, results: list[FieldResult], original: Original) -> None:
         texts.append([style.spell(pattern % value) if new else None for value, new in pairs])
     for line, cells in zip(original.lines.tolist(), zip(*texts, strict=True), strict=True):
         records[line] = style.replace(records[line], original.columns, cells)
+    # A row without an x has no derivative, and its own values would be taken for one.
+    for row in np.flatnonzero(~np.isin(table.lines, original.lines)) if result.orders else ():
+        line = table.lines[row]
+        gaps = [None if np.isnan(table.numbers[c][row]) else "nan" for c in original.columns]
+        records[line] = style.replace(records[line], original.columns, gaps)
     path.write_bytes("".join(records).encode(original.encoding, "surrogateescape"))

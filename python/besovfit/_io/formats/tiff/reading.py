@@ -97,6 +97,8 @@ def _field(name: str, image: TiffImage, steps: Steps, masked: Gaps) -> Field:
     dims = tuple(each.lower() + str(at) * (axes.count(each) > 1) for at, each in enumerate(axes))
     field = Field(name, values, dims, _roles(axes, values.shape))
     field.steps = {at: float(steps[letter]) for at, letter in enumerate(axes) if steps.get(letter)}
+    if "X" in axes and georeference.unit(image.raster.tags) == "degree":
+        field.longitudes = (axes.index("X"),)
     field.alpha = bands.index(alphas[0]) if alphas else None
     field.masked = bool(masked) and values is not stored
     return field
