@@ -27,7 +27,7 @@ CPP_LAYERS = [
     ["denoise/run"],
     ["denoise"],
     ["denoise/rules"],
-    ["denoise/plan", "fit", "passes"],
+    ["denoise/plan", "fit", "spline", "passes"],
     ["noise"],
     ["basis"],
     ["simd"],

@@ -63,6 +63,7 @@ auto without_gil(Work&& work) {
 }
 
 void bind_fit(py::module_& module);
+void bind_spline(py::module_& module);
 void bind_plan(py::module_& module);
 void bind_denoise(py::module_& module);
 void bind_noise(py::module_& module);

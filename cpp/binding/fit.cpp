@@ -1,5 +1,5 @@
 // Bindings for `fit`: from samples to kept coefficients, and from those to a function.
-#include "binding/arguments.hpp"
+#include "binding/functions.hpp"
 #include "fit/analysis.hpp"
 #include "fit/function.hpp"
 #include "fit/gaps.hpp"
@@ -7,27 +7,6 @@
 
 namespace besovfit {
 namespace {
-
-using Keys = Dense<std::int64_t>;
-using Values = Dense<double>;
-using Numbers = std::vector<double>;
-
-// `Coefficients` in arrays that Python owns.
-struct CoefficientArrays : Coefficients {
-  Keys key_array;
-  Values value_array;
-
-  CoefficientArrays(const Keys& k, const Values& v)
-      : Coefficients{k.data(), v.data(), std::min(k.size(), v.size())},
-        key_array(k),
-        value_array(v) {}
-};
-
-Point to_point(const Numbers& values) {
-  Point point{};
-  std::copy_n(values.begin(), std::min(values.size(), point.size()), point.begin());
-  return point;
-}
 
 CoefficientArrays threshold(Analysis& analysis, const Numbers& thresholds, Shrinkage shrinkage,
                             Workers& workers) {
@@ -56,11 +35,6 @@ Keys pieces(const DyadicTree& tree, const Coefficients& kept, Workers& workers) 
 std::unique_ptr<Function> make_function(const DyadicTree& tree, const Coefficients& kept, bool tame,
                                         Workers& workers) {
   return without_gil([&] { return std::make_unique<Function>(tree, kept, tame, workers); });
-}
-
-double integral(const Function& function, const Numbers& low, const Numbers& high,
-                Workers& workers) {
-  return function.integral(to_point(low), to_point(high), workers);
 }
 
 void bind_tree(py::module_& module) {
@@ -107,18 +81,26 @@ void bind_analysis(py::module_& module) {
 }
 
 void bind_function(py::module_& module) {
-  py::class_<Frame>(module, "Frame", py::module_local())
-      .def(py::init([](const Numbers& origin, const Numbers& spacing, const Extents& columns) {
-             return Frame{to_point(origin), to_point(spacing), columns};
+  py::class_<Positions>(module, "Positions", py::module_local())
+      .def(py::init([](Index count, const Values& positions) {
+             return Positions{count, as_span(positions)};
            }),
-           py::kw_only(), "origin"_a, "spacing"_a, "columns"_a);
+           "count"_a, "positions"_a.noconvert(), py::keep_alive<1, 3>());
+  py::class_<Frame>(module, "Frame", py::module_local())
+      .def(py::init([](const Numbers& origin, const Numbers& spacing, const Numbers& start,
+                       const Numbers& extent, const Extents& is_periodic, const Extents& columns) {
+             return Frame{to_point(origin), to_point(spacing), to_point(start),
+                          to_point(extent), is_periodic,       columns};
+           }),
+           py::kw_only(), "origin"_a, "spacing"_a, "start"_a, "extent"_a, "is_periodic"_a,
+           "columns"_a);
   py::class_<Function>(module, "Function", py::module_local())
       .def(py::init(&make_function), "tree"_a, "kept"_a, "tame"_a, "threads"_a,
            py::keep_alive<1, 2>())
-      .def("evaluate", &Function::evaluate, "points"_a, "frame"_a, "derivative"_a, "out"_a,
+      .def("evaluate", evaluate<Function>, "points"_a, "frame"_a, "derivative"_a, "out"_a,
            "threads"_a, WithoutGil())
-      .def("resample", &Function::resample, "out"_a, "threads"_a, WithoutGil())
-      .def("integral", integral, "low"_a, "high"_a, "threads"_a = 1, WithoutGil());
+      .def("on_grid", on_grid<Function>, "sites"_a, "out"_a, "threads"_a, WithoutGil())
+      .def("integral", integral<Function>, "low"_a, "high"_a, "threads"_a = 1, WithoutGil());
 }
 
 }  // namespace

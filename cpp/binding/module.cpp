@@ -69,6 +69,7 @@ PYBIND11_MODULE(native, module) {
   bind_angles(module);
   bind_noise(module);
   bind_fit(module);
+  bind_spline(module);
   bind_plan(module);
   bind_denoise(module);
   bind_sharing(module);

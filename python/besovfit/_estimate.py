@@ -1,23 +1,23 @@
 """`Estimate`: the function that `fit` returns."""
 
-import functools
+import math
 import os
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _core
-from besovfit._data import checks
-from besovfit._data.arrays import Array, as_numeric, real_parts
+from besovfit._data import checks, passes
+from besovfit._data.arrays import Array
 from besovfit._data.workers import thread_count
-from besovfit._fit import storage
-from besovfit._fit.levels import levels
+from besovfit._fit import storage, times
 from besovfit._fit.model import Besov
+from besovfit._fit.record import Record
 
 
 class Estimate:
-    """A piecewise polynomial on an adaptive dyadic partition of a box. Made by `fit` or `load`.
+    """A function on a box, made by `fit` or `load`: a spline whose knots are dense only where they
+    are needed, or with a model the paper's piecewise polynomial.
 
     Examples
     --------
@@ -27,20 +27,23 @@ class Estimate:
     6.25 5.0 9.0
     """
 
-    def __init__(self, record: storage.Record, threads: int | None = None) -> None:
+    def __init__(self, record: Record, threads: int | None = None) -> None:
         self._record = record
-        self._tree = record.tree
+        self._function, self._rulers = record.function, record.rulers
         self._threads = threads
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the sample grid."""
-        return self._tree.shape
+        return tuple(ruler.count for ruler in self._rulers)
 
     @property
     def bounds(self) -> Array:
-        """The closed box on which this is defined: (low, high) for each axis."""
-        return self._coordinates(np.array([(0, n) for n in self.shape]))
+        """The closed box on which this is defined: (low, high) for each axis.
+
+        Times count in seconds from the first that was given.
+        """
+        return self._coordinates(self._box)
 
     @property
     def sigma(self) -> float:
@@ -49,8 +52,8 @@ class Estimate:
 
     @property
     def order(self) -> int:
-        """Polynomials have a total degree below this."""
-        return self._tree.order
+        """The degree is below this: along each axis, or with a model in total."""
+        return self._function.order
 
     @property
     def model(self) -> Besov | None:
@@ -75,100 +78,102 @@ class Estimate:
     @property
     def n_coefficients(self) -> int:
         """How many coefficients were kept."""
-        return self._record.kept.keys.size
+        return self._function.kept.keys.size
 
     @property
     def terms(self) -> Array:
         """The degrees along each axis of the basis functions that `coefficients` refers to."""
-        return np.unique(self._core_terms(), axis=0)
+        return self._function.terms
 
     def __call__(self, points: ArrayLike, nu: int | Sequence[int] | None = None) -> Array:
         """Values, or the derivative of order `nu` along each axis, at `points`.
 
-        `points` has shape (..., d), or any shape in one dimension.
+        `points` has shape (..., d), or any shape in one dimension. Along an axis of times they may
+        be times, and a derivative is per second. A periodic axis wraps round.
         """
         d = len(self.shape)
         orders = checks.derivative_orders(0 if nu is None else nu, d)
-        if sum(orders) >= self.order:
+        if (needed := self._function.order_for(orders)) > self.order:
             raise ValueError(
                 f"this estimate has order {self.order}, too low for the derivative nu={nu}: "
-                f"fit with order={sum(orders) + 1} or more"
+                f"fit with order={needed} or more"
             )
-        where = as_numeric(points, "points")
+        where = times.as_coordinates(points, [ruler.epoch for ruler in self._rulers], "points")
         if where.dtype.kind == "c":
             raise TypeError("points must be real, not complex")
         if d > 1 and where.shape[-1:] != (d,):
             raise ValueError(f"points must have shape (..., {d}), not {where.shape}")
-        rows, derivative = np.asarray(where).reshape(-1, d), self._tree.inward(orders)
-        values = np.empty(len(rows), self._record.dtype)
-        threads = thread_count(self._threads)
-        for function, out in zip(self._functions, real_parts(values), strict=True):
-            outside = function.evaluate(
-                rows, self._frame, derivative=derivative, out=out, threads=threads
+        rows = np.asarray(where).reshape(-1, d)
+        values, threads = np.empty(len(rows), self._record.dtype), thread_count(self._threads)
+        outside = self._function.evaluate(rows, self._rulers, orders, values, threads)
+        if outside is not None:
+            raise ValueError(
+                f"points must lie in the box {self.bounds.tolist()}, "
+                f"and {rows[outside].astype(float).tolist()} is outside it"
             )
-            if outside is not None:
-                raise ValueError(
-                    f"points must lie in the box {self.bounds.tolist()}, "
-                    f"and {rows[outside].astype(float).tolist()} is outside it"
-                )
         return values.reshape(where.shape if d == 1 else where.shape[:-1])[()]
 
     def grid(self, shape: int | Sequence[int] | None = None) -> Array:
-        """Values on the sample grid, or on a grid of another `shape` over the same box."""
-        size = self.shape
+        """Values at the samples, in their order, or on an even grid of some `shape` over the box.
+
+        Such a grid ends at the last sample if the box does, and otherwise a step before its end.
+        """
+        size, positions = self.shape, [ruler.of_samples() for ruler in self._rulers]
         if shape is not None:
             entries = checks.per_axis(shape, len(size), "shape")
             size = tuple(checks.integer(n, "shape", 1) for n in entries)
-        values = np.empty(size, self._record.dtype)
-        kept, threads = self._record.kept, thread_count(self._threads)
-        if size == self.shape:
-            for part, out in zip(kept.parts(), self._tree.views(values), strict=True):
-                self._tree.core.synthesise(part, out=out, threads=threads)
-        else:
-            for function, out in zip(self._functions, self._tree.views(values), strict=True):
-                function.resample(out=out, threads=threads)
+            positions = [ruler.evenly(n) for ruler, n in zip(self._rulers, size, strict=True)]
+        places = {}
+        for axis, along in enumerate(positions):
+            if along is not None and np.any(along[1:] < along[:-1]):
+                positions[axis], places[axis] = np.unique(along, return_inverse=True)
+        counts = [n if x is None else len(x) for x, n in zip(positions, size, strict=True)]
+        values, threads = np.empty(counts, self._record.dtype), thread_count(self._threads)
+        self._function.on_grid(positions, values, threads)
+        for axis, sources in places.items():
+            values = passes.take(values, sources, axis, threads)
         return values
 
     def integral(self, bounds: ArrayLike | None = None) -> float | complex:
         """The integral over the box, or over `bounds`: (from, to) for each axis."""
+        origin, step = np.array([ruler[:2] for ruler in self._rulers]).T
+        (low, high), scale = self._box.T, math.prod(np.abs(step).tolist())
+        if bounds is not None:
+            limits = self._limits(bounds)
+            low, high = np.sort((limits.T - origin) / step, axis=0)
+            scale *= (-1) ** np.count_nonzero(limits[:, 1] < limits[:, 0])
+        parts = self._function.integrals(low.tolist(), high.tolist(), thread_count(self._threads))
+        return float(scale * parts[0]) if len(parts) == 1 else complex(scale * complex(*parts))
+
+    def _limits(self, bounds: ArrayLike) -> Array:
         box, d = self.bounds, len(self.shape)
-        limits = box if bounds is None else np.atleast_2d(as_numeric(bounds, "bounds"))
+        epochs = [ruler.epoch for ruler in self._rulers]
+        limits = np.atleast_2d(times.as_coordinates(bounds, epochs, "bounds", axis=0))
         if limits.shape != (d, 2) or limits.dtype.kind == "c":
             raise ValueError(f"bounds must be a real (from, to) for each of {d} axes: {bounds!r}")
-        # A few roundings, so that limits which were computed as the box was still lie in it.
+        # A few roundings, so that limits which were computed as the box was still lie in it. A
+        # periodic axis goes on for as long as a step can be told from the next.
         slack = 4 * np.spacing(np.abs(box).sum(axis=1, keepdims=True))
+        slack += [[ruler.is_periodic * abs(ruler.step) / math.ulp(1)] for ruler in self._rulers]
         if not np.all((limits >= box[:, :1] - slack) & (limits <= box[:, 1:] + slack)):
             raise ValueError(f"bounds {limits.tolist()} reach outside the box {box.tolist()}")
-        origin, spacing = np.array([self._record.origin, self._record.spacing])
-        low, high = map(self._tree.inward, np.sort((limits.T - origin) / spacing, axis=0).tolist())
-        scale = float(np.prod(np.where(limits[:, 1] < limits[:, 0], -1, 1) * np.abs(spacing)))
-        parts = [scale * function.integral(low, high) for function in self._functions]
-        return parts[0] if len(parts) == 1 else complex(*parts)
+        return limits
 
     def coefficients(self, level: int) -> Array:
-        """The kept differences (67) of one level, with zeros for the rest.
+        """What one level adds to the coarser ones: with a model, the kept differences (67).
 
-        The shape is the level's cells, then `terms`. The basis is orthonormal under (39).
+        The shape is the level's cells, then `terms`. Each term has a mean square of 1 over its
+        cell: over the samples with a model, as in (39), and otherwise as a Legendre polynomial.
         """
         level = checks.integer(level, "level", 0, len(self._record.thresholds) - 1)
-        side, cells, _, _ = levels(self.shape)[level]
-        kept, core, terms = self._record.kept, self._tree.core, self._core_terms()
-        first = core.first_key(level)
-        on_level = slice(*kept.keys.searchsorted([first, core.first_key(level + 1)]))
-        dense = np.zeros((*self._tree.inward(cells), len(terms)), kept.values.dtype)
-        dense.ravel()[kept.keys[on_level] - first] = kept.values[on_level]
-        # To the user's order of axes, and the order of `terms`.
-        dense = dense.transpose(*np.argsort(self._tree.axes), -1)[..., np.lexsort(terms.T[::-1])]
-        # The core's basis has a unit sum of squares over a cell, and (39) a unit mean.
-        lengths = np.ix_(*(np.minimum(n - np.arange(0.0, n, side), side) for n in self.shape))
-        return np.asarray(dense / np.sqrt(functools.reduce(np.multiply, lengths))[..., None])
+        return self._function.coefficients(level, thread_count(self._threads))
 
     def cells(self) -> Array:
-        """The cells of the partition, shape (cells, d, 2): the `bounds` of each."""
-        pieces = self._tree.core.pieces(self._record.kept.parts()[0])  # rows of (level, *cell)
-        side = levels(self.shape)[0].side >> pieces[:, :1]
-        first = self._tree.outward(pieces[:, 1:]) * side
-        return self._coordinates(np.stack([first, np.minimum(first + side, self.shape)], axis=-1))
+        """The boxes on which this is one polynomial, shape (cells, d, 2): the `bounds` of each."""
+        cells = self._function.cells(thread_count(self._threads))
+        extents = self._box[:, 1:]
+        is_inside = np.all((cells[..., :1] < extents) | (extents == 0), axis=(1, 2))
+        return self._coordinates(np.minimum(cells[is_inside], extents))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this to `path`, whole or not at all. `besovfit.load` reads it back."""
@@ -188,26 +193,14 @@ class Estimate:
     def __setstate__(self, state: dict[str, Array]) -> None:
         Estimate.__init__(self, storage.unpack(state))
 
-    def _coordinates(self, indices: Array) -> Array:
-        origin, spacing = np.array([self._record.origin, self._record.spacing])[..., None]
-        return np.sort(origin + indices * spacing)
+    @property
+    def _box(self) -> Array:
+        """In steps."""
+        return np.array([(ruler.start, ruler.extent) for ruler in self._rulers], float)
 
-    def _core_terms(self) -> Array:
-        return self._tree.outward(np.array(self._tree.core.terms())[:, : len(self.shape)])
-
-    @functools.cached_property
-    def _frame(self) -> _core.Frame:
-        tree, record = self._tree, self._record
-        origin, spacing = tree.inward(record.origin), tree.inward(record.spacing)
-        return _core.Frame(origin=origin, spacing=spacing, columns=tree.axes)
-
-    @functools.cached_property
-    def _functions(self) -> list[_core.Function]:
-        kept, threads = self._record.kept, thread_count(self._threads)
-        return [
-            _core.Function(self._tree.core, part, tame=self.model is None, threads=threads)
-            for part in kept.parts()
-        ]
+    def _coordinates(self, steps: Array) -> Array:
+        origin, step = np.array([ruler[:2] for ruler in self._rulers]).T[..., None]
+        return np.sort(origin + steps * step)
 
 
 def load(path: str | os.PathLike[str]) -> Estimate:

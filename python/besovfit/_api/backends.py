@@ -14,6 +14,8 @@ from besovfit._denoise import memory
 from besovfit._denoise.sharing.choice import Reader
 from besovfit._denoise.sites import Smoother
 from besovfit._fit.backend import Backend, InMemory
+from besovfit._fit.blocks import kept_in_memory
+from besovfit._fit.compression import Compressor
 from besovfit._noise.excerpt import Excerpt
 
 
@@ -45,6 +47,14 @@ def smoother(y: Array) -> Smoother:
     from besovfit._dask.denoise import smooth
 
     return smooth
+
+
+def compressor(y: Array) -> Compressor:
+    if not is_lazy(y):
+        return kept_in_memory
+    from besovfit._dask.spline import kept_in_blocks
+
+    return kept_in_blocks
 
 
 def fit_backend(y: Array, threads: int) -> Backend:

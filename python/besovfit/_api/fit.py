@@ -5,19 +5,23 @@ from typing import TYPE_CHECKING, cast
 
 from numpy.typing import ArrayLike
 
+from besovfit._api import smooth_fit
 from besovfit._api.backends import fit_backend
+from besovfit._api.denoise import Spacing
 from besovfit._data import checks
-from besovfit._data.arrays import Array
-from besovfit._data.coordinates import as_numbers
 from besovfit._data.gaps import as_samples
 from besovfit._data.labels import bare
+from besovfit._data.layout import Axes
 from besovfit._data.request import Request, is_a
 from besovfit._data.samples import Samples
 from besovfit._data.workers import thread_count
 from besovfit._estimate import Estimate
 from besovfit._fit import pipeline, schedule
+from besovfit._fit.frame import Ruler, rulers_of
 from besovfit._fit.model import Besov, check_parameters, norm_index
-from besovfit._fit.noise import refuse_swamping, white_sigma
+from besovfit._fit.noise import noise_of_one, refuse_swamping, white_sigma
+from besovfit._fit.record import Record
+from besovfit._noise import Noise
 from besovfit._noise.stated import Sigma
 
 if TYPE_CHECKING:
@@ -32,22 +36,24 @@ def fit(
     q: float = 2,
     beta: float | None = None,
     order: int | None = None,
-    spacing: ArrayLike | None = None,
+    spacing: Spacing = None,
     origin: ArrayLike | None = None,
+    periodic: bool | Axes = False,
     threads: int | None = None,
 ) -> Estimate:
-    """Fit a piecewise polynomial on an adaptive dyadic partition to noisy samples.
+    """Fit a function to noisy samples, for values, derivatives and integrals anywhere in its box.
 
-    With a `model` this is the estimator of the paper's sections 3 and 5.1. Without one, the
-    order and the thresholds are chosen from the data, down to single samples.
+    Without a `model` it is a spline that follows the result of `denoise`, and keeps fine knots only
+    where that needs them. With one it is the estimator of the paper's sections 3 and 5.1.
 
     Parameters
     ----------
     y : array_like
-        Samples on a regular grid with 1 to 6 axes; Dask, xarray and pandas objects too. NaN and
-        masked samples count as unobserved.
-    sigma : float or Noise, optional
-        The standard deviation of the noise, in the units of `y`. Estimated if left out.
+        Samples on a grid with 1 to 6 axes; Dask, xarray and pandas objects too. NaN and masked
+        samples count as unobserved.
+    sigma : float, array_like or Noise, optional
+        The standard deviation of the noise in the units of `y`, for all samples or for each.
+        Estimated if left out. A model takes the largest for all.
     model : Besov, optional
         The smoothness that the function is known to have.
     q : float
@@ -55,10 +61,17 @@ def fit(
     beta : float, optional
         How fast the thresholds (105) grow from level to level, between d/2 and sp/(q - p).
     order : int, optional
-        Polynomials have a total degree below this, which is from 1 to 8.
-    spacing, origin : float or one for each axis
-        Sample i lies at ``origin + i * spacing``. By default the grid fills the unit cube, or
-        follows a labelled object's coordinates.
+        From 1 to 8. The spline's degree along each axis is below this: by default 6 for a noisy
+        signal, and otherwise 4. With a model it bounds the total degree.
+    spacing : float or array of coordinates, or one for each axis, optional
+        By default a labelled object's coordinates, or else the grid fills the unit cube. With a
+        step, the box runs a step past the last sample. With coordinates it ends there; they may be
+        times and in any order, and without a model uneven and repeated.
+    origin : float or one for each axis, optional
+        Where the first sample lies, in place of 0 or of its coordinate.
+    periodic : bool, int, str or a sequence of them
+        The axes that wrap round, or True for all. The box is then one period: the span of the
+        coordinates and one mean step. It cannot stand beside a model.
     threads : int, optional
         By default, as many as there are processors. The result does not depend on it.
 
@@ -72,31 +85,63 @@ def fit(
     True
     """
     workers = thread_count(threads)
-    data, origin, spacing = _samples_on_grid(y, origin, spacing, workers)
-    d = data.ndim
+    request = Request(y, sigma, None, None, None, spacing, periodic)
+    samples, noise, rulers = _prepared(request, origin, workers)
     if model is None:
-        q = norm_index(q)
-        order = None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
         if beta is not None:
             raise ValueError("beta belongs to the paper's thresholds, so it needs a model")
+        q, order = norm_index(q), _checked(order)
+        record = smooth_fit.run(samples, noise, rulers, order, workers)._replace(q=q)
     else:
+        d = len(rulers)
         q = check_parameters(model, d, q)
-        order = schedule.choose_order(model, order)
-        beta = schedule.choose_beta(model, d, q, beta)
-    settings = pipeline.Settings(model, q, beta, order, origin, spacing)
-
-    backend = fit_backend(data, workers)
-    sigma = white_sigma(data, sigma, backend)
-    record = pipeline.run(data, sigma, settings, backend)
-    refuse_swamping(data, record.kept, sigma, backend)
+        order, beta = schedule.choose_order(model, order), schedule.choose_beta(model, d, q, beta)
+        record = _as_in_paper(
+            samples, noise, pipeline.Settings(model, q, beta, order, rulers), workers
+        )
     return Estimate(record, threads)
 
 
-def _samples_on_grid(
-    y: ArrayLike, origin: ArrayLike | None, spacing: ArrayLike | None, threads: int
-) -> tuple[Array, tuple[float, ...], tuple[float, ...]]:
-    """The samples, and the origin and spacing of each axis."""
-    request = bare(Request(_one_column(y), None, None, None))
+def fit_samples(
+    request: Request, order: int | None, threads: int | None, bounds: ArrayLike | None = None
+) -> Estimate:
+    """`fit` without a model, in a box that holds the samples' own: (low, high) for each axis."""
+    workers = thread_count(threads)
+    samples, noise, rulers = _prepared(request, None, workers)
+    return Estimate(
+        smooth_fit.run(samples, noise, rulers, _checked(order), workers, bounds), threads
+    )
+
+
+def _checked(order: int | None) -> int | None:
+    return None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
+
+
+def _as_in_paper(
+    samples: Samples, noise: Noise | None, settings: pipeline.Settings, threads: int
+) -> Record:
+    for axis, along in enumerate(samples.samplings):
+        where = repr(samples.layout.names[axis]) if samples.layout.names else f"axis {axis}"
+        if along.is_periodic:
+            raise ValueError(
+                f"the paper has no periodic estimator: leave out model to wrap {where}"
+            )
+        if along.sites is not None:
+            raise ValueError(
+                f"the paper's estimator needs even coordinates, and those of {where} are uneven "
+                "or repeated: leave out model, or give a step as spacing to treat them as even"
+            )
+    data = samples.values
+    backend = fit_backend(data, threads)
+    record = pipeline.run(data, white_sigma(data, noise, backend), settings, backend)
+    refuse_swamping(data, record.function.kept, record.sigma, backend)
+    return record
+
+
+def _prepared(
+    request: Request, origin: ArrayLike | None, threads: int
+) -> tuple[Samples, Noise | None, tuple[Ruler, ...]]:
+    request = bare(dataclasses.replace(request, y=_one_column(request.y)))
     if request.axes is not None:  # the labels have left out a dimension
         raise ValueError(
             "y has a dimension that lists stations, members or the nodes of a mesh, and fit gives "
@@ -106,17 +151,17 @@ def _samples_on_grid(
     d = data.ndim
     if d > checks.MAX_AXES:
         raise ValueError(f"y has {d} axes, and at most {checks.MAX_AXES} can be fitted")
-    if spacing is None and checks.looks_like_channels(data.shape):
+    if request.spacing is None and checks.looks_like_channels(data.shape):
         raise ValueError(
             f"the last axis of y, shape {data.shape}, looks like colours or columns. Fit each on "
             "its own, use denoise with channel_axis or axes, or state spacing to fit across it"
         )
-    if spacing is None and request.dims:
-        data, spacing, first = _on_coordinates(dataclasses.replace(request, y=data), threads)
-        origin = first if origin is None else origin
-    steps = tuple(1 / n for n in data.shape) if spacing is None else checks.spacings(spacing, d)
-    corner = (0.0,) * d if origin is None else checks.finite_per_axis(origin, d, "origin")
-    return data, corner, steps
+    samples = Samples.of(dataclasses.replace(request, y=data, axes=range(d)), threads)
+    return (
+        samples,
+        noise_of_one(request.sigma, samples, threads),
+        rulers_of(request, samples, origin),
+    )
 
 
 def _one_column(y: ArrayLike) -> ArrayLike:
@@ -130,22 +175,3 @@ def _one_column(y: ArrayLike) -> ArrayLike:
             "column, or y.to_numpy() if the table is a field to be fitted across its columns"
         )
     return cast(ArrayLike, table.iloc[:, 0])
-
-
-def _on_coordinates(request: Request, threads: int) -> tuple[Array, list[float], list[float]]:
-    """A labelled object's values on their regular grid, its spacing and its origin."""
-    every = range(len(request.dims))
-    samples = Samples.of(dataclasses.replace(request, axes=every), threads)
-    spacing, origin = [], []
-    for name, along, labels, n in zip(
-        request.dims, samples.samplings, request.coordinates, samples.layout.shape, strict=True
-    ):
-        if along.sites is not None:
-            raise ValueError(
-                f"fit needs even coordinates, and those of {name!r} are not: "
-                "state spacing to treat them as even"
-            )
-        numbers = None if labels is None else as_numbers(labels)
-        spacing.append(1 / n if numbers is None else along.step)
-        origin.append(0.0 if numbers is None else float(numbers[0]))
-    return samples.values, spacing, origin

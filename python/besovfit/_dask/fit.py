@@ -13,9 +13,10 @@ from besovfit import _core
 from besovfit._dask.excerpt import gathered
 from besovfit._data.arrays import Array, Shape
 from besovfit._fit.backend import Analysis, CoreAnalysis, Filling, window_on
+from besovfit._fit.kept import Kept, summed
 from besovfit._fit.levels import levels
 from besovfit._fit.survey import Survey, merged_surveys
-from besovfit._fit.tree import Kept, Tree
+from besovfit._fit.tree import Tree
 from besovfit._noise.excerpt import Excerpt
 
 SMALLEST, LARGEST = 2**14, 2**24  # samples in a block
@@ -80,11 +81,7 @@ class _BlockAnalysis:
         return merged_surveys(self._on_every_part(lambda part: part.survey(unit, floors, variance)))
 
     def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
-        parts = self._on_every_part(lambda part: part.threshold(thresholds, shrinkage))
-        keys = np.concatenate([part.keys for part in parts])
-        values = np.concatenate([part.values for part in parts])
-        ascending = keys.argsort(kind="stable")
-        return Kept(keys[ascending], values[ascending])
+        return summed(self._on_every_part(lambda part: part.threshold(thresholds, shrinkage)))
 
     def _on_every_part(self, step: Callable[[Analysis], Result]) -> list[Result]:
         blocks = self._blocks

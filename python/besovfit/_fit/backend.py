@@ -7,8 +7,9 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, Shape
+from besovfit._fit.kept import Kept
 from besovfit._fit.survey import Survey
-from besovfit._fit.tree import Kept, Tree
+from besovfit._fit.tree import Tree
 from besovfit._noise.excerpt import Excerpt
 
 

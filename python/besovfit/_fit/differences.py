@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from besovfit import _core
-from besovfit._data.arrays import Array, real_parts
+from besovfit._data.arrays import Array
 from besovfit._fit.backend import Backend
+from besovfit._fit.kept import Kept, from_parts
 from besovfit._fit.levels import levels
 from besovfit._fit.survey import Survey, merged_surveys
-from besovfit._fit.tree import Kept, Tree
+from besovfit._fit.tree import Tree
 
 
 class Differences:
@@ -30,13 +29,4 @@ class Differences:
             threshold * math.sqrt(level.samples)
             for threshold, level in zip(thresholds, levels(self.tree.shape), strict=False)
         ]
-        parts = [each.threshold(scaled, shrinkage) for each in self._analyses]
-        return parts[0] if len(parts) == 1 else _as_complex(*parts)
-
-
-def _as_complex(real: Kept, imaginary: Kept) -> Kept:
-    keys = np.union1d(real.keys, imaginary.keys)
-    values = np.zeros(keys.size, np.complex128)
-    for part, target in zip((real, imaginary), real_parts(values), strict=True):
-        target[keys.searchsorted(part.keys)] = part.values
-    return Kept(keys, values)
+        return from_parts([each.threshold(scaled, shrinkage) for each in self._analyses])

@@ -10,26 +10,20 @@ from besovfit._fit.tree import Tree
 
 # Each cell holds the square of this many numbers, and takes their cube in time.
 MOST_TERMS = 256
-# Gaps are filled before an order can be chosen from the data, so with cubics.
-USUAL_ORDER = 4
 
 
-def completed(
-    y: Array, sigma: float, order: int | None, backend: Backend, *, has_model: bool
-) -> Array:
+def completed(y: Array, sigma: float, order: int, backend: Backend) -> Array:
     """`y`, which is not all finite, with its NaN replaced."""
     found = passes.scan(y, backend.threads)
     if found.has_infinity or not found.gaps:
         raise not_finite(y)
     if found.low > found.high:
         raise all_missing()
-    tree = Tree.over(y.shape, order or USUAL_ORDER)
+    tree = Tree.over(y.shape, order)
     if math.comb(y.ndim + tree.order - 1, y.ndim) > MOST_TERMS:
         raise ValueError(
             f"with gaps, a polynomial may have at most {MOST_TERMS} terms, which order "
             f"{tree.order} in {y.ndim} dimensions exceeds: state a lower order"
         )
-    # The paper's leaves, or without a model the least that have two samples to a degree.
-    log2_side = tree.order if has_model else (2 * tree.order - 1).bit_length()
-    leaf = len(paper_levels(y.shape, log2_side)) - 1
-    return backend.filled(y, tree, Filling(leaf, sigma, exact_leaves=has_model))
+    leaf = len(paper_levels(y.shape, order)) - 1
+    return backend.filled(y, tree, Filling(leaf, sigma, exact_leaves=True))

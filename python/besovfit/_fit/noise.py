@@ -1,43 +1,51 @@
-"""The one white noise level that `fit` works with, and the samples that are too large for it."""
+"""The one noise level of a fit, and the samples that are too large for it."""
 
 import math
 
 import numpy as np
 
-from besovfit._data import checks, passes
+from besovfit._data import passes
 from besovfit._data.arrays import Array, real_parts
+from besovfit._data.samples import Samples
 from besovfit._fit.backend import Backend
-from besovfit._fit.tree import Kept
+from besovfit._fit.kept import Kept
 from besovfit._noise import Noise, blind
+from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.magnitudes import largest_tame, levels_at_samples, root_mean_square
-from besovfit._noise.stated import Sigma
+from besovfit._noise.stated import Sigma, as_noise
 
 # At this many times the noise, a few roundings in double precision come to a tenth of it.
 SWAMPING = 1e14
 
 
-def white_sigma(y: Array, sigma: Sigma, backend: Backend) -> float:
-    if sigma is None:
-        excerpt = backend.excerpt(y)
-        noise, magnitudes = blind.of_each_item(excerpt, backend.threads, blind.WHITE)
-        if not noise.follows_signal:
-            return float(noise.sigma)
-        return float(root_mean_square(levels_at_samples(noise, excerpt, magnitudes[0]["range"])))
+def noise_of_one(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
+    """What `sigma` states of samples whose axes are all smoothed."""
     if isinstance(sigma, Noise):
-        return _equivalent_sigma(sigma, y, backend)
-    if not np.isscalar(sigma) and np.ndim(sigma) > 0:
-        raise ValueError(
-            "sigma is a noise level in the units of y, not a width for each axis, and fit takes "
-            f"one for all samples, not an array of shape {np.shape(sigma)}"
-        )
-    return checks.noise_level(sigma)
+        if sigma.shape:
+            raise ValueError(
+                f"sigma describes {sigma.shape} items, and fit takes one array: index it"
+            )
+        sigma.check_field(len(samples.shape))
+    return as_noise(sigma, samples, threads)
 
 
-def _equivalent_sigma(noise: Noise, y: Array, backend: Backend) -> float:
+def typical_sigma(found: Noise, excerpt: Excerpt) -> float:
+    """Of a noise that was found blind."""
+    if not found.follows_signal:
+        return float(found.sigma)
+    real = excerpt.real_parts()[0]
+    return float(root_mean_square(levels_at_samples(found, real, real.magnitudes()["range"])))
+
+
+def white_sigma(y: Array, noise: Noise | None, backend: Backend) -> float:
+    if noise is not None:
+        return equivalent_sigma(noise, y, backend)
+    excerpt = backend.excerpt(y)
+    return typical_sigma(blind.of_each_item(excerpt, backend.threads, blind.WHITE).noise, excerpt)
+
+
+def equivalent_sigma(noise: Noise, y: Array, backend: Backend) -> float:
     """The white level whose thresholds hold back a richer noise everywhere and on every level."""
-    if noise.shape:
-        raise ValueError(f"sigma describes {noise.shape} items, and fit takes one array: index it")
-    noise.check_field(y.ndim)
     sigma = float(noise.sigma)
     if noise.profile is not None:
         sigma *= max(passes.scan(noise.profile, backend.threads).high, 0)

@@ -1,4 +1,4 @@
-"""From checked samples and a noise level to what an `Estimate` consists of."""
+"""The paper's estimator: from checked samples and a noise level to a piecewise polynomial."""
 
 import dataclasses
 import math
@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from besovfit import _core
 from besovfit._data.arrays import Array, floating_type, not_finite
-from besovfit._fit import adaptive, gaps, schedule
+from besovfit._fit import gaps, schedule
 from besovfit._fit.backend import Backend
 from besovfit._fit.differences import Differences
+from besovfit._fit.frame import Ruler
 from besovfit._fit.model import Besov
+from besovfit._fit.piecewise import Piecewise
+from besovfit._fit.record import Record
 from besovfit._fit.seminorm import Resolution, measure_seminorm
-from besovfit._fit.storage import Record
 
 # Step 0 gives up below a radius of sigma / sqrt(m). It is meant for a stated radius only, so an
 # estimated one is at least this many times that.
@@ -19,22 +21,20 @@ LEAST_RADIUS = 1.5
 
 
 class Settings(NamedTuple):
-    """The arguments of `fit`, checked. With a model, the order has been chosen."""
+    """The arguments of `fit`, checked and completed."""
 
-    model: Besov | None
+    model: Besov
     q: float
     beta: float | None
-    order: int | None
-    origin: tuple[float, ...]
-    spacing: tuple[float, ...]
+    order: int
+    rulers: tuple[Ruler, ...]
 
 
 def run(y: Array, sigma: float, settings: Settings, backend: Backend) -> Record:
     try:
         return _steps_1_and_2(y, sigma, settings, backend)
     except _core.NotFinite:  # most arrays have no gaps, and this spares them a search for any
-        has_model = settings.model is not None
-        complete = gaps.completed(y, sigma, settings.order, backend, has_model=has_model)
+        complete = gaps.completed(y, sigma, settings.order, backend)
     try:
         return _steps_1_and_2(complete, sigma, settings, backend)
     except _core.NotFinite:
@@ -42,19 +42,13 @@ def run(y: Array, sigma: float, settings: Settings, backend: Backend) -> Record:
 
 
 def _steps_1_and_2(y: Array, sigma: float, settings: Settings, backend: Backend) -> Record:
-    model, q, beta, order, origin, spacing = settings
-    if model is None or order is None:
-        choice = adaptive.choose(y, sigma, order, backend)
-        differences, thresholds = choice.differences, choice.thresholds
-        kept = differences.keep(thresholds, _core.Shrinkage.garrote)
-    else:
-        differences = Differences(y, order, backend)
-        if model.radius is None:
-            model = _with_radius(model, differences, Resolution.of(y, sigma, backend.threads))
-        thresholds = schedule.thresholds(y.shape, sigma, model, beta, order)
-        kept = differences.keep(thresholds, _core.Shrinkage.hard)
-    tree, dtype = differences.tree, floating_type(y)
-    return Record(tree, kept, dtype, origin, spacing, sigma, model, q, beta, tuple(thresholds))
+    model, q, beta, order, rulers = settings
+    differences = Differences(y, order, backend)
+    if model.radius is None:
+        model = _with_radius(model, differences, Resolution.of(y, sigma, backend.threads))
+    thresholds = schedule.thresholds(y.shape, sigma, model, beta, order)
+    function = Piecewise(differences.tree, differences.keep(thresholds, _core.Shrinkage.hard))
+    return Record(function, rulers, floating_type(y), sigma, tuple(thresholds), model, q, beta)
 
 
 def _with_radius(model: Besov, differences: Differences, resolution: Resolution) -> Besov:

@@ -32,11 +32,11 @@ class Resolution(NamedTuple):
     rounding: float  # of the core's sums, on a coefficient under (39)
 
     @classmethod
-    def of(cls, y: Array, sigma: float, threads: int) -> "Resolution":
-        # Only the order of magnitude matters, which a few thousand samples give.
-        few = np.asarray(subsample(y, y.ndim))
+    def of(cls, y: Array, sigma: float, threads: int, few: Array | None = None) -> "Resolution":
+        # Only the order of magnitude matters, which a few samples give.
+        few = np.asarray(subsample(y, y.ndim)) if few is None else few
         size = _magnitude(few, 1) or _magnitude(y, threads) or 1.0
-        if not math.isfinite(size):
+        if not math.isfinite(size) or np.isnan(few).any():
             raise _core.NotFinite
         precision = float(np.finfo(floating_type(y)).eps)
         # A few huge samples do not make the rounding of the others any coarser.
@@ -51,11 +51,11 @@ class Resolution(NamedTuple):
 
 
 def _magnitude(y: Array, threads: int) -> float:
-    """A bound on the size of any sample, or NaN if there are gaps."""
+    """A bound on the size of any sample that is not a gap."""
     total = 0.0
     for part in real_parts(y):
         found = passes.scan(part, threads)
-        total += math.nan if found.gaps else max(found.high, -found.low)
+        total += max(found.high, -found.low, 0)
     return total
 
 

@@ -1,9 +1,9 @@
-"""The core's dyadic tree in the user's order of axes, and the coefficients that are kept on it."""
+"""The core's dyadic tree in the user's order of axes."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -58,17 +58,3 @@ class Tree:
     def views(self, array: Array) -> tuple[Array, ...]:
         """The real arrays that the core reads or writes."""
         return real_parts(array.transpose(self.axes))
-
-
-class Kept(NamedTuple):
-    """Kept coefficients by increasing key; `cpp/fit/tree.hpp` defines both."""
-
-    keys: Array
-    values: Array
-
-    def parts(self) -> list[_core.Coefficients]:
-        """The real part, and the imaginary one if there is one."""
-        return [
-            _core.Coefficients(keys=self.keys, values=np.ascontiguousarray(part))
-            for part in real_parts(self.values)
-        ]

@@ -5,11 +5,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from besovfit import _core
 from besovfit._api.fit import fit
+from besovfit._data import passes
 from besovfit._data.arrays import Array
 from besovfit._data.gaps import as_samples
 from besovfit._estimate import Estimate
+from besovfit._fit.backend import InMemory
+from besovfit._fit.differences import Differences
+from besovfit._fit.gaps import completed
 from besovfit._fit.model import Besov
+from besovfit._fit.piecewise import Piecewise
 from besovfit._fit.rates import minimax_rate
 from besovfit.theory._risk import Study
 
@@ -38,10 +44,24 @@ def _samples(f: Estimate, y: ArrayLike) -> Array:
     return data
 
 
-def _sites(f: Estimate) -> list[Array]:
-    """Along each axis, where the samples lie, and then the box's far end."""
-    frame = zip(f._record.origin, f._record.spacing, f.shape, strict=True)
-    return [origin + spacing * np.arange(n + 1) for origin, spacing, n in frame]
+def _unshrunk(f: Estimate, data: Array) -> Estimate:
+    """The estimate of the same kind that drops nothing."""
+    record = f._record
+    if isinstance(record.function, Piecewise) and f.model is None:  # stored by release 0.1
+        backend, zeros = InMemory(1), [0.0] * len(f.thresholds)
+        if passes.scan(data).gaps:
+            data = completed(data, 0, f.order, backend)
+        differences = Differences(np.asarray(data), f.order, backend)
+        function = Piecewise(differences.tree, differences.keep(zeros, _core.Shrinkage.hard))
+        return Estimate(record._replace(function=function))
+    spacing = [
+        ruler.coordinates() if ruler.is_closed or ruler.sites is not None else 1
+        for ruler in record.rulers
+    ]
+    periodic = [a for a, ruler in enumerate(record.rulers) if ruler.is_periodic]
+    return fit(
+        data, 0, model=f.model, order=f.order, spacing=dict(enumerate(spacing)), periodic=periodic
+    )
 
 
 def _strokes(ax: "Axes", x: Array, y: Array, **style: object) -> None:
@@ -53,7 +73,8 @@ def _strokes(ax: "Axes", x: Array, y: Array, **style: object) -> None:
 def _curve(ax: "Axes", f: Estimate, data: Array | None) -> None:
     if data is not None:
         every = len(data) // (4 * CURVE_POINTS) + 1
-        ax.plot(_sites(f)[0][:-1:every], data.real[::every], ".", color="0.75", ms=2, label="data")
+        sites = f._record.rulers[0].coordinates()
+        ax.plot(sites[::every], data.real[::every], ".", color="0.75", ms=2, label="data")
     cells = f.cells()[:, 0]
     inside = np.linspace(cells.min(), cells.max(), CURVE_POINTS)
     # With a point just inside either end of each cell, so that jumps are drawn upright.
@@ -66,17 +87,24 @@ def _curve(ax: "Axes", f: Estimate, data: Array | None) -> None:
 
 
 def _image(ax: "Axes", f: Estimate, data: Array | None) -> None:
-    sites, cells = _sites(f), f.cells()
+    rulers, cells = f._record.rulers, f.cells()
     middle = [n // 2 for n in f.shape[:-2]]
     for axis, index in enumerate(middle):
-        inside = sites[axis][index : index + 2].mean()
-        cells = cells[(cells[:, axis, 0] < inside) & (inside < cells[:, axis, 1])]
-    values = f.grid()[*middle].real
+        # Just inside the cell that has the middle of the even grid.
+        ruler, count = rulers[axis], f.shape[axis]
+        steps = np.arange(count) if (even := ruler.evenly(count)) is None else even
+        inside = ruler.coordinates(np.array(min(steps[index] + 1e-6, ruler.extent - 1e-6)))
+        cells = cells[(cells[:, axis, 0] <= inside) & (inside <= cells[:, axis, 1])]
+    values = f.grid(f.shape)[*middle].real
     scale = values if data is None else data[*middle].real
     low, high = np.nanpercentile(scale, (0, 100) if data is None else (0.5, 99.5))
-    extent = sites[-1][0], sites[-1][-1], sites[-2][-1], sites[-2][0]
-    aspect = abs(f._record.spacing[-1] / f._record.spacing[-2])  # square samples
-    ax.imshow(values, cmap="gray", vmin=low, vmax=high, extent=extent, aspect=aspect)
+    (top, bottom), (left, right) = (
+        r.coordinates(np.array([r.start, r.extent])) for r in rulers[-2:]
+    )
+    aspect = abs(rulers[-1].step / rulers[-2].step)  # square samples
+    ax.imshow(
+        values, cmap="gray", vmin=low, vmax=high, extent=(left, right, bottom, top), aspect=aspect
+    )
     # Two sides of each cell: its neighbours and the frame supply the others.
     x, y = cells[:, -1][:, [0, 0, 1]], cells[:, -2][:, [1, 0, 0]]
     # Lines thin with the cells' mean side, so that they never hide the image.
@@ -110,8 +138,8 @@ def plot_coefficients(f: Estimate, y: ArrayLike, ax: "Axes | None" = None) -> "A
     """Draw the sizes of the differences (65) of `y` by level, against the thresholds of `f`.
 
     Within a level they run in the order of their cells. A crowded level shows its largest and an
-    even selection of the rest. Without a model each coefficient's threshold goes with its own
-    noise, so some below the line are kept.
+    even selection of the rest. Without a model the thresholds apply to the B-splines of the
+    denoised values, so noise above the line is dropped, and a kept B-spline has small terms too.
 
     Examples
     --------
@@ -120,17 +148,16 @@ def plot_coefficients(f: Estimate, y: ArrayLike, ax: "Axes | None" = None) -> "A
     >>> bf.theory.plot_coefficients(bf.fit(y, 3, model=bf.Besov(0.6, 2)), y).get_xlabel()
     'level'
     """
-    unshrunk = fit(_samples(f, y), 0, order=f.order, spacing=1)
+    unshrunk = _unshrunk(f, _samples(f, y))
     ax = _axes(ax)
     points = []
-    for level in range(len(f.thresholds)):
+    for level in range(min(len(f.thresholds), len(unshrunk.thresholds))):
         sizes, kept = np.abs(unshrunk.coefficients(level)).ravel(), f.coefficients(level).ravel()
         even = np.arange(0, sizes.size, sizes.size // LEVEL_POINTS + 1)
         shown = np.union1d(even, np.argsort(sizes)[-LEVEL_POINTS // 10 :])
         shown = shown[sizes[shown] > 0]
-        points.append(
-            [level - 0.4 + 0.8 * (shown + 0.5) / sizes.size, sizes[shown], kept[shown] != 0]
-        )
+        is_kept = kept[shown * kept.size // sizes.size] != 0  # uneven knots may differ by a few
+        points.append([level - 0.4 + 0.8 * (shown + 0.5) / sizes.size, sizes[shown], is_kept])
     x, sizes, kept = np.hstack(points)
     ax.plot(x[kept == 0], sizes[kept == 0], ".", color="0.7", ms=2, label="dropped")
     ax.plot(x[kept == 1], sizes[kept == 1], ".", color="C0", ms=3, label="kept")

@@ -13,11 +13,13 @@ from besovfit._api.backends import fit_backend
 from besovfit._data import checks, passes
 from besovfit._data.arrays import Array, not_finite
 from besovfit._data.gaps import as_samples
+from besovfit._data.layout import resolve
+from besovfit._data.samples import Samples
 from besovfit._data.workers import thread_count
 from besovfit._fit import schedule
 from besovfit._fit.differences import Differences
 from besovfit._fit.model import Besov
-from besovfit._fit.noise import white_sigma
+from besovfit._fit.noise import noise_of_one, white_sigma
 from besovfit._fit.seminorm import Resolution, level_norms, measure_seminorm
 from besovfit._noise.stated import Sigma
 
@@ -51,7 +53,10 @@ def _analysed(
         raise ValueError("y has gaps (NaN or masked samples), and smoothness needs a full grid")
     try:
         backend = fit_backend(data, workers)
-        resolution = Resolution.of(data, white_sigma(data, sigma, backend), workers)
+        noise = noise_of_one(
+            sigma, Samples(data, resolve(data.shape, range(data.ndim), None)), workers
+        )
+        resolution = Resolution.of(data, white_sigma(data, noise, backend), workers)
         yield Differences(data, order, backend), resolution
     except _core.NotFinite:
         raise not_finite(data) from None

@@ -1,0 +1,112 @@
+"""`fit` without a model: the result of `denoise`, as a spline with few coefficients."""
+
+import dataclasses
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from besovfit import _core
+from besovfit._api import backends, blind
+from besovfit._data import passes
+from besovfit._data.arrays import Array, floating_type, not_finite
+from besovfit._data.output import Output
+from besovfit._data.passes import Finishing
+from besovfit._data.samples import Samples
+from besovfit._denoise import pipeline, rules
+from besovfit._denoise.plan import Plan
+from besovfit._fit.compression import Grid, Tolerance, thresholds
+from besovfit._fit.frame import Ruler
+from besovfit._fit.kept import Kept, summed
+from besovfit._fit.noise import equivalent_sigma, refuse_swamping, typical_sigma
+from besovfit._fit.record import Record
+from besovfit._fit.rows import at_distinct_sites, grid_of, rows_of, widened
+from besovfit._fit.spline import Spline
+from besovfit._noise import Noise
+from besovfit._noise.model import unchecked
+
+# A quintic needs fewer knots than a cubic and has better derivatives, but its cost grows as the
+# power of the axes. And without noise, a cubic is what interpolation usually means.
+SIGNAL_ORDER, USUAL_ORDER = 6, 4
+# Samples that vary by less than their size over this have their offset taken out first.
+LARGE_OFFSET = 100
+
+
+def _levels(noise: Noise, values: Array, sigma: float, threads: int) -> Array:
+    """The standard deviation at each sample, whose mean is the estimate; in a gap, `sigma`."""
+    law = unchecked(**vars(noise) | {"flat": None, "rician": False, "item_axes": None})
+    levels = law.map(values, threads=threads)
+    return levels if noise.profile is None else np.where(np.isnan(levels), sigma, levels)
+
+
+def _kept(
+    grid: Grid, values: Array, levels: Array | None, tolerance: Tolerance, few: Array, threads: int
+) -> Kept:
+    """`few` are some of the samples. Least squares would magnify the rounding of a large offset."""
+    compressed, offset = backends.compressor(values), few[:1].astype(np.result_type(few, float))
+    if np.abs(few - offset).max() >= np.abs(offset) / LARGE_OFFSET:
+        return compressed(grid, values, levels, tolerance, threads)
+    rest = passes.sum_of_products([[values], [-offset]], Finishing(), offset.dtype, threads)
+    root = np.arange(grid.basis.core.first_key(1))
+    constant = Kept(root, offset.repeat(len(root)))
+    return summed([constant, compressed(grid, rest, levels, tolerance, threads)])
+
+
+def run(
+    samples: Samples,
+    noise: Noise | None,
+    rulers: tuple[Ruler, ...],
+    order: int | None,
+    threads: int,
+    bounds: ArrayLike | None = None,
+) -> Record:
+    """A noise of None is estimated. `bounds` may widen the box of the rulers."""
+    y, backend = samples.values, backends.fit_backend(samples.values, threads)
+    excerpt = backends.excerpt_of(samples, threads)
+    if noise is None:
+        noise = blind.blind_noise(samples, threads)
+        sigma = typical_sigma(noise, excerpt)
+    else:
+        sigma = equivalent_sigma(noise, y, backend)
+
+    # The rows stay in the order of their coordinates.
+    in_order = tuple(dataclasses.replace(along, places=None) for along in samples.samplings)
+    plan, output = (
+        Plan(samples.shape, "balanced", order),
+        Output(floating_type(y), Finishing(fill=True)),
+    )
+    values = pipeline.run(
+        samples._replace(samplings=in_order),
+        noise,
+        plan,
+        output,
+        blind.smoother(samples),
+        threads,
+        False,
+    )
+
+    if bounds is not None:
+        rulers = tuple(map(widened, rulers, np.reshape(bounds, (-1, 2))))
+    rows = rows_of(samples, rulers)
+    order = order or (
+        SIGNAL_ORDER if sigma and np.count_nonzero(np.array(y.shape) > 1) == 1 else USUAL_ORDER
+    )
+    grid, levels, unit = grid_of(rows, rulers, order), None, sigma
+    varies = noise.follows_signal or noise.field is not None or noise.profile is not None
+    if varies or grid.shape != y.shape:
+        reach = rules.constants(1)["kept_spike_threshold"]
+        values, levels = at_distinct_sites(
+            values, _levels(noise, values, sigma, threads), rows, reach, threads
+        )
+    else:
+        unit = float(noise.sigma)
+    few = excerpt.scattered()
+    few = few[~np.isnan(few)] if not np.isnan(few).all() else np.zeros(1)
+    try:
+        tolerance = Tolerance.of(y, unit, threads, few)
+        kept = _kept(grid, values, levels, tolerance, few, threads)
+    except _core.NotFinite:
+        raise not_finite(y) from None
+    refuse_swamping(y, kept, sigma, backend)
+    limits = thresholds(grid.basis, sigma, math.prod(y.shape))
+    return Record(Spline(grid.basis, kept, order), rulers, floating_type(y), sigma, limits)
