@@ -84,6 +84,7 @@ ONE_SERIES = {
     "shuffled": T[SHUFFLED],
     "replicates": np.repeat(SIX, 4),
     "shuffled replicates": np.repeat(SIX, 4)[SHUFFLED],
+    "shuffled pairs": np.repeat(T[::2], 2)[SHUFFLED],
     "scans that agree": np.tile(SIX, 4),
     "a sweep without hysteresis": SWEEP,
     "one repeated time": np.where(ROW == 100, 99, ROW) / 40,
@@ -117,7 +118,8 @@ SEVERAL = {
     "runs whose clock starts again": (np.tile(SIX, 4), np.cos(ROW // 60), "turns back"),
     "a short run first": (np.where(ROW < 22, ROW, ROW - 22) / 40, ROW < 22, "turns back"),
     "hysteresis": (SWEEP, 0.5 * np.sin(ROW * np.pi / 120), "turns back"),
-    "a slow clock": (ROW // 20 * 1.0, np.sin(ROW / 3), "stands still"),
+    "a slow clock": (ROW // 20 * 1.0, np.sin(ROW / 3), "repeats"),
+    "two series in turn": (ROW // 2 / 20, ROW % 2, "repeats"),
 }
 
 
@@ -158,6 +160,14 @@ def test_repeated_x_beside_a_column_that_groups_the_rows(order, key, labels, rep
             bf.denoise(y, spacing=spacing)
     frame.to_csv("in.csv", index=False)
     assert f"one for each '{key}'" in refused("denoise in.csv out.csv")
+
+
+@pytest.mark.parametrize(("key", "labels"), [("condition", ["a", "b"]), ("dosed", [0, 1])])
+def test_records_with_times_of_their_own_are_not_merged(key, labels):
+    frame = pd.DataFrame({"t": T, key: np.array(labels)[SHUFFLED % 2], "y": Y + SHUFFLED % 2})
+    for rows in ROW, SHUFFLED, np.argsort(SHUFFLED % 2, kind="stable"):
+        with pytest.raises(ValueError, match=f"one for each '{key}'"):
+            bf.denoise(frame.iloc[rows], spacing="t")
 
 
 def test_an_x_that_is_a_label_or_half_of_the_date_is_refused():

@@ -6,7 +6,8 @@ import netCDF4
 import numpy as np
 import pandas
 import pytest
-from commands import refused, run
+import xarray
+from commands import BOTH_WAYS, refused, run
 
 import besovfit as bf
 
@@ -73,6 +74,21 @@ def test_a_field_on_uneven_coordinates_gets_no_derivative_in_false_units():
     assert "wrong size" in refused("denoise in.nc out.nc --even --derivative")
 
 
+@BOTH_WAYS
+def test_a_field_follows_any_coordinates(how):
+    generator = np.random.default_rng(0)
+    places = {"time": np.cumsum(generator.integers(0, 3, 9)), "y": np.sort(generator.random(20))}
+    places["x"] = generator.random(30)
+    y = xarray.DataArray(generator.standard_normal((9, 20, 30)), places, name="heat")
+    y = y + y.time + 9 * y.x * y.y
+    y.to_netcdf("in.nc")
+    assert "time repeated, y uneven, x uneven and unsorted" in run(f"denoise in.nc a.nc {how}")
+    xarray.testing.assert_allclose(xarray.load_dataarray("a.nc"), bf.denoise(y), atol=1e-3)
+    run(f"denoise in.nc b.nc --derivative 0,1 {how}")
+    wanted = bf.derivative(y, (0, 1), axes=("y", "x"))
+    xarray.testing.assert_allclose(xarray.load_dataarray("b.nc"), wanted, atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("name", "header"),
     [
@@ -92,6 +108,28 @@ def test_error_bars_are_found_by_the_header_or_the_ending(name, header):
     found = np.loadtxt("out.dat", skiprows=header.count("\n"))
     np.testing.assert_array_equal(found[:, ::2], table[:, ::2])
     np.testing.assert_allclose(found[:, 1], bf.denoise(NOISE[0]), atol=1e-6)
+
+
+@pytest.mark.parametrize(("header", "bars"), [("", 1), ("", 20), ("Q R dR dQ", 20)])
+def test_error_bars_and_a_resolution_beside_a_curve(header, bars):
+    """Without a header, a third column is error bars if it matches the scatter of the second."""
+    q = np.geomspace(0.01, 0.3, 120)
+    spread = 0.1 * np.exp(-10 * q)
+    noisy = 1 + 0.02 * NOISE[1]
+    table = np.c_[q, np.exp(-10 * q) + spread * NOISE[0], bars * spread * noisy, q * noisy / 20]
+    np.savetxt("in.dat", table, header=header)
+    run("denoise in.dat out.dat")
+    is_kept = (np.loadtxt("out.dat") == table).all(0)
+    assert is_kept.tolist() == [True, False, *[bool(header) or bars == 1] * 2]
+
+
+def test_a_report_draws_rows_in_the_order_of_x(monkeypatch):
+    drawn = []
+    monkeypatch.setattr("besovfit.cli.report.draw", lambda *given: drawn.extend(given[-1]))
+    x = np.random.default_rng(0).permutation(ENERGY)
+    found, _ = through({"energy": x, "mu": x / 50 + NOISE[0]}, "--report check.png")
+    np.testing.assert_array_equal(drawn[0].x, ENERGY)
+    np.testing.assert_allclose(drawn[0].after, found.mu[np.argsort(x)], atol=1e-6)
 
 
 @pytest.mark.parametrize("separator", [",", " "])

@@ -51,6 +51,8 @@ EVEN_TOLERANCE = 0.01
 # replicates stay together. As x, it makes a measurement this many times smoother.
 SHUFFLED_SHARE = 0.25
 SORTED_RATIO = 4
+# A wider table may have a spectrum in each row, which any of its columns would sort.
+MOST_COLUMNS_SHUFFLED = 4
 
 
 def kind(name: str) -> Kind | None:
@@ -160,7 +162,8 @@ def find(headers: Sequence[str], numbers: Mapping[int, Array], free: list[int]) 
     only_x = [c for c in named if _is_only_x(headers[c])]
     first = [c for c in free if codes.reason(numbers[c]) != "counter"][: not has_z]
     if not any(_advances(numbers[c]) for c in first):
-        unnamed = [c for c in first if not only_x and not codes.reason(numbers[c])]
+        unnamed = [c for c in first if not (only_x or codes.reason(numbers[c]))]
+        unnamed *= len(numbers) <= MOST_COLUMNS_SHUFFLED
         for column in named + unnamed:
             if _sorts_the_others(column, numbers):
                 return column

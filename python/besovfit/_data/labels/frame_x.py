@@ -36,8 +36,10 @@ def _of(name: Hashable, given: Any) -> X:
         values = longitudes.unwrapped(values)
     if (numbers := as_numbers(values)) is None:
         return X(name, None, None)
-    if not values.size:
+    if placed is not None and not placed.size:
         raise ValueError(f"x, which is {name!r}, is missing in every row")
+    if np.isinf(numbers).any():
+        raise ValueError(f"x, which is {name!r}, must be finite, or NaN where it is missing")
     if placed is not None:
         numbers, known = np.full(missing.size, np.nan), numbers
         numbers[placed] = known
@@ -48,11 +50,22 @@ def of_rows(count: int) -> X:
     return _of("index", np.arange(count))
 
 
-def of_index(index: Index) -> X:
-    """Of a MultiIndex, that of the level that varies, if only one does."""
+def _varying(index: Index) -> Index | None:
+    """Of a MultiIndex, the level that varies, if only one does."""
     levels = [index.get_level_values(depth) for depth in range(index.nlevels)]
     varying = [level for level in levels if len(levels) == 1 or level.nunique() > 1]
-    return _of(varying[0].name or "index", varying[0]) if len(varying) == 1 else X("", None, None)
+    return varying[0] if len(varying) == 1 else None
+
+
+def of_index(index: Index) -> X:
+    level = _varying(index)
+    return X("index", None, None) if level is None else _of(level.name or "index", level)
+
+
+def across(columns: Index) -> Array | None:
+    """The coordinates of the columns, for a frame that is smoothed across them."""
+    level = _varying(columns)
+    return None if level is None else positions(level)
 
 
 def _named(y: Series | DataFrame, name: str) -> tuple[Series | Index, list[int]]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from besovfit._data.arrays import Array
+from besovfit._data.coordinates import is_gapless
 from besovfit._data.labels import abscissa, names, runs
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ _ENTITY = re.compile(
     r"(.* )?(station|stn|site|location|city|country|region|county|plot|well|gauge|buoy|firm|company"
     r"|ticker|symbol|stock|store|product|subject|patient|participant|animal|person|user|sensor"
     r"|device|probe|instrument|machine|track|particle|cell|specimen|series|variable|parameter"
-    r"|group|entity|id|name)( (id|code|name|no|nr|number))?"
+    r"|band|passband|filter|group|entity|id|name)( (id|code|name|no|nr|number))?"
 )
 # What describes the rows of one series, by the column's name or by the words in it.
 _STATE = re.compile(
@@ -266,6 +267,16 @@ def _by_repeats(keys: list[Key], x: Array, measured: Sequence[tuple[str, Array]]
     return None
 
 
+def _merged(keys: list[Key], x: Array, columns: Sequence[Array]) -> Key | None:
+    """Records with times of their own that were merged. A state would last a while, and a switch
+    would be read by one regular clock."""
+    for key in keys:
+        may_part = key.is_shuffled() and names.reason(key.name, ()) != "flags"
+        if may_part and any(_levels_differ(key.rows, y.real, CLEAR_RATIO) for y in columns):
+            return None if is_gapless(np.sort(x[~np.isnan(x)])) else key
+    return None
+
+
 def find(
     keys: Iterable[Key],
     clocks: Sequence[Array],
@@ -295,7 +306,8 @@ def find(
         if (order := runs.order(x[1])) is not None:
             keys = [key._replace(rows=key.rows[order]) for key in keys]
             columns = [values[order] for values in columns]
-    return next((key for key in keys if _parts_the_values(key, columns, runs_on)), None)
+    found = next((key for key in keys if _parts_the_values(key, columns, runs_on)), None)
+    return found or (None if x is None else _merged(keys, x[1], columns))
 
 
 def in_words(key: Key) -> str:

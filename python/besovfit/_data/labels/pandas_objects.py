@@ -38,7 +38,8 @@ def _along(sigma: Sigma, index: Index) -> Sigma:
 def _x(request: Request) -> tuple[Request, X]:
     """The x of the rows, and the request without a `spacing` that gave it."""
     if x := frame_x.stated(request.y, request.spacing):
-        return replace(request, spacing=None), x
+        periodic = 0 if request.periodic in (x.name, [x.name], (x.name,)) else request.periodic
+        return replace(request, spacing=None, periodic=periodic), x
     x = frame_x.of_index(request.y.index)
     # A stated step takes the place of the index.
     return request, x if request.spacing is None else X(x.name, None, None)
@@ -68,7 +69,9 @@ def _of_series(request: Request) -> tuple[Request, X]:
     if is_numeric(y.dtype):
         x = frames.checked_x(y.to_frame(), [0], {}, x)
     values, sigma = frames.values(y), _along(request.sigma, y.index)
-    return replace(request, y=values, sigma=sigma, dims=(_row_name(y, x),), coordinates=(None,)), x
+    return replace(
+        request, y=values, sigma=sigma, dims=(y.index.name or "index",), coordinates=(None,)
+    ), x
 
 
 def _by_name(frame: DataFrame, numeric: list[int], sigma: Sigma) -> dict[int, Sigma]:
@@ -92,13 +95,8 @@ def _named_parts(named: dict[int, Sigma], rows: int) -> list[Part]:
     return found
 
 
-def _row_name(y: Series | DataFrame, x: X) -> Hashable:
-    """What `axes` and `periodic` may call the rows."""
-    return x.name if x.columns else y.index.name or "index"
-
-
-def _dims(frame: DataFrame, x: X) -> tuple[Hashable, Hashable]:
-    return _row_name(frame, x), frame.columns.name or "columns"
+def _dims(frame: DataFrame) -> tuple[Hashable, Hashable]:
+    return frame.index.name or "index", frame.columns.name or "columns"
 
 
 def _axes(request: Request) -> Axes:
@@ -109,7 +107,7 @@ def _parts(request: Request, x: X) -> tuple[list[Part], dict[int, str], X]:
     """The columns of a DataFrame that are computed on, those that pass through, and their x."""
     frame, sigma = request.y, request.sigma
     numeric = frames.numeric_columns(frame)
-    layout = resolve(frame.shape, _axes(request), request.channel_axis, _dims(frame, x))
+    layout = resolve(frame.shape, _axes(request), request.channel_axis, _dims(frame))
     is_table = layout.smoothed == (0,)
     named: dict[int, Sigma] = {}
     if is_a(sigma, "pandas", "Series") and sigma.index.equals(frame.index):
@@ -135,14 +133,12 @@ def _parts(request: Request, x: X) -> tuple[list[Part], dict[int, str], X]:
     return _named_parts(named, len(frame)) + [(rest, sigma)] * bool(rest), others, x
 
 
-def _bare(request: Request, part: Part, x: X) -> Request:
+def _bare(request: Request, part: Part) -> Request:
     """For all rows, and without their coordinates."""
     frame, (columns, sigma) = request.y, part
     table = frame if len(columns) == frame.shape[1] else frame.iloc[:, columns]
     bare = replace(request, y=frames.values(table), sigma=sigma, axes=_axes(request))
-    across = frame_x.of_index(table.columns)
-    coordinates = None, across.values if across.placed is None else None
-    return replace(bare, dims=_dims(frame, x), coordinates=coordinates)
+    return replace(bare, dims=_dims(frame), coordinates=(None, frame_x.across(table.columns)))
 
 
 def _relabel(frame: DataFrame, results: list[tuple[list[int], Array]]) -> DataFrame:
@@ -171,7 +167,7 @@ def unwrap(request: Request) -> Request:
     found, passed, x = _parts(request, x)
     _warn(request, passed if found else {}, x)
     numeric = [column for column in frames.numeric_columns(request.y) if column not in x.columns]
-    return _located(_bare(request, found[0] if found else (numeric, None), x), x)
+    return _located(_bare(request, found[0] if found else (numeric, None)), x)
 
 
 def as_signal(request: Request) -> Request:
@@ -200,5 +196,5 @@ def apply(request: Request, compute: Compute) -> Series | DataFrame:
     request, x = _x(request)
     found, passed, x = _parts(request, x)
     _warn(request, passed, x)
-    results = [(part[0], _computed(_bare(request, part, x), x, compute)) for part in found]
+    results = [(part[0], _computed(_bare(request, part), x, compute)) for part in found]
     return _relabel(request.y, results)

@@ -1,7 +1,8 @@
 """Whether rows whose x repeats or is out of order are one function of it, by their values alone.
 
 Rows may be pooled by x unless their own order knows more than x does. It does for a sweep with
-hysteresis, for runs that differ, and for a clock that ticks more slowly than the signal changes.
+hysteresis, for runs or interleaved series that differ, and for a clock that ticks more slowly than
+the signal changes.
 """
 
 import math
@@ -118,15 +119,16 @@ def _turn(x: Array) -> int | None:
     return int(max(early.argmax(), early.argmin())) + 1
 
 
-def _drifts(x: Array, y: Array) -> bool:
-    """Whether neighbouring rows that have the same x follow a course of their own."""
-    seen = ~np.isnan(y)
-    y, ties = y[seen], np.cumsum(np.diff(x[seen], prepend=np.nan) != 0) - 1
-    if not y.size:
-        return False
-    about_mean = (y - (np.bincount(ties, y) / np.bincount(ties))[ties]) ** 2
-    noise = (np.diff(y, 2) ** 2 / 6)[ties[2:] == ties[:-2]]
-    return _exceeds(about_mean, noise, DRIFT_RATIO) and about_mean.mean() > DRIFT_SHARE * y.var()
+def _drifts(x: Array, y: Array, lag: int) -> bool:
+    """Whether neighbouring rows that have the same x follow a course of their own: from row to
+    row for a `lag` of 1, and otherwise as so many series in turn."""
+    ties, seen = np.cumsum(np.diff(x, prepend=np.nan) != 0) - 1, ~np.isnan(y)
+    sums, counts = (np.bincount(ties, each) for each in (np.where(seen, y, 0), seen))
+    about_mean = ((y - (sums / np.maximum(counts, 1))[ties]) ** 2)[seen]
+    noise = (y[: -2 * lag] - 2 * y[lag:-lag] + y[2 * lag :]) ** 2 / 6
+    noise = noise[~np.isnan(noise) & ((ties[2 * lag :] == ties[: -2 * lag]) | (lag > 1))]
+    is_clear = _exceeds(about_mean, noise, DRIFT_RATIO)
+    return is_clear and bool(about_mean.mean() > DRIFT_SHARE * y[seen].var())
 
 
 def find(x: Array, columns: Iterable[Array]) -> Break | None:
@@ -135,15 +137,19 @@ def find(x: Array, columns: Iterable[Array]) -> Break | None:
         return None
     rows = np.flatnonzero(np.isfinite(x))
     x = x[rows].astype(float)
-    turn, in_ties = _turn(x), np.flatnonzero((x[2:] == x[1:-1]) & (x[2:] == x[:-2]))
-    if turn is None and not in_ties.size:
+    turn, stays = _turn(x), np.diff(np.flatnonzero(np.diff(x, prepend=np.nan, append=np.nan)))
+    lags = [1] * bool((stays > 2).any()) + [
+        int(n) for n in stays[:1] if n > 1 and (stays == n).all()
+    ]
+    if turn is None and not lags:
         return None
     by_x = np.argsort(x, kind="stable")
     for y in (column[rows] for column in _some(list(columns))):
         if turn and _exceeds(_residuals(x[by_x], y[by_x]), _residuals(x, y), LEAST_RATIO):
             return Break(rows[turn], "turns back", "the passes differ by more than their noise")
-        if _drifts(x, y):
-            return Break(rows[in_ties[0] + 1], "stands still", "the values go on changing")
+        if any(_drifts(x, y, lag) for lag in lags):
+            first = rows[(np.diff(x) == 0).argmax() + 1]
+            return Break(first, "repeats", "the values there differ by more than their noise")
     return None
 
 

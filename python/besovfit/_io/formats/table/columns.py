@@ -118,6 +118,7 @@ def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]
         (table.names[column], pandas.Series(table.numbers[column]))
         for column, reason in reasons.items()
         if reason != "error bars" or groups.is_clock(table.names[column])
+        if x is None or column not in x.columns
     ]
     unmeasured += [
         (table.names[column], pandas.Series([cell or None for cell in cells], dtype=object))
