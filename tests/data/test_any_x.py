@@ -44,6 +44,14 @@ def test_x_may_be_a_column_a_level_or_a_series(x):
         close(found, bf.denoise(frame.y, 0.1, spacing=frame.volts))
 
 
+def test_fit_takes_a_frame_of_x_and_one_measurement():
+    frame = pd.DataFrame({"t": np.where(ROW == 9, np.nan, T), "y": Y, "y_err": 0.1 + T / 100})
+    with pytest.raises(ValueError, match="name that as spacing"):
+        bf.fit(frame)
+    x, y, bars = frame.dropna().to_numpy().T
+    close(bf.fit(frame, frame.y_err, spacing="t")(x), bf.fit(y, bars, spacing=x)(x))
+
+
 @pytest.mark.parametrize(
     ("spacing", "cause"),
     [("time", "no column or index level of y: t, y, note"), ("note", "240 numbers or times")],

@@ -10,8 +10,6 @@ from commands import BOTH_WAYS, refused, run
 from support import rms
 
 import besovfit as bf
-from besovfit._api import labelled
-from besovfit._data.request import Request
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -69,6 +67,12 @@ def test_longitudes_may_start_again_in_any_order(wrapped):
         series = pd.Series(NOISE[0] + EAST, pd.Index(wrapped, name="lon")).iloc[order]
         close(bf.derivative(series), wanted[order], 1e-4)
         close(bf.derivative(series.to_xarray()), wanted[order], 1e-4)
+
+
+def test_fit_closes_the_circle_unless_it_is_the_papers():
+    y, model = globe(EAST)[0], bf.Besov(s=2, p=2)
+    close(bf.fit(y)(EAST + 360), bf.fit(y)(EAST))
+    close(bf.fit(y, model=model).grid(), bf.fit(y.values, model=model).grid())
 
 
 def test_a_periodic_dimension_applies_to_the_variables_that_have_it():
@@ -150,7 +154,7 @@ def test_directions_round_a_vortex():
     clean = y.copy(data=(7.0 * np.indices(y.shape).sum(0)) % 360)
     close(signed(bf.denoise(clean) - clean), 0, 1e-3)
     with pytest.raises(ValueError, match="sine and cosine"):
-        labelled.for_fit(Request(y, None, None, None), 1)
+        bf.fit(y)
 
 
 def test_angles_stay_lazy():
@@ -166,7 +170,7 @@ def test_angles_stay_lazy():
 
 def test_fit_follows_a_line_of_angles_through_its_turns():
     y = xr.DataArray(NOISY % 360, {"time": TIME}, attrs=WIND)
-    difference = bf.fit(labelled.for_fit(Request(y, None, None, None), 1).y).grid() - VEERING
+    difference = bf.fit(y).grid() - VEERING
     assert rms(difference - 360 * np.rint(difference[0] / 360)) < 3
 
 

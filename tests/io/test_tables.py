@@ -85,6 +85,11 @@ def test_quotes_thousands_and_encodings():
     assert "--encoding utf-16" in refused("denoise in.csv other.csv")
 
 
+@pytest.mark.parametrize("spelling", [r"(\1)", r"\1-"])
+def test_negative_numbers_as_accountants_write_them(spelling):
+    assert denoised(re.sub(r"-([\d.]+)", spelling, CLEAN)) == denoised(CLEAN)
+
+
 def test_one_column_with_decimal_commas():
     column = "".join(f"{a}\n" for a in Y[:, 0])
     assert denoised(swap("a\n" + column, ".", ",")) == swap(denoised("a\n" + column), ".", ",")

@@ -1,18 +1,16 @@
 """`fit`: from samples to a function."""
 
 import dataclasses
-from typing import TYPE_CHECKING, cast
 
 from numpy.typing import ArrayLike
 
-from besovfit._api import smooth_fit
+from besovfit._api import labelled, smooth_fit
 from besovfit._api.backends import fit_backend
 from besovfit._api.denoise import Spacing
 from besovfit._data import checks
 from besovfit._data.gaps import as_samples
-from besovfit._data.labels import bare
 from besovfit._data.layout import Axes
-from besovfit._data.request import Request, is_a
+from besovfit._data.request import Request
 from besovfit._data.samples import Samples
 from besovfit._data.workers import thread_count
 from besovfit._estimate import Estimate
@@ -23,9 +21,6 @@ from besovfit._fit.noise import noise_of_one, refuse_swamping, white_sigma
 from besovfit._fit.record import Record
 from besovfit._noise import Noise
 from besovfit._noise.stated import Sigma
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def fit(
@@ -85,6 +80,8 @@ def fit(
     True
     """
     workers = thread_count(threads)
+    if model is not None and periodic is False:
+        periodic = ()  # not even a full circle of longitude
     request = Request(y, sigma, None, None, None, spacing, periodic)
     samples, noise, rulers = _prepared(request, origin, workers)
     if model is None:
@@ -141,12 +138,7 @@ def _as_in_paper(
 def _prepared(
     request: Request, origin: ArrayLike | None, threads: int
 ) -> tuple[Samples, Noise | None, tuple[Ruler, ...]]:
-    request = bare(dataclasses.replace(request, y=_one_column(request.y)))
-    if request.axes is not None:  # the labels have left out a dimension
-        raise ValueError(
-            "y has a dimension that lists stations, members or the nodes of a mesh, and fit gives "
-            "one function: select one of them, or pass y.values to fit across them"
-        )
+    request = labelled.for_fit(request, threads)
     data = as_samples(request.y, threads)
     d = data.ndim
     if d > checks.MAX_AXES:
@@ -162,16 +154,3 @@ def _prepared(
         noise_of_one(request.sigma, samples, threads),
         rulers_of(request, samples, origin),
     )
-
-
-def _one_column(y: ArrayLike) -> ArrayLike:
-    """A table's columns are separate measurements, and one function cannot stand for several."""
-    if not is_a(y, "pandas", "DataFrame"):
-        return y
-    table = cast("pd.DataFrame", y)
-    if table.shape[1] != 1:
-        raise ValueError(
-            f"y is a DataFrame of {table.shape[1]} columns, and fit gives one function: pass one "
-            "column, or y.to_numpy() if the table is a field to be fitted across its columns"
-        )
-    return cast(ArrayLike, table.iloc[:, 0])

@@ -144,7 +144,7 @@ def _sorts_the_others(column: int, numbers: Mapping[int, Array]) -> bool:
     x, by_x = numbers[column], runs.order(numbers[column])
     if by_x is None or steps(x).var() < SHUFFLED_SHARE * np.nanvar(x):
         return False
-    others = [values for other, values in numbers.items() if other != column]
+    others = [y for other, y in numbers.items() if other != column and not codes.reason(y[by_x])]
     return runs.is_smoother(by_x, np.sort(by_x), others, SORTED_RATIO)
 
 
@@ -160,11 +160,9 @@ def find(headers: Sequence[str], numbers: Mapping[int, Array], free: list[int]) 
     has_z = any(names.words(header)[:1] == ("z",) for header in headers)
     named = [c for c in named if not (has_z and kind(headers[c]) is Kind.GENERAL)]
     only_x = [c for c in named if _is_only_x(headers[c])]
-    first = [c for c in free if codes.reason(numbers[c]) != "counter"][: not has_z]
-    if not any(_advances(numbers[c]) for c in first):
-        unnamed = [c for c in first if not (only_x or codes.reason(numbers[c]))]
-        unnamed *= len(numbers) <= MOST_COLUMNS_SHUFFLED
-        for column in named + unnamed:
+    if not any(_advances(numbers[c]) and not counts_rows(numbers[c]) for c in free):
+        is_open = len(numbers) <= MOST_COLUMNS_SHUFFLED and not (only_x or has_z)
+        for column in named + [c for c in free if is_open and not codes.reason(numbers[c])]:
             if _sorts_the_others(column, numbers):
                 return column
     likely = (

@@ -23,6 +23,8 @@ _GROUPED = {
 }
 # Fortran writes the exponent of a double with D.
 _FORTRAN = re.compile(r"[-+]?(?:\d*[.,]\d*[dD][-+]?|\d+[dD][-+])\d+")
+# Spreadsheets may write a negative number so. A whole number in brackets numbers a column.
+_NEGATIVE = re.compile(r"\((\d*[.,][\d.,]*\d)\)|([\d.,]*\d)-")
 
 
 def bare(cell: str) -> str:
@@ -56,6 +58,8 @@ def number(cell: str, decimal: str) -> float | None:
         text = re.sub(rf"[^-+\d{decimal}]", "", text)
     elif _FORTRAN.fullmatch(text):
         text = text.lower().replace("d", "e")
+    elif negative := _NEGATIVE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
     return number(text, decimal) if text != cell else None
 
 
