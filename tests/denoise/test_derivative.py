@@ -27,7 +27,7 @@ def test_higher_and_mixed_derivatives_of_powers(nu):
     [
         (lambda t: np.sin(5 * t) + np.tanh((t - 0.6) / 0.005), 0.6),
         (lambda t: np.exp(-(((t - 0.3) / 0.1) ** 2)) + 1 / (1 + ((t - 0.7) / 0.004) ** 2), 0.6),
-        (lambda t: np.sin(6 * t), 1.5),
+        (lambda t: np.sin(6 * t), 1.0),
         (lambda t: np.sin(30 * t), 1.5),
         (lambda t: np.exp(2 * t), 1.5),
     ],
@@ -71,20 +71,6 @@ def test_missing_rows_are_gaps(normal):
     expected = bf.derivative(with_gaps[present[0] : present[-1] + 1], 1, T[1], 0.01)
     np.testing.assert_allclose(result, expected[present - present[0]], atol=1e-9)
     assert rms(result - 6 * np.cos(6 * T[present])) < 0.15
-
-
-@pytest.mark.parametrize(
-    ("x", "message"),
-    [
-        (np.sort(np.random.default_rng(0).random(200)), "unevenly spaced"),
-        (np.arange(200) + np.random.default_rng(0).uniform(-0.3, 0.3, 200), "unevenly spaced"),
-        (np.r_[0:100, 99:199], "repeat or turn back"),
-        (np.arange(199.0), "spacing"),
-    ],
-)
-def test_other_coordinates_are_refused(x, message):
-    with pytest.raises(ValueError, match=message):
-        bf.derivative(np.ones(200), 1, x)
 
 
 @pytest.mark.parametrize(

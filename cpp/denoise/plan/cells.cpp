@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "simd/dispatch.hpp"
+
 namespace besovfit {
 
 Cells::Cells(std::span<const double> sites, int terms)
@@ -23,36 +25,37 @@ Cells Cells::coarsened(Index factor, Index skip) const {
   coarse.even_start_ = even_start_ + width_ * (double(skip) + double(factor - 1) / 2);
   coarse.centres_.resize(size() / factor);
   coarse.moments_.resize(coarse.size() * (terms_ - 2));
+  dispatch<4, 5, 6, 7, 8, 9>(terms_, [&](auto terms) { add_to<terms()>(coarse, factor, skip); });
+  return coarse;
+}
+
+template <int Terms>
+void Cells::add_to(Cells& coarse, Index factor, Index skip) const {
   const double share = 1 / double(factor);
   for (Index cell = 0; cell < coarse.size(); ++cell) {
     const Index first = skip + cell * factor;
     for (Index i = first; i < first + factor; ++i) coarse.centres_[cell] += share * centres_[i];
     for (Index i = first; i < first + factor; ++i) {
-      const Powers part = powers(i, coarse.centres_[cell], 1, terms_);
-      for (int j = 2; j < terms_; ++j)
-        coarse.moments_[cell * (terms_ - 2) + j - 2] += share * part[j];
+      double means[Terms] = {1};
+      for (int j = 2; j < Terms && has_moments(); ++j) means[j] = moment(i, j);
+      shift_moments(means, Terms, centres_[i] - coarse.centres_[cell]);
+      for (int j = 2; j < Terms; ++j)
+        coarse.moments_[cell * (Terms - 2) + j - 2] += share * means[j];
     }
   }
-  return coarse;
 }
 
-Powers Cells::powers(Index i, double origin, double scale, int terms) const {
-  const double shift = (centres_[i] - origin) * scale;
-  Powers means{1};
-  if (moments_.empty()) {
-    for (int j = 1; j < terms; ++j) means[j] = means[j - 1] * shift;
-    return means;
+double Cells::unevenness() const {
+  double sum = 0;
+  for (Index i = 1; i + 1 < size(); ++i) {
+    const double before = centres_[i] - centres_[i - 1], after = centres_[i + 1] - centres_[i];
+    sum += std::pow((after - before) / (after + before), 2);
   }
-  double factor = scale;
-  for (int j = 2; j < terms; ++j) means[j] = moment(i, j) * (factor *= scale);
-  // The binomial theorem, one row of Pascal's triangle at a time.
-  for (int row = 1; row < terms; ++row)
-    for (int j = terms - 1; j >= row; --j) means[j] += shift * means[j - 1];
-  return means;
+  return sum / double(std::max<Index>(size() - 2, 1));
 }
 
 std::array<Cells::Node, 2> Cells::nodes(Index i) const {
-  const double variance = moments_.empty() ? 0 : moment(i, 2);
+  const double variance = has_moments() ? moment(i, 2) : 0;
   if (!(variance > 0)) return {{{centres_[i], 1}, {centres_[i], 0}}};
   // From the centre, the nodes are the roots of t^2 - 2 lean t - variance.
   const double lean = moment(i, 3) / (2 * variance), half = std::sqrt(lean * lean + variance);

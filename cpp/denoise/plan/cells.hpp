@@ -12,9 +12,13 @@
 
 namespace besovfit {
 
-// A derivative of the highest order takes a polynomial of one degree more.
-inline constexpr int most_powers = max_order + 1;
-using Powers = std::array<double, most_powers>;
+// From the means of the powers of x over a cell to those of x + shift: the binomial theorem, one
+// row of Pascal's triangle at a time.
+template <class Number>
+void shift_moments(Number* means, int terms, Number shift) {
+  for (int row = 1; row < terms; ++row)
+    for (int j = terms - 1; j >= row; --j) means[j] += shift * means[j - 1];
+}
 
 class Cells {
  public:
@@ -29,8 +33,12 @@ class Cells {
   double centre(Index i) const { return centres_[i]; }
   // How far the centre is from where it would be on an even axis, in widths of a cell there.
   double displacement(Index i) const { return (centres_[i] - even_start_) / width_ - double(i); }
-  // The means over a cell of the powers of (x - origin) * scale, up to `terms` of them.
-  Powers powers(Index i, double origin, double scale, int terms) const;
+  // The mean square of the difference of two neighbouring steps over their sum. It is 0 on an even
+  // axis, 1/3 for random sites, and at most 1.
+  double unevenness() const;
+  // Central ones, from the second on. On level 0 all are zero, and there are none.
+  bool has_moments() const { return !moments_.empty(); }
+  double moment(Index i, int power) const { return moments_[i * (terms_ - 2) + power - 2]; }
 
   struct Node {
     double site, weight;
@@ -40,12 +48,13 @@ class Cells {
 
  private:
   Cells() = default;
-  double moment(Index i, int power) const { return moments_[i * (terms_ - 2) + power - 2]; }
+  template <int Terms>
+  void add_to(Cells& coarse, Index factor, Index skip) const;
 
   int terms_ = 0;
   double even_start_ = 0, width_ = 1;
   std::vector<double> centres_;
-  std::vector<double> moments_;  // (cell, power from 2); empty on level 0, where all are zero
+  std::vector<double> moments_;  // (cell, power from 2)
 };
 
 }  // namespace besovfit

@@ -30,7 +30,8 @@ struct Constants {
       READ(least_term_variance), READ(quiet_tail), READ(least_quiet_ratio), READ(universal_slope),
       READ(universal_offset), READ(large_log_size), READ(large_log_size_boost);
   double READ(waiting_ratio), READ(least_reduction), READ(stored_ratio), READ(coarse_border_growth),
-      READ(uneven_spare_cells), READ(crowding_reach), READ(most_crowding);
+      READ(uneven_spare_cells), READ(uneven_slope_allowance), READ(crowding_reach),
+      READ(most_crowding);
   double READ(fewest_smoothed), READ(exact_cubic), READ(least_smooth_chance),
       READ(most_smooth_misfit), READ(most_smooth_leverage);
   double READ(pilot_square_scale), READ(pilot_energy_scale), READ(sure_pilot_square),

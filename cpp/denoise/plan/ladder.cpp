@@ -10,6 +10,15 @@
 namespace besovfit {
 namespace {
 
+// Makes weights that sum to 1 do so to the last bit. Their error would multiply the data's offset
+// on every level, and pass for signal.
+Taps keeping_constants(Taps taps) {
+  long double rest = 1;
+  for (int k = 0; k < taps.count; ++k) rest -= taps.weights[k];
+  taps.weights[taps.count / 2] += double(rest);
+  return taps;
+}
+
 // The nearest `window` cells to coarse position x, without weights, and the radius of a cosine over
 // them. Near a border the window grows, by `growth` cells for each that it lacks, since
 // extrapolation magnifies noise.
@@ -51,8 +60,7 @@ Taps local_polynomial(double x, Index cells, int factor, int order, int window, 
       solution.head(order));
   solution.applyOnTheLeft(qr.householderQ());
   for (int k = 0; k < taps.count; ++k) taps.weights[k] = solution[k] * emphasis[k];
-  if (derivative == 0) keep_constants(taps);
-  return taps;
+  return derivative == 0 ? keeping_constants(taps) : taps;
 }
 
 Stencil polynomial_stencil(Index n, int factor, Index skip, int order, int window, int derivative,
@@ -89,8 +97,7 @@ Stencil whole_least_squares(Index n, int order) {
               gram.evaluate(k, order, 0, there.data());
               for (int j = 0; j < order; ++j) taps.weights[k] += here[j] * there[j];
             }
-            keep_constants(taps);
-            return taps;
+            return keeping_constants(taps);
           }};
 }
 
@@ -123,13 +130,13 @@ struct Link {
   int factor;
   Index skip;
   SharedCells from, to;  // if the axis is uneven
-  int spare_cells;       // that a window then has, so that two close sites do not decide a term
+  int spare_cells;  // that a window then has at least, so that no two close sites decide a term
 
   Stencil polynomials(int order, int window, int derivative, double width, double scale,
                       int growth = 1) const {
     if (!to) return polynomial_stencil(n, factor, skip, order, window, derivative, scale, growth);
-    const Stencil even =
-        polynomial_stencil(n, factor, skip, order, window + spare_cells, derivative, scale, growth);
+    const Stencil even = polynomial_stencil(
+        n, factor, skip, order, std::max(window, order + spare_cells), derivative, scale, growth);
     return local_fits(even, from, to, {order, derivative, scale * std::pow(width, derivative)});
   }
 };

@@ -75,6 +75,14 @@ LevelNoise level_noise(const Extents& leaf, const std::vector<double>& variances
   return noise;
 }
 
+// On average over the axes.
+double unevenness(const Rung& rung) {
+  double sum = 0, axes = 0;
+  for (int a = 0; a < rung.shape.rank(); ++a)
+    sum += rung.cells[a] ? rung.cells[a]->unevenness() : 0, axes += rung.shape[a] > 1;
+  return sum / std::max(axes, 1.0);
+}
+
 // The finest level of a signal that is small enough.
 std::optional<SmoothLevel> smooth_level_of(const Ladder& ladder) {
   if (!ladder.geometry().smooths_whole) return {};
@@ -95,12 +103,15 @@ Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stage
       spike_rule_(ladder.shape(0), constants, removes_outliers, ladder.differentiates()),
       spot_rule_(ladder.shape(0), ladder.geometry().leaf, constants, ladder.differentiates()),
       smooth_level_(smooth_level_of(ladder)),
+      given_stages_{stages, small_stages},
       overhangs_(ladder.copy_level()) {
   for (int level = 0; level < ladder.copy_level(); ++level) {
     const bool is_small = level > 0 && ladder.shape(level).product() < Index(constants.small_level);
     Stages here = is_small || ladder[level].is_last() ? small_stages : stages;
     if (here.empty() || here[0].kind != RuleKind::firm)
       throw std::invalid_argument("stages must begin with the firm rule, which needs no pilot");
+    const double factor = 1 + constants.uneven_slope_allowance * unevenness(ladder[level]);
+    for (ShrinkStage& stage : here) stage.common.slope_allowance *= float(factor);
     if (imputes)  // alike on all levels from 2 on
       here.insert(here.begin(),
                   level > 2 ? stages_[2][0] : imputation_stage(leaf(), level, constants));
@@ -121,7 +132,7 @@ Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stage
 
 const Plan& Plan::weighted() const {
   std::call_once(weighted_made_, [&] {
-    weighted_ = std::make_unique<Plan>(ladder_, constants_, stages_.front(), stages_.back(),
+    weighted_ = std::make_unique<Plan>(ladder_, constants_, given_stages_[0], given_stages_[1],
                                        spike_rule_.largest_cluster > 0, true);
   });
   return *weighted_;

@@ -72,6 +72,7 @@ class Plan {
   SpikeRule spike_rule_;
   SpotRule spot_rule_;
   std::optional<SmoothLevel> smooth_level_;
+  std::array<Stages, 2> given_stages_;
   std::vector<Stages> stages_;  // by level
   mutable std::once_flag weighted_made_;
   mutable std::unique_ptr<Plan> weighted_;

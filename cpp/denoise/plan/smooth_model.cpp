@@ -19,7 +19,7 @@ struct Covariance {
   double length;
   int modes;
 };
-constexpr Covariance covariances[] = {{0.125, 16}, {0.22, 14}, {0.38, 11}, {0.65, 9}};
+constexpr Covariance covariances[] = {{0.125, 16}, {0.23, 14}, {0.45, 10}, {1.2, 7}};
 // The variance of the largest curved mode over the noise's runs through this range.
 constexpr double least_size = 5, most_size = 1e9;
 
@@ -142,7 +142,7 @@ SmoothModel::SmoothModel(std::span<const double> values, std::span<const double>
   const auto qr = weighted.householderQr();
   const MatrixXd q = qr.householderQ() * MatrixXd::Identity(weighted.rows(), terms);
   const MatrixXd r = qr.matrixQR().topRows(terms).triangularView<Eigen::Upper>();
-  MatrixXd::Map(basis.data(), n, terms) = q.topRows(n);
+  MatrixXd::Map(basis.data(), terms, n) = q.topRows(n).transpose();
 
   const MatrixXd to_cubic = r.topLeftCorner(cubic, cubic)
                                 .triangularView<Eigen::Upper>()

@@ -25,7 +25,7 @@ struct SmoothModel {
   // `values` are from `smooth_terms`. A sample of precision 1 has noise of variance 1.
   SmoothModel(std::span<const double> values, std::span<const double> precisions);
 
-  // (sample, term): the terms made orthonormal, for samples times the roots of their precisions.
+  // (term, sample): the terms made orthonormal, for samples times the roots of their precisions.
   std::vector<double> basis;
   Table<line, terms> to_line;  // with the other terms' coefficients, from the first two of `basis`
 

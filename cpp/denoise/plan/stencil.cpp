@@ -1,7 +1,9 @@
 #include "denoise/plan/stencil.hpp"
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <utility>
 
 namespace besovfit {
 namespace {
@@ -16,18 +18,13 @@ constexpr Index table_page = 1 << 10;  // outputs that are worked out together, 
 struct Stencil::Uneven {
   struct Page {
     std::once_flag made;
+    std::atomic<bool> is_ready = false;  // which is quicker to ask
     int pitch = 0;
     std::vector<double> weights;
   };
   Reweigh reweigh;
   std::vector<Page> pages;
 };
-
-void keep_constants(Taps& taps) {
-  long double rest = 1;
-  for (int k = 0; k < taps.count; ++k) rest -= taps.weights[k];
-  taps.weights[taps.count / 2] += double(rest);
-}
 
 Stencil::Stencil(Index outputs, Index border, int up, int down,
                  const std::function<Taps(Index)>& taps)
@@ -46,35 +43,38 @@ Stencil Stencil::reweighed(Reweigh reweigh) const {
   return result;
 }
 
-TapRow Stencil::uneven_row(Index i, Taps& spare) const {
-  const auto work_out = [&](Index output) {
-    const TapRow even = even_row(output);
-    spare.start = even.start, spare.count = even.count;
-    std::copy_n(even.weights, even.count, spare.weights.begin());
-    uneven_->reweigh(output, spare);
-    return TapRow(spare);
-  };
-  if (uneven_->pages.empty()) return work_out(i);
+void Stencil::work_out(Index first, double* weights, Index pitch) const {
+  Batch wanted{.outputs = {}, .rows = {}, .weights = weights, .pitch = pitch};
+  for (int k = 0; k < batch; ++k)
+    wanted.rows[k] = even_row(wanted.outputs[k] = std::min(first + k, outputs_ - 1));
+  uneven_->reweigh(wanted);
+}
+
+TapRow Stencil::uneven_row(Index i, Spare& spare) const {
+  TapRow row = even_row(i);
+  if (uneven_->pages.empty()) {
+    const Index first = i - i % batch;
+    if (std::exchange(spare.first, first) != first) work_out(first, spare.weights, Taps::capacity);
+    row.weights = spare.weights + (i - first) * Taps::capacity;
+    return row;
+  }
   Uneven::Page& page = uneven_->pages[i / table_page];
   const Index first = i - i % table_page, last = std::min(first + table_page, outputs_);
-  std::call_once(page.made, [&] {
+  const auto make = [&] {
     for (Index k = first; k < last; ++k) page.pitch = std::max(page.pitch, even_row(k).count);
-    page.weights.resize((last - first) * page.pitch);
-    for (Index k = first; k < last; ++k) {
-      const TapRow row = work_out(k);
-      std::copy_n(row.weights, row.count, &page.weights[(k - first) * page.pitch]);
-    }
-  });
-  TapRow row = even_row(i);
+    page.weights.resize(round_up(last - first, batch) * page.pitch);
+    for (Index k = first; k < last; k += batch)
+      work_out(k, &page.weights[(k - first) * page.pitch], page.pitch);
+    page.is_ready = true;
+  };
+  if (!page.is_ready) std::call_once(page.made, make);
   row.weights = &page.weights[(i - first) * page.pitch];
   return row;
 }
 
-double Stencil::magnification(Index i) const {
-  if (!uneven_) return 1;
-  Taps spare;
+double Stencil::magnification(Index i, Spare& spare) const {
   const double even = even_row(i).squared_norm();
-  return even > 0 ? uneven_row(i, spare).squared_norm() / even : 1;
+  return even > 0 ? row(i, spare).squared_norm() / even : 1;
 }
 
 Range Stencil::reach(Range outputs) const {

@@ -21,19 +21,12 @@ struct Taps {
   std::array<double, capacity> weights{};
 };
 
-// Makes weights that sum to 1 do so to the last bit. Their error would multiply the data's offset
-// on every level, and pass for signal.
-void keep_constants(Taps& taps);
-
 // The same as Taps, with weights that somebody else owns.
 struct TapRow {
   Index start;
   int count;
   const double* weights;
 
-  TapRow(Index start, int count, const double* weights)
-      : start(start), count(count), weights(weights) {}
-  explicit TapRow(const Taps& taps) : TapRow(taps.start, taps.count, taps.weights.data()) {}
   double squared_norm() const { return std::inner_product(weights, weights + count, weights, 0.0); }
 };
 
@@ -44,8 +37,16 @@ class Stencil {
   // One of up and down is 1, and the other 1, 2 or 4.
   Stencil(Index outputs, Index border, int up, int down, const std::function<Taps(Index)>& taps);
 
-  // One with the same windows, where reweigh(i, taps) changes the weights of each output.
-  using Reweigh = std::function<void(Index, Taps&)>;
+  // Outputs that get weights of their own together. The last output fills up a short batch.
+  static constexpr int batch = 8;
+  struct Batch {
+    std::array<Index, batch> outputs;
+    std::array<TapRow, batch> rows;  // as they are on an even axis
+    double* weights;                 // to be written, as (output, tap)
+    Index pitch;
+  };
+  using Reweigh = std::function<void(const Batch&)>;
+  // One with the same windows, and weights of its own for each output.
   Stencil reweighed(Reweigh reweigh) const;
 
   bool is_even() const { return !uneven_; }
@@ -57,22 +58,28 @@ class Stencil {
   Range regular() const { return uneven_ ? Range{outputs_, outputs_} : regular_; }
   int up() const { return up_; }
   int down() const { return down_; }
-  // The taps of output i. They may be put in `spare`.
-  TapRow row(Index i, Taps& spare) const { return uneven_ ? uneven_row(i, spare) : even_row(i); }
+  // Holds the last batch of one stencil, if that keeps no table.
+  struct Spare {
+    Index first = -1;
+    double weights[batch * Taps::capacity];
+  };
+  TapRow row(Index i, Spare& spare) const { return uneven_ ? uneven_row(i, spare) : even_row(i); }
   // The variance of output i for white noise, over what it would be on an even axis.
-  double magnification(Index i) const;
+  double magnification(Index i, Spare& spare) const;
 
  private:
   struct Uneven;
   TapRow even_row(Index i) const {
-    if (i < regular_.low) return TapRow(rows_[i]);
-    if (i >= regular_.high) return TapRow(rows_[regular_.low + up_ + i - regular_.high]);
+    const auto moved = [](const Taps& taps, Index steps) {
+      return TapRow{taps.start + steps, taps.count, taps.weights.data()};
+    };
+    if (i < regular_.low) return moved(rows_[i], 0);
+    if (i >= regular_.high) return moved(rows_[regular_.low + up_ + i - regular_.high], 0);
     const Index past = i - regular_.low;
-    TapRow row(rows_[regular_.low + (past & (up_ - 1))]);
-    row.start += (past >> log2_of(up_)) * down_;
-    return row;
+    return moved(rows_[regular_.low + (past & (up_ - 1))], (past >> log2_of(up_)) * down_);
   }
-  TapRow uneven_row(Index i, Taps& spare) const;
+  TapRow uneven_row(Index i, Spare& spare) const;
+  void work_out(Index first, double* weights, Index pitch) const;
 
   Index outputs_ = 0;
   Range regular_{};

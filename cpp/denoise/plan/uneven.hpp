@@ -1,7 +1,8 @@
 // The ladder's stencils along an axis whose sites are uneven.
 //
 // Each takes its windows from the stencil of an even axis, and has weights of its own for every
-// output, which are exact on polynomials in the true positions.
+// output, which are exact on polynomials in the true positions. They are kernels, in
+// denoise/rules/uneven.cpp.
 #pragma once
 
 #include <memory>

@@ -38,7 +38,7 @@ void across_rows(const Stencil& stencil, int axis, const Patch<T>& from, Patch<T
   const T* const corner = from.layer() + from.offset(box.begin.with(axis, from.box.begin[axis]));
 
   // Outputs `first`, `first + up` and so on before `last` share their taps.
-  Taps spare;
+  Stencil::Spare spare;
   const auto run = [&](Index first, Index last) {
     const TapRow taps = stencil.row(first, spare);
     const T* const in = corner + (taps.start - from.box.begin[axis]) * step;
@@ -80,7 +80,7 @@ void along_rows(const Stencil& stencil, const Patch<T>& from, Patch<T>& to) {
   T weights[Up][Taps::capacity];
   Index starts[Up];
   int tap_count = 1;
-  Taps spare;
+  Stencil::Spare spare;
   for (int phase = 0; first < last && phase < Up; ++phase) {
     const TapRow taps = stencil.row(std::min(first + phase, last - 1), spare);
     tap_count = taps.count, starts[phase] = taps.start - origin;
@@ -123,16 +123,18 @@ void along_rows(const Stencil& stencil, const Patch<T>& from, Patch<T>& to) {
     interior(Down);
   else
     with_count(tap_count, interior);
+  // Elsewhere each output has taps of its own, which are looked up once for all the rows.
+  const bool is_one_row = size.product() == size.back();
   for (Index i = range.low; i < range.high; ++i) {
     if (i == first && (i = last) == range.high) break;
     const TapRow taps = stencil.row(i, spare);
-    T border[Taps::capacity];
-    std::copy_n(taps.weights, taps.count, border);
-    each_row([&, count = taps.count, skip = taps.start - origin](const T* in, T* out) {
+    const auto output = [&](const T* in, T* out) BESOVFIT_INLINE_LAMBDA {
       T sum = 0;
-      for (int k = 0; k < count; ++k) sum = multiply_add(border[k], in[skip + k], sum);
+      for (int k = 0; k < taps.count; ++k)
+        sum = multiply_add(T(taps.weights[k]), in[taps.start - origin + k], sum);
       out[i - range.low] = sum;
-    });
+    };
+    is_one_row ? output(corner, to.layer()) : each_row(output);
   }
 }
 

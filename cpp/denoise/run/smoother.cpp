@@ -18,9 +18,19 @@ auto matrix(const std::array<double, Size>& table) {
   return Eigen::Matrix<double, Rows, Size / Rows>::Map(table.data());
 }
 
-auto by_sample(const std::vector<double>& table) {
-  return Eigen::Matrix<double, Eigen::Dynamic, terms>::Map(table.data(),
-                                                           Index(table.size()) / terms, terms);
+// A matrix of `Rows`, column by column, times a vector. In this order the sums fill the lanes.
+template <int Rows, class Table, class Vector>
+Column<Rows> times(const Table& table, const Vector& vector) {
+  Column<Rows> sum = Column<Rows>::Zero();
+  for (Index k = 0; k < vector.size(); ++k) sum += Column<Rows>::Map(&table[k * Rows]) * vector[k];
+  return sum;
+}
+
+// From a table of `smooth_terms`.
+Signal combined(const std::vector<double>& table, const Column<terms>& coefficients) {
+  const Index n = Index(table.size()) / terms;
+  return Eigen::Matrix<double, Eigen::Dynamic, terms>::Map(table.data(), n, terms)
+      .lazyProduct(coefficients);
 }
 
 // One item's samples in a layer.
@@ -42,21 +52,19 @@ struct Posterior {
 std::optional<Posterior> posterior(const SmoothModel& model, const Signal& samples,
                                    double least_chance) {
   constexpr int rough_processes = SmoothModel::rough_processes, cubic = SmoothModel::cubic;
-  Column<terms> parts = by_sample(model.basis).transpose().lazyProduct(samples.matrix());
+  Column<terms> parts = times<terms>(model.basis, samples);
   Column<curved + 1> squares;
   squares << parts.tail<curved>().cwiseAbs2(),
-      (samples.matrix() - by_sample(model.basis).lazyProduct(parts)).squaredNorm();
-  const Column<rough_processes> rough_scores =
-      matrix<rough_processes>(model.rough_gains).lazyProduct(squares) -
-      matrix<rough_processes>(model.rough_prices);
+      std::max(samples.square().sum() - parts.squaredNorm(), 0.0);
+  const Column<rough_processes> rough_scores = times<rough_processes>(model.rough_gains, squares) -
+                                               matrix<rough_processes>(model.rough_prices);
   Eigen::Matrix<double, most_modes, lengths> modes;
   Eigen::Matrix<double, sizes, lengths> scores;
   for (int k = 0; k < lengths; ++k) {
     const SmoothModel::Length& length = model.smooth[k];
-    modes.col(k) = matrix<most_modes>(length.to_modes).lazyProduct(parts.tail<curved>());
-    const Column<most_modes> of_modes = modes.col(k).cwiseAbs2();
+    modes.col(k) = times<most_modes>(length.to_modes, parts.tail<curved>());
     scores.col(k) =
-        matrix<sizes>(length.gains).lazyProduct(of_modes) - matrix<sizes>(length.prices);
+        times<sizes>(length.gains, modes.col(k).cwiseAbs2().eval()) - matrix<sizes>(length.prices);
   }
 
   // The floor is far above the smallest doubles, with which a processor is slow.
@@ -71,16 +79,28 @@ std::optional<Posterior> posterior(const SmoothModel& model, const Signal& sampl
   Column<curved> mean = Column<curved>::Zero();
   for (int k = 0; k < lengths; ++k) {
     const SmoothModel::Length& length = model.smooth[k];
-    const Column<most_modes> kept = matrix<sizes>(length.gains)
-                                        .transpose()
-                                        .lazyProduct(weights.col(k))
-                                        .cwiseProduct(modes.col(k));
-    mean += matrix<curved>(length.to_terms).lazyProduct(kept);
+    const Column<most_modes> gains =
+        matrix<sizes>(length.gains).transpose().lazyProduct(weights.col(k));
+    mean += times<curved>(length.to_terms, gains.cwiseProduct(modes.col(k)).eval());
   }
   parts.tail<curved>() = mean / weights.sum();
   parts.head<line>() = (matrix<line>(model.to_line) * parts).eval();
   return Posterior{parts, chance,
                    squares.tail<terms + 1 - cubic>().sum() / (model.observed - cubic)};
+}
+
+// Making one costs as much as all the rest of a short signal, and the items of a batch often have
+// the same gaps. So a thread keeps its last.
+const SmoothModel& weighted_model(const SmoothLevel& plan, const Signal& precisions) {
+  thread_local std::vector<double> of_values, of_precisions;
+  thread_local std::optional<SmoothModel> model;
+  if (!model || of_values != plan.values ||
+      !std::ranges::equal(of_precisions, std::span(precisions.data(), precisions.size()))) {
+    model.reset();
+    of_values = plan.values, of_precisions.assign(precisions.begin(), precisions.end());
+    model.emplace(of_values, of_precisions);
+  }
+  return *model;
 }
 
 // 1 up to half the limit, and 0 from the limit on.
@@ -100,25 +120,23 @@ void smooth_item(const Job& job, const SmoothedLevel<T>& level, Index item) {
                       std::sqrt(mean_variance * noise.inverse_norm[0] / noise.to_square[0]);
   if (!(unit > std::numeric_limits<T>::min())) return;
 
-  std::optional<SmoothModel> weighted;
   if (job.weighted) {
     precisions = of_item(level.samples, item, sample_layer::precision).template cast<double>();
     if (double((precisions > 0).count()) < constants.fewest_smoothed) return;
-    weighted.emplace(plan.values, std::span(precisions.data(), n));
   }
-  const SmoothModel& model = weighted ? *weighted : plan.unweighted;
+  const SmoothModel& model = job.weighted ? weighted_model(plan, precisions) : plan.unweighted;
   auto result = of_item(level.estimate, item);
   const double datum = job.datums[item];
   const Signal samples =
       (of_item(level.samples, item).template cast<double>() - datum) * (1 / unit);
   const Signal estimate = (result.template cast<double>() - datum) * (1 / unit);
-  const auto found = posterior(model, weighted ? Signal(samples * precisions.sqrt()) : samples,
+  const auto found = posterior(model, job.weighted ? Signal(samples * precisions.sqrt()) : samples,
                                constants.least_smooth_chance);
   if (!found) return;
   const auto& [coefficients, chance, off_cubic] = *found;
 
   // A peak that the leaves have kept may be too faint to sway the likelihood of the whole.
-  const Signal change = by_sample(plan.values).lazyProduct(coefficients).array() - estimate;
+  const Signal change = combined(plan.values, coefficients) - estimate;
   const double misfit =
       (change * (change - 2 * (samples - estimate)) * precisions / variances).sum() * mean_variance;
   const double share = (chance - constants.least_smooth_chance) *
@@ -129,7 +147,7 @@ void smooth_item(const Job& job, const SmoothedLevel<T>& level, Index item) {
   result += (share * unit * change).template cast<T>();
   if (!level.derivative) return;
   auto derivative = of_item(*level.derivative, item);
-  const Signal own = unit * by_sample(plan.derivatives).lazyProduct(coefficients).array();
+  const Signal own = unit * combined(plan.derivatives, coefficients);
   derivative += (share * (own - derivative.template cast<double>())).template cast<T>();
 }
 

@@ -114,7 +114,7 @@ class SpikeTest {
   // Of the cubic through the four nearest samples, scaled to have the noise that it would have in
   // the middle of five even sites.
   double miss_of_cubic(int axis) const {
-    Taps spare;
+    Stencil::Spare spare;
     const TapRow row = ladder_.fourth_differences(axis).row(position_[axis], spare);
     double sum = 0;
     for (int k = 0; k < row.count; ++k)

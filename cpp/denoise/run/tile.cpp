@@ -14,14 +14,15 @@ Sink<T> into(Patch<T>& patch) {
 }
 
 // The factor that uneven sites put on the variance against which a derivative is judged.
-double doubt_at(const Ladder& ladder, const Constants& constants, int level, int axis, Index i) {
+double doubt_at(const Ladder& ladder, const Constants& constants, int level, int axis, Index i,
+                Stencil::Spare& spare) {
   const Rung& rung = ladder[level];
   const Cells& cells = *rung.cells[axis];
   const Index reach = Index(constants.crowding_reach), first = std::max<Index>(i - reach, 0),
               last = std::min(i + reach, cells.size() - 1);
   const double step =
       (cells.centre(last) - cells.centre(first)) / double((last - first) * rung.widths[axis]);
-  const double magnification = rung.derivative[axis].magnification(i);
+  const double magnification = rung.derivative[axis].magnification(i, spare);
   double crowding = magnification;
   for (Index k = 0; k < ladder.derivative()[axis]; ++k) crowding *= step * step;
   return magnification * std::clamp(crowding, 1.0, constants.most_crowding);
@@ -32,9 +33,10 @@ void add_doubts(const Plan& plan, int level, const Patch<T>& variances) {
   const Box& box = variances.box;
   for (int a = 0; a < plan.axes(); ++a) {
     if (plan.ladder()[level].derivative[a].is_even()) continue;
+    Stencil::Spare spare;
     std::vector<T> factors(box.size[a]);
     for (Index i = 0; i < box.size[a]; ++i)
-      factors[i] = T(doubt_at(plan.ladder(), plan.constants(), level, a, box.begin[a] + i));
+      factors[i] = T(doubt_at(plan.ladder(), plan.constants(), level, a, box.begin[a] + i, spare));
     const Index step = a + 1 == box.rank();
     for_each_row(box, [&](const Extents& position) {
       T* const row = variances.layer() + variances.offset(position);

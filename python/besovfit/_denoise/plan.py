@@ -84,7 +84,7 @@ def _stages(effort: str, d: int, leaf: Shape, *, small: bool) -> list[_core.Shri
 
 def _in_core(plan: Plan) -> _core.Plan:
     axes = core_axes(plan.shape)
-    geometry = rules.geometry(plan.effort, axes.d)
+    geometry = rules.geometry(plan.effort, axes.d, differentiates=bool(plan.nu))
     orders = rules.orders(geometry, plan.shape, plan.order, plan.nu)
     leaf = axes.padded(geometry.leaf, 1)
     sites = () if plan.sites is None else axes.inward(plan.sites.along, None)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from besovfit._data import passes, repeats
-from besovfit._data.arrays import Array
+from besovfit._data.arrays import Array, is_lazy, not_finite
 from besovfit._data.coordinates import Sampling
 from besovfit._data.output import Output
 from besovfit._data.passes import Finishing
@@ -66,6 +66,9 @@ def _in_place_of(
     workers: Workers,
 ) -> Array:
     """The result for other rows than the samples', arranged."""
+    # The back end would name the place among the other rows.
+    if not is_lazy(samples.values) and passes.scan(samples.values, workers.threads).has_infinity:
+        raise not_finite(samples.as_given(samples.layout.restore(samples.values)))
     share = workers.share(samples.values.size / other.values.size)
     plain = Output(output.dtype, output.finishing)
     return other.layout.arrange(

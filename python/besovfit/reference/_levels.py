@@ -36,7 +36,7 @@ class Method:
     @classmethod
     def shipped(cls, effort: str, shape: Shape, order: int | None, nu: Shape | None) -> Self:
         d = len(shape)
-        geometry = rules.geometry(effort, d)
+        geometry = rules.geometry(effort, d, differentiates=bool(nu))
         orders = rules.orders(geometry, shape, order, nu)
         stages, small_stages = rules.stages(effort, d), rules.stages(effort, d, small=True)
         constants = rules.constants(d) if effort in rules.SEEKING else rules.without_spots(d)

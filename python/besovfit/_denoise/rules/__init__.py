@@ -66,11 +66,13 @@ def constants(d: int) -> Constants:
     return tables["constants"] | (tables["constants_for_one_axis"] if d == 1 else {})
 
 
-def geometry(effort: str, d: int) -> Geometry:
+def geometry(effort: str, d: int, *, differentiates: bool = False) -> Geometry:
     rows = _tables(FOLDER / "constants.toml")["geometry"]
     row = cast(dict[str, int | list[int]], rows.get(f"{effort}-{d}", rows[str(d)]))
     fields = (row[name] for name in Geometry._fields)
-    return Geometry._make(tuple(field) if isinstance(field, list) else field for field in fields)
+    found = Geometry._make(tuple(field) if isinstance(field, list) else field for field in fields)
+    least = int(constants(d)["derivative_smoothing"]) if differentiates else 0
+    return found._replace(smoothing=max(found.smoothing, least))
 
 
 @functools.cache
