@@ -14,6 +14,9 @@ constexpr double least_flat_share = 0.01, flat_over_touching = 0.7;
 // A patch of texture has the spectrum of correlated noise, and would pass for a loud part of it. So
 // the variance of such noise rises by at most this many bits above its typical one.
 constexpr double highest_coloured_level = 1;
+// A loud place may be signal, but a quiet one has no more noise than it shows. Doubt in a field
+// raises a cell by at most this many bits.
+constexpr double most_doubted_quiet = 1;
 // Summed over the lags. No level's noise would differ by a tenth in deviation.
 constexpr double negligible_correlation = 0.05;
 
@@ -82,7 +85,8 @@ void adopt_structure(const Inquiry& inquiry, const Examiner<T>& examiner, Judgem
     std::vector<double> factors;
     for (const float level : levels) {
       const double doubted = judgement.colour_share * std::max(level - highest_coloured_level, 0.0);
-      factors.push_back(std::exp2(judgement.field_share * (level - doubted) / 2));
+      factors.push_back(std::exp2(
+          std::min(judgement.field_share * (level - doubted), level + most_doubted_quiet) / 2));
     }
     structure.field = in_item_order(factors, examiner.cells(), examiner.cells(), order);
   }

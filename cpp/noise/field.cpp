@@ -94,19 +94,33 @@ void FieldFitter::mend_slabs(float variance, std::vector<float>& levels) const {
   }
 }
 
+// The bits that the level loses from cell to cell, in and beside any run of three such losses.
+std::vector<float> FieldFitter::steady_falls(int axis, std::vector<float> levels) {
+  along(axis, 1, levels, NAN, [](float l, float m, float r) {
+    return (l - m) * (m - r) > 0 ? std::min(std::abs(l - m), std::abs(m - r)) : 0;
+  });
+  along(axis, 1, levels, 0, [](float l, float m, float r) { return std::min(m, std::max(l, r)); });
+  along(axis, 1, levels, 0, [](float l, float m, float r) { return std::max({l, m, r}); });
+  return levels;
+}
+
 // A loud patch of one or two cells is a feature. And a cell that holds a step in the noise reads
 // low, as a mean of logarithms does. So one that lies between its neighbours is moved towards the
-// louder, and none stays far below a neighbour.
+// louder, and none stays far below a neighbour. A steady steep fall is no step, though. There the
+// cells are lowered instead, by about half of what interpolating their squares overstates at most.
 void FieldFitter::tidy(std::vector<float>& levels) {
   for (int a = 0; a < cells_.rank(); ++a) {
     if (cells_[a] < 4) continue;
     along(a, 1, levels, INFINITY, [](float l, float m, float r) { return std::min({l, m, r}); });
     along(a, 1, levels, -INFINITY, [](float l, float m, float r) { return std::max({l, m, r}); });
+    const std::vector<float> measured = levels, falls = steady_falls(a, levels);
     along(a, 1, levels, -INFINITY, [](float l, float m, float r) {
       const float loud = std::max(l, r), quiet = std::min(l, r);
       const float between = quiet > -INFINITY ? std::min(2 * m - quiet, loud - 0.6f) : m;
       return std::max({m, between, loud - 2.5f});
     });
+    for (std::size_t c = 0; c < levels.size(); ++c)
+      levels[c] = std::lerp(levels[c], measured[c] - falls[c] / 4, float(ramp(falls[c], 2, 4)));
   }
 }
 

@@ -27,6 +27,7 @@ class FieldFitter {
   double widen(float variance);
   void shrink(float variance, std::vector<float>& levels) const;
   void mend_slabs(float variance, std::vector<float>& levels) const;
+  std::vector<float> steady_falls(int axis, std::vector<float> levels);
   void tidy(std::vector<float>& levels);
   // Replaces each value by mix(the one `step` before, itself, the one `step` after).
   template <class Mix>

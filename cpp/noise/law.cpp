@@ -30,6 +30,18 @@ double trend(const LeafLevels& levels, const Row& means) {
   return xx * yy > 0 ? xy * std::sqrt(count / (xx * yy)) : 0;
 }
 
+// A decay over decades has its quiet leaves at nearly one mean, so its trend shows only against the
+// logarithm. This is Student's t for that, which a close fit takes beyond the root of the count.
+double trend_over_decades(const LeafLevels& levels, const Row& means, const VarianceLaw& law) {
+  thread_local Row logarithms;
+  logarithms.assign(means, [&](Index i) {
+    return rough_log(larger(float(law.direction) * (means(i) - float(law.offset)), V{}) +
+                     1.f / (1 << 20));
+  });
+  const double errors = trend(levels, logarithms), count = levels.weight.sum();
+  return errors / std::sqrt(std::max(1 - errors * errors / count, 1e-3));
+}
+
 // A leaf is shared between the two nearest bins, so that the bins change smoothly with the data.
 Binned binned(const LeafLevels& levels, const Row& means, const VarianceLaw& law, float centre) {
   std::array<std::array<float, 3>, most_bins> sums{};
@@ -118,14 +130,17 @@ VarianceLaw extended(VarianceLaw law, double end) {
 }  // namespace
 
 VarianceLaw fit_law(const LeafLevels& levels, const Row& means, const std::array<float, 2>& ends) {
-  // Noise with one level passes 3.5 standard errors once in 2,000 times.
-  const double errors = trend(levels, means), strength = ramp(std::abs(errors), 3.5, 5);
-  if (strength == 0) return {};
+  const double errors = trend(levels, means);
+  if (!(std::abs(errors) > 1.5)) return {};  // which tells no direction
   VarianceLaw law{.direction = errors > 0 ? 1.0 : -1.0};
   V nearest = broadcast(-INFINITY);
   for (Index i = 0; i < means.size(); i += lane_count<float>)
     nearest = larger(levels.weight(i) > 0 ? float(-law.direction) * means(i) : -INFINITY, nearest);
   law.offset = -law.direction * lane_max(nearest);
+  // Noise with one level passes 3.5 standard errors once in 2,000 times, and the other bar less.
+  const double strength =
+      std::max(ramp(std::abs(errors), 3.5, 5), ramp(trend_over_decades(levels, means, law), 7, 10));
+  if (strength == 0) return {};
 
   const float count = levels.weight.sum(), centre = levels.weight.sum_of(levels.level) / count;
   const Binned bins = binned(levels, means, law, centre);

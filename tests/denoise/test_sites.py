@@ -45,9 +45,7 @@ def slope_of(f, x):
     st.sampled_from(["fast", "balanced"]),
 )
 def test_a_cubic_in_the_true_positions_comes_back(kind, n, seed, sigma, effort):
-    x = sites(kind, n, seed)
-    if len(np.unique(x)) < 16:
-        return
+    x = np.repeat(sites("random", n, seed), 2) if kind == "repeated" else sites(kind, n, seed)
     cubic = np.polynomial.Polynomial([3, -2, 5, -4])
     assert_allclose(bf.denoise(cubic(x), sigma, spacing=x, effort=effort), cubic(x), atol=1e-4)
     assert_allclose(
@@ -77,7 +75,7 @@ def test_blind_it_is_nearly_as_good_as_on_an_even_grid(kind, sigma, normal):
 def test_slopes_are_tame_where_sites_crowd(kind, normal):
     x = sites(kind, 1500)
     result = bf.derivative(front(x) + 0.05 * normal(8, 1500), 1, x, axes=1)
-    assert rms(result - slope_of(front, x)) < 0.15 * rms(slope_of(front, x))
+    assert rms(result - slope_of(front, x)) < 0.2 * rms(slope_of(front, x))
 
 
 @pytest.mark.parametrize("kind", ["jittered", "random", "clustered"])

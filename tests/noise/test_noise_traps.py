@@ -68,3 +68,11 @@ def test_an_item_with_gaps_beside_one_with_a_gain(normal):
 def test_a_sigma_map_of_wide_range(other, normal):
     result = bf.denoise(WAVE + 0.1 * normal(1000) * (T > 0.6), np.where(T > 0.6, 0.1, other))
     assert rms((result - WAVE)[700:]) < 0.03
+
+
+@pytest.mark.parametrize("n", [150, 400])
+def test_a_short_decay_over_decades_keeps_its_tail(n, normal):
+    t = np.linspace(0, 1, n)
+    clean = 10 ** (-6 * t) * (1.5 + np.sin(40 * t))
+    errors = bf.denoise(clean * (1 + 0.03 * normal(20, n)), axes=1) / clean - 1
+    assert np.sqrt(np.mean(errors**2, axis=1)).max() < 0.03

@@ -52,6 +52,7 @@ class Plan(NamedTuple):
     strength: float = 1.0  # the factor on the noise of every stream
     seeks_spots: bool = False  # whatever the effort
     sites: Sites | None = None  # unless all axes are even
+    continued: Shape = ()  # periodic axes, whose repeated rows would pass for a shared scene
 
     @property
     def in_core(self) -> _core.Plan:

@@ -30,6 +30,9 @@ Smoother = Callable[[Samples, Noise | None, Plan, Output, Workers], Array]
 
 # A periodic axis goes on by at least this many rows at each end: about the reach of level 0.
 LEAST_MARGIN = 16
+# The engine is three times slower on weighted samples. So sites count alike while that leaves at
+# most this many times the variance, and only their noise follows their counts.
+MOST_UNWEIGHTED_LOSS = 1.1
 
 
 def adapted(smooth: Smoother, samplings: tuple[Sampling, ...]) -> Smoother:
@@ -126,6 +129,7 @@ def _round_the_circle(
         centres = ((np.arange(count) + 0.5) * len(rows) / count).astype(int)
         changes["field"] = _field_at(noise.field, rows[centres], n, axis)
     noise = unchecked(**vars(noise) | changes)
+    plan = plan._replace(continued=(*plan.continued, k))
     result = _in_place_of(samples, longer, smooth, noise, plan, output, workers)
 
     def span(start: int, length: int) -> tuple[slice, ...]:
@@ -137,6 +141,14 @@ def _round_the_circle(
     terms = [[continued, share], [own, -share], [own, np.ones(1)]]
     result[span(first, fade)] = passes.sum_of_products(terms, Finishing(), result.dtype, threads)
     return samples.layout.restore(result[span(first, n)])
+
+
+def _field_of_means(noise: Noise, starts: Array, counts: Array, axis: int, d: int) -> Array:
+    field = np.ones(noise.shape + (1,) * d) if noise.field is None else noise.field
+    if np.ptp(counts) == 0:
+        return field / math.sqrt(counts[0])
+    at_sites = _field_at(field, starts + (counts - 1) / 2, counts.sum(), axis)
+    return np.asarray(at_sites / _along(np.sqrt(counts), axis))
 
 
 def _on_means(
@@ -160,18 +172,13 @@ def _on_means(
     reach = rules.constants(1)["kept_spike_threshold"] * plan.strength
     deviations = noise.map(values, threads=threads)
     # Weights that followed the samples would favour the low ones, so a gain stays a gain.
-    weighs = not noise.follows_signal
+    is_worth_it = np.mean(counts) * np.mean(1 / counts) > MOST_UNWEIGHTED_LOSS
+    weighs = noise.profile is not None or bool(is_worth_it and not noise.follows_signal)
     means, spreads = repeats.merged(values, deviations, starts, axis, reach, weighs, threads)
     if weighs:
         changes = {"sigma": np.ones(samples.items), "profile": spreads, "field": None}
     else:
-        field = (
-            np.ones(samples.items + (1,) * len(samples.shape))
-            if noise.field is None
-            else noise.field
-        )
-        at_sites = _field_at(field, starts + (counts - 1) / 2, len(of_row), axis)
-        changes = {"field": at_sites / _along(np.sqrt(counts), axis)}
+        changes = {"field": _field_of_means(noise, starts, counts, axis, len(samples.shape))}
     is_even = np.array_equal(sites, np.arange(len(sites)))
     merged = samples.with_rows(
         means, k, dataclasses.replace(along, sites=None if is_even else sites)

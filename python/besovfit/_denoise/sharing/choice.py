@@ -66,14 +66,14 @@ def may_share(samples: Samples) -> bool:
     return not is_picture and bool(probes.probes_of(samples.shape))
 
 
-def candidates(samples: Samples, reader: Reader) -> dict[Shape, int | None]:
+def candidates(samples: Samples, reader: Reader, barred: Shape = ()) -> dict[Shape, int | None]:
     """For the members of the batch that have one, an axis as a Stack names it."""
     if not may_share(samples):
         return {}
     if _has_many_channels(samples):
         return dict.fromkeys(np.ndindex(batch_of(samples)))
     look = functools.partial(reader.likeness, samples.values, samples.shape)
-    return {**probes.likeliest(look, samples.shape, samples.layout.has_channels)}
+    return {**probes.likeliest(look, samples.shape, samples.layout.has_channels, barred)}
 
 
 def _is_rounding(noise: Noise) -> bool:
@@ -149,7 +149,7 @@ def choices(
     """For the members of the batch to which a shared axis makes a difference. `known_of` saves
     finding a member's own noise again."""
     block, chosen = Block(samples.values, None if noise is None else noise.profile), {}
-    for index, axis in candidates(samples, reader).items():
+    for index, axis in candidates(samples, reader, plan.continued).items():
         member = block.member(index)
         own = known_of(index) if known_of else _known_of(samples, noise, reader, index)
         revised = _revised(own.noise, member.values, axis, reader) if noise is None else None

@@ -135,11 +135,14 @@ def _scores(found: Array) -> Array:
     )
 
 
-def likeliest(look: Callable[[int], Array], shape: Shape, has_channels: bool) -> dict[Shape, int]:
+def likeliest(
+    look: Callable[[int], Array], shape: Shape, has_channels: bool, barred: Shape = ()
+) -> dict[Shape, int]:
     """An axis for each member of the batch that may have a shared one."""
+    is_allowed = [probe.axis not in barred for probe in probes_of(shape)]
 
     def scores_on(turn: int) -> Array:
-        return _scores(look(turn).sum(axis=-3) if has_channels else look(turn))
+        return _scores(look(turn).sum(axis=-3) if has_channels else look(turn)) * is_allowed
 
     scores = scores_on(0)
     if not np.count_nonzero(scores):
