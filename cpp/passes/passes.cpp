@@ -105,9 +105,16 @@ void take_slices(const View& values, const View& sources, const View& result, Wo
   const int axis = result.rank() - 1;
   static constexpr double gap = NAN;
   const View gaps = View::of(&gap, result.shape, Extents(result.rank()));
+  // A run costs about as much as this many single samples.
+  constexpr Index run_cost = 32;
+  Index runs = 1;
+  for (Index i = 1; i < sources.shape[0]; ++i)
+    runs += sources.entry<Index>(i) != sources.entry<Index>(i - 1) + 1;
+  const bool gathers = values.type == result.type && runs * run_cost > sources.shape[0] &&
+                       std::abs(result.stride[axis]) <= Index(sizeof(double));
   const auto copy_runs = [&](Piece<double>& piece, int) {
     const Box& box = piece.box();
-    if (values.type == result.type && std::abs(result.stride[axis]) <= Index(sizeof(double)))
+    if (gathers)
       return (values.type == Scalar::f32 ? gather<float> : gather<double>)(values, sources, result,
                                                                            box);
     for (Index first = box.begin[axis], last; first < box.end(axis); first = last) {

@@ -39,20 +39,22 @@ void merge_repeats(const View& values, const View& deviations, const View& start
                    bool weighs, const View& means, const View& spreads, Workers& workers) {
   const int axis = means.rank() - 1;
   const Extents row_major = memory_order(View::of<double>(nullptr, means.shape));
+  const Index* const start = &starts.entry<Index>(0);
   const auto merge = [&](Piece<double>& piece, int) {
     const Box sites = piece.box();
-    const Index first = starts.entry<Index>(sites.begin[axis]),
-                length = starts.entry<Index>(sites.end(axis)) - first;
+    const Index first = start[sites.begin[axis]], length = start[sites.end(axis)] - first;
     piece.move_to(sites.with(axis, {first, first + length}), row_major);
     const double *const value = piece.load(values), *const deviation = piece.load(deviations);
-    std::vector<Sample> merged, group;
+    std::vector<Sample> merged(sites.size.product()), group;
+    Sample* mean = merged.data();
     for (Index line = 0; line < piece.size(); line += length) {
       for (Index site = sites.begin[axis]; site < sites.end(axis); ++site) {
+        const Index low = line + start[site] - first, high = line + start[site + 1] - first;
         group.clear();
-        for (Index row = starts.entry<Index>(site); row < starts.entry<Index>(site + 1); ++row)
-          if (const Index at = line + row - first; !std::isnan(value[at]))
-            group.push_back({value[at], deviation[at]});
-        merged.push_back(group.empty() ? Sample{NAN, NAN} : mean_of(group, reach, weighs));
+        for (Index at = low; at < high && high - low > 1; ++at)
+          if (!std::isnan(value[at])) group.push_back({value[at], deviation[at]});
+        *mean++ =
+            group.empty() ? Sample{value[low], deviation[low]} : mean_of(group, reach, weighs);
       }
     }
     Extents stride = sites.size.strides();
@@ -60,7 +62,7 @@ void merge_repeats(const View& values, const View& deviations, const View& start
     convert(View::of(&merged[0].value, sites.size, stride), means.window(sites));
     convert(View::of(&merged[0].deviation, sites.size, stride), spreads.window(sites));
   };
-  for_each_piece<double>(means, workers, merge);
+  for_each_piece<double>(means, workers, merge, 4 * usual_piece);
 }
 
 void keep_far_samples(const View& estimate, const View& values, const View& deviations,

@@ -6,9 +6,10 @@
 
 namespace besovfit {
 
-// Along the last axis, the samples from starts[k] up to starts[k + 1] share site k. Their mean
-// leaves out gaps, and any sample more than `reach` of their `deviations` from their median. With
-// `weighs` each counts by its precision. `spreads` gets the standard deviation of the mean.
+// Along the last axis, the samples from starts[k] up to starts[k + 1] share site k; `starts` is
+// dense. Their mean leaves out gaps, and any sample more than `reach` of their `deviations` from
+// their median. With `weighs` each counts by its precision. `spreads` gets the standard deviation
+// of the mean.
 void merge_repeats(const View& values, const View& deviations, const View& starts, double reach,
                    bool weighs, const View& means, const View& spreads, Workers& workers);
 

@@ -176,3 +176,11 @@ def test_coordinates_that_give_no_slope_are_refused(x, message):
 def test_infinity_among_repeats_is_refused():
     with pytest.raises(ValueError, match=r"inf.*\b5\b"):
         bf.denoise(np.r_[0:5, np.inf, 6:30], 1, spacing=np.arange(30) // 3)
+
+
+@pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.parametrize("x", [np.geomspace(1e-9, 1e9, 33), np.r_[0:32, 1e12]])
+def test_sites_over_many_decades_stay_near_their_samples(x, periodic, normal):
+    y = (50 + 10 * normal(33, 70)).astype(np.float32)
+    result = bf.denoise(y, bf.Noise(3, gain=2), spacing=[x, 1], periodic=periodic)
+    assert np.abs(result - y).max() < 60

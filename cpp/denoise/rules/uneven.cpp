@@ -14,6 +14,10 @@ static_assert(Stencil::batch % lanes == 0);
 
 // A power that the lower ones explain but for this share of its squares is lost in their rounding.
 constexpr double least_novelty = 1e-22;
+// A power is also left out if it would magnify the inputs this much in the output's value. Only a
+// far extrapolation does, and leaves could not take the result apart in single precision.
+constexpr double most_magnification = 100,
+                 least_share = 1 / (most_magnification * most_magnification);
 
 template <class ValueOf>
 BESOVFIT_INLINE V in_lanes(ValueOf value_of) {
@@ -64,10 +68,9 @@ class PowerBasis {
     return moments;
   }
 
-  // Gram and Schmidt's steps. They change `values`, which a linear functional gives for the powers,
-  // as they change the columns. A power that the cells cannot tell from the lower ones becomes
-  // zero.
-  void orthonormalise(Powers& values) {
+  // Gram and Schmidt's steps. As they change the columns, they change what is `wanted` of the
+  // powers, and their `values` at the output. A power that is left out becomes zero.
+  void orthonormalise(Powers& wanted, Powers values) {
     for (int j = 0; j < Terms; ++j) {
       V* const column = columns_[j];
       const V before = dot(column, column);
@@ -76,14 +79,15 @@ class PowerBasis {
         for (int lower = 0; lower < j; ++lower) {
           const V share = dot(column, columns_[lower]);
           for (int k = 0; k < count_; ++k) column[k] -= share * columns_[lower][k];
-          values[j] -= share * values[lower];
+          wanted[j] -= share * wanted[lower], values[j] -= share * values[lower];
         }
       }
       const V left = dot(column, column);
       const V size = in_lanes([&](int lane) { return std::sqrt(left[lane]); });
-      const V to_unit = left > least_novelty * before ? 1 / size : V{};
+      const V least = larger(least_novelty * before, values[j] * values[j] * least_share);
+      const V to_unit = left > least ? 1 / size : V{};
       for (int k = 0; k < count_; ++k) column[k] *= to_unit;
-      values[j] *= to_unit;
+      wanted[j] *= to_unit, values[j] *= to_unit;
     }
   }
 
@@ -148,7 +152,7 @@ Stencil local_fits(const Stencil& even, SharedCells from, SharedCells to, const 
           wanted[j] = fit.scale * powers[j - nu];
           for (int k = 0; k < nu; ++k) wanted[j] *= double(j - k) * basis.scale();
         }
-        basis.orthonormalise(wanted);
+        basis.orthonormalise(wanted, powers);
         basis.write(wanted, nu == 0, rows, weights, pitch);
       });
 }
@@ -164,7 +168,7 @@ Stencil divided_differences(const Stencil& even, SharedCells cells) {
         const V origin = in_lanes([&](int lane) { return cells->centre(outputs[lane]); });
         PowerBasis<terms()> basis(*cells, rows, origin, nullptr);
         std::array<V, terms()> wanted{};
-        basis.orthonormalise(wanted);
+        basis.orthonormalise(wanted, {});
         wanted.back() = broadcast(size);
         basis.write(wanted, false, rows, weights, pitch);
       });

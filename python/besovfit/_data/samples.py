@@ -1,6 +1,7 @@
 """`Samples`: the checked data of one call, in the one arrangement that everything below uses."""
 
 import dataclasses
+import itertools
 import operator
 from typing import NamedTuple
 
@@ -77,7 +78,7 @@ def spacings(request: Request, layout: Layout) -> list[object]:
         # With one smoothed axis, a list as long as that axis is its coordinates.
         length, count = layout.shape[layout.smoothed[0]], operator.length_hint(spacing)
         is_long = count > len(layout.shape) or count == length > 1
-        if is_long and np.ndim(next(iter(spacing))) == 0:
+        if is_long and not any(map(np.ndim, itertools.islice(spacing, len(layout.shape)))):
             return [spacing]
     return layout.per_smoothed_axis(spacing, "spacing", None)
 

@@ -28,8 +28,9 @@ from besovfit._noise.model import unchecked
 # caller's order of axes.
 Smoother = Callable[[Samples, Noise | None, Plan, Output, Workers], Array]
 
-# A periodic axis goes on by at least this many rows at each end: about the reach of level 0.
-LEAST_MARGIN = 16
+# A periodic axis is continued by one and a half times the rows over which its seam fades, and those
+# are at least this many. That is about the reach of level 0.
+LEAST_FADE = 8
 # The engine is three times slower on weighted samples. So sites count alike while that leaves at
 # most this many times the variance, and only their noise follows their counts.
 MOST_UNWEIGHTED_LOSS = 1.1
@@ -110,16 +111,16 @@ def _round_the_circle(
         len(samples.shape),
         workers.threads,
     )
-    # The more axes, the smaller the share of each that a smooth function is averaged over. With
-    # this margin they hold about twice the samples even if all are periodic.
-    fade = min(max(n >> (d + 1), LEAST_MARGIN // 2), n)
+    # The more axes, the smaller the share of each that a smooth function is averaged over.
+    fade = min(max(n // 4**d, LEAST_FADE), n)
     turns, rows = np.divmod(np.arange(-fade - fade // 2, n + 2 * fade + fade // 2), n)
     first, axis = fade + fade // 2, k - d
-    sites = None if along.sites is None else along.sites[rows] + turns * along.period(n)
+    sites = None
+    if along.sites is not None:
+        sites = along.sites[rows] - along.sites[rows[0]] + (turns - turns[0]) * along.period(n)
+        sites += 4 * np.spacing(sites[-1]) * np.arange(len(rows))  # lest rounding join any two
     longer = samples.with_rows(
-        passes.take(samples.values, rows, axis, threads),
-        k,
-        Sampling(sites=None if sites is None else sites - sites[0]),
+        passes.take(samples.values, rows, axis, threads), k, Sampling(sites=sites)
     )
     changes = {}
     if noise.profile is not None:
@@ -141,6 +142,16 @@ def _round_the_circle(
     terms = [[continued, share], [own, -share], [own, np.ones(1)]]
     result[span(first, fade)] = passes.sum_of_products(terms, Finishing(), result.dtype, threads)
     return samples.layout.restore(result[span(first, n)])
+
+
+def _deviations(noise: Noise, values: Array, threads: int) -> Array:
+    """At each sample, without a copy if each item has one level."""
+    tables = noise.field, noise.profile, noise.flat
+    if is_lazy(values) or noise.follows_signal or any(each is not None for each in tables):
+        return noise.map(values, threads=threads)
+    return np.broadcast_to(
+        np.reshape(noise.sigma, noise.shape + (1,) * (values.ndim - len(noise.shape))), values.shape
+    )
 
 
 def _field_of_means(noise: Noise, starts: Array, counts: Array, axis: int, d: int) -> Array:
@@ -170,7 +181,7 @@ def _on_means(
     noise = unchecked(**vars(noise) | {"item_axes": tuple(range(lead))})
     # A lone sample this far from the rest is a spike, in the engine too.
     reach = rules.constants(1)["kept_spike_threshold"] * plan.strength
-    deviations = noise.map(values, threads=threads)
+    deviations = _deviations(noise, values, threads)
     # Weights that followed the samples would favour the low ones, so a gain stays a gain.
     is_worth_it = np.mean(counts) * np.mean(1 / counts) > MOST_UNWEIGHTED_LOSS
     weighs = noise.profile is not None or bool(is_worth_it and not noise.follows_signal)
