@@ -44,8 +44,8 @@ void bind_passes(py::module_& module) {
 void bind_angles(py::module_& module) {
   module.def("unit_vectors", unit_vectors, "angles"_a, "zero"_a, "turn"_a, "cosines"_a, "sines"_a,
              "threads"_a, WithoutGil());
-  module.def("local_directions", local_directions, "angles"_a, "zero"_a, "cosines"_a, "sines"_a,
-             "turn"_a, "own_share"_a, "result"_a, "threads"_a, WithoutGil());
+  module.def("local_directions", local_directions, "cosines"_a, "sines"_a, "mean_cosines"_a,
+             "mean_sines"_a, "own_share"_a, "turn"_a, "result"_a, "threads"_a, WithoutGil());
   module.def("unwrap", unwrap, "angles"_a, "turn"_a, "result"_a, "threads"_a, WithoutGil());
   module.def("lift", lift, "angles"_a, "near"_a, "turn"_a, "result"_a, "threads"_a, WithoutGil());
   module.def("choose_by_side", choose_by_side, "angles"_a, "centre"_a, "inside"_a, "outside"_a,

@@ -22,26 +22,25 @@ void unit_vectors(const View& angles, const View& zero, double turn, const View&
   for_each_piece<double>(cosines, workers, [&](Piece<double>& piece, int) {
     double *const x = piece.load(angles), *const y = piece.load(zero);
     for (Index i = 0, size = piece.size(); i < size; ++i) {
-      const double radians = (x[i] - y[i]) * (radians_per_turn / turn);
+      const double turns = (x[i] - y[i]) / turn;
+      const float radians = float((turns - std::nearbyint(turns)) * radians_per_turn);
       x[i] = std::cos(radians), y[i] = std::sin(radians);
     }
     piece.store(x, cosines), piece.store(y, sines);
   });
 }
 
-void local_directions(const View& angles, const View& zero, const View& cosines, const View& sines,
-                      double turn, double own_share, const View& result, Workers& workers) {
-  for_each_piece<double>(result, workers, [&](Piece<double>& piece, int) {
-    double *const row = piece.load(angles), *const x = piece.load(cosines);
-    double *const y = piece.load(sines), *const origin = piece.load(zero);
+void local_directions(const View& cosines, const View& sines, const View& mean_cosines,
+                      const View& mean_sines, double own_share, double turn, const View& result,
+                      Workers& workers) {
+  for_each_piece<float>(result, workers, [&](Piece<float>& piece, int) {
+    const float *const own_x = piece.load(cosines), *const own_y = piece.load(sines);
+    float *const x = piece.load(mean_cosines), *const y = piece.load(mean_sines);
     for (Index i = 0, size = piece.size(); i < size; ++i) {
-      const double radians = (row[i] - origin[i]) * (radians_per_turn / turn);
-      if (std::isfinite(radians))
-        x[i] += own_share * std::cos(radians), y[i] += own_share * std::sin(radians);
-      const double direction = origin[i] + std::atan2(y[i], x[i]) * (turn / radians_per_turn);
-      row[i] = nearest_lift(direction, row[i], turn);
+      if (!std::isnan(own_x[i])) x[i] += own_share * own_x[i], y[i] += own_share * own_y[i];
+      x[i] = std::isnan(x[i]) ? 0 : std::atan2(y[i], x[i]) * (turn / radians_per_turn);
     }
-    piece.store(row, result);
+    piece.store(x, result);
   });
 }
 
@@ -65,13 +64,12 @@ void unwrap(const View& angles, double turn, const View& result, Workers& worker
   });
 }
 
-void lift(const View& angles, const View& near, const View& turn, const View& result,
-          Workers& workers) {
+void lift(const View& angles, const View& near, double turn, const View& result, Workers& workers) {
   for_each_piece<double>(result, workers, [&](Piece<double>& piece, int) {
-    const double *const goal = piece.load(near), *const whole = piece.load(turn);
+    const double* const goal = piece.load(near);
     double* const row = piece.load(angles);
     for (Index i = 0, size = piece.size(); i < size; ++i)
-      row[i] = nearest_lift(row[i], goal[i], whole[i]);
+      row[i] = nearest_lift(row[i], goal[i], turn);
     piece.store(row, result);
   });
 }
@@ -89,15 +87,14 @@ void choose_by_side(const View& angles, const View& centre, const View& inside, 
   });
 }
 
-void lower(const View& angles, const View& lifts, const View& smoothed, const View& start,
-           double turn, const View& result, Workers& workers) {
+void lower(const View& angles, const View& lifts, const View& smoothed, double start, double turn,
+           const View& result, Workers& workers) {
   for_each_piece<double>(result, workers, [&](Piece<double>& piece, int) {
     const double *const angle = piece.load(angles), *const lifted = piece.load(lifts);
-    const double* const low = piece.load(start);
     double* const row = piece.load(smoothed);
     for (Index i = 0, size = piece.size(); i < size; ++i) {
       const double moved = std::isnan(angle[i]) ? row[i] : angle[i] + (row[i] - lifted[i]);
-      row[i] = moved == angle[i] ? moved : nearest_lift(moved, low[i] + turn / 2, turn);
+      row[i] = moved == angle[i] ? moved : nearest_lift(moved, start + turn / 2, turn);
     }
     piece.store(row, result);
   });

@@ -1,7 +1,6 @@
 // Directions and phases. An angle's *lifts* are the numbers that differ from it by whole turns.
 //
-// `turn` is a full turn in the angles' units. Where it is a view, zero says that the angles are
-// unwrapped already, and each is its only lift. Arrays broadcast as in passes.hpp.
+// `turn` is a full turn in the angles' units. Arrays broadcast as in passes.hpp.
 #pragma once
 
 #include "base/parallel.hpp"
@@ -9,21 +8,21 @@
 
 namespace besovfit {
 
-// Of the angles counted from `zero`.
+// Of the angles counted from `zero`, in single precision.
 void unit_vectors(const View& angles, const View& zero, double turn, const View& cosines,
                   const View& sines, Workers& workers);
 
-// The direction of a mean of such vectors plus `own_share` of the angle's own, as the lift that is
-// nearest to the angle.
-void local_directions(const View& angles, const View& zero, const View& cosines, const View& sines,
-                      double turn, double own_share, const View& result, Workers& workers);
+// The direction of a mean of such vectors plus `own_share` of the sample's own, if it has one, in
+// units of which `turn` is a full turn. Without a mean it is zero.
+void local_directions(const View& cosines, const View& sines, const View& mean_cosines,
+                      const View& mean_sines, double own_share, double turn, const View& result,
+                      Workers& workers);
 
 // Along the last axis, each angle's lift that is nearest to the one before. Gaps are passed over.
 void unwrap(const View& angles, double turn, const View& result, Workers& workers);
 
 // Each angle's lift that is nearest to `near`.
-void lift(const View& angles, const View& near, const View& turn, const View& result,
-          Workers& workers);
+void lift(const View& angles, const View& near, double turn, const View& result, Workers& workers);
 
 // `inside` where a lift of the angle is within a quarter of a turn of `centre`, and else `outside`.
 void choose_by_side(const View& angles, const View& centre, const View& inside, const View& outside,
@@ -31,7 +30,7 @@ void choose_by_side(const View& angles, const View& centre, const View& inside, 
 
 // The angles, moved as their lifts were smoothed, and brought within the turn that begins at
 // `start` unless that is NaN. An angle whose lift did not move keeps every bit.
-void lower(const View& angles, const View& lifts, const View& smoothed, const View& start,
-           double turn, const View& result, Workers& workers);
+void lower(const View& angles, const View& lifts, const View& smoothed, double start, double turn,
+           const View& result, Workers& workers);
 
 }  // namespace besovfit

@@ -172,6 +172,7 @@ def test_fit_follows_a_line_of_angles_through_its_turns():
     y = xr.DataArray(NOISY % 360, {"time": TIME}, attrs=WIND)
     difference = bf.fit(y).grid() - VEERING
     assert rms(difference - 360 * np.rint(difference[0] / 360)) < 3
+    assert rms(bf.fit(y.copy(data=NOISY)).grid() - VEERING) < 3
 
 
 @pytest.mark.parametrize(

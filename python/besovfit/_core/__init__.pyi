@@ -202,17 +202,17 @@ def unit_vectors(
     angles: _Array, zero: _Array, turn: float, cosines: _Array, sines: _Array, threads: int
 ) -> None: ...
 def local_directions(
-    angles: _Array,
-    zero: _Array,
     cosines: _Array,
     sines: _Array,
-    turn: float,
+    mean_cosines: _Array,
+    mean_sines: _Array,
     own_share: float,
+    turn: float,
     result: _Array,
     threads: int,
 ) -> None: ...
 def unwrap(angles: _Array, turn: float, result: _Array, threads: int) -> None: ...
-def lift(angles: _Array, near: _Array, turn: _Array, result: _Array, threads: int) -> None: ...
+def lift(angles: _Array, near: _Array, turn: float, result: _Array, threads: int) -> None: ...
 def choose_by_side(
     angles: _Array,
     centre: _Array,
@@ -226,7 +226,7 @@ def lower(
     angles: _Array,
     lifts: _Array,
     smoothed: _Array,
-    start: _Array,
+    start: float,
     turn: float,
     result: _Array,
     threads: int,

@@ -8,6 +8,8 @@ from besovfit import _core
 from besovfit._data.arrays import Array, is_lazy
 from besovfit._data.passes import made_by
 
+BYTE_TURN = 254  # so that half a turn either way fits in a signed byte
+
 
 def _pass(
     kernel: Callable[..., None], arrays: Sequence[Array], *numbers: float, threads: int
@@ -15,7 +17,7 @@ def _pass(
     """In double precision, as a lift may count many turns."""
 
     def fill(threads: int, result: Array, *views: Array) -> None:
-        kernel(*map(np.asarray, views), *numbers, result, threads)
+        kernel(*views, *numbers, result, threads)
 
     return made_by(fill, np.dtype(np.float64), *arrays, threads=threads)
 
@@ -27,11 +29,14 @@ def unit_vectors(angles: Array, zero: Array, turn: float, threads: int) -> Array
     return made_by(fill, np.dtype(np.complex64), angles, zero, threads=threads)
 
 
-def local_directions(
-    angles: Array, zero: Array, means: Array, turn: float, own_share: float, threads: int
-) -> Array:
-    arrays = angles, zero, means.real, means.imag
-    return _pass(_core.local_directions, arrays, turn, own_share, threads=threads)
+def local_directions(vectors: Array, means: Array, own_share: float, threads: int) -> Array:
+    """In bytes, of which `BYTE_TURN` are a full turn."""
+
+    def fill(threads: int, result: Array, vectors: Array, means: Array) -> None:
+        parts = vectors.real, vectors.imag, means.real, means.imag
+        _core.local_directions(*parts, own_share, BYTE_TURN, result, threads)
+
+    return made_by(fill, np.dtype(np.int8), vectors, means, threads=threads)
 
 
 def unwrapped(angles: Array, turn: float, threads: int) -> Array:
@@ -41,9 +46,8 @@ def unwrapped(angles: Array, turn: float, threads: int) -> Array:
     return _pass(_core.unwrap, [angles], turn, threads=threads)
 
 
-def lifted(angles: Array, near: Array, turn: Array | float, threads: int) -> Array:
-    turns = turn if is_lazy(turn) else np.asarray(turn)
-    return _pass(_core.lift, [angles, near, turns], threads=threads)
+def lifted(angles: Array, near: Array, turn: float, threads: int) -> Array:
+    return _pass(_core.lift, [angles, near], turn, threads=threads)
 
 
 def by_side(
@@ -53,6 +57,6 @@ def by_side(
 
 
 def lowered(
-    angles: Array, lifts: Array, smoothed: Array, start: Array, turn: float, threads: int
+    angles: Array, lifts: Array, smoothed: Array, start: float, turn: float, threads: int
 ) -> Array:
-    return _pass(_core.lower, [angles, lifts, smoothed, start], turn, threads=threads)
+    return _pass(_core.lower, [angles, lifts, smoothed], start, turn, threads=threads)
