@@ -9,6 +9,7 @@ from besovfit._data.coordinates import is_gapless
 from besovfit._data.labels import longitudes, runs
 from besovfit._data.layout import resolve
 from besovfit._data.request import Request
+from besovfit._data.samples import spacings
 from besovfit._io.errors import Refusal
 from besovfit._io.options import Reading
 from besovfit._io.source import AxisChoice, Field, Role, Values
@@ -77,9 +78,7 @@ def request(field: Field, samples: Values, choice: AxisChoice, reading: Reading)
     layout = resolve(samples.shape, *choice)
     known = [axis for axis in field.longitudes if bare.coordinates[axis] is not None]
     bare = longitudes.closing(bare, layout, known)
-    spacing = dict(
-        zip(layout.smoothed, layout.per_smoothed_axis(steps, "spacing", None), strict=True)
-    )
+    spacing = dict(zip(layout.smoothed, spacings(bare, layout), strict=True))
     for axis in (axis for axis in smoothed if spacing[axis] is None):
         spacing[axis] = bare.coordinates[axis]
         _check_runs(field, samples, axis, field.coordinates[axis])

@@ -10,7 +10,7 @@ import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._data.coordinates import as_numbers, positions
-from besovfit._data.labels import abscissa, groups, longitudes, names, passing, runs
+from besovfit._data.labels import abscissa, longitudes, names, passing, row_keys, runs
 from besovfit._data.request import is_a
 
 if TYPE_CHECKING:
@@ -25,6 +25,9 @@ class X(NamedTuple):
     is_stated: bool = False
     is_longitude: bool = False
     columns: Sequence[int] = ()  # that hold it
+
+
+NONE = X("index", None, None)
 
 
 def _of(name: Hashable, given: Any) -> X:
@@ -59,7 +62,7 @@ def _varying(index: Index) -> Index | None:
 
 def of_index(index: Index) -> X:
     level = _varying(index)
-    return X("index", None, None) if level is None else _of(level.name or "index", level)
+    return NONE if level is None else _of(level.name or "index", level)
 
 
 def across(columns: Index) -> Array | None:
@@ -123,12 +126,12 @@ def is_left_over(index: Index, x: X, clocks: Sequence[Array], measured: Sequence
     After `sample` it still has their true order, so a clock or else the values must tell.
     """
     name = str(index.name or "index")
-    is_label = groups.is_entity(name) or names.reason(name, ()) == "labels"
+    is_label = row_keys.is_entity(name) or names.reason(name, ()) == "labels"
     if x.numbers is None or index.dtype.kind not in "iu" or not is_label:
         return False
     if index.is_unique and (index.is_monotonic_increasing or index.is_monotonic_decreasing):
         return False
-    if groups.is_entity(name) and not index.is_unique:
+    if row_keys.is_entity(name) and not index.is_unique:
         return False  # several series
     if any(abscissa.steps(clock).any() and runs.order(clock) is None for clock in clocks):
         return True
@@ -136,4 +139,4 @@ def is_left_over(index: Index, x: X, clocks: Sequence[Array], measured: Sequence
     if by_index is None or not index.is_unique:
         return bool(index.nunique() == 1)
     rows = np.arange(len(index))
-    return groups.is_entity(name) or runs.is_smoother(rows, by_index, measured, runs.LEAST_RATIO)
+    return row_keys.is_entity(name) or runs.is_smoother(rows, by_index, measured, runs.LEAST_RATIO)

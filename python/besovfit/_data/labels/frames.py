@@ -10,7 +10,7 @@ import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._data.coordinates import as_numbers
-from besovfit._data.labels import abscissa, columns, frame_x, groups, runs
+from besovfit._data.labels import abscissa, columns, frame_x, groups, row_keys, runs
 from besovfit._data.labels.frame_x import X
 from besovfit._data.request import is_numeric
 
@@ -78,7 +78,7 @@ def passed(
     return dict(sorted(found.items()))
 
 
-def _clock(column: groups.Column) -> Array | None:
+def _clock(column: row_keys.Column) -> Array | None:
     """Dates that were left as text count by their order in the alphabet, as ISO 8601's do."""
     numbers = as_numbers(column)
     if numbers is None and sys.modules["pandas"].api.types.is_string_dtype(column):
@@ -92,21 +92,21 @@ def _numbers_the_rows(index: Index) -> bool:
     return bool(is_plain and index.is_monotonic_increasing and index.is_unique)
 
 
-def _keys_and_clocks(frame: DataFrame, others: list[int]) -> tuple[list[groups.Key], list[Array]]:
+def _keys_and_clocks(frame: DataFrame, others: list[int]) -> tuple[list[row_keys.Key], list[Array]]:
     """From the columns that are no measurements."""
     headers = _headers(frame)
-    keys, timed = groups.keys_and_clocks((headers[c], frame.iloc[:, c]) for c in others)
+    keys, timed = row_keys.keys_and_clocks((headers[c], frame.iloc[:, c]) for c in others)
     return keys, [clock for clock in map(_clock, timed) if clock is not None]
 
 
-def _of_index(index: Index, has_keys: bool) -> tuple[list[groups.Key], list[Array]]:
+def _of_index(index: Index, has_keys: bool) -> tuple[list[row_keys.Key], list[Array]]:
     """The same from the levels of the index."""
     levels = [index.get_level_values(k) for k in range(index.nlevels)]
     candidates = [(str(level.name or f"level {k}"), level) for k, level in enumerate(levels)]
     if len(levels) == 1:
-        may_group = not is_numeric(index.dtype) or groups.is_entity(str(index.name))
+        may_group = not is_numeric(index.dtype) or row_keys.is_entity(str(index.name))
         candidates = [(str(index.name or "index"), index)] * may_group
-    keys = groups.keys_and_clocks(candidates)[0]
+    keys = row_keys.keys_and_clocks(candidates)[0]
     clocks = map(_clock, levels if keys or has_keys else ())
     return keys, [clock for clock in clocks if clock is not None]
 

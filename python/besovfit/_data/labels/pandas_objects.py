@@ -40,9 +40,9 @@ def _x(request: Request) -> tuple[Request, X]:
     if x := frame_x.stated(request.y, request.spacing):
         periodic = 0 if request.periodic in (x.name, [x.name], (x.name,)) else request.periodic
         return replace(request, spacing=None, periodic=periodic), x
-    x = frame_x.of_index(request.y.index)
-    # A stated step takes the place of the index.
-    return request, x if request.spacing is None else X(x.name, None, None)
+    if request.spacing is None or isinstance(request.spacing, dict | list | tuple):
+        return request, frame_x.of_index(request.y.index)
+    return request, frame_x.NONE  # a step takes the place of the index
 
 
 def _located(bare: Request, x: X) -> Request:
@@ -69,9 +69,8 @@ def _of_series(request: Request) -> tuple[Request, X]:
     if is_numeric(y.dtype):
         x = frames.checked_x(y.to_frame(), [0], {}, x)
     values, sigma = frames.values(y), _along(request.sigma, y.index)
-    return replace(
-        request, y=values, sigma=sigma, dims=(y.index.name or "index",), coordinates=(None,)
-    ), x
+    dims = (y.index.name or "index",)
+    return replace(request, y=values, sigma=sigma, dims=dims, coordinates=(None,)), x
 
 
 def _by_name(frame: DataFrame, numeric: list[int], sigma: Sigma) -> dict[int, Sigma]:
@@ -116,19 +115,20 @@ def _parts(request: Request, x: X) -> tuple[list[Part], dict[int, str], X]:
         named, sigma = _by_name(frame, numeric, sigma), None
     shape = sigma.shape if isinstance(sigma, NoiseModel) else np.shape(sigma)
     beside_x = [column for column in numeric if column not in x.columns]
-    has_each = shape[-1:] == (len(numeric),) or (shape == (len(beside_x),) and bool(x.columns))
-    if shape[-1:] == (len(numeric),) != (len(beside_x),) and not isinstance(sigma, NoiseModel):
+    if not beside_x:
+        raise ValueError(f"y has no numeric column besides {x.name!r}, which is its x")
+    # A list of levels may have one for x, or not.
+    has_each = shape[-1:] == (len(numeric),) or shape == (len(beside_x),)
+    if has_each and shape[-1] > len(beside_x) and not isinstance(sigma, NoiseModel):
         sigma = np.take(sigma, [numeric.index(column) for column in beside_x], -1)
     named = {column: own for column, own in named.items() if column not in x.columns}
     if 0 not in layout.smoothed:
-        x = X(x.name, None, None, columns=x.columns)
+        x = frame_x.NONE._replace(columns=x.columns)
     passed = frames.passed(frame, numeric if has_each else named, sigma is not None, is_table, x)
     measured = [column for column in numeric if column not in passed]
     if is_table and measured:
         x = frames.checked_x(frame, measured, passed, x)
     rest = [column for column in measured if named.get(column) is None]
-    if not beside_x:
-        raise ValueError(f"y has no numeric column besides {x.name!r}, which is its x")
     others = {column: reason for column, reason in passed.items() if column not in x.columns}
     return _named_parts(named, len(frame)) + [(rest, sigma)] * bool(rest), others, x
 

@@ -29,6 +29,7 @@ DRIFT_SHARE = 0.05
 # Error bars are within this factor of the scatter, in quarters of at least so many rows.
 BARS_FACTOR = 2
 FEWEST_FOR_BARS = 5
+NORMAL_QUARTILE = 0.6745
 MOST_COLUMNS = 16  # that are looked at
 NEGLIGIBLE = 1e-14  # the squared rounding of `scaled` values in single precision
 
@@ -138,9 +139,9 @@ def find(x: Array, columns: Iterable[Array]) -> Break | None:
     rows = np.flatnonzero(np.isfinite(x))
     x = x[rows].astype(float)
     turn, stays = _turn(x), np.diff(np.flatnonzero(np.diff(x, prepend=np.nan, append=np.nan)))
-    lags = [1] * bool((stays > 2).any()) + [
-        int(n) for n in stays[:1] if n > 1 and (stays == n).all()
-    ]
+    lags = [1] if (stays > 2).any() else []
+    if stays.size and stays.min() == stays.max() > 1:
+        lags.append(int(stays[0]))
     if turn is None and not lags:
         return None
     by_x = np.argsort(x, kind="stable")
@@ -154,17 +155,14 @@ def find(x: Array, columns: Iterable[Array]) -> Break | None:
 
 
 def are_error_bars(x: Array, y: Array, bars: Array) -> bool:
-    """Whether they are positive, and about the scatter of y along all of x."""
+    """Whether they are positive, and about the scatter of y in the typical quarter of x."""
     seen = np.flatnonzero(np.isfinite(x + y + bars))
-    seen = seen[np.argsort(x[seen], kind="stable")]
-    if seen.size < 4 * FEWEST_FOR_BARS or (bars[seen] < 0).any() or not np.median(bars[seen]):
+    if seen.size < 4 * FEWEST_FOR_BARS or (bars[seen] < 0).any():
         return False
-    parts = zip(
-        *(np.array_split(a, 4) for a in (_residuals(x[seen], y[seen]), bars[seen])), strict=True
-    )
-    ratios = [
-        math.sqrt(np.median(squares)) / (0.6745 * np.median(own) or 1) for squares, own in parts
-    ]
+    ratios = []
+    for rows in np.array_split(seen[np.argsort(x[seen], kind="stable")], 4):
+        scatter = math.sqrt(np.median(_residuals(x[rows], y[rows]))) / NORMAL_QUARTILE
+        ratios.append(np.median(bars[rows]) / (scatter or math.inf))
     return 1 / BARS_FACTOR < float(np.median(ratios)) < BARS_FACTOR
 
 
@@ -180,5 +178,5 @@ def check(x: Array, columns: Iterable[Array], name: str) -> None:
     if found := find(x, columns):
         raise ValueError(
             f"{found.in_words(name, f'at position {found.row}')}: take each run alone, or pass the "
-            "bare values to take them evenly and as they come. Bare values with spacing are pooled"
+            "bare values, which count as evenly spaced, or are pooled if x is their spacing"
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from besovfit._data.arrays import Array
 from besovfit._data.coordinates import as_numbers, positions
-from besovfit._data.labels import abscissa, groups, longitudes, runs
+from besovfit._data.labels import abscissa, groups, longitudes, row_keys, runs
 from besovfit._data.labels.cf import dimensions
 from besovfit._data.labels.cf.metadata import described
 from besovfit._data.layout import Layout
@@ -82,7 +82,7 @@ def _positions(along: DataArray) -> tuple[Array | None, bool]:
     if longitudes.is_longitude(name, attributes, values):
         return longitudes.unwrapped(values), True
     # The numbers of stations say nothing of their order. Repeated ones are refused later.
-    is_list = groups.is_entity(str(name)) or dimensions.kind(name, attributes) == "other"
+    is_list = row_keys.is_entity(str(name)) or dimensions.kind(name, attributes) == "other"
     are_labels = is_list and runs.order(values) is not None
     return None if are_labels and np.unique(values).size == values.size else values, False
 
@@ -118,7 +118,7 @@ def check_one_series(bare: Request, y: DataArray, layout: Layout) -> None:
         if x is None or x.size < 2 or abscissa.is_steady(x):
             continue
         beside = [(str(name), c.to_index()) for name, c in y.coords.items() if c.dims == (dim,)]
-        keys = groups.keys_and_clocks(beside)[0]
+        keys = row_keys.keys_and_clocks(beside)[0]
         if keys := [key for key in keys if key.may_group()]:
             measured = [("", line) for line in runs.lines(bare.y, axis)]
             if key := groups.find(keys, [x], measured, (str(dim), x)):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas
 
 from besovfit._data.arrays import Array
-from besovfit._data.labels import abscissa, groups, longitudes, passing, runs
+from besovfit._data.labels import abscissa, groups, longitudes, passing, row_keys, runs
 from besovfit._data.labels.columns import COORDINATES, passed
 from besovfit._io.errors import Refusal
 from besovfit._io.formats.table import dates
@@ -109,23 +109,23 @@ def _is_matrix(options: InputOptions) -> bool:
 
 def _is_clock(x: Positions) -> bool:
     """A first column that rises is taken for x, but may only number the rows or the subjects."""
-    only_numbers = abscissa.counts_rows(x.values) or groups.is_entity(x.name)
-    return groups.is_clock(x.name) or not only_numbers
+    only_numbers = abscissa.counts_rows(x.values) or row_keys.is_entity(x.name)
+    return row_keys.is_clock(x.name) or not only_numbers
 
 
 def _check_one_series(table: Table, x: Positions | None, reasons: dict[int, str]) -> None:
     unmeasured = [
         (table.names[column], pandas.Series(table.numbers[column]))
         for column, reason in reasons.items()
-        if reason != "error bars" or groups.is_clock(table.names[column])
+        if reason != "error bars" or row_keys.is_clock(table.names[column])
         if x is None or column not in x.columns
     ]
     unmeasured += [
         (table.names[column], pandas.Series([cell or None for cell in cells], dtype=object))
         for column, cells in table.texts.items()
-        if not groups.is_clock(table.names[column])  # text that is no date cannot tell the time
+        if not row_keys.is_clock(table.names[column])  # text that is no date cannot tell the time
     ]
-    keys, timed = groups.keys_and_clocks(unmeasured)
+    keys, timed = row_keys.keys_and_clocks(unmeasured)
     clocks = [x.values] if x is not None and _is_clock(x) else []
     measured = [(table.names[c], values) for c, values in table.numbers.items() if c not in reasons]
     along = None if x is None else (x.name, x.values)
