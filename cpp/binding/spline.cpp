@@ -64,24 +64,29 @@ CoefficientArrays collected(Kept& kept, Workers& workers) {
 
 CoefficientArrays from_values(const SplineGrid& grid, const Values& values,
                               const MaybeValues& weights, const Box& box, const Box& owned,
-                              int coarsest, const Tolerance& tolerance, Workers& workers) {
+                              int coarsest, const MaybeValues& bars, const Tolerance& tolerance,
+                              Workers& workers) {
   const SiteWindow window = grid.window(box), owner = grid.window(owned);
   Compression compression(window, owner, grid.root_orders, tolerance, workers);
   Weighted samples{as_tensor(values, box), as_tensor(weights, box)};
-  without_gil([&] { compression.from_values(std::move(samples), coarsest); });
+  Extents patches(box.rank());
+  if (bars) std::copy_n(bars->shape(), box.rank(), &patches[0]);
+  Tensor before = as_tensor(bars, Box::whole(patches));
+  without_gil([&] { compression.from_values(std::move(samples), coarsest, std::move(before)); });
   return collected(compression.kept, workers);
 }
 
-std::pair<CoefficientArrays, Values> from_moments(const SplineGrid& grid, const Values& moments,
-                                                  const MaybeValues& weights, const Box& box,
-                                                  int level, const Tolerance& tolerance,
-                                                  Workers& workers) {
+std::tuple<CoefficientArrays, Values, MaybeValues> from_moments(
+    const SplineGrid& grid, const Values& moments, const MaybeValues& weights, const Box& box,
+    int level, const Tolerance& tolerance, Workers& workers) {
   const SiteWindow window = grid.window(box);
   Compression compression(window, window, grid.root_orders, tolerance, workers);
   const Box splines = Box::whole(grid.basis.splines(level));
   Weighted sums{as_tensor(moments, splines), as_tensor(weights, splines)};
-  Tensor total = without_gil([&] { return compression.from_moments(std::move(sums), 0, level); });
-  return {collected(compression.kept, workers), as_array(std::move(total))};
+  Coarse coarse = without_gil([&] { return compression.from_moments(std::move(sums), level); });
+  const MaybeValues bars =
+      coarse.bars.data ? MaybeValues(as_array(std::move(coarse.bars))) : std::nullopt;
+  return {collected(compression.kept, workers), as_array(std::move(coarse.total)), bars};
 }
 
 void bind_basis(py::module_& module) {
@@ -125,8 +130,10 @@ void bind_basis(py::module_& module) {
 void bind_compression(py::module_& module) {
   module.def("to_weights", to_weights_in_place, "levels"_a.noconvert(), "unit"_a, "least"_a,
              "threads"_a);
+  py::class_<Bars>(module, "Bars", py::module_local())
+      .def(py::init<double, double, double>(), "highest"_a, "lowest"_a, "fading"_a);
   py::class_<Tolerance>(module, "Tolerance", py::module_local())
-      .def(py::init<double, double>(), "norm"_a, "rounding"_a);
+      .def(py::init<double, double, double, Bars>(), "unit"_a, "share"_a, "rounding"_a, "bars"_a);
   py::class_<SplineGrid>(module, "SplineGrid", py::module_local())
       .def(py::init<const Basis&, std::vector<Positions>, Extents>(), "basis"_a, "sites"_a,
            "root_orders"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
@@ -140,7 +147,7 @@ void bind_compression(py::module_& module) {
       .def("subtract", subtract, "coefficients"_a, "level"_a, "values"_a.noconvert(), "box"_a,
            "threads"_a)
       .def("from_values", from_values, "values"_a, "weights"_a, "box"_a, "owned"_a, "coarsest"_a,
-           "tolerance"_a, "threads"_a)
+           "bars"_a, "tolerance"_a, "threads"_a)
       .def("from_moments", from_moments, "moments"_a, "weights"_a, "box"_a, "level"_a,
            "tolerance"_a, "threads"_a);
 }

@@ -6,8 +6,8 @@ namespace besovfit::spline {
 namespace {
 
 // A level is dense if it is small, or has at most so many B-splines for each that it and the finer
-// levels keep. Blocks overlap, and would then take as much memory.
-constexpr Index small_level = 4096, splines_per_kept = 64;
+// levels keep. Blocks overlap, the more so the more axes there are, and would then cost as much.
+constexpr Index small_level = 4096, splines_per_kept[max_axes] = {64, 64, 128, 512, 4096, 16384};
 // The side of a block in cells, as a power of two, for one axis, two and so on.
 constexpr int log2_sides[max_axes] = {7, 4, 3, 2, 1, 1};
 
@@ -23,7 +23,7 @@ Blocks::Blocks(const Basis& basis, const Coefficients& kept, Workers& workers)
   for (; dense > 0; --dense) {
     const Index size = basis.splines(dense).product();
     const Index finer = kept.size - kept.find(basis.first_key(dense));
-    if (size <= small_level || size / splines_per_kept <= finer) break;
+    if (size <= small_level || size / splines_per_kept[basis.rank() - 1] <= finer) break;
   }
   dense_ = synthesised(basis, kept, dense, workers);
   blocks_.push_back({dense, dense_.box, dense_.data});

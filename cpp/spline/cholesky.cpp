@@ -7,7 +7,7 @@ namespace {
 
 // On even knots the decay from row to row is 0.54 at order 4, and 0.73 at order 8.
 constexpr Index memory_per_order = 16;
-constexpr Index segment_length = 1024;
+constexpr Index segment_length = 1024, rows_ahead = 12;
 // Lines are solved side by side, in enough vectors to hide the latency of the recurrence.
 constexpr int lanes = lane_count<double>, vectors = 4, side_by_side = vectors * lanes;
 using Vector = Lanes<double>;
@@ -20,10 +20,20 @@ struct Lines {
 // Copies `length` entries from `first` on into rows of `side_by_side` numbers, or back.
 template <bool Back>
 void exchange(double* data, const Lines& lines, Index first, Index length, double* rows) {
-  const auto move = [](double* entry, double* held, Index count) {
-    std::copy_n(Back ? held : entry, count, Back ? entry : held);
+  const auto move = []<class Unit>(double* entry, double* held, Unit) {
+    store(Back ? entry : held, load_as<Unit>(Back ? held : entry));
   };
   data += first * lines.stride;
+  if (lines.count == side_by_side &&
+      lines.starts[side_by_side - 1] - lines.starts[0] < side_by_side) {
+    double* entries = data + lines.starts[0];
+    for (Index i = 0; i < length; ++i, entries += lines.stride, rows += side_by_side) {
+      // No hardware foresees so long a stride.
+      for (int m = 0; m <= side_by_side; m += 8) prefetch(entries + rows_ahead * lines.stride + m);
+      for (int m = 0; m < side_by_side; m += lanes) move(entries + m, rows + m, Vector{});
+    }
+    return;
+  }
   for (Index line = 0; line < lines.count; line += lanes) {
     const Index* const starts = lines.starts + line;
     const Index count = std::min<Index>(lanes, lines.count - line);
@@ -41,11 +51,11 @@ void exchange(double* data, const Lines& lines, Index first, Index length, doubl
       }
     } else if (count == lanes && starts[lanes - 1] == starts[0] + lanes - 1) {
       for (; i < length; ++i)
-        move(data + starts[0] + i * lines.stride, rows + i * side_by_side + line, lanes);
+        move(data + starts[0] + i * lines.stride, rows + i * side_by_side + line, Vector{});
     }
     for (; i < length; ++i)
       for (Index m = 0; m < count; ++m)
-        move(data + starts[m] + i * lines.stride, rows + i * side_by_side + line + m, 1);
+        move(data + starts[m] + i * lines.stride, rows + i * side_by_side + line + m, 0.0);
   }
 }
 

@@ -1,7 +1,6 @@
 #include "spline/compression.hpp"
 
 #include <cmath>
-#include <cstdlib>
 
 #include "spline/cholesky.hpp"
 
@@ -10,7 +9,10 @@ namespace {
 
 // A coefficient costs this share of what it would on a cell full of sites. That holds back the
 // B-splines that the sites hardly reach, beyond the ends and in gaps.
-const double ridge = atof(getenv("RIDGE") ? getenv("RIDGE") : "0.003");
+constexpr double ridge = 0.025;
+
+// In sites. A B-spline that has less counts as if it had this much.
+constexpr double least_mass = 1e-3;
 
 constexpr SiteWindow::Choice confined = &SiteWindow::confined;
 
@@ -54,7 +56,8 @@ Tensor moments(const SiteWindow& window, const Tensor& values, int level, Worker
   return multiplied(transposed(window.collocations(&SiteWindow::touching, level)), values, workers);
 }
 
-Tensor Compression::descend(Weighted moments, const Bands& gram, int coarsest, int level) {
+Coarse Compression::descend(Weighted moments, const Bands& gram, int coarsest, int level,
+                            Tensor bars) {
   const Basis& basis = window_.basis();
   Tensor& rest = moments.values;
   Tensor total;
@@ -65,11 +68,27 @@ Tensor Compression::descend(Weighted moments, const Bands& gram, int coarsest, i
     });
     const Bands coarsen = transposed(refine);
     const Bands coarse_gram = product(coarsen, product(gram, refine));
-    total = descend(multiplied(coarsen, moments, workers_), coarse_gram, coarsest, level - 1);
-    total = multiplied(refine, total, workers_);
+    Coarse above = descend(multiplied(coarsen, moments, workers_), coarse_gram, coarsest, level - 1,
+                           std::move(bars));
+    total = multiplied(refine, above.total, workers_), bars = std::move(above.bars);
     subtract_product(gram, total, rest, workers_);
   } else {
     total = Tensor(rest.box);
+  }
+  std::optional<Activity> activity;
+  if (level > 0) {
+    // A moment over its mass is a mean of the rest, and stands for as many sites as the mass.
+    const Bands places = each(gram, [&](const Band& band, int) {
+      return Band(band.rows(), band.rows(), band.order(),
+                  [&](Index j, std::vector<double>& weight) {
+                    const double mass = std::max(band.sum(j), least_mass);
+                    weight.push_back(1 / (moments.weights.data ? mass * mass : mass));
+                    return j;
+                  });
+    });
+    activity.emplace(basis, level, rest, places, moments.weights, 1 / tolerance_.unit, workers_);
+    bars = activity->judge(bars, tolerance_.bars, workers_);
+    if (!bars.data) return {std::move(total), {}};
   }
   for (int a = 0; a < basis.rank(); ++a) {
     const int free_order = level ? 0 : int(root_orders_[a]);
@@ -77,19 +96,19 @@ Tensor Compression::descend(Weighted moments, const Bands& gram, int coarsest, i
     const bool is_free = free_order == basis.axis(a).order;
     Cholesky(is_free ? gram[a] : penalised(gram[a], weight, free_order)).solve(rest, a, workers_);
   }
-  const Selection selection(basis, level, gram, moments.weights, level ? tolerance_ : Tolerance{},
-                            owner_.splines(&SiteWindow::owned, level), kept, workers_);
+  const Selection selection(basis, level, gram, moments.weights, activity ? &*activity : nullptr,
+                            tolerance_, owner_.splines(&SiteWindow::owned, level), kept, workers_);
   for_each_run(rest, workers_, [&](const Run& run) { selection.take(run, total.at(run.first)); });
-  return total;
+  return {std::move(total), std::move(bars)};
 }
 
-Tensor Compression::from_moments(Weighted moments, int coarsest, int level) {
-  return descend(std::move(moments), window_.grams(level), coarsest, level);
+Coarse Compression::from_moments(Weighted moments, int level) {
+  return descend(std::move(moments), window_.grams(level), 0, level, {});
 }
 
 // There are more B-splines than sites, and the coefficients are the smallest that interpolate:
 // B^T (B B^T)^-1 y along each axis.
-void Compression::interpolate(Weighted samples) {
+void Compression::interpolate(Weighted samples, const Tensor& bars) {
   const Basis& basis = window_.basis();
   const int level = basis.depth();
   Bands values;
@@ -98,28 +117,40 @@ void Compression::interpolate(Weighted samples) {
     values.push_back(
         window_.collocation(level, a, window_.inner_sites(a), window_.confined(level, a)));
   }
+  Tensor rest = cropped(std::move(samples.values), box_of_rows(values)),
+         weights = std::move(samples.weights);
+  if (weights.data) weights = cropped(std::move(weights), rest.box);
+  std::optional<Activity> activity;
+  if (level > 0) {
+    const Bands places = each(values, [&](const Band& band, int) {
+      return Band(band.rows(), band.columns(), band.order(),
+                  [&](Index i, std::vector<double>& weight) {
+                    weight.push_back(1);
+                    return std::min(band[i].first, band.columns().range.high - 1);
+                  });
+    });
+    activity.emplace(basis, level, rest, places, weights, 1 / tolerance_.unit, workers_);
+    if (!activity->judge(bars, tolerance_.bars, workers_).data) return;
+  }
   const Bands sums = transposed(values);
-  const Tensor masses =
-      samples.weights.data
-          ? multiplied(sums, cropped(std::move(samples.weights), box_of_rows(values)), workers_)
-          : Tensor();
-  const Selection selection(basis, level, sums, masses, level ? tolerance_ : Tolerance{},
-                            owner_.splines(&SiteWindow::owned, level), kept, workers_);
-  Tensor rest = cropped(std::move(samples.values), box_of_rows(values));
+  if (weights.data) weights = multiplied(sums, weights, workers_);
+  const Selection selection(basis, level, sums, weights, activity ? &*activity : nullptr,
+                            tolerance_, owner_.splines(&SiteWindow::owned, level), kept, workers_);
   for (int a = 0; a < basis.rank(); ++a)
     Cholesky(product(values[a], sums[a])).solve(rest, a, workers_);
   multiply(sums, rest, workers_, [&](const Run& run) { selection.take(run, nullptr); });
 }
 
-void Compression::from_values(Weighted samples, int coarsest) {
+void Compression::from_values(Weighted samples, int coarsest, Tensor bars) {
   const int level = window_.basis().depth() - 1;
   if (level >= coarsest && window_.splines(confined, level).size.product() > 0) {
     const Bands values = window_.collocations(confined, level), sums = transposed(values);
-    const Tensor total =
-        descend(multiplied(sums, samples, workers_), window_.grams(level), coarsest, level);
-    subtract_product(values, total, samples.values, workers_);
+    Coarse above = descend(multiplied(sums, samples, workers_), window_.grams(level), coarsest,
+                           level, std::move(bars));
+    subtract_product(values, above.total, samples.values, workers_);
+    bars = std::move(above.bars);
   }
-  interpolate(std::move(samples));
+  interpolate(std::move(samples), bars);
 }
 
 }  // namespace besovfit::spline

@@ -16,6 +16,11 @@ struct Weighted {
   Tensor values, weights;
 };
 
+// Some levels together, as coefficients on the finest of them, and the bars that that sets.
+struct Coarse {
+  Tensor total, bars;
+};
+
 // The sums over the window's sites against the B-splines that they touch.
 Tensor moments(const SiteWindow& window, const Tensor& values, int level, Workers& workers);
 
@@ -31,16 +36,16 @@ class Compression {
         tolerance_(tolerance),
         workers_(workers) {}
 
-  // Levels `coarsest` to `level`, from the moments on that. Returns their sum as its coefficients.
-  Tensor from_moments(Weighted moments, int coarsest, int level);
-  // Levels `coarsest` to the finest. The values are overwritten.
-  void from_values(Weighted samples, int coarsest);
+  // Levels 0 to `level`, from the moments on that.
+  Coarse from_moments(Weighted moments, int level);
+  // Levels `coarsest` to the finest, after one that has set `bars`. The values are overwritten.
+  void from_values(Weighted samples, int coarsest, Tensor bars);
 
   Kept kept;
 
  private:
-  Tensor descend(Weighted moments, const Bands& gram, int coarsest, int level);
-  void interpolate(Weighted samples);
+  Coarse descend(Weighted moments, const Bands& gram, int coarsest, int level, Tensor bars);
+  void interpolate(Weighted samples, const Tensor& bars);
 
   const SiteWindow &window_, &owner_;
   Extents root_orders_;

@@ -1,6 +1,7 @@
 #include "spline/selection.hpp"
 
 #include <cmath>
+#include <numbers>
 
 #include "base/errors.hpp"
 
@@ -25,12 +26,20 @@ double largest_entry(const Tensor& tensor, Workers& workers) {
   return std::ranges::max(largest);
 }
 
+// A B-spline's sum of squares over its mass. It is close to a Gaussian of variance order / 12.
+double square_share(const Basis& basis) {
+  double share = 1;
+  for (int a = 0; a < basis.rank(); ++a)
+    share *= std::sqrt(3 / (std::numbers::pi * basis.axis(a).order));
+  return share;
+}
+
 }  // namespace
 
 void to_weights(const Tensor& levels, double unit, double least, Workers& workers) {
   for_each_run(levels, workers, [=](const Run& run) {
     for (double& level : std::span(run.values, run.length)) {
-      const double ratio = std::isnan(level) ? 1 : unit / std::max(level, least);
+      const double ratio = unit / std::max(level, least);
       level = ratio * ratio;
     }
   });
@@ -53,20 +62,47 @@ void Kept::hand_over(std::int64_t* keys, double* values, Workers& workers) {
 }
 
 Selection::Selection(const Basis& basis, int level, const Bands& masses, const Tensor& weighted,
-                     const Tolerance& tolerance, const Box& owned, Kept& kept, Workers& workers)
+                     const Activity* activity, const Tolerance& tolerance, const Box& owned,
+                     Kept& kept, Workers& workers)
     : masses_(masses),
       weighted_(weighted),
-      tolerance_(tolerance),
+      activity_(activity),
       owned_(owned),
       counts_(basis.splines(level)),
-      first_key_(basis.first_key(level)) {
+      first_key_(basis.first_key(level)),
+      per_norm_(std::sqrt(square_share(basis)) / (tolerance.share * tolerance.unit)),
+      per_rounding_(1 / tolerance.rounding) {
   double mass = 1;
   for (const Band& band : masses) mass *= band.largest_sum();
   if (weighted.data) mass = largest_entry(weighted, workers);
-  least_ = std::max(tolerance.norm / std::sqrt(mass), tolerance.rounding);
+  if (activity) least_ = std::max(1 / per_norm_ / std::sqrt(mass), tolerance.rounding);
   const std::size_t before = kept.pieces.size();
   kept.pieces.resize(before + tasks_over(box_of_rows(masses)).count());
   pieces_ = &kept.pieces[before];
+}
+
+// What is kept rises from nothing to all while the square doubles, so that the spline is a
+// continuous function of the data.
+void Selection::shrink(const Run& run, Index start, Index count, double across,
+                       const double* patches, double* shrunk) const {
+  const Band& along = masses_.back();
+  const Index first = run.first.back() + start;
+  const auto [low, high] = along.regular();
+  double masses[stretch];
+  if (weighted_.data) {
+    std::copy_n(weighted_.at(run.first) + start, count, masses);
+  } else {
+    std::fill_n(masses, count, low < high ? across * along.sum(low) : 0);
+    if (first < low || first + count > high)
+      for (Index i = 0; i < count; ++i)
+        if (first + i < low || first + i >= high) masses[i] = across * along.sum(first + i);
+  }
+  activity_->multiply(patches, first, count, masses);
+  for (Index i = 0; i < count; ++i) {
+    const double in_norms = shrunk[i] * per_norm_, in_roundings = shrunk[i] * per_rounding_;
+    const double square = std::min(in_norms * masses[i] * in_norms, in_roundings * in_roundings);
+    shrunk[i] *= std::min(std::max(0.0, square - 1), 1.0);
+  }
 }
 
 void Selection::take(const Run& run, double* total) const {
@@ -79,31 +115,16 @@ void Selection::take(const Run& run, double* total) const {
     row = (row + modulo(run.first[a], counts_[a])) * counts_[a + 1];
   }
   const bool is_owned = owned_.contains(run.first.with(last, owned_.begin[last]));
-  const double* const weighted = weighted_.data ? weighted_.at(run.first) : nullptr;
-  const Band& along = masses_[last];
-  const Range regular = along.period() == 1 ? along.regular() : Range{0, 0};
-  const double regular_mass = regular.low < regular.high ? along.sum(regular.low) : 0;
-  const double per_norm = 1 / tolerance_.norm, per_rounding = 1 / tolerance_.rounding;
+  const double* const patches = activity_ ? activity_->row_of(run.first) : nullptr;
   Kept::Piece& piece = pieces_[run.task];
 
   for (Index start = 0; start < run.length; start += stretch) {
     const Index count = std::min(stretch, run.length - start), first = run.first[last] + start;
     const double* const values = run.values + start;
     if (!any_above(values, count, least_)) continue;
-    double mass[stretch], shrunk[stretch];
-    if (weighted)
-      std::copy_n(weighted + start, count, mass);
-    else if (first >= regular.low && first + count <= regular.high)
-      std::fill_n(mass, count, row_mass * regular_mass);
-    else
-      for (Index i = 0; i < count; ++i) mass[i] = row_mass * along.sum(first + i);
-    // What is kept rises from nothing to all while the square doubles, so that the estimate is a
-    // continuous function of the data.
-    for (Index i = 0; i < count; ++i) {
-      const double in_norms = values[i] * per_norm, in_roundings = values[i] * per_rounding;
-      const double square = std::min(in_roundings * in_roundings, in_norms * mass[i] * in_norms);
-      shrunk[i] = values[i] * std::min(std::max(0.0, square - 1), 1.0);
-    }
+    double shrunk[stretch];
+    std::copy_n(values, count, shrunk);
+    if (activity_) shrink(run, start, count, row_mass, patches, shrunk);
     if (any_above(values, count, std::numeric_limits<double>::max())) throw NotFinite();
     if (total)
       for (Index i = 0; i < count; ++i) total[start + i] += shrunk[i];

@@ -1,19 +1,19 @@
 // Which coefficients of one level are kept.
 #pragma once
 
-#include "spline/basis.hpp"
-#include "spline/tensor.hpp"
+#include "spline/activity.hpp"
 
 namespace besovfit::spline {
 
-// A coefficient is dropped if its size, times the root of its B-spline's mass, is below `norm`; or
-// if its size is below `rounding`. The mass is the B-spline's sum over the sites, each with its
-// weight if there are any.
 struct Tolerance {
-  double norm, rounding;
+  double unit;  // the noise of a site whose weight is 1
+  // In full activity, a coefficient is dropped if its B-spline has a root sum of squares over the
+  // weighted sites below this many units; and anywhere, if it is itself below `rounding`.
+  double share, rounding;
+  Bars bars;
 };
 
-// Noise levels become weights: (unit / level)^2, for levels of at least `least`, and 1 for NaN.
+// Noise levels become weights: (unit / level)^2, for levels of at least `least`.
 void to_weights(const Tensor& levels, double unit, double least, Workers& workers);
 
 // Keys and values, in pieces that follow each other.
@@ -32,23 +32,27 @@ struct Kept {
 class Selection {
  public:
   // The sums of the rows of `masses` are the masses along each axis, unless there are `weighted`
-  // ones. What is kept goes to `kept` if it lies in `owned`. All must outlive this.
+  // ones. Without an `activity` everything is kept. What is kept goes to `kept` if it lies in
+  // `owned`. All must outlive this.
   Selection(const Basis& basis, int level, const Bands& masses, const Tensor& weighted,
-            const Tolerance& tolerance, const Box& owned, Kept& kept, Workers& workers);
+            const Activity* activity, const Tolerance& tolerance, const Box& owned, Kept& kept,
+            Workers& workers);
 
-  // No smaller coefficient is kept.
-  double least() const { return least_; }
   // For each run of the level's coefficients. Adds what it keeps to `total`, if there is one.
   void take(const Run& run, double* total) const;
 
  private:
+  void shrink(const Run& run, Index start, Index count, double across, const double* patches,
+              double* shrunk) const;
+
   const Bands& masses_;
   const Tensor& weighted_;
-  Tolerance tolerance_;
+  const Activity* activity_;
   Box owned_;
   Extents counts_;
   std::int64_t first_key_;
-  double least_;
+  double per_norm_, per_rounding_;
+  double least_ = 0;  // no smaller coefficient is kept
   Kept::Piece* pieces_;
 };
 

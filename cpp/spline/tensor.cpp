@@ -106,6 +106,7 @@ struct TileProduct {
   const Box& source;
   Box tile;
   Buffer<double>* slices;  // one for each axis
+  const Tensor* result;    // if the product is stored
   const Visit& visit;
   Run run;
 
@@ -115,7 +116,7 @@ struct TileProduct {
     Slices from{data, held.low, stride, band.columns().is_cyclic ? band.columns().size() : 0};
     if (a == source.rank() - 1) {
       run.first[a] = tile.begin[a], run.length = tile.size[a];
-      run.values = slices[a].reserve(run.length);
+      run.values = result ? result->at(run.first) : slices[a].reserve(run.length);
       along_row(band, from, tile[a], run.values);
       return visit(run);
     }
@@ -131,6 +132,17 @@ struct TileProduct {
     }
   }
 };
+
+void multiply_in_tiles(const Bands& bands, const Tensor& tensor, const Tensor* result,
+                       Workers& workers, const Visit& visit) {
+  const Tiling tiles = tasks_over(box_of_rows(bands));
+  std::vector<Buffer<double>> slices(workers.threads() * bands.size());
+  workers.for_each(tiles.count(), [&](Index task, int thread) {
+    const Run run{Extents(tensor.box.rank()), 0, nullptr, task};
+    TileProduct{bands, tensor.box, tiles[task], &slices[thread * bands.size()], result, visit, run}
+        .from_axis(0, tensor.data, tensor.box[0]);
+  });
+}
 
 }  // namespace
 
@@ -171,19 +183,12 @@ Box box_of_rows(const Bands& bands) {
 }
 
 void multiply(const Bands& bands, const Tensor& tensor, Workers& workers, const Visit& visit) {
-  const Tiling tiles = tasks_over(box_of_rows(bands));
-  std::vector<Buffer<double>> slices(workers.threads() * bands.size());
-  workers.for_each(tiles.count(), [&](Index task, int thread) {
-    const Run run{Extents(tensor.box.rank()), 0, nullptr, task};
-    TileProduct{bands, tensor.box, tiles[task], &slices[thread * bands.size()], visit, run}
-        .from_axis(0, tensor.data, tensor.box[0]);
-  });
+  multiply_in_tiles(bands, tensor, nullptr, workers, visit);
 }
 
 Tensor multiplied(const Bands& bands, const Tensor& tensor, Workers& workers) {
   Tensor result(box_of_rows(bands));
-  multiply(bands, tensor, workers,
-           [&](const Run& run) { std::copy_n(run.values, run.length, result.at(run.first)); });
+  multiply_in_tiles(bands, tensor, &result, workers, [](const Run&) {});
   return result;
 }
 

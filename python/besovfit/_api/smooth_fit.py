@@ -15,6 +15,7 @@ from besovfit._data.passes import Finishing
 from besovfit._data.samples import Samples
 from besovfit._denoise import pipeline, rules
 from besovfit._denoise.plan import Plan
+from besovfit._denoise.sharing import choice
 from besovfit._fit.compression import Grid, Tolerance, thresholds
 from besovfit._fit.frame import Ruler
 from besovfit._fit.kept import Kept, summed
@@ -24,6 +25,7 @@ from besovfit._fit.rows import at_distinct_sites, grid_of, rows_of, widened
 from besovfit._fit.spline import Spline
 from besovfit._noise import Noise
 from besovfit._noise.model import unchecked
+from besovfit._noise.rician import as_additive
 
 # A quintic needs fewer knots than a cubic and has better derivatives, but its cost grows as the
 # power of the axes. And without noise, a cubic is what interpolation usually means.
@@ -43,7 +45,7 @@ def _kept(
     grid: Grid, values: Array, levels: Array | None, tolerance: Tolerance, few: Array, threads: int
 ) -> Kept:
     """`few` are some of the samples. Least squares would magnify the rounding of a large offset."""
-    compressed, offset = backends.compressor(values), few[:1].astype(np.result_type(few, float))
+    compressed, offset = backends.compressor(values), few[:1]
     if np.abs(few - offset).max() >= np.abs(offset) / LARGE_OFFSET:
         return compressed(grid, values, levels, tolerance, threads)
     rest = passes.sum_of_products([[values], [-offset]], Finishing(), offset.dtype, threads)
@@ -62,7 +64,7 @@ def run(
 ) -> Record:
     """A noise of None is estimated. `bounds` may widen the box of the rulers."""
     y, backend = samples.values, backends.fit_backend(samples.values, threads)
-    excerpt = backends.excerpt_of(samples, threads)
+    excerpt = backend.excerpt(y)
     if noise is None:
         noise = blind.blind_noise(samples, threads)
         sigma = typical_sigma(noise, excerpt)
@@ -100,8 +102,15 @@ def run(
         )
     else:
         unit = float(noise.sigma)
-    few = excerpt.scattered()
-    few = few[~np.isnan(few)] if not np.isnan(few).all() else np.zeros(1)
+    for _, stack, _ in choice.choices(
+        samples, as_additive(noise), plan, backends.reader(y, threads)
+    ).values():
+        if stack and stack.axis is not None:
+            unit *= min(2 / math.sqrt(y.shape[stack.axis]), 1)
+    few = np.stack([part.scattered() for part in excerpt.real_parts()], -1).view(
+        np.result_type(floating_type(y), float)
+    )
+    few = np.zeros(1, few.dtype) if np.isnan(few).all() else few[~np.isnan(few)]
     try:
         tolerance = Tolerance.of(y, unit, threads, few)
         kept = _kept(grid, values, levels, tolerance, few, threads)

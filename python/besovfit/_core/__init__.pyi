@@ -123,8 +123,11 @@ class SplineBasis:
 class SplineFunction(_Evaluated):
     def __init__(self, basis: SplineBasis, kept: Coefficients, threads: int) -> None: ...
 
+class Bars:
+    def __init__(self, highest: float, lowest: float, fading: float) -> None: ...
+
 class Tolerance:
-    def __init__(self, norm: float, rounding: float) -> None: ...
+    def __init__(self, unit: float, share: float, rounding: float, bars: Bars) -> None: ...
 
 class SplineGrid:
     def __init__(
@@ -142,6 +145,7 @@ class SplineGrid:
         box: _Spans,
         owned: _Spans,
         coarsest: int,
+        bars: _Values | None,
         tolerance: Tolerance,
         threads: int,
     ) -> Coefficients: ...
@@ -153,7 +157,7 @@ class SplineGrid:
         level: int,
         tolerance: Tolerance,
         threads: int,
-    ) -> tuple[Coefficients, _Values]: ...
+    ) -> tuple[Coefficients, _Values, _Values | None]: ...
 
 class Finishing:
     def __init__(self, *, fill: bool, scale: float, low: float, high: float) -> None: ...

@@ -86,19 +86,19 @@ def _moments(
 def _finer(
     blocks: Blocks,
     tolerance: Tolerance,
-    totals: list[Array],
+    coarse: list[tuple[Array, Array | None]],
     box: Box,
     values: Array,
     levels: Array | None,
 ) -> list[Kept]:
     core, level, window = blocks.grid.core, blocks.level, blocks.window(box)
-    weights, limits, parts = as_weights(levels, tolerance), tolerance.in_core(blocks.grid.basis), []
-    for part, total in zip(real_parts(values), totals, strict=True):
+    weights, limits, parts = as_weights(levels, tolerance), tolerance.in_core(len(box)), []
+    for part, (total, bars) in zip(real_parts(values), coarse, strict=True):
         rest = np.array(part, float, order="C")
         core.subtract(
             total[_indices(core.touching(window, level), total.shape)], level, rest, window, 1
         )
-        found = core.from_values(rest, weights, window, box, level + 1, limits, 1)
+        found = core.from_values(rest, weights, window, box, level + 1, bars, limits, 1)
         parts.append(Kept(found.keys, found.values))
     return parts
 
@@ -115,18 +115,16 @@ def kept_in_passes(
         for total, own in zip(sums, moments, strict=True):
             np.add.at(total, _indices(grid.core.touching(box, level), shape), own)
     del found
-    weights, limits = sums.pop() if len(sums) > parts else None, tolerance.in_core(grid.basis)
+    weights, limits = sums.pop() if len(sums) > parts else None, tolerance.in_core(len(shape))
     coarse = [
         grid.core.from_moments(each, weights, grid.box, level, limits, threads) for each in sums
     ]
     del sums
-    fine = mapped(
-        functools.partial(_finer, blocks, tolerance, [total for _, total in coarse]), True
-    )
+    fine = mapped(functools.partial(_finer, blocks, tolerance, [each[1:] for each in coarse]), True)
     return from_parts(
         [
             summed([Kept(top.keys, top.values), *finer])
-            for (top, _), finer in zip(coarse, zip(*fine, strict=True), strict=True)
+            for (top, *_), finer in zip(coarse, zip(*fine, strict=True), strict=True)
         ]
     )
 

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -16,8 +15,12 @@ from besovfit._fit.frame import sites_in_core
 from besovfit._fit.kept import Kept, from_parts
 from besovfit._fit.seminorm import Resolution
 
-# A B-spline is dropped if its root sum of squares over the samples is below this many sigmas.
-SHARE = float(os.environ.get("SHARE", 0.4))
+# These four are those of cpp/spline/selection.hpp and activity.hpp, in units of the noise. With
+# them the error on the scenes of `bench/fit_quality.py` is at most 4% above that of `denoise`;
+# lower ones keep more of its wrinkles, and so more coefficients of smooth data.
+SHARE = 0.17
+HIGHEST_BAR, LOWEST_BAR = 0.4, 0.05
+FADING = 0.02, 0.02, 0.05  # for one axis, two, and more
 # Least squares on B-splines magnify rounding by about this much along each axis.
 ROUNDING_PER_AXIS = 4.0
 # A polynomial is determined well if nowhere in the box its variance is more than this many times
@@ -41,10 +44,13 @@ class Tolerance(NamedTuple):
         least = min(Resolution.of(values, 0, threads, few).unit, unit)
         return cls(unit, least, 2 * ROUNDING_PER_AXIS**values.ndim * rounding)
 
-    def in_core(self, basis: Basis) -> _core.Tolerance:
-        # A B-spline is close to a Gaussian of variance order / 12, whose square has this mass.
-        mass = math.prod(math.sqrt(3 / (math.pi * axis.order)) for axis in basis.axes)
-        return _core.Tolerance(SHARE * self.unit / math.sqrt(mass), self.rounding)
+    def in_core(self, d: int) -> _core.Tolerance:
+        return _core.Tolerance(
+            self.unit,
+            SHARE,
+            self.rounding,
+            _core.Bars(HIGHEST_BAR, LOWEST_BAR, FADING[min(d, len(FADING)) - 1]),
+        )
 
 
 def thresholds(basis: Basis, sigma: float, samples: int | None = None) -> tuple[float, ...]:
@@ -123,10 +129,10 @@ def kept_of_box(
     grid: Grid, box: Box, values: Array, levels: Array | None, tolerance: Tolerance, threads: int
 ) -> Kept:
     """From values in memory. They and their noise levels may be overwritten."""
-    limits = tolerance.in_core(grid.basis)
+    limits = tolerance.in_core(len(box))
     weights = as_weights(levels, tolerance, threads)
     parts = [
-        grid.core.from_values(doubles(part, threads), weights, box, box, 0, limits, threads)
+        grid.core.from_values(doubles(part, threads), weights, box, box, 0, None, limits, threads)
         for part in real_parts(values)
     ]
     return from_parts([Kept(part.keys, part.values) for part in parts])
