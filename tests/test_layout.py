@@ -12,7 +12,7 @@ PACKAGE, CPP = ROOT / "python" / "besovfit", ROOT / "cpp"
 
 # Each may use those in later rows, and none beside it in its row.
 PYTHON_LAYERS = [
-    ["cli"],
+    ["cli", "sklearn"],
     ["_io", "theory", "reference"],
     ["_api"],
     ["_estimate", "_dask"],
@@ -23,7 +23,7 @@ PYTHON_LAYERS = [
 ]
 CPP_LAYERS = [
     ["binding"],
-    ["sharing"],
+    ["sharing", "scattered"],
     ["denoise/run"],
     ["denoise"],
     ["denoise/rules"],
@@ -87,7 +87,7 @@ def test_no_modules_import_each_other():
 def test_the_top_of_the_package_is_its_layers():
     top = {module.split(".")[1] for module in MODULES if "." in module} - {"__main__"}
     assert top == {name for row in PYTHON_LAYERS for name in row}
-    assert len(top) <= 12
+    assert len(top) <= 13
 
 
 @pytest.mark.parametrize(

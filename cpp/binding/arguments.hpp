@@ -68,6 +68,7 @@ void bind_plan(py::module_& module);
 void bind_denoise(py::module_& module);
 void bind_noise(py::module_& module);
 void bind_sharing(py::module_& module);
+void bind_scattered(py::module_& module);
 
 }  // namespace besovfit
 

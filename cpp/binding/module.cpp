@@ -73,4 +73,5 @@ PYBIND11_MODULE(native, module) {
   bind_plan(module);
   bind_denoise(module);
   bind_sharing(module);
+  bind_scattered(module);
 }

@@ -69,9 +69,9 @@ void bind_plan(py::module_& module) {
   py::class_<ShrinkStage>(module, "ShrinkStage", py::module_local())
       .def(py::init(&make_stage), py::kw_only(), "kind"_a, "leaf"_a, "shifts"_a, "numbers"_a);
   py::class_<Geometry>(module, "Geometry", py::module_local())
-      .def(py::init<Extents, Extents, int, int, Extents, bool, int, int, int>(), py::kw_only(),
-           "leaf"_a, "factors"_a, "order"_a, "roughness_order"_a, "top_orders"_a, "smooths_whole"_a,
-           "smoothing"_a, "blur"_a, "fewest_cells"_a);
+      .def(py::init<Extents, Extents, int, int, Extents, bool, double, int, int, int>(),
+           py::kw_only(), "leaf"_a, "factors"_a, "order"_a, "roughness_order"_a, "top_orders"_a,
+           "smooths_whole"_a, "period"_a, "smoothing"_a, "blur"_a, "fewest_cells"_a);
   py::class_<Plan>(module, "Plan", py::module_local())
       .def(py::init(&make_plan), py::kw_only(), "shape"_a, "sites"_a, "geometry"_a, "constants"_a,
            "stages"_a, "small_stages"_a, "derivative"_a, "removes_outliers"_a)

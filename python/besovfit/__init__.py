@@ -1,4 +1,4 @@
-"""Estimate a function from noisy samples on a grid."""
+"""Estimate a function from noisy samples on a grid, or at scattered points."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from besovfit import theory as theory
     from besovfit._api.denoise import denoise, derivative, estimate_noise
     from besovfit._api.fit import fit
+    from besovfit._api.scattered import fit_scattered
     from besovfit._estimate import Estimate, load
     from besovfit._fit.model import Besov
     from besovfit._fit.rates import critical_sigma, minimax_rate, samples_needed
@@ -24,6 +25,7 @@ __all__ = [
     "derivative",
     "estimate_noise",
     "fit",
+    "fit_scattered",
     "load",
     "minimax_rate",
     "samples_needed",
@@ -39,6 +41,7 @@ _HOMES = {
     "derivative": "_api.denoise",
     "estimate_noise": "_api.denoise",
     "fit": "_api.fit",
+    "fit_scattered": "_api.scattered",
     "load": "_estimate",
     "minimax_rate": "_fit.rates",
     "samples_needed": "_fit.rates",

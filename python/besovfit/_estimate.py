@@ -35,7 +35,7 @@ class Estimate:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the sample grid."""
-        return tuple(ruler.count for ruler in self._rulers)
+        return tuple(ruler.samples for ruler in self._rulers)
 
     @property
     def bounds(self) -> Array:

@@ -99,7 +99,9 @@ def files_of_at_most(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(sys, "dont_write_bytecode", True)  # an import would leave it cut short
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 

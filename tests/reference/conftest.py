@@ -7,7 +7,7 @@ from besovfit._denoise import plan, rules
 
 
 def _forget_rules():
-    for cached in plan._constants, plan._stages, plan._in_core:
+    for cached in plan._constants, plan._stages, plan._on_even_axes:
         cached.cache_clear()
 
 

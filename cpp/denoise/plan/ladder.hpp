@@ -17,6 +17,7 @@ struct Geometry {
   int roughness_order;  // of the differences that measure the parent's roughness
   Extents top_orders;   // of the least squares on the last rung
   bool smooths_whole;   // whether a signal is also tried as one smooth curve
+  double period;        // of a signal that has been continued past its ends, or 0
   int smoothing, blur, fewest_cells;
 };
 

@@ -86,12 +86,15 @@ double unevenness(const Rung& rung) {
 // The finest level of a signal that is small enough.
 std::optional<SmoothLevel> smooth_level_of(const Ladder& ladder) {
   if (!ladder.geometry().smooths_whole) return {};
+  const double period = ladder.geometry().period;
+  const Index most = period ? SmoothLevel::most_continued : SmoothLevel::most_samples;
   int level = 0;
-  while (ladder.shape(level)[1] > SmoothLevel::most_samples) ++level;
+  while (ladder.shape(level)[1] > most) ++level;
   const Rung& rung = ladder[level];
   return SmoothLevel(level,
                      rung.cells[1] ? *rung.cells[1] : Cells::even(rung.shape[1], rung.widths[1]),
-                     ladder.differentiates() ? int(ladder.derivative()[1]) : 0);
+                     ladder.differentiates() ? int(ladder.derivative()[1]) : 0, period,
+                     period / double(rung.widths[1]));
 }
 
 }  // namespace

@@ -20,6 +20,8 @@ struct Covariance {
   int modes;
 };
 constexpr Covariance covariances[] = {{0.125, 16}, {0.23, 14}, {0.45, 10}, {1.2, 7}};
+// Round a circle they are this many times as long, so that the shortest follows six waves.
+constexpr double periodic_length = 0.6;
 // The variance of the largest curved mode over the noise's runs through this range.
 constexpr double least_size = 5, most_size = 1e9;
 
@@ -51,6 +53,40 @@ Eigen::Matrix<double, 1, terms> terms_at(double t, int derivative) {
   return values;
 }
 
+// The same for a period of 1.
+Eigen::Matrix<double, 1, terms> periodic_terms_at(double t, int derivative) {
+  Eigen::Matrix<double, 1, terms> values = Eigen::Matrix<double, 1, terms>::Zero();
+  values[0] = derivative == 0;
+  for (int j = line; j < terms; ++j) {
+    const double frequency = 2 * std::numbers::pi * (j / 2);
+    values[j] = std::pow(frequency, derivative) *
+                std::cos(frequency * t + (derivative - j % 2) * std::numbers::pi / 2);
+  }
+  return values;
+}
+
+std::vector<double> cell_means(const Cells& cells, int derivative, double period) {
+  const Index n = cells.size();
+  const double first = cells.nodes(0)[0].site;
+  const double span = period ? period : cells.nodes(n - 1)[1].site - first;
+  const auto at = period ? periodic_terms_at : terms_at;
+  std::vector<double> table(n * terms);
+  auto means = MatrixXd::Map(table.data(), n, terms);
+  for (Index i = 0; i < n; ++i)
+    for (const auto& [site, weight] : cells.nodes(i))
+      means.row(i) += weight * std::pow(span, -derivative) * at((site - first) / span, derivative);
+  return table;
+}
+
+// Of each cell, the share that is among the middle `length` of them.
+std::vector<double> middle_shares(Index count, double length) {
+  std::vector<double> shares;
+  const double low = (double(count) - length) / 2;
+  for (double i = 0; i < double(count); ++i)
+    shares.push_back(std::max(std::min(i + 1, low + length) - std::max(i, low), 0.0));
+  return shares;
+}
+
 // (curved term, mode): the coefficients of a smooth process are this times unit normal numbers.
 MatrixXd factor_of(const Covariance& covariance) {
   constexpr int nodes = 2 * terms;
@@ -65,6 +101,15 @@ MatrixXd factor_of(const Covariance& covariance) {
       solver.eigenvectors() * solver.eigenvalues().cwiseAbs().cwiseSqrt().asDiagonal();
   const MatrixXd coefficients = design.householderQr().solve(modes);
   return coefficients.bottomRightCorner(curved, covariance.modes);
+}
+
+// Round a circle the modes are the terms, and their variances are the covariance's spectrum.
+MatrixXd periodic_factor_of(const Covariance& covariance) {
+  MatrixXd factor = MatrixXd::Zero(curved, covariance.modes);
+  for (int j = 0; j < covariance.modes; ++j)
+    factor(j, j) = std::exp(
+        -std::pow(std::numbers::pi * (j / 2 + 1) * covariance.length * periodic_length, 2));
+  return factor;
 }
 
 template <class Table>
@@ -118,27 +163,17 @@ void add_rough_processes(SmoothModel& model) {
 
 }  // namespace
 
-std::vector<double> smooth_terms(const Cells& cells, int derivative) {
-  const Index n = cells.size();
-  const double first = cells.nodes(0)[0].site, span = cells.nodes(n - 1)[1].site - first;
-  std::vector<double> table(n * terms);
-  auto means = MatrixXd::Map(table.data(), n, terms);
-  for (Index i = 0; i < n; ++i)
-    for (const auto& [site, weight] : cells.nodes(i))
-      means.row(i) +=
-          weight * std::pow(span, -derivative) * terms_at((site - first) / span, derivative);
-  return table;
-}
-
-SmoothModel::SmoothModel(std::span<const double> values, std::span<const double> precisions)
+SmoothModel::SmoothModel(std::span<const double> values, std::span<const double> precisions,
+                         bool is_periodic)
     : basis(values.size()) {
   const Index n = Index(precisions.size());
   const auto design = MatrixXd::Map(values.data(), n, terms);
   const auto precision = Eigen::VectorXd::Map(precisions.data(), n);
   observed = double((precision.array() > 0).count());
 
-  MatrixXd weighted = MatrixXd::Zero(std::max<Index>(n, terms), terms);
+  MatrixXd weighted = MatrixXd::Zero(std::max<Index>(n + is_periodic, terms), terms);
   weighted.topRows(n) = precision.cwiseSqrt().asDiagonal() * design;
+  if (is_periodic) weighted(n, 1) = 1;  // as if the slope had been seen to be zero
   const auto qr = weighted.householderQr();
   const MatrixXd q = qr.householderQ() * MatrixXd::Identity(weighted.rows(), terms);
   const MatrixXd r = qr.matrixQR().topRows(terms).triangularView<Eigen::Upper>();
@@ -155,14 +190,18 @@ SmoothModel::SmoothModel(std::span<const double> values, std::span<const double>
   static const std::array factors{factor_of(covariances[0]), factor_of(covariances[1]),
                                   factor_of(covariances[2]), factor_of(covariances[3])};
   for (int k = 0; k < lengths; ++k)
-    add_length(factors[k], r.bottomRightCorner(curved, curved), smooth[k]);
+    add_length(is_periodic ? periodic_factor_of(covariances[k]) : factors[k],
+               r.bottomRightCorner(curved, curved), smooth[k]);
   add_rough_processes(*this);
 }
 
-SmoothLevel::SmoothLevel(int level, const Cells& cells, int derivative)
+SmoothLevel::SmoothLevel(int level, const Cells& cells, int derivative, double period,
+                         double cells_in_a_turn)
     : level(level),
-      values(smooth_terms(cells, 0)),
-      derivatives(derivative ? smooth_terms(cells, derivative) : std::vector<double>()),
-      unweighted(values, std::vector<double>(cells.size(), 1)) {}
+      is_periodic(period > 0),
+      values(cell_means(cells, 0, period)),
+      derivatives(derivative ? cell_means(cells, derivative, period) : std::vector<double>()),
+      shares(middle_shares(cells.size(), is_periodic ? cells_in_a_turn : double(cells.size()))),
+      unweighted(values, shares, is_periodic) {}
 
 }  // namespace besovfit

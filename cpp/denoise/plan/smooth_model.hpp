@@ -14,7 +14,8 @@ namespace besovfit {
 
 // Matrices are plain arrays, column by column, because the kernels have an Eigen of their own.
 struct SmoothModel {
-  // A function is a sum of terms: the powers up to the fourth, and then cosines.
+  // A function is a sum of terms: the powers up to the fourth, and then cosines. A periodic one has
+  // a constant, zero in place of the slope, and then cosines and sines in turn.
   static constexpr int terms = 20, line = 2, cubic = 4, curved = terms - line;
   // Of each length of the smooth processes, and each kind of the rough ones.
   static constexpr int sizes = 12;
@@ -22,8 +23,8 @@ struct SmoothModel {
   template <int Rows, int Columns>
   using Table = std::array<double, Rows * Columns>;
 
-  // `values` are from `smooth_terms`. A sample of precision 1 has noise of variance 1.
-  SmoothModel(std::span<const double> values, std::span<const double> precisions);
+  // `values` are those of `SmoothLevel`. A sample of precision 1 has noise of variance 1.
+  SmoothModel(std::span<const double> values, std::span<const double> precisions, bool is_periodic);
 
   // (term, sample): the terms made orthonormal, for samples times the roots of their precisions.
   std::vector<double> basis;
@@ -46,16 +47,21 @@ struct SmoothModel {
   double leverage;
 };
 
-// (sample, term): the mean over each cell of a derivative of each term, per step of level 0.
-std::vector<double> smooth_terms(const Cells& cells, int derivative);
-
 // What a plan holds for the level that is smoothed.
 struct SmoothLevel {
-  static constexpr int most_samples = 63;  // a few for each term
-  SmoothLevel(int level, const Cells& cells, int derivative);
+  static constexpr int most_samples = 63;                  // a few for each term
+  static constexpr int most_continued = 2 * most_samples;  // a periodic signal has about two turns
+  // The period is in steps of level 0, and 0 if there is none.
+  SmoothLevel(int level, const Cells& cells, int derivative, double period, double cells_in_a_turn);
 
   int level;
-  std::vector<double> values, derivatives;  // of the terms
+  bool is_periodic;
+  // (sample, term): the mean of each term over each cell, and of its derivative per step of level
+  // 0.
+  std::vector<double> values, derivatives;
+  // How much each sample counts. Of a periodic signal only the middle turn does: the rest repeat
+  // it.
+  std::vector<double> shares;
   SmoothModel unweighted;
 };
 

@@ -9,7 +9,7 @@ namespace {
 constexpr int terms = SmoothModel::terms, line = SmoothModel::line, curved = SmoothModel::curved,
               sizes = SmoothModel::sizes, lengths = SmoothModel::lengths,
               most_modes = SmoothModel::most_modes;
-using Signal = Eigen::Array<double, Eigen::Dynamic, 1, 0, SmoothLevel::most_samples>;
+using Signal = Eigen::Array<double, Eigen::Dynamic, 1, 0, SmoothLevel::most_continued>;
 template <int Rows>
 using Column = Eigen::Matrix<double, Rows, 1>;
 
@@ -26,7 +26,7 @@ Column<Rows> times(const Table& table, const Vector& vector) {
   return sum;
 }
 
-// From a table of `smooth_terms`.
+// From a table of `SmoothLevel`.
 Signal combined(const std::vector<double>& table, const Column<terms>& coefficients) {
   const Index n = Index(table.size()) / terms;
   return Eigen::Matrix<double, Eigen::Dynamic, terms>::Map(table.data(), n, terms)
@@ -98,7 +98,7 @@ const SmoothModel& weighted_model(const SmoothLevel& plan, const Signal& precisi
       !std::ranges::equal(of_precisions, std::span(precisions.data(), precisions.size()))) {
     model.reset();
     of_values = plan.values, of_precisions.assign(precisions.begin(), precisions.end());
-    model.emplace(of_values, of_precisions);
+    model.emplace(of_values, of_precisions, plan.is_periodic);
   }
   return *model;
 }
@@ -113,24 +113,24 @@ void smooth_item(const Job& job, const SmoothedLevel<T>& level, Index item) {
   const Index n = level.estimate.box.size[1];
   // The terms are slow, so their noise is that of a leaf's mean.
   const LevelNoise& noise = job.level_noises[plan.level];
-  Signal variances = Signal::Ones(n), precisions = Signal::Ones(n);
+  Signal variances = Signal::Ones(n), precisions = Signal::Map(plan.shares.data(), n);
   if (level.variances) variances = of_item(*level.variances, item).template cast<double>();
   const double mean_variance = variances.mean();
   const double unit = job.unit(plan.level, item) *
                       std::sqrt(mean_variance * noise.inverse_norm[0] / noise.to_square[0]);
   if (!(unit > std::numeric_limits<T>::min())) return;
 
-  if (job.weighted) {
-    precisions = of_item(level.samples, item, sample_layer::precision).template cast<double>();
-    if (double((precisions > 0).count()) < constants.fewest_smoothed) return;
-  }
+  if (job.weighted)
+    precisions *= of_item(level.samples, item, sample_layer::precision).template cast<double>();
+  const bool counts_all = !job.weighted && !plan.is_periodic;
+  if (!counts_all && double((precisions > 0).count()) < constants.fewest_smoothed) return;
   const SmoothModel& model = job.weighted ? weighted_model(plan, precisions) : plan.unweighted;
   auto result = of_item(level.estimate, item);
   const double datum = job.datums[item];
   const Signal samples =
       (of_item(level.samples, item).template cast<double>() - datum) * (1 / unit);
   const Signal estimate = (result.template cast<double>() - datum) * (1 / unit);
-  const auto found = posterior(model, job.weighted ? Signal(samples * precisions.sqrt()) : samples,
+  const auto found = posterior(model, counts_all ? samples : Signal(samples * precisions.sqrt()),
                                constants.least_smooth_chance);
   if (!found) return;
   const auto& [coefficients, chance, off_cubic] = *found;

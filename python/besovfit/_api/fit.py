@@ -87,7 +87,8 @@ def fit(
     if model is None:
         if beta is not None:
             raise ValueError("beta belongs to the paper's thresholds, so it needs a model")
-        q, order = norm_index(q), _checked(order)
+        q = norm_index(q)
+        order = None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
         record = smooth_fit.run(samples, noise, rulers, order, workers)._replace(q=q)
     else:
         d = len(rulers)
@@ -97,21 +98,6 @@ def fit(
             samples, noise, pipeline.Settings(model, q, beta, order, rulers), workers
         )
     return Estimate(record, threads)
-
-
-def fit_samples(
-    request: Request, order: int | None, threads: int | None, bounds: ArrayLike | None = None
-) -> Estimate:
-    """`fit` without a model, in a box that holds the samples' own: (low, high) for each axis."""
-    workers = thread_count(threads)
-    samples, noise, rulers = _prepared(request, None, workers)
-    return Estimate(
-        smooth_fit.run(samples, noise, rulers, _checked(order), workers, bounds), threads
-    )
-
-
-def _checked(order: int | None) -> int | None:
-    return None if order is None else checks.integer(order, "order", 1, checks.MAX_ORDER)
 
 
 def _as_in_paper(

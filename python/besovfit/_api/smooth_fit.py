@@ -4,7 +4,6 @@ import dataclasses
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from besovfit import _core
 from besovfit._api import backends, blind
@@ -21,9 +20,10 @@ from besovfit._fit.frame import Ruler
 from besovfit._fit.kept import Kept, summed
 from besovfit._fit.noise import equivalent_sigma, refuse_swamping, typical_sigma
 from besovfit._fit.record import Record
-from besovfit._fit.rows import at_distinct_sites, grid_of, rows_of, widened
+from besovfit._fit.rows import at_distinct_sites, grid_of, rows_of
 from besovfit._fit.spline import Spline
 from besovfit._noise import Noise
+from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.model import unchecked
 from besovfit._noise.rician import as_additive
 
@@ -54,68 +54,65 @@ def _kept(
     return summed([constant, compressed(grid, rest, levels, tolerance, threads)])
 
 
+def _denoised(samples: Samples, noise: Noise, plan: Plan, threads: int) -> Array:
+    """With the gaps filled, and the rows still in the order of their coordinates."""
+    in_order = tuple(dataclasses.replace(along, places=None) for along in samples.samplings)
+    output = Output(floating_type(samples.values), Finishing(fill=True))
+    rows, smoother = samples._replace(samplings=in_order), blind.smoother(samples)
+    return pipeline.run(rows, noise, plan, output, smoother, threads, False)
+
+
+def _share_left(samples: Samples, noise: Noise, plan: Plan, threads: int) -> float:
+    """A shared axis leaves less of the noise, so the spline must follow its result more closely."""
+    reader = backends.reader(samples.values, threads)
+    for _, stack, _ in choice.choices(samples, as_additive(noise), plan, reader).values():
+        if stack and stack.axis is not None:
+            return min(2 / math.sqrt(samples.shape[stack.axis]), 1)
+    return 1.0
+
+
+def _some_observed(excerpt: Excerpt, dtype: np.dtype[np.inexact]) -> Array:
+    parts = np.stack([part.scattered() for part in excerpt.real_parts()], -1)
+    few = parts.view(np.result_type(dtype, float))
+    return np.zeros(1, few.dtype) if np.isnan(few).all() else few[~np.isnan(few)]
+
+
 def run(
     samples: Samples,
     noise: Noise | None,
     rulers: tuple[Ruler, ...],
     order: int | None,
     threads: int,
-    bounds: ArrayLike | None = None,
 ) -> Record:
-    """A noise of None is estimated. `bounds` may widen the box of the rulers."""
+    """A noise of None is estimated."""
     y, backend = samples.values, backends.fit_backend(samples.values, threads)
-    excerpt = backend.excerpt(y)
+    excerpt, dtype = backend.excerpt(y), floating_type(y)
     if noise is None:
         noise = blind.blind_noise(samples, threads)
         sigma = typical_sigma(noise, excerpt)
     else:
         sigma = equivalent_sigma(noise, y, backend)
+    plan = Plan(samples.shape, "balanced", order)
+    values = _denoised(samples, noise, plan, threads)
 
-    # The rows stay in the order of their coordinates.
-    in_order = tuple(dataclasses.replace(along, places=None) for along in samples.samplings)
-    plan, output = (
-        Plan(samples.shape, "balanced", order),
-        Output(floating_type(y), Finishing(fill=True)),
-    )
-    values = pipeline.run(
-        samples._replace(samplings=in_order),
-        noise,
-        plan,
-        output,
-        blind.smoother(samples),
-        threads,
-        False,
-    )
-
-    if bounds is not None:
-        rulers = tuple(map(widened, rulers, np.reshape(bounds, (-1, 2))))
+    is_signal = sum(n > 1 for n in y.shape) == 1
+    order = order or (SIGNAL_ORDER if sigma and is_signal else USUAL_ORDER)
     rows = rows_of(samples, rulers)
-    order = order or (
-        SIGNAL_ORDER if sigma and np.count_nonzero(np.array(y.shape) > 1) == 1 else USUAL_ORDER
-    )
-    grid, levels, unit = grid_of(rows, rulers, order), None, sigma
+    grid = grid_of(rows, rulers, order)
     varies = noise.follows_signal or noise.field is not None or noise.profile is not None
     if varies or grid.shape != y.shape:
         reach = rules.constants(1)["kept_spike_threshold"]
-        values, levels = at_distinct_sites(
-            values, _levels(noise, values, sigma, threads), rows, reach, threads
-        )
+        unit, of_samples = sigma, _levels(noise, values, sigma, threads)
+        values, levels = at_distinct_sites(values, of_samples, rows, reach, threads)
     else:
-        unit = float(noise.sigma)
-    for _, stack, _ in choice.choices(
-        samples, as_additive(noise), plan, backends.reader(y, threads)
-    ).values():
-        if stack and stack.axis is not None:
-            unit *= min(2 / math.sqrt(y.shape[stack.axis]), 1)
-    few = np.stack([part.scattered() for part in excerpt.real_parts()], -1).view(
-        np.result_type(floating_type(y), float)
-    )
-    few = np.zeros(1, few.dtype) if np.isnan(few).all() else few[~np.isnan(few)]
+        unit, levels = float(noise.sigma), None
+    unit *= _share_left(samples, noise, plan, threads)
+
+    few = _some_observed(excerpt, dtype)
     try:
-        tolerance = Tolerance.of(y, unit, threads, few)
-        kept = _kept(grid, values, levels, tolerance, few, threads)
+        kept = _kept(grid, values, levels, Tolerance.of(y, unit, threads, few), few, threads)
     except _core.NotFinite:
         raise not_finite(y) from None
     refuse_swamping(y, kept, sigma, backend)
     limits = thresholds(grid.basis, sigma, math.prod(y.shape))
-    return Record(Spline(grid.basis, kept, order), rulers, floating_type(y), sigma, limits)
+    return Record(Spline(grid.basis, kept, order), rulers, dtype, sigma, limits)

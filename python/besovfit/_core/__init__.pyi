@@ -363,6 +363,7 @@ class Geometry:
         roughness_order: int,
         top_orders: Sequence[int],
         smooths_whole: bool,
+        period: float,
         smoothing: int,
         blur: int,
         fewest_cells: int,
@@ -472,3 +473,38 @@ class StackPlan:
         threads: int,
         progress: _Progress,
     ) -> None: ...
+
+def scattered_depth(axes: int) -> int: ...
+
+class Extremes:
+    values: list[float]
+    gaps: int
+
+def extremes(column: _Array, count: int, threads: int) -> Extremes: ...
+
+class ScatteredSites:
+    count: int
+    is_weighted: bool
+    def sample(self, most: int) -> _Values: ...
+    def local_variances(self, groups: int, size: int, threads: int) -> list[float]: ...
+    def descend(
+        self,
+        sigma: float,
+        tolerance: float,
+        smooth: Callable[[int, list[int], _Values, _Values, float], None],
+        threads: int,
+    ) -> tuple[_Keys, _Values, int]: ...
+
+def sorted_sites(
+    points: _Array,
+    values: _Array,
+    sigmas: _Array | None,
+    *,
+    datum: float,
+    unit: float,
+    sigma_unit: float,
+    low: _Numbers,
+    length: _Numbers,
+    halvings: Sequence[int],
+    threads: int,
+) -> ScatteredSites: ...

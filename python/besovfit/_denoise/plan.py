@@ -53,6 +53,7 @@ class Plan(NamedTuple):
     seeks_spots: bool = False  # whatever the effort
     sites: Sites | None = None  # unless all axes are even
     continued: Shape = ()  # periodic axes, whose repeated rows would pass for a shared scene
+    period: int = 0  # in steps, if such an axis is the only one
 
     @property
     def in_core(self) -> _core.Plan:
@@ -99,6 +100,7 @@ def _in_core(plan: Plan) -> _core.Plan:
             roughness_order=orders.roughness,
             top_orders=axes.inward(orders.top, 1),
             smooths_whole=orders.smooths_whole,
+            period=plan.period,
             smoothing=geometry.smoothing,
             blur=geometry.blur,
             fewest_cells=geometry.fewest_cells,

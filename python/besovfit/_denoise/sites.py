@@ -105,12 +105,8 @@ def _round_the_circle(
     """The rows go on past both ends. Those after the seam are so estimated twice, and the result
     passes from one estimate to the other."""
     assert noise is not None
-    along, n, d, threads = (
-        samples.samplings[k],
-        samples.shape[k],
-        len(samples.shape),
-        workers.threads,
-    )
+    along, n = samples.samplings[k], samples.shape[k]
+    d, threads = len(samples.shape), workers.threads
     # The more axes, the smaller the share of each that a smooth function is averaged over.
     fade = min(max(n // 4**d, LEAST_FADE), n)
     turns, rows = np.divmod(np.arange(-fade - fade // 2, n + 2 * fade + fade // 2), n)
@@ -130,7 +126,7 @@ def _round_the_circle(
         centres = ((np.arange(count) + 0.5) * len(rows) / count).astype(int)
         changes["field"] = _field_at(noise.field, rows[centres], n, axis)
     noise = unchecked(**vars(noise) | changes)
-    plan = plan._replace(continued=(*plan.continued, k))
+    plan = plan._replace(continued=(*plan.continued, k), period=along.period(n) if d == 1 else 0)
     result = _in_place_of(samples, longer, smooth, noise, plan, output, workers)
 
     def span(start: int, length: int) -> tuple[slice, ...]:

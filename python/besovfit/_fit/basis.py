@@ -33,17 +33,15 @@ class Axis(NamedTuple):
         return cls(order, cells, low, low + high, is_periodic)
 
     @classmethod
-    def over_sites(
-        cls, sites: Array, order: int, low: float, high: float, *, is_periodic: bool
-    ) -> "Axis":
-        """For distinct ascending sites from 0, in a box that may be wider."""
-        before, after = [low] * bool(low < sites[0]), [high] * bool(sites[-1] < high)
-        order, points = min(order, len(sites)), _core.graded(np.concatenate([before, sites, after]))
+    def over_sites(cls, sites: Array, order: int, high: float, *, is_periodic: bool) -> "Axis":
+        """For distinct ascending sites from 0, in a box that may end after the last."""
+        points = _core.graded(np.append(sites, high) if sites[-1] < high else sites)
+        order = min(order, len(sites))
         if order % 2 == 0:
-            return cls(order, len(points) - 1, low, high, is_periodic, points[1:-1])
+            return cls(order, len(points) - 1, 0.0, high, is_periodic, points[1:-1])
         middles = (points[1:] + points[:-1]) / 2
         if not is_periodic:
-            return cls(order, len(points), low, high, False, middles)
+            return cls(order, len(points), 0.0, high, False, middles)
         last = float(middles[-1])
         return cls(order, len(middles), last - high, last, True, middles[:-1])
 

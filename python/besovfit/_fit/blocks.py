@@ -39,7 +39,7 @@ class Blocks(NamedTuple):
     @classmethod
     def over(cls, grid: Grid) -> "Blocks":
         shape, basis = np.array(grid.shape), grid.basis
-        shift = LOG2_REDUCTION // max(np.count_nonzero(shape >= LONG_AXIS), 1)
+        shift = LOG2_REDUCTION // max(sum(n >= LONG_AXIS for n in grid.shape), 1)
         margin = MARGIN * max(axis.order for axis in basis.axes) * (2**shift - 1)
         counts = np.where(
             [sites is None for sites in grid.sites], 1, -(-shape // MOST_UNEVEN_SITES)
@@ -79,7 +79,8 @@ def _moments(
     blocks: Blocks, tolerance: Tolerance, box: Box, values: Array, levels: Array | None
 ) -> list[Array]:
     """Of each real part, and then of any weights."""
-    arrays = [*real_parts(values), *([] if levels is None else [as_weights(levels, tolerance)])]
+    weights = as_weights(levels, tolerance)
+    arrays = [*real_parts(values), *([] if weights is None else [weights])]
     return [blocks.grid.core.moments(doubles(each), box, blocks.level, 1) for each in arrays]
 
 
@@ -108,7 +109,8 @@ def kept_in_passes(
 ) -> Kept:
     """Of values with one or two real `parts`."""
     grid, level = blocks.grid, blocks.level
-    shape, sums = tuple(grid.basis.core.splines(level)), []
+    shape = tuple(grid.basis.core.splines(level))
+    sums: list[Array] = []
     found = mapped(functools.partial(_moments, blocks, tolerance), False)
     for box, moments in zip(blocks.boxes(), found, strict=True):
         sums = sums or [np.zeros(shape) for _ in moments]

@@ -74,7 +74,7 @@ def _root_order(axis: Axis, sites: Array | None) -> int:
             np.linspace(-1, 1, JUDGED_PLACES),
         )
     )
-    triangle = np.linalg.qr(at_sites, mode="r")
+    triangle = np.asarray(np.linalg.qr(at_sites, mode="r"))
     # The polynomials that are orthonormal on the sites, by rising degree.
     variance = np.zeros(JUDGED_PLACES)
     for degree in range(axis.order):
@@ -138,24 +138,12 @@ def kept_of_box(
     return from_parts([Kept(part.keys, part.values) for part in parts])
 
 
-def compress(
-    basis: Basis,
-    values: Array,
-    sigma: Array | float,
-    *,
-    first: Shape | None = None,
-    threads: int = 1,
-) -> Kept:
-    """From values at the nodes of even axes, which may be overwritten, and the noise of each.
-
-    The values may be those of a box of nodes from `first` on. The result is then zero outside it.
-    """
+def kept_of_nodes(basis: Basis, corner: Shape, values: Array, sigma: float, threads: int) -> Kept:
+    """From values at a box of the nodes of even axes, which may be overwritten. The result is zero
+    outside the box."""
     shape = tuple(math.floor(axis.high) + 1 if axis.order > 1 else 1 for axis in basis.axes)
-    corner = first or (0,) * len(shape)
     box = [(start, start + n) for start, n in zip(corner, values.shape, strict=True)]
-    levels = np.array(sigma, float) if np.ndim(sigma) else None
-    grid, tolerance = (
-        Grid(basis, shape, [None] * len(shape)),
-        Tolerance.of(values, float(np.min(sigma)), threads),
+    tolerance = Tolerance.of(values, sigma, threads)
+    return kept_of_box(
+        Grid(basis, shape, [None] * len(shape)), box, values, None, tolerance, threads
     )
-    return kept_of_box(grid, box, values, levels, tolerance, threads)

@@ -18,33 +18,32 @@ EVEN = np.empty(0)  # for the core, in place of positions that are 0, 1, 2 and s
 
 
 class Ruler(NamedTuple):
-    """A coordinate is ``origin + steps * step``, and the box runs from `start` to `extent` steps."""
+    """A coordinate is ``origin + steps * step``. The box runs from `start` to `extent` steps."""
 
     origin: float
     step: float
     extent: float
-    count: int  # of samples
+    samples: int  # how many
     is_closed: bool = True  # an even grid has a point at the far end, and not a step before it
     is_periodic: bool = False
     sites: Array | None = None  # where the samples lie, in the caller's order, if not evenly
     epoch: str | None = None  # the date that coordinates are seconds from: see `times`
-    start: float = 0.0  # below 0 if the box was widened
+    start: float = 0.0  # below 0 if a few scattered points lie far before the rest
 
     def evenly(self, count: int) -> Array | None:
         """An even grid over the box, in steps. None is 0, 1, 2 and so on."""
         if (self.start, self.extent) == (0, count - self.is_closed):
             return None
-        return self.start + np.arange(count) * (self.extent - self.start) / max(
-            count - self.is_closed, 1
-        )
+        steps = max(count - self.is_closed, 1)
+        return self.start + np.arange(count) * (self.extent - self.start) / steps
 
     def of_samples(self) -> Array | None:
-        return self.evenly(self.count) if self.sites is None else self.sites
+        return self.evenly(self.samples) if self.sites is None else self.sites
 
     def coordinates(self, steps: Array | None = None) -> Array:
         """By default those of the samples."""
         steps = self.of_samples() if steps is None else steps
-        return self.origin + self.step * (np.arange(self.count) if steps is None else steps)
+        return self.origin + self.step * (np.arange(self.samples) if steps is None else steps)
 
 
 def _along(sampling: Sampling, given: object, count: int, rows: int) -> Ruler:

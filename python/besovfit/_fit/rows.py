@@ -19,7 +19,7 @@ SAME_SITE = 2.0**-46
 class Rows(NamedTuple):
     """Those of one axis."""
 
-    count: int
+    total: int
     sites: Array | None  # distinct, in the ruler's steps; None for 0, 1, 2 and so on
     firsts: Array | None = None  # if sites repeat, the first row at each
 
@@ -30,31 +30,21 @@ class Rows(NamedTuple):
             firsts = np.flatnonzero(np.diff(sites, prepend=-np.inf) > SAME_SITE * sites[-1])
             sites, firsts = (sites, None) if len(firsts) == count else (sites[firsts], firsts)
         distinct = count if firsts is None else len(firsts)
-        if ruler.start < 0 or ruler.extent > distinct or ruler.extent % 1:
+        if ruler.extent > distinct or ruler.extent % 1:
             return cls(count, np.arange(float(distinct)) if sites is None else sites, firsts)
         is_even = sites is None or np.array_equal(sites, np.arange(distinct))
         return cls(count, None if is_even else sites, firsts)
 
     @property
     def distinct(self) -> int:
-        return self.count if self.firsts is None else len(self.firsts)
+        return self.total if self.firsts is None else len(self.firsts)
 
     def axis(self, order: int, ruler: Ruler) -> Axis:
         if self.sites is None:
             return Axis.over_nodes(
                 self.distinct, order, ruler.extent, is_periodic=ruler.is_periodic
             )
-        ends = ruler.start, ruler.extent
-        return Axis.over_sites(self.sites, order, *ends, is_periodic=ruler.is_periodic)
-
-
-def widened(ruler: Ruler, bounds: Array) -> Ruler:
-    """With a box that holds the `bounds` too."""
-    low, high = np.sort((bounds - ruler.origin) / ruler.step).tolist()
-    if low >= 0 and high <= ruler.extent:
-        return ruler
-    sites = np.arange(float(ruler.count)) if ruler.sites is None else ruler.sites
-    return ruler._replace(start=min(low, 0), extent=max(high, ruler.extent), sites=sites)
+        return Axis.over_sites(self.sites, order, ruler.extent, is_periodic=ruler.is_periodic)
 
 
 def rows_of(samples: Samples, rulers: Sequence[Ruler]) -> list[Rows]:

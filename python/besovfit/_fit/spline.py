@@ -70,9 +70,8 @@ class Spline:
             projections.append(weights[:, None] * polynomials * np.sqrt(np.arange(len(t)) + 0.5))
         values = np.empty([len(along) for along in nodes], self.kept.values.dtype)
         Spline(basis, self._on_level(level)).on_grid(nodes, values, threads)
-        values = values.reshape(
-            *itertools.chain(*zip(basis.cells(level), map(len, projections), strict=True))
-        )
+        sides = zip(basis.cells(level), map(len, projections), strict=True)
+        values = values.reshape(*itertools.chain(*sides))
         for a, projection in enumerate(projections):
             values = np.tensordot(values, projection / np.sqrt(2), (a + 1, 0))
         return values.reshape(*basis.cells(level), -1)
@@ -87,7 +86,8 @@ class Spline:
             parents = np.minimum(np.vstack([split, self._reached(level)]) // 2, np.array(above) - 1)
             parents = _distinct(parents, above)
             present = _children(parents, above, counts)
-            is_split = np.isin(*(np.ravel_multi_index(each.T, counts) for each in (present, split)))
+            own, others = (np.ravel_multi_index(each.T, counts) for each in (present, split))
+            is_split = np.isin(own, others)
             ends = present[~is_split].T[..., None] + [0, 1]
             edges = map(Axis.edges, basis.axes, itertools.repeat(basis.depth - level), ends)
             leaves.append(np.stack(list(edges), axis=1))

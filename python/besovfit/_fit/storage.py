@@ -34,7 +34,7 @@ Arrays = Mapping[str, Array]
 
 def _fills_its_box(ruler: Ruler) -> bool:
     """Whether version 1 can describe it."""
-    plain = Ruler(ruler.origin, ruler.step, ruler.count, ruler.count, is_closed=False)
+    plain = Ruler(ruler.origin, ruler.step, ruler.samples, ruler.samples, is_closed=False)
     return ruler.sites is None and ruler == plain
 
 
@@ -45,7 +45,7 @@ def pack(record: Record) -> dict[str, Array]:
     header: dict[str, object] = {
         "format": FORMAT,
         "version": 1,
-        "shape": [ruler.count for ruler in rulers],
+        "shape": [ruler.samples for ruler in rulers],
         "order": function.order,
         "dtype": record.dtype.name,
         "model": record.model and dataclasses.asdict(record.model),
