@@ -65,7 +65,11 @@ Activity::Activity(const Basis& basis, int level, const Tensor& rest, const Band
       }
     });
   });
-  for (int a = 0; a <= last; ++a) spread_along(a, places[a].columns().is_cyclic);
+  // At least as far as the B-splines that reach a site.
+  for (int a = 0; a <= last; ++a)
+    for (int reach = 0; reach < std::max((basis.axis(a).order - 1) / 2, 1);
+         reach += 1 << log2_side_)
+      spread_along(a, places[a].columns().is_cyclic);
 }
 
 // Patches begin anew with each turn of a periodic axis.
@@ -142,7 +146,7 @@ Tensor Activity::judge(const Tensor& before, const Bars& bars, Workers& workers)
   };
   const double highest = highest_on(level_), next_highest = highest_on(level_ + 1);
   const double least = before.data ? bars.lowest : highest;
-  if (std::all_of(begin, end, [&](double sum) { return sum <= least; })) return {};
+  if (std::all_of(begin, end, [&](double sum) { return sum < least; })) return {};
 
   // The patch of the level before that lies under the middle of each of these.
   std::vector<Index> parents[max_axes];
@@ -167,7 +171,7 @@ Tensor Activity::judge(const Tensor& before, const Bars& bars, Workers& workers)
     double *const own = next.at(run.first), passed = 0;
     for (Index i = 0; i < run.length; ++i) {
       const double sum = run.values[i], bar = above ? above[columns[i]] : highest;
-      const double share = std::min(std::max(sum / bar - 1, 0.0), 1.0);
+      const double share = sum >= 2 * bar ? 1 : std::max(sum / bar - 1, 0.0);
       const double faded = std::min(std::max(bars.fading * sum, bars.lowest), next_highest);
       own[i] = next_highest + share * (faded - next_highest);
       passed += run.values[i] = share;

@@ -13,7 +13,7 @@
 
 namespace besovfit::spline {
 
-// In units of the noise's variance.
+// In units of the noise's variance. With zeros, every patch passes.
 struct Bars {
   // The highest bar over the squared logarithm of the level's size, since a large level has more
   // chances of a large wrinkle.

@@ -8,7 +8,8 @@ namespace besovfit::spline {
 namespace {
 
 // A coefficient costs this share of what it would on a cell full of sites. That holds back the
-// B-splines that the sites hardly reach, beyond the ends and in gaps.
+// B-splines that the sites hardly reach, beyond the ends and in gaps. Even sites that are enough
+// for each cell's polynomial need none, so there the error falls like step^order up to the ends.
 constexpr double ridge = 0.025;
 
 // In sites. A B-spline that has less counts as if it had this much.
@@ -92,8 +93,9 @@ Coarse Compression::descend(Weighted moments, const Bands& gram, int coarsest, i
   }
   for (int a = 0; a < basis.rank(); ++a) {
     const int free_order = level ? 0 : int(root_orders_[a]);
-    const double weight = ridge * window_.sites_per_cell(level, a);
-    const bool is_free = free_order == basis.axis(a).order;
+    const double sites = window_.sites_per_cell(level, a), weight = ridge * sites;
+    const Axis& axis = basis.axis(a);
+    const bool is_free = free_order == axis.order || (axis.is_even() && sites >= axis.order);
     Cholesky(is_free ? gram[a] : penalised(gram[a], weight, free_order)).solve(rest, a, workers_);
   }
   const Selection selection(basis, level, gram, moments.weights, activity ? &*activity : nullptr,

@@ -87,9 +87,9 @@ double unevenness(const Rung& rung) {
 std::optional<SmoothLevel> smooth_level_of(const Ladder& ladder) {
   if (!ladder.geometry().smooths_whole) return {};
   const double period = ladder.geometry().period;
-  const Index most = period ? SmoothLevel::most_continued : SmoothLevel::most_samples;
+  const Index least = SmoothLevel::least_samples * (period ? 2 : 1);
   int level = 0;
-  while (ladder.shape(level)[1] > most) ++level;
+  while (ladder.shape(level)[1] >= least * ladder.geometry().factors[1]) ++level;
   const Rung& rung = ladder[level];
   return SmoothLevel(level,
                      rung.cells[1] ? *rung.cells[1] : Cells::even(rung.shape[1], rung.widths[1]),

@@ -49,8 +49,9 @@ struct SmoothModel {
 
 // What a plan holds for the level that is smoothed.
 struct SmoothLevel {
-  static constexpr int most_samples = 63;                  // a few for each term
-  static constexpr int most_continued = 2 * most_samples;  // a periodic signal has about two turns
+  // The level has at least so many samples in each turn, a few for each term, unless the signal is
+  // shorter. The next coarser would have fewer. A periodic signal comes with about two turns.
+  static constexpr int least_samples = 32, most_samples = 2 * 4 * least_samples;
   // The period is in steps of level 0, and 0 if there is none.
   SmoothLevel(int level, const Cells& cells, int derivative, double period, double cells_in_a_turn);
 

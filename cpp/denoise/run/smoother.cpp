@@ -9,7 +9,7 @@ namespace {
 constexpr int terms = SmoothModel::terms, line = SmoothModel::line, curved = SmoothModel::curved,
               sizes = SmoothModel::sizes, lengths = SmoothModel::lengths,
               most_modes = SmoothModel::most_modes;
-using Signal = Eigen::Array<double, Eigen::Dynamic, 1, 0, SmoothLevel::most_continued>;
+using Signal = Eigen::Array<double, Eigen::Dynamic, 1, 0, SmoothLevel::most_samples>;
 template <int Rows>
 using Column = Eigen::Matrix<double, Rows, 1>;
 

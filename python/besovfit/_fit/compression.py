@@ -45,12 +45,10 @@ class Tolerance(NamedTuple):
         return cls(unit, least, 2 * ROUNDING_PER_AXIS**values.ndim * rounding)
 
     def in_core(self, d: int) -> _core.Tolerance:
-        return _core.Tolerance(
-            self.unit,
-            SHARE,
-            self.rounding,
-            _core.Bars(HIGHEST_BAR, LOWEST_BAR, FADING[min(d, len(FADING)) - 1]),
-        )
+        bars = HIGHEST_BAR, LOWEST_BAR, FADING[min(d, len(FADING)) - 1]
+        if self.unit <= self.least_level:  # without noise there are no wrinkles to drop
+            bars = 0, 0, 0
+        return _core.Tolerance(self.unit, SHARE, self.rounding, _core.Bars(*bars))
 
 
 def thresholds(basis: Basis, sigma: float, samples: int | None = None) -> tuple[float, ...]:

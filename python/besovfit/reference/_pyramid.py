@@ -81,9 +81,8 @@ class Estimates:
         """The next finer level's, given what its leaves make of it."""
         method, noise = self.method, self.noise
         is_bound = noise.is_silent or (noise.speckle and level.number == 0)  # to single samples
-        is_due = level.shape[0] <= smoother.MOST_SAMPLES and (
-            level.number == 0 or self.levels[level.number - 1].shape[0] > smoother.MOST_SAMPLES
-        )
+        limit = smoother.LEAST_SAMPLES * method.geometry.factors[0]
+        is_due = level.number == next(each.number for each in self.levels if each.shape[0] < limit)
         if method.orders.smooths_whole and is_due and not is_bound:
             # The curve's terms are slow, so their noise is that of a leaf's mean.
             of_mean = term_variances(noise, level, method).flat[0]

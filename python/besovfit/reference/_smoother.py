@@ -13,7 +13,7 @@ from besovfit._data.arrays import Array
 from besovfit._denoise.rules import Constants
 
 # cpp/denoise/plan/smooth_model.cpp gives the reasons for these.
-MOST_SAMPLES, TERMS, SIZES = 63, 20, 12
+LEAST_SAMPLES, TERMS, SIZES = 32, 20, 12
 COVARIANCES = (0.125, 16), (0.23, 14), (0.45, 10), (1.2, 7)  # length, and modes
 VARIANCES = np.geomspace(5, 1e9, SIZES)
 ROUGHNESSES = (2, np.geomspace(1.5, 6000, SIZES)), (4, np.geomspace(1.5, 190, SIZES))  # power, cuts
