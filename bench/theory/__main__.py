@@ -6,11 +6,13 @@ import band
 import bounds
 import exponents
 import gallery
+import sites
 
 PARTS = {
     "band": band.main,
     "exponents": exponents.main,
     "narrow": exponents.narrow,
+    "sites": sites.main,
     "tail": bounds.tail,
     "lower": bounds.lower,
     "outside": bounds.outside,

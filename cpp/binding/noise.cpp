@@ -143,6 +143,8 @@ py::tuple sample_limits(const py::array& ranges, double noise) {
 
 void bind_noise(py::module_& module) {
   module.attr("unusual_distance") = unusual_distance;
+  module.attr("wild_distance") = wild_distance;
+  module.attr("least_wild_distance") = least_wild_distance;
   module.attr("fewest_for_a_level") = fewest_for_a_level;
   py::class_<Role>(module, "Role", py::module_local())
       .def(py::init<bool, float, float>(), py::kw_only(), "is_mixture"_a = false,

@@ -65,6 +65,9 @@ void besovfit::bind_scattered(py::module_& module) {
       .def_readonly("values", &Extremes::values)
       .def_readonly("gaps", &Extremes::gaps);
   module.def("extremes", scattered::extremes, "column"_a, "count"_a, "threads"_a, WithoutGil());
+  py::class_<scattered::LocalVariance>(module, "LocalVariance", py::module_local())
+      .def_readonly("likeliest", &scattered::LocalVariance::likeliest)
+      .def_readonly("of_pairs", &scattered::LocalVariance::of_pairs);
   py::class_<scattered::Sites>(module, "ScatteredSites", py::module_local())
       .def_property_readonly("count", &scattered::Sites::count)
       .def_property_readonly(
@@ -72,6 +75,7 @@ void besovfit::bind_scattered(py::module_& module) {
       .def("sample", scattered::sample, "most"_a)
       .def("local_variances", scattered::local_variances, "groups"_a, "size"_a, "threads"_a,
            WithoutGil())
+      .def("multiply_variances", &scattered::Sites::multiply_variances, "factors"_a, WithoutGil())
       .def("descend", scattered::descend_with, "sigma"_a, "tolerance"_a, "smooth"_a, "threads"_a);
   module.def("sorted_sites", scattered::sorted_sites, "points"_a, "values"_a, "sigmas"_a,
              py::kw_only(), "datum"_a, "unit"_a, "sigma_unit"_a, "low"_a, "length"_a, "halvings"_a,

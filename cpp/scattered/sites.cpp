@@ -174,13 +174,27 @@ Sites::Sites(const Rows& rows, const Placement& placement, Workers& workers)
   if (has_ties) merge_copies();
 }
 
+double* Sites::own_weights() {
+  if (!weights()) std::fill_n(columns_[axes() + 1].reserve(count_), count_, 1.0);
+  return column(axes() + 1);
+}
+
+void Sites::multiply_variances(const std::vector<double>& factors) {
+  double* const weights = own_weights();
+  const Index last = std::ssize(factors) - 1;
+  for (Index i = 0; i < count_; ++i) {
+    const double place = std::max((double(i) + 0.5) * double(last + 1) / double(count_) - 0.5, 0.0);
+    const Index k = Index(place);
+    weights[i] /= factors[k] + (place - double(k)) * (factors[std::min(k + 1, last)] - factors[k]);
+  }
+}
+
 void Sites::merge_copies() {
   Index kept = 0;
   for (Index low = 0, high; low < count_; low = high) {
     for (high = low + 1; high < count_ && position(high) == position(low);) ++high;
     const bool are_copies = high > low + 1 && residuals()[low] == residuals()[high - 1];
-    if (are_copies && !weights()) std::fill_n(columns_[axes() + 1].reserve(count_), count_, 1.0);
-    for (Index i = low + 1; are_copies && i < high; ++i) column(axes() + 1)[low] += weight(i);
+    for (Index i = low + 1; are_copies && i < high; ++i) own_weights()[low] += weight(i);
     for (Index i = low; i < (are_copies ? low + 1 : high); ++i, ++kept) {
       keys_.data()[kept] = keys()[i];
       for (int c = 0; c < column_count(); ++c) column(c)[kept] = column(c)[i];

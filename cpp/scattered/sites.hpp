@@ -62,6 +62,8 @@ class Sites {
   // Null if all are one.
   const double* weights() const { return column(axes() + 1); }
   double weight(Index i) const { return weights() ? weights()[i] : 1; }
+  // By factors that are spread evenly over the order of the sites, and linearly between those.
+  void multiply_variances(const std::vector<double>& factors);
 
   // The bits that a site's key has beyond that of its cell on a level.
   int bits_below(int level) const { return axes() * std::max(depth_of(axes()) - level, 0); }
@@ -97,6 +99,7 @@ class Sites {
     return std::upper_bound(keys() + low, keys() + std::min(low + step, range.high), last) - keys();
   }
   void merge_copies();
+  double* own_weights();
 
   Placement placement_;
   Index count_ = 0;

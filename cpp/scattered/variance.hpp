@@ -5,8 +5,14 @@
 
 namespace besovfit::scattered {
 
-// For some groups of neighbours, spread evenly over the sites: the variance at weight one that is
-// most likely beside a smooth process.
-std::vector<double> local_variances(const Sites& sites, Index groups, Index size, Workers& workers);
+// Two estimates of the variance at weight one.
+struct LocalVariance {
+  double likeliest = 0;  // beside a smooth process. A jump makes it too high
+  double of_pairs = 0;   // from the smaller steps to nearest neighbours. A slope makes it too high
+};
+
+// For some groups of up to `size` neighbours, spread evenly over the order of the sites.
+std::vector<LocalVariance> local_variances(const Sites& sites, Index groups, Index size,
+                                           Workers& workers);
 
 }  // namespace besovfit::scattered

@@ -22,6 +22,8 @@ largest_whole_level: int
 most_axes_of_a_pass: int
 unknown_magnitudes: _Records
 unusual_distance: float
+wild_distance: float
+least_wild_distance: float
 
 def available_threads() -> int: ...
 
@@ -482,11 +484,16 @@ class Extremes:
 
 def extremes(column: _Array, count: int, threads: int) -> Extremes: ...
 
+class LocalVariance:
+    likeliest: float
+    of_pairs: float
+
 class ScatteredSites:
     count: int
     is_weighted: bool
     def sample(self, most: int) -> _Values: ...
-    def local_variances(self, groups: int, size: int, threads: int) -> list[float]: ...
+    def local_variances(self, groups: int, size: int, threads: int) -> list[LocalVariance]: ...
+    def multiply_variances(self, factors: Sequence[float]) -> None: ...
     def descend(
         self,
         sigma: float,

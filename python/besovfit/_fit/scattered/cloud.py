@@ -39,6 +39,8 @@ class Cloud(NamedTuple):
     ) -> "Cloud":
         places, epochs = _coordinates(points)
         given = np.asarray(masked_as_nan(_bare(values), "values", threads))
+        if given.shape == (len(places), 1):
+            given = given[:, 0]
         if given.shape != (len(places),):
             raise ValueError(
                 f"values must have one number for each of the {len(places)} points, and has the "

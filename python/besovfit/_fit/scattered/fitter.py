@@ -89,7 +89,11 @@ class Fitter:
 
     def adapted(self, engine: Engine) -> Record:
         if self.cloud.sigma is None:
-            sigma = math.sqrt(np.mean([noise.variance(part, self.threads) for part in self.parts]))
+            found = [noise.estimate(sites, self.threads) for sites in self.parts]
+            sigma = math.sqrt(np.mean([each.variance for each in found]))
+            for sites, (_, factors) in zip(self.parts, found, strict=True):
+                if factors:
+                    sites.multiply_variances(factors)
         else:
             sigma = self.units.sigma(self.cloud.sigma)
         parts = [self._terms(sites, sigma, engine) for sites in self.parts]

@@ -40,6 +40,12 @@ class Span(NamedTuple):
         return self.usual_high - self.usual_low
 
     @property
+    def has_wild(self) -> bool:
+        """Whether an outlier is too far to be signal, as cpp/base/sample_range.hpp has it."""
+        reach = max(self.high - self.usual_high, self.usual_low - self.low)
+        return reach > max(_core.wild_distance * self.usual_width, _core.least_wild_distance)
+
+    @property
     def is_finite(self) -> bool:
         """Whether even the distance between the ends is."""
         return bool(np.isfinite(self.high - self.low))

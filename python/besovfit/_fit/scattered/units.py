@@ -27,6 +27,11 @@ class Units(NamedTuple):
             raise no_values()
         if not all(span.is_finite for span in spans):
             raise ValueError("values must be finite; mark missing ones with NaN")
+        if wild := [span for span in spans if span.has_wild]:
+            raise ValueError(
+                f"values run from {wild[0].low:.3g} to {wild[0].high:.3g}, and the farthest would "
+                "swamp the others in a fit: if it is a fill value, mask it or replace it by NaN"
+            )
         unit = max(max(s.usual_width, (s.high - s.low) / MOST_UNITS) for s in spans) or 1.0
         size = max(max(-span.usual_low, span.usual_high) for span in spans)
         rounding = float(np.finfo(floating_type(cloud.values)).eps) * min(size / unit, MOST_UNITS)
