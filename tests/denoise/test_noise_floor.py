@@ -140,5 +140,7 @@ def test_what_cannot_be_magnitudes_is_refused():
         bf.denoise(Y + 0j, UNIT)
 
 
-def test_fit_takes_the_level_and_leaves_the_floor():
-    np.testing.assert_array_equal(bf.fit(Y, sigma=UNIT).grid(), bf.fit(Y, sigma=1.0).grid())
+def test_fit_removes_the_floor_unless_it_has_a_model():
+    assert rms(bf.fit(Y, UNIT).grid() - CLEAN) < 1.05 * rms(bf.denoise(Y, UNIT) - CLEAN)
+    papers = (bf.fit(Y, sigma, model=bf.Besov(2, 2)).grid() for sigma in (UNIT, 1.0))
+    np.testing.assert_array_equal(*papers)

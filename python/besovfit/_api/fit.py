@@ -121,22 +121,23 @@ def _as_in_paper(
     return record
 
 
+def _check_axes(count: int) -> None:
+    if count > checks.MAX_AXES:
+        raise ValueError(f"y has {count} axes, and at most {checks.MAX_AXES} can be fitted")
+
+
 def _prepared(
     request: Request, origin: ArrayLike | None, threads: int
 ) -> tuple[Samples, Noise | None, tuple[Ruler, ...]]:
+    _check_axes(getattr(request.y, "ndim", 0))  # the labels would advise `axes`, which fit lacks
     request = labelled.for_fit(request, threads)
     data = as_samples(request.y, threads)
-    d = data.ndim
-    if d > checks.MAX_AXES:
-        raise ValueError(f"y has {d} axes, and at most {checks.MAX_AXES} can be fitted")
+    _check_axes(d := data.ndim)
     if request.spacing is None and checks.looks_like_channels(data.shape):
         raise ValueError(
             f"the last axis of y, shape {data.shape}, looks like colours or columns. Fit each on "
             "its own, use denoise with channel_axis or axes, or state spacing to fit across it"
         )
     samples = Samples.of(dataclasses.replace(request, y=data, axes=range(d)), threads)
-    return (
-        samples,
-        noise_of_one(request.sigma, samples, threads),
-        rulers_of(request, samples, origin),
-    )
+    noise = noise_of_one(request.sigma, samples, threads)
+    return samples, noise, rulers_of(request, samples, origin)

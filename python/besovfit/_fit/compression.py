@@ -16,7 +16,7 @@ from besovfit._fit.kept import Kept, from_parts
 from besovfit._fit.seminorm import Resolution
 
 # These four are those of cpp/spline/selection.hpp and activity.hpp, in units of the noise. With
-# them the error on the scenes of `bench/fit_quality.py` is at most 4% above that of `denoise`;
+# them the error on the scenes of `bench/splines.py` is at most 4% above that of `denoise`;
 # lower ones keep more of its wrinkles, and so more coefficients of smooth data.
 SHARE = 0.17
 HIGHEST_BAR, LOWEST_BAR = 0.4, 0.05
