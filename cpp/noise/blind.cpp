@@ -20,6 +20,13 @@ constexpr double most_doubted_quiet = 1;
 // Summed over the lags. No level's noise would differ by a tenth in deviation.
 constexpr double negligible_correlation = 0.05;
 
+// If nothing varies but two leaves' worth of samples, that is one feature on a constant ground, and
+// nothing says that it is a count.
+bool shows_no_noise(const Leaves& leaves, double observed) {
+  const double varying = 1 - leaves.tally.silent / leaves.tally.complete;
+  return varying < 1.0 / 3 && varying * observed <= 2.0 * leaves.bands->terms;
+}
+
 void find_flat(const Tally& tally, BlindNoise& noise) {
   // Where values mostly repeat, as sparse counts do, a constant leaf is no sign.
   if (tally.mostly_repeat()) return;
@@ -117,7 +124,7 @@ BlindNoise estimate_one(const Inquiry& inquiry, const Excerpt& excerpt, Structur
   examiner.measure(excerpt, range);
   const Leaves& finest = examiner.leaves(0);
   noise.lacks_leaves = finest.are_too_few();
-  if (noise.lacks_leaves || finest.tally.silent == finest.tally.complete) return noise;
+  if (noise.lacks_leaves || shows_no_noise(finest, observed)) return noise;
 
   const Evidence& evidence = examiner.weigh(excerpt, range, inquiry.role);
   if (evidence.inputs.empty()) return noise;

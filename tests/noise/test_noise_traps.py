@@ -76,3 +76,12 @@ def test_a_short_decay_over_decades_keeps_its_tail(n, normal):
     clean = 10 ** (-6 * t) * (1.5 + np.sin(40 * t))
     errors = bf.denoise(clean * (1 + 0.03 * normal(20, n)), axes=1) / clean - 1
     assert np.sqrt(np.mean(errors**2, axis=1)).max() < 0.03
+
+
+@pytest.mark.parametrize("pulse", [[1], [0.5, 1, 0.5]])
+@pytest.mark.parametrize("n", [48, 64, 128])
+def test_one_pulse_on_a_constant_ground_is_no_count(n, pulse):
+    for start in range(10, 18):
+        y = np.zeros(n)
+        y[start : start + len(pulse)] = pulse
+        np.testing.assert_array_equal(bf.denoise(y), y)
