@@ -8,10 +8,8 @@
 namespace besovfit {
 namespace {
 
-CoefficientArrays threshold(Analysis& analysis, const Numbers& thresholds, Shrinkage shrinkage,
-                            Workers& workers) {
-  const Index count =
-      without_gil([&] { return analysis.threshold(thresholds, shrinkage, workers); });
+CoefficientArrays threshold(Analysis& analysis, const Numbers& thresholds, Workers& workers) {
+  const Index count = without_gil([&] { return analysis.threshold(thresholds, workers); });
   Keys keys(count);
   Values values(count);
   without_gil([&] { analysis.collect(keys.mutable_data(), values.mutable_data(), workers); });
@@ -61,22 +59,15 @@ void bind_tree(py::module_& module) {
 }
 
 void bind_analysis(py::module_& module) {
-  py::enum_<Variance>(module, "Variance", py::module_local())
-      .value("bound", Variance::bound)
-      .value("exact", Variance::exact);
-  py::enum_<Shrinkage>(module, "Shrinkage", py::module_local())
-      .value("hard", Shrinkage::hard)
-      .value("garrote", Shrinkage::garrote);
   py::class_<Survey>(module, "Survey", py::module_local())
       .def_readonly("bulks", &Survey::bulks)
       .def_readonly("squares", &Survey::squares)
-      .def_readonly("weights", &Survey::weights);
+      .def_readonly("counts", &Survey::counts);
   py::class_<Analysis>(module, "Analysis", py::module_local())
       .def(py::init<const DyadicTree&, const Window&, int, int>(), "tree"_a, "cells"_a,
            py::kw_only(), "fine"_a, "coarse"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
-      .def("survey", &Analysis::survey, "unit"_a, "floors"_a, "variance"_a, "threads"_a,
-           WithoutGil())
-      .def("threshold", threshold, "thresholds"_a, "shrinkage"_a, py::kw_only(), "threads"_a)
+      .def("survey", &Analysis::survey, "unit"_a, "floors"_a, "threads"_a, WithoutGil())
+      .def("threshold", threshold, "thresholds"_a, py::kw_only(), "threads"_a)
       .def("top", top);
 }
 

@@ -18,19 +18,16 @@ Analysis::Analysis(const DyadicTree& tree, const Window& cells, int fine, int co
 
 Analysis::~Analysis() = default;
 
-Survey Analysis::survey(double unit, const std::vector<double>& floors, Variance variance,
-                        Workers& workers) {
+Survey Analysis::survey(double unit, const std::vector<double>& floors, Workers& workers) {
   auto& [tree, differences, surveyor, threshold] = *state_;
-  surveyor.emplace(tree, differences, unit, floors, variance, workers.threads());
+  surveyor.emplace(differences, unit, floors, workers.threads());
   differences.sweep(*surveyor, workers);
   return surveyor->result();
 }
 
-Index Analysis::threshold(const std::vector<double>& thresholds, Shrinkage shrinkage,
-                          Workers& workers) {
+Index Analysis::threshold(const std::vector<double>& thresholds, Workers& workers) {
   auto& [tree, differences, surveyor, threshold] = *state_;
-  threshold.emplace(tree, thresholds, shrinkage, surveyor ? &*surveyor : nullptr,
-                    workers.threads());
+  threshold.emplace(tree, thresholds, surveyor ? &*surveyor : nullptr, workers.threads());
   differences.sweep(*threshold, workers);
   return threshold->kept().count();
 }

@@ -9,24 +9,13 @@
 
 namespace besovfit {
 
-// What the variance of a difference is taken to be, under white noise of unit variance.
-enum class Variance {
-  bound,  // 1, as the paper has it in (57)
-  exact,
-};
-
-enum class Shrinkage {
-  hard,     // (76), with one threshold for a whole level
-  garrote,  // c - t^2 / c above t, with t in proportion to each difference's exact noise
-};
-
-// The sizes of the differences, level by level. Each is measured as
-// z = difference / (unit * sqrt(variance)), and counts with its variance as weight.
+// The sizes of the differences, level by level, each measured as z = difference / unit. By (57) the
+// variance of z is at most 1 if the unit is the noise.
 struct Survey {
-  std::vector<double> bulks;  // the weighted sum of min(z^2, floor^2)
-  // Of those above the floor, in rising bins a quarter of an octave wide: the mean z^2, and the
-  // total weight. Empty bins are left out.
-  std::vector<std::vector<double>> squares, weights;
+  std::vector<double> bulks;  // the sum of min(z^2, floor^2)
+  // Of those above the floor, in rising bins a quarter of an octave wide: the mean z^2, and their
+  // number. Empty bins are left out.
+  std::vector<std::vector<double>> squares, counts;
 };
 
 class Analysis {
@@ -37,12 +26,11 @@ class Analysis {
   ~Analysis();
 
   // Covers levels 1 to floors.size() - 1. A later `threshold` skips the tiles that this shows to
-  // keep nothing, so a garrote must follow exact variances and a hard threshold their bound.
-  Survey survey(double unit, const std::vector<double>& floors, Variance variance,
-                Workers& workers);
+  // keep nothing.
+  Survey survey(double unit, const std::vector<double>& floors, Workers& workers);
 
   // One threshold for each level from 0; finer levels are dropped. Returns how many are kept.
-  Index threshold(const std::vector<double>& thresholds, Shrinkage shrinkage, Workers& workers);
+  Index threshold(const std::vector<double>& thresholds, Workers& workers);
   // Hands over what `threshold` kept, by increasing key.
   void collect(std::int64_t* keys, double* values, Workers& workers);
 

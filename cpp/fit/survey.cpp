@@ -6,8 +6,8 @@
 namespace besovfit {
 namespace {
 
-// A bin is the exponent and two leading bits of z^2, counted from 1. The next bits of the
-// mantissa and the weight have 12 bits each, which leaves room for 2^40 differences in a bin.
+// A bin is the exponent and two leading bits of z^2, counted from 1. The next 12 bits of the
+// mantissa are summed as whole numbers, which is exact in any order.
 constexpr int bin_shift = 50, fraction_bits = 12;
 constexpr std::uint64_t one = std::uint64_t{1} << fraction_bits;
 constexpr std::uint64_t first_bin = std::bit_cast<std::uint64_t>(1.0) >> bin_shift;
@@ -18,53 +18,44 @@ double bin_edge(Index bin) { return std::bit_cast<double>((first_bin + bin) << b
 
 }  // namespace
 
-Surveyor::Surveyor(const DyadicTree& tree, const Differences& differences, double unit,
-                   std::vector<double> floors, Variance variance, int threads)
+Surveyor::Surveyor(const Differences& differences, double unit, std::vector<double> floors,
+                   int threads)
     : unit_(unit),
       floors_(std::move(floors)),
-      noises_(difference_noises(tree, int(floors_.size()), variance)),
       tallies_(threads, std::vector<std::vector<Tally>>(floors_.size())) {
   for (int k = 0; k < int(floors_.size()); ++k) totals_.emplace_back(differences.tile_count(k));
 }
 
-BESOVFIT_INLINE void Surveyor::add(std::vector<Tally>& tallies, double square, double variance) {
+BESOVFIT_INLINE void Surveyor::add(std::vector<Tally>& tallies, double square) {
   const auto bits = std::bit_cast<std::uint64_t>(std::min(square, largest_square));
   const std::size_t bin = (bits >> bin_shift) - first_bin;
   if (bin >= tallies.size()) tallies.resize(bin + 16);  // four octaves to spare
-  const auto weight = std::uint64_t(std::int64_t(variance * one + 0.5));
-  tallies[bin].weight += weight;
-  tallies[bin].moment += weight * (bits >> (bin_shift - fraction_bits) & (one - 1));
+  ++tallies[bin].count;
+  tallies[bin].moment += bits >> (bin_shift - fraction_bits) & (one - 1);
 }
 
 void Surveyor::take(int level, Index tile, const Block& block, int thread) {
-  const DifferenceNoise& noise = noises_[level];
   std::vector<Tally>& tallies = tallies_[thread][level];
   const Index length = block.box.size.back();
   const double scale = 1 / unit_, floor = std::max(1.0, floors_[level] * floors_[level]);
   Pack bulk = Pack::Zero();
   double peak = floor;
   for_each_row(block.box.size, [&](const Extents& position) {
-    const Index kind = noise.kind_of_row(block.box, position), start = position.dot(block.stride);
+    const Index start = position.dot(block.stride);
     for (Index t = 0; t < block.layers; ++t) {
-      const DifferenceNoise::Row row = noise.row(block.box, kind, t);
       const double* values = block.layer(t) + start;
       Pack row_bulk = Pack::Zero();
       for (Index x = 0; x < length; x += pack_size) {
-        const Pack inverse = row.inverse(x);
-        // The weighted z^2. The padding past a row's end may hold anything.
-        Pack weighted =
-            select_above(inverse, 0, load_pack(values + x) * scale, Pack::Zero()).square();
-        const Pack square = weighted * inverse;
+        Pack square = (load_first(values + x, length - x) * scale).square();
         if (unsigned above = bits_above(square, floor)) [[unlikely]] {
-          const Pack variance = inverse.inverse();
-          weighted = select_above(square, floor, floor * variance, weighted);
           for (; above; above &= above - 1) {
             const int cell = std::countr_zero(above);
-            add(tallies, square[cell], variance[cell]);
+            add(tallies, square[cell]);
             peak = std::max(peak, square[cell]);
           }
+          square = square.min(floor);
         }
-        row_bulk += weighted;
+        row_bulk += square;
       }
       bulk += row_bulk;
     }
@@ -83,7 +74,7 @@ std::vector<Surveyor::Tally> Surveyor::tallies_of_all_threads(int level) const {
     const std::vector<Tally>& tallies = of_thread[level];
     sums.resize(std::max(sums.size(), tallies.size()));
     for (std::size_t bin = 0; bin < tallies.size(); ++bin)
-      sums[bin].weight += tallies[bin].weight, sums[bin].moment += tallies[bin].moment;
+      sums[bin].count += tallies[bin].count, sums[bin].moment += tallies[bin].moment;
   }
   return sums;
 }
@@ -91,17 +82,17 @@ std::vector<Surveyor::Tally> Surveyor::tallies_of_all_threads(int level) const {
 Survey Surveyor::result() const {
   const std::size_t levels = floors_.size();
   Survey survey;
-  survey.bulks.resize(levels), survey.squares.resize(levels), survey.weights.resize(levels);
+  survey.bulks.resize(levels), survey.squares.resize(levels), survey.counts.resize(levels);
   for (int k = 0; k < int(levels); ++k) {
     for (const TileTotals& totals : totals_[k]) survey.bulks[k] += totals.bulk;
     const std::vector<Tally> tallies = tallies_of_all_threads(k);
     for (Index bin = 0; bin < Index(tallies.size()); ++bin) {
-      if (tallies[bin].weight == 0) continue;
-      const double weight = double(tallies[bin].weight);
+      if (tallies[bin].count == 0) continue;
+      const double count = double(tallies[bin].count);
       // Places within the bin were rounded down, by half a step on average.
-      const double place = (double(tallies[bin].moment) / weight + 0.5) / one;
+      const double place = (double(tallies[bin].moment) / count + 0.5) / one;
       survey.squares[k].push_back(std::lerp(bin_edge(bin), bin_edge(bin + 1), place));
-      survey.weights[k].push_back(weight / one);
+      survey.counts[k].push_back(count);
     }
   }
   return survey;

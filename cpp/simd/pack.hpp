@@ -50,8 +50,11 @@ BESOVFIT_INLINE Pack to_pack(Lanes<double> lanes) {
 }
 }  // namespace detail
 
-// 0, 1, 2, ...
-BESOVFIT_INLINE Pack pack_positions() { return detail::to_pack(lane_numbers<double>()); }
+// With zeros after the first `count`, where a row's padding may hold anything.
+BESOVFIT_INLINE Pack load_first(const double* from, Index count) {
+  if (count >= pack_size) return load_pack(from);
+  return detail::to_pack(lane_numbers<double>() < double(count) ? load(from) : 0);
+}
 
 // (a, b), read as one sequence, becomes (its even elements, its odd elements).
 // Maps with InnerStride<2>: up to 1.15 in one dimension, and 1.09 in two.
@@ -68,8 +71,8 @@ BESOVFIT_INLINE void interleave_packs(Pack& a, Pack& b) {
   a = detail::to_pack(first), b = detail::to_pack(second);
 }
 
-// (test > limit).select(above, otherwise), which Eigen does number by number: 1.9 to 3.1 without a
-// model, and up to 2.1 with one whose radius is estimated.
+// (test > limit).select(above, otherwise), which Eigen does number by number: up to 3 if much is
+// kept.
 BESOVFIT_INLINE Pack select_above(const Pack& test, double limit, const Pack& above,
                                   const Pack& otherwise) {
   using detail::to_lanes;
@@ -77,7 +80,7 @@ BESOVFIT_INLINE Pack select_above(const Pack& test, double limit, const Pack& ab
 }
 
 // Bit i is set where test[i] > limit.
-// (test > limit).any(), and then a loop: 1.1 to 1.25 without a model, and 1.7 if much is kept.
+// (test > limit).any(), and then a loop: up to 1.7 if much is kept.
 BESOVFIT_INLINE unsigned bits_above(const Pack& test, double limit) {
   return exceeds(detail::to_lanes(test), broadcast(limit));
 }

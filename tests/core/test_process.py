@@ -91,11 +91,11 @@ else:
 
 @pytest.mark.parametrize("name", _core.available)
 def test_what_a_worker_pickles_is_ours_whatever_its_instruction_set(name):
-    sent = pickle.dumps((_core.NotFinite(), _core.Shrinkage.garrote))
+    sent = pickle.dumps((_core.NotFinite(), _core.RuleKind.wiener))
     script = f"""
 import pickle; from besovfit import _core
 error, choice = pickle.loads({sent!r})
-assert isinstance(error, _core.NotFinite) and choice == _core.Shrinkage.garrote
+assert isinstance(error, _core.NotFinite) and choice == _core.RuleKind.wiener
 """
     run("-c", script, BESOVFIT_INSTRUCTION_SET=name)
 

@@ -55,27 +55,15 @@ class DyadicTree:
     ) -> None: ...
     def synthesise(self, kept: Coefficients, *, out: _Array, threads: int) -> None: ...
 
-class Variance(Enum):
-    bound = 0
-    exact = 1
-
-class Shrinkage(Enum):
-    hard = 0
-    garrote = 1
-
 class Survey:
     bulks: list[float]
     squares: list[list[float]]
-    weights: list[list[float]]
+    counts: list[list[float]]
 
 class Analysis:
     def __init__(self, tree: DyadicTree, cells: Window, *, fine: int, coarse: int) -> None: ...
-    def survey(
-        self, unit: float, floors: _Numbers, variance: Variance, *, threads: int
-    ) -> Survey: ...
-    def threshold(
-        self, thresholds: _Numbers, shrinkage: Shrinkage, *, threads: int
-    ) -> Coefficients: ...
+    def survey(self, unit: float, floors: _Numbers, *, threads: int) -> Survey: ...
+    def threshold(self, thresholds: _Numbers, *, threads: int) -> Coefficients: ...
     def top(self) -> _Values: ...
 
 class Frame:

@@ -77,11 +77,11 @@ class _BlockAnalysis:
     def __init__(self, blocks: _Blocks) -> None:
         self._blocks = blocks
 
-    def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey:
-        return merged_surveys(self._on_every_part(lambda part: part.survey(unit, floors, variance)))
+    def survey(self, unit: float, floors: Sequence[float]) -> Survey:
+        return merged_surveys(self._on_every_part(lambda part: part.survey(unit, floors)))
 
-    def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
-        return summed(self._on_every_part(lambda part: part.threshold(thresholds, shrinkage)))
+    def threshold(self, thresholds: Sequence[float]) -> Kept:
+        return summed(self._on_every_part(lambda part: part.threshold(thresholds)))
 
     def _on_every_part(self, step: Callable[[Analysis], Result]) -> list[Result]:
         blocks = self._blocks

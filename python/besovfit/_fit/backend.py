@@ -28,9 +28,9 @@ class Filling(NamedTuple):
 class Analysis(Protocol):
     """The differences of one real array: see cpp/fit/analysis.hpp."""
 
-    def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey: ...
+    def survey(self, unit: float, floors: Sequence[float]) -> Survey: ...
 
-    def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept: ...
+    def threshold(self, thresholds: Sequence[float]) -> Kept: ...
 
 
 class Backend(Protocol):
@@ -58,12 +58,12 @@ class CoreAnalysis:
         self._core = _core.Analysis(tree.core, cells, fine=fine, coarse=coarse)
         self._threads = threads
 
-    def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey:
-        found = self._core.survey(unit, floors, variance, threads=self._threads)
-        return Survey(found.bulks, found.squares, found.weights)
+    def survey(self, unit: float, floors: Sequence[float]) -> Survey:
+        found = self._core.survey(unit, floors, threads=self._threads)
+        return Survey(found.bulks, found.squares, found.counts)
 
-    def threshold(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
-        kept = self._core.threshold(thresholds, shrinkage, threads=self._threads)
+    def threshold(self, thresholds: Sequence[float]) -> Kept:
+        kept = self._core.threshold(thresholds, threads=self._threads)
         return Kept(kept.keys, kept.values)
 
     def top(self) -> Array:

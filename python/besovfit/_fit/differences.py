@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-from besovfit import _core
 from besovfit._data.arrays import Array
 from besovfit._fit.backend import Backend
 from besovfit._fit.kept import Kept, from_parts
@@ -20,13 +19,13 @@ class Differences:
         self._analyses = [backend.analysis(view, self.tree) for view in self.tree.views(y)]
         self.components = len(self._analyses)
 
-    def survey(self, unit: float, floors: Sequence[float], variance: _core.Variance) -> Survey:
-        return merged_surveys([each.survey(unit, floors, variance) for each in self._analyses])
+    def survey(self, unit: float, floors: Sequence[float]) -> Survey:
+        return merged_surveys([each.survey(unit, floors) for each in self._analyses])
 
-    def keep(self, thresholds: Sequence[float], shrinkage: _core.Shrinkage) -> Kept:
+    def keep(self, thresholds: Sequence[float]) -> Kept:
         """Step 2, with thresholds on a full cell's coefficients under (39)."""
         scaled = [
             threshold * math.sqrt(level.samples)
             for threshold, level in zip(thresholds, levels(self.tree.shape), strict=False)
         ]
-        return from_parts([each.threshold(scaled, shrinkage) for each in self._analyses])
+        return from_parts([each.threshold(scaled) for each in self._analyses])

@@ -99,7 +99,7 @@ def level_norms(differences: Differences, resolution: Resolution, p: float) -> l
     floors = [reach.largest for reach in reaches]
     if resolution.floor(levels[0]) > MARGIN:  # rounding is largest at the root
         floors = [max(z, resolution.floor(level)) for level, z in zip(levels, floors, strict=True)]
-    survey = differences.survey(resolution.unit, floors, _core.Variance.bound)
+    survey = differences.survey(resolution.unit, floors)
     norms = []
     for level, floor, reach, bulk, squares, counts in zip(
         levels, floors, reaches, *survey, strict=True

@@ -8,11 +8,11 @@ BINS_PER_OCTAVE = 4  # of z^2, and of equal width within it, as in cpp/fit/surve
 
 
 class Survey(NamedTuple):
-    """Each field has an entry for each level. A difference counts with its variance as weight."""
+    """Each field has an entry for each level."""
 
-    bulks: list[float]  # the weighted sum of min(z^2, floor^2)
+    bulks: list[float]  # the sum of min(z^2, floor^2)
     squares: list[list[float]]  # of those above the floor, in rising bins: the mean z^2
-    weights: list[list[float]]  # and the total weight
+    counts: list[list[float]]  # and how many they are
 
 
 def merged_surveys(parts: Sequence[Survey]) -> Survey:
@@ -21,15 +21,15 @@ def merged_surveys(parts: Sequence[Survey]) -> Survey:
         return parts[0]
     merged = Survey([], [], [])
     for k in range(len(parts[0].bulks)):
-        totals: dict[tuple[int, int], tuple[float, float]] = {}  # each bin's weight and moment
+        totals: dict[tuple[int, int], tuple[float, float]] = {}  # each bin's count and moment
         for part in parts:
-            for square, weight in zip(part.squares[k], part.weights[k], strict=True):
+            for square, count in zip(part.squares[k], part.counts[k], strict=True):
                 mantissa, exponent = math.frexp(square)  # the mantissa is from 1/2 to 1
                 key = exponent, int(2 * BINS_PER_OCTAVE * mantissa)
                 total, moment = totals.get(key, (0.0, 0.0))
-                totals[key] = total + weight, moment + weight * square
+                totals[key] = total + count, moment + count * square
         bins = [totals[key] for key in sorted(totals)]
         merged.bulks.append(math.fsum(part.bulks[k] for part in parts))
-        merged.squares.append([moment / weight for weight, moment in bins])
-        merged.weights.append([weight for weight, _ in bins])
+        merged.squares.append([moment / count for count, moment in bins])
+        merged.counts.append([count for count, _ in bins])
     return merged

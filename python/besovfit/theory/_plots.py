@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besovfit import _core
 from besovfit._api.fit import fit
 from besovfit._data import passes
 from besovfit._data.arrays import Array
@@ -52,7 +51,7 @@ def _unshrunk(f: Estimate, data: Array) -> Estimate:
         if passes.scan(data).gaps:
             data = completed(data, 0, f.order, backend)
         differences = Differences(np.asarray(data), f.order, backend)
-        function = Piecewise(differences.tree, differences.keep(zeros, _core.Shrinkage.hard))
+        function = Piecewise(differences.tree, differences.keep(zeros))
         return Estimate(record._replace(function=function))
     spacing = [
         ruler.coordinates() if ruler.is_closed or ruler.sites is not None else 1
