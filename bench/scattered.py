@@ -94,7 +94,7 @@ def speed() -> None:
             lambda x=x, y=y: make_smoothing_spline(x, y), lambda x=x, y=y: bf.fit_scattered(x, y)
         )
         print(f"{name} at 10,000 sites: {peer / ours:.0f} times as fast as a smoothing spline")
-    statement = "bf.fit_scattered(y[:, :2], y[:, 2])"
+    statement = "bf.fit_scattered(y[:, :2], y[:, 2]).bounds"
     shares = [f"{extra_memory(statement, (m, 3), 'float64'):.2f}" for m in (10**6, 10**7)]
     print("Memory over that of 10^6 and 10^7 points in 2-D, with their values:", *shares)
 

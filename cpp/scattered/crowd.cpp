@@ -1,5 +1,8 @@
 #include "scattered/crowd.hpp"
+#include <atomic>
 #include <cmath>
+#include <numbers>
+#include <span>
 
 #include "scattered/bins.hpp"
 
@@ -18,18 +21,36 @@ constexpr Index judged_pairs = 4096, knots_of_a_task = 1 << 14;
 // A jump counts for no more than this, so that a few do not decide.
 constexpr double largest_square = 25;
 
-// The mean square of the difference between consecutive sites, which is one for noise alone.
+// A grid would move the sites beside a larger leap by more than their noise allows.
+constexpr double largest_blurred_square = 100;
+
+// Of the difference from a site to the next. For noise alone it is one on average.
+double square_of_step(const Sites& sites, Index i, const NoiseLevel& noise) {
+  const double change = sites.residuals()[i + 1] - sites.residuals()[i];
+  return change * change / (noise.variance(sites.weight(i)) + noise.variance(sites.weight(i + 1)));
+}
+
 double roughness(const Sites& sites, const std::vector<Tile>& tiles, const NoiseLevel& noise) {
   double sum = 0, count = 0;
   for (const Tile& tile : tiles) {
     const Index step = ceil_div(size(tile.sites) * std::ssize(tiles), judged_pairs);
-    for (Index i = tile.sites.low; i + 1 < tile.sites.high; i += step, ++count) {
-      const double change = sites.residuals()[i + 1] - sites.residuals()[i];
-      const double variance = noise.variance(sites.weight(i)) + noise.variance(sites.weight(i + 1));
-      sum += std::min(change * change / variance, largest_square);
-    }
+    for (Index i = tile.sites.low; i + 1 < tile.sites.high; i += step, ++count)
+      sum += std::min(square_of_step(sites, i, noise), largest_square);
   }
   return sum / count;
+}
+
+// From values at the knots to coefficients. The inverse of (1, 4, 1) / 6 is one recursive filter
+// with this pole, run forwards and then backwards. Each leaves a constant as it is.
+void interpolate_along(int axis, Piece& piece) {
+  constexpr double pole = std::numbers::sqrt3 - 2;
+  const Extents& shape = piece.box.size;
+  const Index inner = shape.product(axis + 1, shape.rank()), slab = inner * shape[axis];
+  for (Index outer = 0; outer < shape.product(0, axis); ++outer) {
+    double* const x = piece.coefficients.data() + outer * slab;
+    for (Index i = inner; i < slab; ++i) x[i] = (1 - pole) * x[i] + pole * x[i - inner];
+    for (Index i = slab - inner - 1; i >= 0; --i) x[i] = (1 - pole) * x[i] + pole * x[i + inner];
+  }
 }
 
 }  // namespace
@@ -113,18 +134,31 @@ bool Crowd::suits(const Tile& tile) const {
   return in_a_cell < 2 * most_sites_in_a_cell && in_a_cell * 2 * most_cells_for_a_site > 1;
 }
 
-Piece Grid::as_piece() const {
-  Box splines = knots, wider = knots;
-  for (int a = 0; a < knots.rank(); ++a)
-    splines.size[a] += 2, wider.set(a, {-2, knots.size[a] + 2});
-  const Extents strides = knots.size.strides();
-  std::vector<double> padded;
-  for_each_in(wider, [&](Extents knot) {
-    for (int a = 0; a < knots.rank(); ++a)
-      knot[a] = std::clamp<Index>(knot[a], 0, knots.size[a] - 1);
-    padded.push_back(values.data()[knot.dot(strides)]);
+bool Crowd::has_leaps(const Sites& sites, const NoiseLevel& noise, Workers& workers) const {
+  std::atomic<bool> found = false;
+  workers.for_each(std::ssize(tiles), [&](Index t, int) {
+    for (Index i = tiles[t].sites.low; i + 1 < tiles[t].sites.high && !found; ++i)
+      if (square_of_step(sites, i, noise) > largest_blurred_square) found = true;
   });
-  return Piece::from_values(splines, std::move(padded));
+  return found;
+}
+
+// The spline through the values, which go on level past the ends.
+Piece Grid::as_piece() const {
+  Piece piece{knots, {}};
+  const int last = knots.rank() - 1;
+  for (int a = 0; a <= last; ++a) piece.box.size[a] += 2;
+  const Extents strides = knots.size.strides();
+  piece.coefficients.reserve(piece.box.size.product());
+  for_each_row(piece.box.size, [&](Extents knot) {
+    for (int a = 0; a < last; ++a) knot[a] = std::clamp<Index>(knot[a] - 1, 0, knots.size[a] - 1);
+    const std::span row(values.data() + knot.dot(strides), knots.size[last]);
+    piece.coefficients.push_back(row.front());
+    piece.coefficients.insert(piece.coefficients.end(), row.begin(), row.end());
+    piece.coefficients.push_back(row.back());
+  });
+  for (int a = 0; a <= last; ++a) interpolate_along(a, piece);
+  return piece;
 }
 
 }  // namespace besovfit::scattered

@@ -35,6 +35,8 @@ struct Crowd {
   Grid averaged(const Sites& sites, const NoiseLevel& noise, Workers& workers) const;
   // Whether the grid leaves nothing to do in a tile, which is neither dense nor sparse for it.
   bool suits(const Tile& tile) const;
+  // Whether there is a jump or a spike that the grid would blur by much more than the noise.
+  bool has_leaps(const Sites& sites, const NoiseLevel& noise, Workers& workers) const;
 };
 
 }  // namespace besovfit::scattered

@@ -158,9 +158,13 @@ class Descent {
     smooth(grid);
     std::vector<Tile> finished, others;
     for (const Tile& tile : crowd.tiles) (crowd.suits(tile) ? finished : others).push_back(tile);
+    if (crowd.has_leaps(sites_, noise_, workers_)) {
+      others = crowd.tiles;  // since the pins will need their residuals
+    } else {
+      for (const Tile& tile : finished)
+        std::fill_n(sites_.residuals() + tile.sites.low, size(tile.sites), 0.0);
+    }
     if (!others.empty()) subtract({grid.level, others, {grid.as_piece()}}, sites_, workers_);
-    for (const Tile& tile : finished)
-      std::fill_n(sites_.residuals() + tile.sites.low, size(tile.sites), 0.0);
     return finished;
   }
 

@@ -207,3 +207,10 @@ def test_the_estimate_is_a_whole_one(tmp_path):
 def test_bad_input_is_named(changes, message):
     with pytest.raises(ValueError, match=message):
         bf.fit_scattered(**{"points": POINTS, "values": VALUES} | changes)
+
+
+def test_a_crowd_does_not_blur_its_sites_at_a_large_jump(normal):
+    points = sites(300_000, 2)
+    clean = fault(points) + 0.01 * np.sin(300 * points[:, 0])
+    f = bf.fit_scattered(points, clean + 0.01 * normal(len(points)))
+    assert rms(f(points) - clean) < 0.005

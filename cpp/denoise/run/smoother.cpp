@@ -67,6 +67,9 @@ std::optional<Posterior> posterior(const SmoothModel& model, const Signal& sampl
         times<sizes>(length.gains, modes.col(k).cwiseAbs2().eval()) - matrix<sizes>(length.prices);
   }
 
+  if (scores.maxCoeff() - rough_scores.maxCoeff() < 2 * std::log(least_chance / rough_processes))
+    return {};  // which spares most signals the rest
+
   // The floor is far above the smallest doubles, with which a processor is slow.
   const double best = std::max(scores.maxCoeff(), rough_scores.maxCoeff());
   const auto likelihoods = [&](const auto& twice_logs) {
