@@ -5,8 +5,10 @@ with generalised cross-validation, and a Gaussian process fitted by likelihood. 
 they get the means of 2,000 bins, which are far narrower than any feature, and are scored there.
 """
 
+from functools import partial
+
 import numpy as np
-from common import noisy
+from common import noisy, seconds
 from derivatives import bell
 from scipy.interpolate import make_smoothing_spline
 
@@ -105,7 +107,7 @@ def errors(found: np.ndarray, f, t: np.ndarray) -> np.ndarray:
     return np.sqrt(np.mean((found - truth(f, t)) ** 2, axis=(1, 2)))
 
 
-def main() -> None:
+def quality() -> None:
     print("Our error over the peers', for the values and two derivatives: geometric mean (worst)")
     print(
         "| sites | samples | several scales, over the best of the three "
@@ -132,5 +134,17 @@ def main() -> None:
         print(f"| {kind} | {n:,} |", " | ".join(texts), "|", flush=True)
 
 
+def speed() -> None:
+    print("| samples | time over even sites: random, repeated 4 times, periodic |")
+    for shape in (10**4,), (10**6,), (1000, 1000):
+        y = noisy(np.resize(np.sin(np.arange(shape[-1]) * 40 / shape[-1]), shape), SIGMA, 0)
+        sites = [np.sort(np.random.default_rng(0).random(n)) for n in shape]
+        repeats = [*[1] * (len(shape) - 1), np.arange(shape[-1]) // 4]
+        calls = {}, {"spacing": sites}, {"spacing": repeats}, {"periodic": -1}
+        even, *others = seconds(*(partial(bf.denoise, y, **options) for options in calls))
+        print(f"| {shape} |", " | ".join(f"{each / even:.1f}" for each in others), "|")
+
+
 if __name__ == "__main__":
-    main()
+    quality()
+    speed()
