@@ -1,7 +1,21 @@
 cmake_minimum_required(VERSION 3.26)
 project(besovfit LANGUAGES CXX)
 
-option(BESOVFIT_OPENMP "Use OpenMP where the compiler has it" ON)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "besovfit needs the vector types of Clang or GCC. In the Visual Studio "
+                      "Installer, add the component 'C++ Clang tools for Windows'.")
+endif()
+
+# clang-cl reads Microsoft's options, and Clang's own only behind this prefix.
+if(CMAKE_CXX_COMPILER_FRONTEND_VARIANT STREQUAL "MSVC")
+  set(option_prefix /clang:)
+endif()
+function(compile_with target scope)
+  list(TRANSFORM ARGN PREPEND "${option_prefix}" OUTPUT_VARIABLE options)
+  target_compile_options(${target} ${scope} ${options})
+endfunction()
+
+set(BESOVFIT_OPENMP auto CACHE STRING "ON, OFF, or auto: where it is safe and the compiler has it")
 option(BESOVFIT_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 set(BESOVFIT_INSTRUCTION_SETS native CACHE STRING "native, all, or a list that includes baseline")
 
@@ -15,47 +29,59 @@ find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmak
 
 # pip unpacks both libraries in a new place for every build, which would make every object stale.
 # So they are compiled from a copy that changes only when they do.
-function(use_lasting_headers library folder)
+function(use_lasting_headers library)
   get_target_property(source ${library} INTERFACE_INCLUDE_DIRECTORIES)
   set(copy ${PROJECT_BINARY_DIR}/include)
-  execute_process(COMMAND ${CMAKE_COMMAND} -E copy_directory_if_different ${source}/${folder}
-                          ${copy}/${folder} COMMAND_ERROR_IS_FATAL ANY)
+  foreach(folder IN LISTS ARGN)
+    execute_process(COMMAND ${CMAKE_COMMAND} -E copy_directory_if_different ${source}/${folder}
+                            ${copy}/${folder} COMMAND_ERROR_IS_FATAL ANY)
+  endforeach()
   set_target_properties(${library} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${copy})
 endfunction()
 use_lasting_headers(pybind11::pybind11_headers pybind11)
-use_lasting_headers(Eigen3::Eigen Eigen)
+use_lasting_headers(Eigen3::Eigen Eigen unsupported/Eigen/CXX11)
 
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE cpp)
 target_link_libraries(settings INTERFACE Eigen3::Eigen)
 target_compile_definitions(settings INTERFACE EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
-target_compile_options(settings INTERFACE -Wall -Wextra -fno-math-errno -fno-trapping-math
-                                          -ffp-contract=fast)
+compile_with(settings INTERFACE -Wall -Wextra -Wno-psabi -fno-math-errno -fno-trapping-math
+             -ffp-contract=fast)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 warns about the deliberately undefined vectors in its own AVX-512 headers.
-  target_compile_options(settings INTERFACE -Wno-maybe-uninitialized -Wno-uninitialized -Wno-psabi)
+  target_compile_options(settings INTERFACE -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
 
-if(BESOVFIT_OPENMP)
-  find_package(OpenMP COMPONENTS CXX)
+# On macOS and Windows each package brings an OpenMP runtime of its own, and a process that loads
+# two of them can abort. Eigen's pool of threads serves there.
+if(BESOVFIT_OPENMP STREQUAL "auto")
+  if(NOT APPLE AND NOT WIN32)
+    find_package(OpenMP COMPONENTS CXX)
+  endif()
+elseif(BESOVFIT_OPENMP)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
 endif()
+add_library(threading INTERFACE)
 if(OpenMP_CXX_FOUND)
-  target_link_libraries(settings INTERFACE OpenMP::OpenMP_CXX)
+  target_link_libraries(threading INTERFACE OpenMP::OpenMP_CXX)
   # Only libgomp needs help across fork. Its _OPENMP does not say whether it can pause.
   if("gomp" IN_LIST OpenMP_CXX_LIB_NAMES)
     include(CheckCXXSymbolExists)
     set(CMAKE_REQUIRED_LIBRARIES OpenMP::OpenMP_CXX)
     check_cxx_symbol_exists(omp_pause_resource_all omp.h BESOVFIT_CAN_PAUSE)
     if(BESOVFIT_CAN_PAUSE AND UNIX)
-      target_compile_definitions(settings INTERFACE BESOVFIT_PAUSE_BEFORE_FORK)
+      target_compile_definitions(threading INTERFACE BESOVFIT_PAUSE_BEFORE_FORK)
     endif()
   endif()
+else()
+  find_package(Threads REQUIRED)
+  target_link_libraries(threading INTERFACE Threads::Threads)
 endif()
 
 if(BESOVFIT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   # -O1 fuses no multiply-adds, so those that are fused by hand must not be either.
-  target_compile_options(settings INTERFACE ${sanitizers} -O1 -g1 -U__FP_FAST_FMA)
+  target_compile_options(settings INTERFACE ${sanitizers} -O1 -g1 -DBESOVFIT_UNFUSED)
   target_link_options(settings INTERFACE ${sanitizers})
 endif()
 

@@ -39,7 +39,16 @@ SETTINGS = [
     ("even", 10**6, 2),
     ("random", 100, 10),
     ("random", 1000, 3),
+    ("seasonal", 1000, 3),
 ]
+
+
+def sites(kind: str, n: int) -> np.ndarray:
+    """Seasonal ones lie at random in the first halves of five equal stretches."""
+    if kind == "even":
+        return np.linspace(0, 1, n)
+    t = np.sort(np.random.default_rng(1).random(n))
+    return t if kind == "random" else (t + np.floor(5 * t) / 5) / 2
 
 
 def truth(f, t: np.ndarray, h: float = 1e-6) -> np.ndarray:
@@ -108,13 +117,14 @@ def errors(found: np.ndarray, f, t: np.ndarray) -> np.ndarray:
 
 
 def quality() -> None:
-    print("Our error over the peers', for the values and two derivatives: geometric mean (worst)")
-    print(
-        "| sites | samples | several scales, over the best of the three "
-        "| smooth, over the better of spline and Whittaker | smooth, over the process |"
+    titles = (
+        "Several scales, over the best of the three",
+        "Smooth, over the better of the spline and Whittaker's",
+        "Smooth, over the Gaussian process",
     )
+    tables: dict[str, list[str]] = {title: [] for title in titles}
     for kind, n, draws in SETTINGS:
-        t = np.linspace(0, 1, n) if kind == "even" else np.sort(np.random.default_rng(1).random(n))
+        t = sites(kind, n)
         bins = t.reshape(min(n, MOST_BINS), -1).mean(axis=1)
         peers, ratios = [each(bins) for each in (spline, whittaker, process)], {}
         for seed, (name, f) in enumerate((SEVERAL_SCALES | SMOOTH).items()):
@@ -127,20 +137,21 @@ def quality() -> None:
             [ratios[name][:2].max(axis=0) for name in SMOOTH],
             [ratios[name][2] for name in SMOOTH],
         )
-        texts = (
-            ", ".join(f"{np.exp(np.log(r).mean()):.2f} ({r.max():.2f})" for r in np.transpose(cell))
-            for cell in cells
-        )
-        print(f"| {kind} | {n:,} |", " | ".join(texts), "|", flush=True)
+        for rows, cell in zip(tables.values(), cells, strict=True):
+            figures = [*np.exp(np.log(cell).mean(axis=0)), *np.max(cell, axis=0)]
+            rows.append(f"| {n:,} {kind} | " + " ".join(f"{each:.2f} |" for each in figures))
+    for title, rows in tables.items():
+        print(f"{title}: values and two derivatives, as geometric means and then at worst")
+        print(*rows, sep="\n")
 
 
 def speed() -> None:
     print("| samples | time over even sites: random, repeated 4 times, periodic |")
     for shape in (10**4,), (10**6,), (1000, 1000):
         y = noisy(np.resize(np.sin(np.arange(shape[-1]) * 40 / shape[-1]), shape), SIGMA, 0)
-        sites = [np.sort(np.random.default_rng(0).random(n)) for n in shape]
+        uneven = [sites("random", n) for n in shape]
         repeats = [*[1] * (len(shape) - 1), np.arange(shape[-1]) // 4]
-        calls = {}, {"spacing": sites}, {"spacing": repeats}, {"periodic": -1}
+        calls = {}, {"spacing": uneven}, {"spacing": repeats}, {"periodic": -1}
         even, *others = seconds(*(partial(bf.denoise, y, **options) for options in calls))
         print(f"| {shape} |", " | ".join(f"{each / even:.1f}" for each in others), "|")
 

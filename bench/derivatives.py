@@ -45,21 +45,19 @@ def derivatives() -> None:
 
 
 def peaks() -> None:
-    print("Peak height/area kept in %, ours then the filter's, at 2, 3, 5, 10 and 30 sigma")
-    x = np.arange(256.0)
+    x, heights = np.arange(256.0), (2, 3, 5, 10, 30)
+    print(f"Of a peak, kept in %, at heights of {heights} sigma: the height, and then the area")
     for width in 1, 2, 4, 10:
-        cells = []
-        for height in 2, 3, 5, 10, 30:
-            peak, near = height * bell(x, 128.3, width), np.abs(x - 128.3) < 4 * width + 1
+        near, kept = np.abs(x - 128.3) < 4 * width + 1, {"besovfit": [], "Savitzky-Golay": []}
+        for height in heights:
+            peak = height * bell(x, 128.3, width)
             y = noisy(np.tile(peak, (400, 1)), 1, 0)
-            means = (v.mean(axis=0) for v in (bf.denoise(y, 1, axes=1), best_filter(y, peak)))
-            cells.append(
-                ", ".join(
-                    f"{100 * m[128] / peak[128]:.0f}/{100 * m[near].sum() / peak[near].sum():.0f}"
-                    for m in means
-                )
-            )
-        print(f"  width {width:<3}|", " | ".join(cells))
+            results = bf.denoise(y, 1, axes=1), best_filter(y, peak)
+            for shares, mean in zip(kept.values(), np.mean(results, axis=1), strict=True):
+                shares.append((mean[128] / peak[128], mean[near].sum() / peak[near].sum()))
+        for name, shares in kept.items():
+            cells = (f"{100 * share:.0f} |" for share in np.ravel(shares, order="F"))
+            print(f"| {width} | {name} |", *cells)
 
 
 if __name__ == "__main__":

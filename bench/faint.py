@@ -169,10 +169,10 @@ def false() -> None:
 
     shapes = (2**16,), (512, 512), (64, 64, 64), (16, 32, 32, 32)
     rows = (
-        [name, *(f"{rate(noise, shape, True)} ({rate(noise, shape, False)})" for shape in shapes)]
-        for name, noise in NOISES.items()
+        [name, "yes" if is_told else "no", *(rate(noise, shape, is_told) for shape in shapes)]
+        for (name, noise), is_told in itertools.product(NOISES.items(), (True, False))
     )
-    table(["noise", *shapes], rows)
+    table(["noise", "told", *shapes], rows)
 
 
 if __name__ == "__main__":

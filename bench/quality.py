@@ -1,13 +1,15 @@
 """PSNR in dB of each effort. File i of a sorted folder gets noise from `default_rng(i)`.
 
-    python bench/quality.py [FOLDER ...]
+    python bench/quality.py [--bm3d] [FOLDER ...]
 
 A folder holds clean images or .npy arrays, or the subfolders noisy/ and clean/ with real pairs.
 Without one, the data are generated or come with installed packages; tests/denoise/test_quality.py
-holds the library to those figures.
+holds the library to those figures. --bm3d adds the slow `bm3d` and `bm4d` packages, which you must
+install yourself, as they are free only for non-commercial use.
 """
 
-import sys
+import argparse
+import importlib
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ import pywt.data
 import skimage.data
 from common import channel_axis, images, noisy, psnr
 from scipy import interpolate, ndimage
-from skimage.restoration import denoise_wavelet
+from skimage.restoration import denoise_wavelet, estimate_sigma
 
 import besovfit as bf
 
@@ -44,8 +46,17 @@ def wavelet_psnr(pairs: Pairs, sigma: float | None) -> float:
     return float(np.mean([psnr(peer(y), x) for y, x in pairs]))
 
 
-def score(name: str, pairs: Pairs, sigma: float | None) -> None:
-    means = (mean_psnr(pairs, sigma, effort) for effort in EFFORTS)
+def bm3d_psnr(pairs: Pairs, sigma: float | None) -> float:
+    """BM4D for volumes. Neither estimates the noise, so a blind one gets scikit-image's level."""
+    name = f"bm{pairs[0][0].ndim + 1}d"
+    peer = getattr(importlib.import_module(name), name)
+    return float(np.mean([psnr(peer(y, sigma or estimate_sigma(y)), x) for y, x in pairs]))
+
+
+def score(name: str, pairs: Pairs, sigma: float | None, with_bm3d: bool) -> None:
+    means = [*(mean_psnr(pairs, sigma, effort) for effort in EFFORTS), wavelet_psnr(pairs, sigma)]
+    if with_bm3d and all(channel_axis(y) is None for y, _ in pairs):
+        means.append(bm3d_psnr(pairs, sigma))
     print(f"  {name:<22}", *(f"{mean:6.2f}" for mean in means), flush=True)
 
 
@@ -114,16 +125,17 @@ def gaps(clean: list[np.ndarray]) -> None:
     )
 
 
-def folder(path: Path) -> None:
-    print(f"{path.name}: {', '.join(EFFORTS)}")
+def folder(path: Path, with_bm3d: bool) -> None:
+    print(f"{path.name}: {', '.join(EFFORTS)}, denoise_wavelet" + ", BM3D or BM4D" * with_bm3d)
     if (path / "noisy").is_dir():
-        score("blind", list(zip(images(path / "noisy"), images(path / "clean"), strict=True)), None)
+        pairs = list(zip(images(path / "noisy"), images(path / "clean"), strict=True))
+        score("blind", pairs, None, with_bm3d)
         return
     clean = images(path)
     for sigma in 15, 25, 50:
         pairs = with_noise(clean, sigma)
-        score(f"sigma {sigma}", pairs, sigma)
-        score(f"sigma {sigma}, blind", pairs, None)
+        score(f"sigma {sigma}", pairs, sigma, with_bm3d)
+        score(f"sigma {sigma}, blind", pairs, None, False)
     least = min(psnr(bf.denoise(x, channel_axis=channel_axis(x)), x) for x in clean)
     print(f"  clean input comes back at {least:.1f} dB or more")
     if clean[0].ndim == 2:
@@ -153,13 +165,17 @@ def signals() -> None:
         print(f"  {effort:<10}", gains.round(2), round(gains.mean(), 2))
     print("sin 6t with sigma 1: error times sqrt(m), at m = 2^14, 2^20, 2^26")
     for effort in EFFORTS:
-        print(f"  {effort:<10}", np.round([sine_error(effort, 2**n) for n in (14, 20, 26)], 1))
+        print(f"  {effort:<10}", np.round([sine_error(effort, 2**n) for n in (14, 20, 26)], 2))
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        folder(Path(name))
-    if not sys.argv[1:]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--bm3d", action="store_true")
+    options = parser.parse_args()
+    for path in options.folders:
+        folder(path, options.bm3d)
+    if not options.folders:
         packaged_table()
         gaps(images(None))
         signals()

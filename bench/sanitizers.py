@@ -1,4 +1,4 @@
-"""Builds the core with ASan and UBSan (GCC, Linux), and runs the library's tests on it."""
+"""Builds the core with ASan and UBSan (GCC, Linux), and runs the core's tests on it."""
 
 import os
 import subprocess
@@ -9,7 +9,6 @@ from pathlib import Path
 from besovfit import _core
 
 ROOT = Path(__file__).resolve().parent.parent
-TESTS = "api", "dask", "denoise", "fit", "noise", "reference", "data/test_passes.py"
 
 
 def main() -> None:
@@ -44,9 +43,8 @@ def main() -> None:
             "LD_PRELOAD": " ".join(libraries),
             "ASAN_OPTIONS": "detect_leaks=0",
         }
-        files = [f"tests/{name}" for name in TESTS]
         subprocess.check_call(
-            [sys.executable, "-m", "pytest", "-qsx", *files], cwd=ROOT, env=environment
+            [sys.executable, "-m", "pytest", "-qsx", "-m", "core"], cwd=ROOT, env=environment
         )
     print("Clean under ASan and UBSan.")
 

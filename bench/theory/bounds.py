@@ -33,12 +33,12 @@ def tail() -> None:
         for count, level, t in zip(m, sigma, study.errors / epsilon[:, None], strict=True):
             ax.semilogy(np.sort(t), survival, label=rf"m = {count}, $\sigma$ = {level:g}")
             quantiles = np.quantile(t, [0.5, 0.9, 0.99, 0.999, 1])
-            rows.append([name, f"{count}, {level:g}", *(f"{x:.2f}" for x in quantiles)])
+            rows.append([name, count, f"{level:g}", *(f"{x:.2f}" for x in quantiles)])
         ax.set(title=name, xlabel="t", xlim=(0, 10))
     axes[0].set_ylabel(r"P(error > t $\varepsilon$)")
     axes[0].legend()
     page.save(figure, "tail")
-    page.table("tail", ["noise", "m, sigma", "median", "90%", "99%", "99.9%", "largest"], rows)
+    page.table("tail", ["noise", "m", "sigma", "median", "90%", "99%", "99.9%", "largest"], rows)
 
 
 def _universal(y: np.ndarray, sigma: float) -> np.ndarray:
@@ -89,13 +89,13 @@ def lower() -> None:
 
     rows, counts = [], 2 ** np.array([6, 12, 18])
     for p, q in (2, 2), (1, 2), (1, math.inf):
-        model, row = bf.Besov(1.5, p, radius=1), [f"{p}, {q}"]
+        model, row = bf.Besov(1.5, p, radius=1), page.parameters(p, q)
         for m in counts:
             f, _ = bf.theory.fooling_pair(model, m, d=1, q=q)
             half = bf.theory.lq_error(bf.fit(f.grid(m), 0), f, q)
             row.append(f"{half / bf.minimax_rate(m, 0, model, d=1, q=q):.3f}")
         rows.append(row)
-    page.table("pair", ["p, q", *(f"m = {m:,}" for m in counts)], rows)
+    page.table("pair", ["p", "q", *(f"m = {m:,}" for m in counts)], rows)
 
 
 def outside() -> None:
@@ -122,12 +122,13 @@ def outside() -> None:
 
 
 def pure_noise() -> None:
-    counts, rows = 2 ** np.array([12, 18]), []
+    powers, rows = np.array([12, 18]), []
     for d, name in itertools.product((1, 2, 3), list(ours(bf.Besov(1, 2), 2))[1:]):
-        estimator, row = ours(bf.Besov(1, 2), 2)[name], [d, name]
-        for q in 2, 4, math.inf:
-            zero = bf.theory.Bumps("zero", d, ())
-            study = bf.theory.risk(estimator, zero, counts, 1, d=d, q=q, repeats=100)
-            row.append(", ".join(f"{value:.1f}" for value in study.mean * np.sqrt(counts)))
-        rows.append(row)
-    page.table("pure-noise", ["d", "estimator", "q = 2", "q = 4", "q = ∞"], rows)
+        estimator, zero = ours(bf.Besov(1, 2), 2)[name], bf.theory.Bumps("zero", d, ())
+        risks = [
+            bf.theory.risk(estimator, zero, 2**powers, 1, d=d, q=q, repeats=100).mean
+            for q in (2, 4, math.inf)
+        ]
+        for power, errors in zip(powers, np.transpose(risks), strict=True):
+            rows.append([d, name, f"2^{power}", *(f"{e * 2 ** (power / 2):.1f}" for e in errors)])
+    page.table("pure-noise", ["d", "estimator", "m", "q = 2", "q = 4", "q = ∞"], rows)

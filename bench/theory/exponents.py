@@ -46,14 +46,10 @@ def sweeps(case: Case) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     sigma = math.sqrt(counts[0] * 2 ** (-period * (case.first - 0.5)))
     sigmas = np.sqrt(m * 2 ** (-period * (np.array(case.steps) - 0.5)))
 
-    def span(values: range) -> str:
-        return f"{values[0]}-{values[-1]}"
-
-    moved = range(case.first, case.first + len(counts))
     return {
-        f"sigma = {sigma:.2g}, n {span(case.depths)}, k* {span(moved)}": (counts, sigma),
-        f"n = {case.depth}, k* {span(case.steps)}": (m, sigmas),
-        f"sigma = 0, n {span(case.noiseless)}": (2 ** (d * np.array(case.noiseless)), 0),
+        "more samples": (counts, sigma),
+        "less noise": (m, sigmas),
+        "no noise": (2 ** (d * np.array(case.noiseless)), 0),
     }
 
 
@@ -75,7 +71,7 @@ def main() -> None:
         for index, (sweep, (m, sigma)) in enumerate(sweeps(case).items()):
             noisy = np.any(sigma)
             predicted = s / (2 * s + d) if noisy else s / d - max(1 / p - 1 / q, 0)
-            row = ["" if index else title, sweep.replace("*", r"\*"), f"{predicted:.3f}"]
+            row = [*page.parameters(d, s, p, q), sweep, f"{predicted:.3f}"]
             for colour, (name, estimator) in enumerate(ours(model, q).items()):
                 if name == DENOISE and not noisy:
                     row.append("")
@@ -85,9 +81,8 @@ def main() -> None:
                 ]
                 x = m / sigma**2 if noisy else m
                 exponent = -np.polyfit(np.log(x), np.log(risks), 1)[0]
-                off = exponent / predicted - 1
-                cell = f"{exponent:.3f} ({off:+.0%})".replace("-0%", "+0%")
-                row.append(f"**{cell}**" if abs(off) > TOLERANCE else cell)
+                is_off = abs(exponent / predicted - 1) > TOLERANCE
+                row.append(f"**{exponent:.3f}**" if is_off else f"{exponent:.3f}")
                 if noisy:
                     style, label = "ox"[index] + "-", None if index else name
                     ax.loglog(x, risks, style, c=f"C{colour}", ms=4, lw=0.8, label=label)
@@ -99,7 +94,7 @@ def main() -> None:
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     figure.supylabel("worst-case risk")
     page.save(figure, "exponents")
-    page.table("exponents", ["d, s, p, q", "sweep", "predicted", PAPER, FIT, DENOISE], rows)
+    page.table("exponents", [*"dspq", "sweep", "predicted", PAPER, FIT, DENOISE], rows)
 
 
 def narrow() -> None:
@@ -118,7 +113,8 @@ def narrow() -> None:
         leak = study(gaps, 1, bf.theory.Bumps("zero", d, ())).mean / 2 ** (-s / 2)
         exponents = [study(gap, steps, model).exponent()[0] for gap in (steps, 2)]
         beta = paper(np.zeros((8,) * d), 1).beta
-        rows.append([p, f"{beta:.1f}", ", ".join(f"{x:.1f}" for x in leak)])
+        rows.append([p, f"{beta:.1f}", f"{leak[0]:.1f}", f"{leak[-1]:.1f}"])
         rows[-1] += [f"{exponent:.3f}" for exponent in exponents]
-    header = ["p", "beta", "risk / ε, gap 1 to 5", "exponent, sigma fixed", "exponent, gap fixed"]
+    header = ["p", "β", f"risk / ε at a gap of {gaps[0]}", f"at a gap of {gaps[-1]}"]
+    header += ["exponent at a fixed σ", "at a fixed gap"]  # noqa: RUF001
     page.table("narrow", header, rows)

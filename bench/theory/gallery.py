@@ -55,12 +55,11 @@ def smoothness() -> None:
     for d, side, s, p in CASES:
         model = bf.Besov(s, p)
         for function in bf.theory.spread(model, d=d), bf.theory.spiky(model, d=d):
-            clean, row = function.grid(side), [f"{d}, {s:g}, {p:g}", function.name]
+            clean, found, seminorms = function.grid(side), [], []
             for share in NOISE_SHARES:
                 y = clean + share * clean.std() * rng.standard_normal(clean.shape)
-                found = bf.theory.estimate_smoothness(y, p)
-                levels = f"{found.levels[0]}-{found.levels[-1]}"
-                row.append(f"{found.s:.2f} ({levels}); {bf.theory.seminorm(y, model):.2f}")
-            rows.append(row)
-    header = ["d, s, p", "function", *(f"noise {share:.1%}" for share in NOISE_SHARES)]
-    page.table("smoothness", header, rows)
+                found.append(f"{bf.theory.estimate_smoothness(y, p).s:.2f}")
+                seminorms.append(f"{bf.theory.seminorm(y, model):.2f}")
+            rows.append([*page.parameters(d, s, p), function.name, *found, *seminorms])
+    columns = [f"{name}, noise {share:.1%}" for name in ("s", "seminorm") for share in NOISE_SHARES]
+    page.table("smoothness", [*"dsp", "function", *columns], rows)

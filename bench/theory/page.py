@@ -28,6 +28,10 @@ def save(figure: plt.Figure, name: str, *, palette: bool = True) -> None:
         Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path)
 
 
+def parameters(*values: float) -> list[str]:
+    return [f"{value:g}".replace("inf", "∞") for value in values]
+
+
 def table(name: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     lines = [header, ["---"] * len(header), *rows]
     text = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)

@@ -40,7 +40,7 @@ def risk(model: bf.Besov, m: int, sigma: float, d: int, q: float) -> float:
 def main() -> None:
     rows = []
     for d, s, p, q, first, noisy, noiseless in CASES:
-        model, title = bf.Besov(s, p, radius=1), f"{d}, {s:g}, {p:g}, {q:g}"
+        model = bf.Besov(s, p, radius=1)
         level = math.sqrt(2 ** (noisy[0] - (2 * s + d) * (first - 0.5)))
         for sigma, powers in (level, noisy), (0, noiseless):
             m = 2 ** np.array(powers)
@@ -53,14 +53,14 @@ def main() -> None:
             shares = risks / bf.minimax_rate(m, sigma, model, d=d, q=q)
             rows.append(
                 [
-                    title if sigma else "",
+                    *page.parameters(d, s, p, q),
                     f"{sigma:.2g}",
                     f"2^{powers[0]} to 2^{powers[-1]}",
                     f"{predicted:.3f}",
-                    f"{exponent:.3f} ({exponent / predicted - 1:+.0%})",
+                    f"{exponent:.3f}",
                     f"{shares.min():.2g} to {shares.max():.2g}",
                 ]
             )
             print(rows[-1], flush=True)
-    header = ["d, s, p, q", "sigma", "m", "predicted", "fit_scattered", "risk / rate"]
+    header = [*"dspq", "sigma", "m", "predicted", "fit_scattered", "risk / rate"]
     page.table("sites", header, rows)

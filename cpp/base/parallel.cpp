@@ -1,14 +1,10 @@
 #include "base/parallel.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 
-#if defined(_OPENMP)
-#include <omp.h>
-#endif
-#if defined(BESOVFIT_PAUSE_BEFORE_FORK)
-#include <pthread.h>
-#endif
+#include "base/team.hpp"
 
 namespace besovfit {
 namespace {
@@ -19,21 +15,6 @@ constexpr std::chrono::milliseconds poll_interval(50);
 constexpr Index longest_run = 256;
 
 }  // namespace
-
-#if defined(BESOVFIT_PAUSE_BEFORE_FORK)
-// A forked child of libgomp waits for ever on pool threads that it does not have. Closing the
-// pool first makes parent and child each start a new one.
-[[maybe_unused]] static const int fork_handler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-#endif
-
-int available_threads() {
-#if defined(_OPENMP)
-  return omp_get_max_threads();
-#else
-  return 1;
-#endif
-}
 
 Workers::Workers(int threads, std::function<void()> poll)
     : threads_(threads), poll_(std::move(poll)) {
@@ -70,13 +51,8 @@ void Workers::for_each(Index count, const std::function<void(Index, int)>& task)
       if (!failed.test_and_set()) failure = std::current_exception();
     }
   };
-#if defined(_OPENMP)
-  if (team > 1) {
-#pragma omp parallel num_threads(team)
-    work(omp_get_thread_num());
-  }
-#endif
-  if (next < count && !failure) work(0);
+  if (team > 1) run_team(team, std::cref(work));
+  if (team == 1) work(0);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -1,4 +1,4 @@
-// The one parallel loop. Nothing else in the core knows of OpenMP.
+// The one parallel loop.
 #pragma once
 
 #include <chrono>
@@ -7,9 +7,6 @@
 #include "base/extents.hpp"
 
 namespace besovfit {
-
-// The threads that OpenMP would use now, which follows OMP_NUM_THREADS and threadpoolctl.
-int available_threads();
 
 class Workers {
  public:

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/compensated_sum.hpp"
 #include "fit/synthesis.hpp"
 #include "simd/hints.hpp"
 
@@ -102,7 +103,7 @@ double Function::rough_integral(const Point& low, const Point& high) const {
 }
 
 double Function::integral(const Point& low, const Point& high, Workers& workers) const {
-  long double sum = 0;
+  CompensatedSum sum;
   partition_.for_each_piece([&](Index node, int k, const Extents& cell) {
     const Level &piece = tree_.level(k), &owner = tree_.level(partition_.node(node).level);
     Point from, to;
@@ -119,7 +120,7 @@ double Function::integral(const Point& low, const Point& high, Workers& workers)
     sum += partition_.node(node).rough ? rough_integral(from, to) : combine(node, factors);
     workers.poll_if_due();
   });
-  return double(sum);
+  return sum.value();
 }
 
 }  // namespace besovfit

@@ -1,5 +1,7 @@
 #include "spline/integral.hpp"
 
+#include "base/compensated_sum.hpp"
+
 namespace besovfit::spline {
 namespace {
 
@@ -30,7 +32,7 @@ class Primitive {
 
 double spline_integral(const Basis& basis, const Coefficients& kept, const Point& low,
                        const Point& high) {
-  long double sum = 0;
+  CompensatedSum sum;
   for (int level = basis.finest_level(kept); level >= 0; --level) {
     std::vector<Primitive> before, after;
     for (int a = 0; a < basis.rank(); ++a) {
@@ -48,7 +50,7 @@ double spline_integral(const Basis& basis, const Coefficients& kept, const Point
       sum += value;
     });
   }
-  return double(sum);
+  return sum.value();
 }
 
 }  // namespace besovfit::spline

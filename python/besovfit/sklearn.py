@@ -16,7 +16,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        "besovfit.sklearn needs scikit-learn 1.6 or later: pip install 'besovfit[sklearn]'"
+        "besovfit.sklearn needs scikit-learn 1.6 or later: pip install --upgrade scikit-learn"
     ) from error
 
 __all__ = ["BesovRegressor"]

@@ -178,7 +178,7 @@ def test_arrays_without_usable_numbers(array, cause):
 def test_a_missing_extra_is_named(monkeypatch):
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n == "nibabel" else find(n))
-    assert "besovfit[nifti]" in refused("denoise in.npy out.nii")
+    assert "pip install nibabel" in refused("denoise in.npy out.nii")
 
 
 def test_noise_as_words_and_as_json(y):

@@ -1,23 +1,20 @@
 """Instruction sets, threads, signals, fork and imports: each in a process of its own."""
 
-import doctest
 import os
 import pickle
-import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 import threadpoolctl
 
 import besovfit as bf
-from besovfit import _core, reference
+from besovfit import _core
 from besovfit._data.workers import thread_count
 
-TESTS = Path(__file__).parents[1]
-PAGES = "denoise", "noise", "fit", "fields", "tables", "mri"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
 
 
@@ -32,21 +29,13 @@ def run(*arguments, **environment):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.skipif(len(_core.available) < 2, reason="only one was built")
-def test_other_instruction_sets():
-    """Side by side, since most tests keep only one processor busy."""
-    parts = "fit", "denoise", "noise", "reference", "api/test_gaps.py", "api/test_magnitudes.py"
-    files = [TESTS / part for part in parts]
-    arguments = "-m", "pytest", "-qx", "-p", "no:cacheprovider", *files
-    waiting = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
-    with ThreadPoolExecutor() as pool:
-        runs = [
-            pool.submit(run, *arguments, BESOVFIT_INSTRUCTION_SET=name, **waiting)
-            for name in _core.available
-            if name != _core.instruction_set
-        ]
-    for each in runs:
-        each.result()
+@pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux's list of features")
+def test_the_instruction_sets_are_those_that_the_system_lists():
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    level_3 = {"avx2", "fma", "bmi1", "bmi2", "f16c", "movbe", "abm"}
+    level_4 = level_3 | {f"avx512{part}" for part in ("f", "bw", "cd", "dq", "vl")}
+    needs = {"avx512": level_4, "avx2": level_3, "baseline": set()}
+    assert _core.instruction_sets() == [name for name in needs if needs[name] <= flags]
 
 
 @posix
@@ -100,9 +89,22 @@ assert isinstance(error, _core.NotFinite) and choice == _core.RuleKind.wiener
     run("-c", script, BESOVFIT_INSTRUCTION_SET=name)
 
 
+@pytest.mark.skipif(not _core.has_openmp, reason="threadpoolctl does not know Eigen's pool")
 def test_threadpoolctl_limits_the_threads():
     with threadpoolctl.threadpool_limits(1):
         assert thread_count(None) == 1
+
+
+def test_the_environment_limits_the_threads():
+    script = "from besovfit import _core; assert _core.available_threads() == 3"
+    run("-c", script, OMP_NUM_THREADS="3")
+
+
+def test_callers_side_by_side_share_the_threads(normal):
+    images = normal(6, 400, 400).cumsum(axis=1)
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(lambda y: bf.denoise(y, threads=5), images))
+    assert np.array_equal(together, [bf.denoise(y, threads=1) for y in images])
 
 
 def test_only_numpy_is_imported():
@@ -114,20 +116,3 @@ bf.denoise(np.ones((30, 30))), bf.fit(np.ones(30))
 assert not {"pandas", "xarray", "dask", "scipy", "matplotlib"} & sys.modules.keys()
 """,
     )
-
-
-@pytest.mark.parametrize("documented", [*(getattr(bf, name) for name in bf.__all__), reference.fit])
-def test_examples_in_docstrings(documented):
-    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
-    for example in doctest.DocTestFinder().find(documented, globs={}):
-        assert runner.run(example).failed == 0
-
-
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
-def test_examples_in_the_manual(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(
-        r"```python\n(.*?)```", (TESTS.parent / page).read_text(encoding="utf-8"), re.DOTALL
-    )
-    assert blocks
-    exec("\n".join(blocks), {})

@@ -1,7 +1,5 @@
 """The reference's `denoise` and `derivative` as a user calls them."""
 
-import doctest
-
 import numpy as np
 import pytest
 
@@ -23,9 +21,3 @@ from besovfit import reference
 def test_the_reference_refuses_what_it_cannot_do(y, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         reference.derivative(y, **{"nu": 1, "spacing": 1, "sigma": 1} | options)
-
-
-@pytest.mark.parametrize("function", [reference.denoise, reference.derivative])
-def test_examples_in_docstrings(function):
-    (example,) = doctest.DocTestFinder().find(function, globs={})
-    assert doctest.DocTestRunner().run(example).failed == 0

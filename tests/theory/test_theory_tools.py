@@ -36,7 +36,7 @@ except ImportError as error:
     print(error)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert "besovfit[plot]" in run.stdout
+    assert "pip install matplotlib" in run.stdout
 
 
 @pytest.mark.parametrize("make", [theory.spread, theory.spiky])

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/compensated_sum.hpp"
 #include "basis/gram.hpp"
 
 namespace besovfit {
@@ -13,9 +14,10 @@ namespace {
 // Makes weights that sum to 1 do so to the last bit. Their error would multiply the data's offset
 // on every level, and pass for signal.
 Taps keeping_constants(Taps taps) {
-  long double rest = 1;
-  for (int k = 0; k < taps.count; ++k) rest -= taps.weights[k];
-  taps.weights[taps.count / 2] += double(rest);
+  CompensatedSum excess;
+  for (int k = 0; k < taps.count; ++k) excess += taps.weights[k];
+  excess += -1;
+  taps.weights[taps.count / 2] -= excess.value();
   return taps;
 }
 

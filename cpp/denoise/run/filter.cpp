@@ -15,7 +15,7 @@ BESOVFIT_INLINE void with_count(int count, Run&& run) {
 // Rounds as the vector paths do. Left to itself, a compiler may unfuse a scalar dot product.
 template <class T>
 BESOVFIT_INLINE T multiply_add(T a, T b, T c) {
-#ifdef FP_FAST_FMA
+#if (defined(__FMA__) || defined(__ARM_FEATURE_FMA)) && !defined(BESOVFIT_UNFUSED)
   return std::fma(a, b, c);
 #else
   return a * b + c;

@@ -17,6 +17,7 @@ _Progress: TypeAlias = Callable[[float], None] | None
 available: list[str]
 fewest_for_a_level: int
 finding_type: np.dtype[np.void]
+has_openmp: bool
 instruction_set: str
 largest_whole_level: int
 most_axes_of_a_pass: int

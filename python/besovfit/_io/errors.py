@@ -17,6 +17,7 @@ EXTRAS = {
     "tiff": ("tifffile", "imagecodecs"),
     "zarr": ("zarr", "dask", "distributed", "xarray"),
 }
+PACKAGES = {"pywt": "PyWavelets"}  # where pip knows a module by another name
 
 # A full disk, a quota, and a limit on the size of a file.
 NO_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
@@ -29,7 +30,8 @@ class Refusal(Exception):
 def require(extra: str, purpose: str) -> None:
     missing = [name for name in EXTRAS[extra] if importlib.util.find_spec(name) is None]
     if missing:
-        raise Refusal(f"{purpose} needs {' and '.join(missing)}: pip install 'besovfit[{extra}]'")
+        packages = [PACKAGES.get(name, name) for name in missing]
+        raise Refusal(f"{purpose} needs {' and '.join(packages)}: pip install {' '.join(packages)}")
 
 
 @contextlib.contextmanager

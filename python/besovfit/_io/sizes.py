@@ -4,10 +4,10 @@ import errno
 import math
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from besovfit._data import cgroups
 from besovfit._data.labels.cf.packing import floating
@@ -15,11 +15,8 @@ from besovfit._io.source import Field
 
 
 def memory() -> int:
-    """The machine's bytes, or its control group's. Windows has no sysconf, and counts as 8 GiB."""
-    if sys.platform == "win32":
-        return 2**33
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return int(min(total, cgroups.memory()))
+    """The machine's bytes, or those of the container or batch job."""
+    return int(min(psutil.virtual_memory().total, cgroups.memory()))
 
 
 def output_bytes(fields: list[Field], dtype: str | None = None) -> int:

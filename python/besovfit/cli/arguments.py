@@ -163,7 +163,7 @@ def _add_rate(command: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON")
 
 
-def _parser() -> argparse.ArgumentParser:
+def parser() -> argparse.ArgumentParser:
     about = "Remove the noise from signals, images and volumes. No parameter is needed."
     top = argparse.ArgumentParser("besovfit", description=about, epilog=_MAIN)
     top.formatter_class = argparse.RawDescriptionHelpFormatter  # the examples keep their lines
@@ -171,9 +171,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, text: str, examples: str | None = None) -> argparse.ArgumentParser:
-        parser = commands.add_parser(name, help=text, description=text, epilog=examples)
-        parser.formatter_class = top.formatter_class
-        return parser
+        added = commands.add_parser(name, help=text, description=text, epilog=examples)
+        added.formatter_class = top.formatter_class
+        return added
 
     denoise = command("denoise", "write a denoised copy of each file", _DENOISE)
     denoise.usage = "%(prog)s IN [IN ...] OUT [options]"
@@ -210,7 +210,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
             words[index] += "=1"
         elif len(word) > 2 and "--periodic".startswith(word) and _is_path(words[index + 1]):
             words[index] += "=all"
-    return _parser().parse_args(words)
+    return parser().parse_args(words)
 
 
 def typed(options: type[Options], parsed: argparse.Namespace) -> Options:

@@ -32,7 +32,7 @@ def _axes(ax: "Axes | None") -> "Axes":
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
-        raise ImportError("plots need matplotlib: pip install 'besovfit[plot]'") from error
+        raise ImportError("plots need matplotlib: pip install matplotlib") from error
     return plt.subplots(layout="constrained")[1]
 
 
