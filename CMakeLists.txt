@@ -15,7 +15,7 @@ function(compile_with target scope)
   target_compile_options(${target} ${scope} ${options})
 endfunction()
 
-set(BESOVFIT_OPENMP auto CACHE STRING "ON, OFF, or auto: where it is safe and the compiler has it")
+set(BESOVFIT_OPENMP auto CACHE STRING "ON, OFF, or auto: with GCC on Linux")
 option(BESOVFIT_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 set(BESOVFIT_INSTRUCTION_SETS native CACHE STRING "native, all, or a list that includes baseline")
 
@@ -52,10 +52,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   target_compile_options(settings INTERFACE -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
 
-# On macOS and Windows each package brings an OpenMP runtime of its own, and a process that loads
-# two of them can abort. Eigen's pool of threads serves there.
+# Packages that use Clang's OpenMP, or any on macOS and Windows, each bring a runtime of their own,
+# and a process that loads two can abort. Eigen's pool of threads serves there.
 if(BESOVFIT_OPENMP STREQUAL "auto")
-  if(NOT APPLE AND NOT WIN32)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT APPLE AND NOT WIN32)
     find_package(OpenMP COMPONENTS CXX)
   endif()
 elseif(BESOVFIT_OPENMP)

@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent
 JOBS = {
     "demo": ["besovfit", "demo"],
     "test": ["pytest", "--numprocesses=auto", "--maxprocesses=4"],
-    "docs": ["sphinx", "--fail-on-warning", "--nitpicky", "--quiet", "docs", "build/manual"],
+    "docs": ["sphinx", "--fail-on-warning", "--fresh-env", "-qn", "docs", "build/manual"],
 }
 
 if __name__ == "__main__":

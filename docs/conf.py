@@ -1,6 +1,9 @@
 """Builds the site from the same Markdown pages that are read in the repository."""
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from sphinx.application import Sphinx
@@ -13,7 +16,6 @@ extensions = [
     "numpydoc",
     "sphinx.ext.autodoc",
     "sphinx_gallery.gen_gallery",
-    "sphinxarg.ext",
 ]
 exclude_patterns = ["sg_execution_times.rst"]
 
@@ -32,6 +34,8 @@ sphinx_gallery_conf = {
     "filename_pattern": r"\.py$",
     "abort_on_example_error": True,
     "run_stale_examples": True,
+    "within_subsection_order": "ExampleTitleSortKey",
+    "min_reported_time": 1000,
     "download_all_examples": False,
     "notebook_extensions": set(),
     "show_signature": False,
@@ -48,11 +52,19 @@ LINKS = {
 }
 
 
+def _help(*command: str) -> str:
+    words = sys.executable, "-m", "besovfit", *command, "--help"
+    return subprocess.check_output(words, text=True, env=os.environ | {"COLUMNS": "84"})
+
+
 def _as_a_page_of_the_site(app: Sphinx, page: str, source: list[str]) -> None:
     if page in AT_THE_TOP:
         top = Path(app.srcdir).parent / AT_THE_TOP[page]
         app.env.note_dependency(top, docname=page)
         source[0] = top.read_text("utf-8") + "\n" + source[0]
+    if page == "commands":
+        for name in re.findall(r"^    (\w+) ", _help(), re.MULTILINE):
+            source[0] += f"\n## besovfit {name}\n\n```text\n{_help(name)}```\n"
     for link, target in LINKS.items():
         source[0] = re.sub(link, target, source[0])
 

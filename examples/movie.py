@@ -15,7 +15,7 @@ rng = np.random.default_rng(0)
 rows, columns = np.indices((96, 96))
 centres = rng.integers(8, 88, (25, 2))
 cells = np.exp(-(np.array([np.hypot(rows - r, columns - c) / 4 for r, c in centres]) ** 4))
-flashes = lfilter([1], [1, -0.9], rng.random((25, 300)) < 0.02)  # a sudden rise, and a slow decay
+flashes = lfilter([1], [1, -0.9], rng.random((25, 300)) < 0.02)  # they decay slowly
 truth = 3 + np.einsum("ct,cyx->tyx", 2 + 8 * flashes, cells)
 movie = rng.poisson(truth)
 

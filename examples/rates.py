@@ -18,9 +18,8 @@ def estimator(y: np.ndarray, sigma: float) -> bf.Estimate:
     return bf.fit(y, sigma, model=model)
 
 
-samples = 16 ** np.arange(
-    2, 6
-)  # at this s, each factor of 16 lets the estimator keep one more level
+# At this s, each factor of 16 lets the estimator keep one more level.
+samples = 16 ** np.arange(2, 6)
 _, ax = plt.subplots(figsize=(7, 4.5), layout="constrained")
 for sigma in 0.5, 0.01, 0:
     study = bf.theory.risk(estimator, model, samples, sigma, d=1)

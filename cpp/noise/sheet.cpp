@@ -29,7 +29,7 @@ template <class T>
 void Sheet<T>::keep_between(T low, T high) {
   for (Index i = 0; i < samples_.layer_stride; i += lane_count<T>) {
     const Lanes<T> value = besovfit::load(samples_.layer() + i);
-    store(samples_.layer() + i, (value < low) | (value > high) ? T(NAN) : value);
+    store(samples_.layer() + i, ((value < low) | (value > high)) ? T(NAN) : value);
   }
 }
 
@@ -135,7 +135,7 @@ Lattice Sheet<T>::lattice(T low, T high) const {
     const V rest = steps - (steps + integral - integral);
     const auto is_whole = (steps > 0) & (rest * rest < tolerance * tolerance);
     whole = is_whole ? whole + 1 : whole,
-    single = is_whole & (steps < T(1.5)) ? single + 1 : single;
+    single = (is_whole & (steps < T(1.5))) ? single + 1 : single;
     all = value == value ? all + 1 : all;
     const V distances[] = {value - low, high - value};
     for (int end = 0; end < 2; ++end)

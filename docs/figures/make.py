@@ -53,8 +53,8 @@ def before_and_after() -> None:
 def paper() -> None:
     """The README's example, and the estimator's steps on it."""
     x = np.arange(4096) / 4096
-    y = noisy(np.sqrt(abs(x - 0.3)), 0.02)
-    f = bf.fit(y, 0.02, model=bf.Besov(s=1.5, p=1))
+    y = noisy(abs(np.sin(4 * x - 1.2)), 0.05)
+    f = bf.fit(y, 0.05, model=bf.Besov(s=2, p=1))
     figure = Figure((8.6, 2.6))
     left, right = figure.subplots(1, 2)
     theory.plot_estimate(f, y, left).set_title("the estimate, and the edges of its cells")

@@ -16,8 +16,10 @@ from besovfit._fit.record import Record
 
 
 class Estimate:
-    """A function on a box, made by `fit` or `load`: a spline whose knots are dense only where they
-    are needed, or with a model the paper's piecewise polynomial.
+    """A function on a box, made by `fit`, `fit_scattered` or `load`.
+
+    It is a spline whose knots are dense only where they are needed, or with a model the paper's
+    piecewise polynomial.
 
     Examples
     --------

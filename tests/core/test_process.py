@@ -50,7 +50,9 @@ first = both()
 if (child := os.fork()) == 0:
     signal.alarm(60)
     os._exit(int(not np.array_equal(both(), first)))
-assert os.waitpid(child, 0)[1] == 0 and np.array_equal(both(), first)
+status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+assert status == 0, f"the child ended with {status}"
+assert np.array_equal(both(), first)
 """,
     )
 

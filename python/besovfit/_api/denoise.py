@@ -112,7 +112,8 @@ def denoise(
         repeated and in any order, and the result keeps that order. Times count in seconds. For a
         DataFrame it may be the name of a column.
     effort : {"balanced", "fast", "best"}
-        Fast takes half the time of balanced; best takes five times as long, for a little more.
+        Fast takes about half the time of balanced. Best takes three to five times as long, and
+        gains about half a decibel.
     strength : float
         Multiplies the noise level, whether stated or found. Above 1 more is removed, and 0 returns
         the data.
@@ -147,7 +148,8 @@ def denoise(
 
     Returns
     -------
-    The estimate, of the same shape and kind as `y`; lazy for a Dask array.
+    array, or an object like y
+        The estimate, of the same shape and with the same labels. It is lazy for a Dask array.
 
     Examples
     --------
@@ -207,6 +209,8 @@ def derivative(
 ) -> object:
     """Estimate a derivative from noisy samples, borders included.
 
+    The parameters that are not listed here are those of `denoise`.
+
     Parameters
     ----------
     nu : int, or one for each smoothed axis
@@ -216,7 +220,10 @@ def derivative(
     outliers : {"keep", "remove"}
         A derivative never rests on a lone sample. "remove" also leaves out pairs and short tracks.
 
-    The other parameters are those of `denoise`.
+    Returns
+    -------
+    array, or an object like y
+        The derivative at each sample, per unit of the coordinates.
 
     Examples
     --------
@@ -247,6 +254,7 @@ def estimate_noise(
 
     Each channel and each item of a batch gets its own. Zeroed, saturated and missing areas are
     ignored. A richer model than one white level is adopted only where the data clearly show it.
+    The parameters that are not listed here are those of `denoise`.
 
     Parameters
     ----------
@@ -257,7 +265,10 @@ def estimate_noise(
         Says that `y` holds the magnitudes of a complex signal, as an MRI scan does. Given the
         result, `denoise` removes the bias of the noise floor.
 
-    The other parameters are those of `denoise`.
+    Returns
+    -------
+    Noise
+        It prints in plain words, and can be passed as `sigma`.
 
     Examples
     --------

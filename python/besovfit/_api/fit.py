@@ -70,6 +70,11 @@ def fit(
     threads : int, optional
         By default, as many as there are processors. The result does not depend on it.
 
+    Returns
+    -------
+    Estimate
+        Call it at any points of its box.
+
     Examples
     --------
     >>> import numpy as np, besovfit as bf

@@ -30,13 +30,18 @@ def fit_scattered(
     values : array_like, shape (m,)
         Real or complex. NaN and masked values count as unobserved.
     sigma : float or array_like, optional
-        The standard deviation of the noise, for all values or for each. If left out, one level is
+        The standard deviation of the noise, for all values or for each. If left out, it is
         estimated. With 0 the fit passes through the values.
     bounds : array_like, optional
         (low, high) for each axis: the box on which the result is defined. It must hold the points,
         and by default is the smallest that does.
     threads : int, optional
         By default, as many as there are processors. The result does not depend on it.
+
+    Returns
+    -------
+    Estimate
+        Call it at any points of its box.
 
     Examples
     --------

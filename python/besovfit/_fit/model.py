@@ -15,7 +15,8 @@ class Besov:
     s : float
         The smoothness, above zero. In d dimensions it must exceed d / p.
     p : float
-        The integrability, above zero and possibly infinite. A small p allows isolated spikes.
+        How evenly the function is smooth: above zero, and possibly infinite. A small p allows a few
+        rough places, such as cusps and narrow peaks.
     radius : float, optional
         In the data's units. If left out, `fit` estimates it and the rate functions take it as 1.
 

@@ -121,7 +121,7 @@ def _add_guides(command: argparse.ArgumentParser) -> None:
 
 def _add_denoise(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("inputs", nargs="+", type=Path, metavar="IN")
+    add("inputs", nargs="+", type=Path, metavar="IN", help="the noisy files")
     add("output", metavar="OUT", help="a file, whose ending gives the format, or a folder")
     add("--report", type=Path, metavar="FILE.png", help="draw before, after, residual and noise")
     add("-f", "--force", action="store_true", help="replace files that exist")
@@ -138,11 +138,13 @@ def _add_denoise(command: argparse.ArgumentParser) -> None:
     add("--effort", type=effort, default="balanced", help="fast, balanced (default) or best")
     add("--order", type=int, metavar="R", help="polynomials of degree below R stay unchanged")
     add("--fill", action="store_true", help="give gaps the estimate's values")
-    add("--clip", type=limit, nargs=2, metavar=("LOW", "HIGH"), help="either may be 'none'")
+    about = "keep the result within these limits; either may be 'none'"
+    add("--clip", type=limit, nargs=2, metavar=("LOW", "HIGH"), help=about)
     add("--dtype", choices=DTYPES, metavar="TYPE", help=f"of the output: {', '.join(DTYPES)}")
     about = "write a derivative: its order (default: 1), or one for each smoothed axis as in 0,1"
     add("--derivative", "--nu", type=orders, nargs="?", const=[1], metavar="NU", help=about)
-    add("--spacing", type=numbers, metavar="H[,H]", help="for a derivative (default: the file's)")
+    about = "the step along each smoothed axis, for a derivative (default: the file's)"
+    add("--spacing", type=numbers, metavar="H[,H]", help=about)
     about = "the axes that wrap round (default: all that are smoothed). A full circle of longitude "
     about += "is found without this, unless it says 'none'"
     add("--periodic", type=names, nargs="?", const=["all"], metavar="A,B", help=about)
@@ -152,7 +154,7 @@ def _add_denoise(command: argparse.ArgumentParser) -> None:
 def _add_rate(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("-s", "--s", type=float, required=True, help="the model's smoothness")
-    add("-p", "--p", type=float, required=True, help="the model's integrability; may be inf")
+    add("-p", "--p", type=float, required=True, help="how evenly smooth the model is; may be inf")
     add("-d", "--d", type=int, required=True, help="the number of dimensions")
     add("--sigma", type=float, required=True, help="the noise's standard deviation")
     goal = command.add_mutually_exclusive_group(required=True)
@@ -163,7 +165,7 @@ def _add_rate(command: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON")
 
 
-def parser() -> argparse.ArgumentParser:
+def _parser() -> argparse.ArgumentParser:
     about = "Remove the noise from signals, images and volumes. No parameter is needed."
     top = argparse.ArgumentParser("besovfit", description=about, epilog=_MAIN)
     top.formatter_class = argparse.RawDescriptionHelpFormatter  # the examples keep their lines
@@ -171,9 +173,9 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, text: str, examples: str | None = None) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=text, description=text, epilog=examples)
-        added.formatter_class = top.formatter_class
-        return added
+        parser = commands.add_parser(name, help=text, description=text, epilog=examples)
+        parser.formatter_class = top.formatter_class
+        return parser
 
     denoise = command("denoise", "write a denoised copy of each file", _DENOISE)
     denoise.usage = "%(prog)s IN [IN ...] OUT [options]"
@@ -181,7 +183,7 @@ def parser() -> argparse.ArgumentParser:
 
     noise = command("noise", "say what the noise in each file is", _NOISE)
     noise.usage = "%(prog)s IN [IN ...] [options]"
-    noise.add_argument("inputs", nargs="+", type=Path, metavar="IN")
+    noise.add_argument("inputs", nargs="+", type=Path, metavar="IN", help="the noisy files")
     noise.add_argument("--json", action="store_true", help="print a line of JSON for each file")
     _add_guides(noise)
     _add_reading(noise)
@@ -210,7 +212,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
             words[index] += "=1"
         elif len(word) > 2 and "--periodic".startswith(word) and _is_path(words[index + 1]):
             words[index] += "=all"
-    return parser().parse_args(words)
+    return _parser().parse_args(words)
 
 
 def typed(options: type[Options], parsed: argparse.Namespace) -> Options:
