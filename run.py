@@ -26,7 +26,7 @@ if __name__ == "__main__":
     python = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
         venv.create(ROOT / ".venv", with_pip=True)
-    print("Building besovfit, which takes about five minutes the first time.", flush=True)
+    print("Building besovfit, which takes five to ten minutes the first time.", flush=True)
     for step in ["pip", "install", "--quiet", f".[{extra}]"], [*command, *sys.argv[2:]]:
         if status := subprocess.call([python, "-m", *step], cwd=ROOT):
             sys.exit(status)

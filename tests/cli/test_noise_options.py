@@ -134,7 +134,7 @@ def test_one_description_serves_all_inputs_and_several_go_by_name(y):
     save_noise("in.npy")
     run("denoise in.npy loud.npy one --noise n.json")
     check(np.load("one/loud.npy"), 3 * y, sigma=bf.estimate_noise(y))
-    save_noise(f"{Path('loud.npy').absolute()} in.npy")
+    save_noise(f"{Path('loud.npy').absolute().as_posix()} in.npy")
     run("denoise in.npy loud.npy each --noise n.json")
     check(np.load("each/loud.npy"), 3 * y)
     check(np.load("each/in.npy"), y)

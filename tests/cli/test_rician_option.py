@@ -49,6 +49,6 @@ def test_refusals(how):
     assert "noise --rician --json" in refused("denoise in.npy out.npy --rician --noise noise.json")
     np.save("in.npy", Y - 5)
     assert "negative samples" in refused(f"denoise in.npy out.npy --rician --sigma 1 {how}")
-    np.save("in.npy", Y + 0j)
-    assert "complex" in refused(f"denoise in.npy out.npy --rician {how}")
+    np.save("parts.npy", Y + 0j)
+    assert "complex" in refused(f"denoise parts.npy out.npy --rician {how}")
     assert not Path("out.npy").exists()

@@ -83,7 +83,8 @@ def test_labelled_formats(dim, ending):
     else:
         data.to_zarr("in.zarr", zarr_format=2)
     assert f"smoothed along {dim}, y, x" in run(f"denoise in.{suffix} out.{ending}")
-    check(xr.load_dataset(f"out.{suffix}").v.values, Y)
+    engine = "netcdf4" if suffix == "nc" else "zarr"
+    check(xr.load_dataset(f"out.{suffix}", engine=engine).v.values, Y)
 
 
 def test_arrays_without_labels():
