@@ -149,8 +149,9 @@ def test_directions_round_a_vortex():
     # East of the eye the samples cross north, and the unwrapped ones have no cut.
     true_slope, plain = np.gradient(truth, axis=0), bf.derivative(truth + 8 * NOISE, (1, 0))
     assert rms((slope - true_slope)[:, 38:]) < 1.25 * rms((plain - true_slope)[:, 38:])
-    turned = bf.denoise(y.copy(data=(y.values + 77) % 360))
-    close(signed(turned - found - 77), 0, 0.01)
+    for offset in 7.7 * np.arange(1, 47, 3):
+        turned = bf.denoise(y.copy(data=(y.values + offset) % 360))
+        close(signed(turned - found - offset), 0, 0.01)
     clean = y.copy(data=(7.0 * np.indices(y.shape).sum(0)) % 360)
     close(signed(bf.denoise(clean) - clean), 0, 1e-3)
     with pytest.raises(ValueError, match="sine and cosine"):

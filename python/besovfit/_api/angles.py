@@ -101,7 +101,9 @@ class _Lifts(NamedTuple):
         """The first has its cut opposite the mean direction, and the second through it."""
         near, turn = self.guide, self.turn
         if is_second and self.centres is not None:
-            near = circle.lifted(near, self.centres + turn / 2, turn, self.threads)
+            # The guide moves in whole steps from the centres. A cut between two leaves no ties.
+            opposite = self.centres + turn / 2 + turn / circle.BYTE_TURN / 2
+            near = circle.lifted(near, opposite, turn, self.threads)
         return replace(self.plain, y=circle.lifted(self.plain.y, near, turn, self.threads))
 
     def reach(self) -> tuple[float, float]:
