@@ -1,6 +1,6 @@
 #include "denoise/run/filter.hpp"
 
-#include <cmath>
+#include "simd/fused.hpp"
 
 namespace besovfit {
 namespace {
@@ -10,16 +10,6 @@ template <class Run>
 BESOVFIT_INLINE void with_count(int count, Run&& run) {
   if (count > 6) return run(count);
   dispatch<1, 2, 3, 4, 5, 6>(count, run);
-}
-
-// Rounds as the vector paths do. Left to itself, a compiler may unfuse a scalar dot product.
-template <class T>
-BESOVFIT_INLINE T multiply_add(T a, T b, T c) {
-#if (defined(__FMA__) || defined(__ARM_FEATURE_FMA)) && !defined(BESOVFIT_UNFUSED)
-  return std::fma(a, b, c);
-#else
-  return a * b + c;
-#endif
 }
 
 // Every path adds an output's terms in the same order, so that results do not depend on tiles.

@@ -1,5 +1,7 @@
 #include "denoise/run/refine.hpp"
 
+#include "simd/fused.hpp"
+
 namespace besovfit {
 
 // The samples of plane `source`, which stands for `plane`, at the corner of `read`.
@@ -93,7 +95,7 @@ void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index l
                                             const Phases::Row& row, Index x, Lanes<float> noise) {
       prefetch_to_write(out + row.second + x + next);
       const Wide sample = load_between<Wide>(data + row.first + x, -x, length - x);
-      const Wide estimate = sample - converted<Wide>(noise) * unit.at(x);
+      const Wide estimate = multiply_add(-converted<Wide>(noise), unit.at(x), sample);
       store_between(out + row.second + x, choose(x, sample, estimate), -x, length - x);
     });
   };
