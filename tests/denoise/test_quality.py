@@ -43,7 +43,7 @@ def test_the_four_standard_signals(effort):
 
 @efforts
 def test_a_smooth_signal(effort):
-    expected = [float(each) for each in documented(effort)[5].split(", ")[:2]]
+    expected = [float(each) for each in documented(effort)[5:7]]
     found = [quality.sine_error(effort, m) for m in (2**14, 2**20)]
     assert 20 * np.log10(np.divide(found, expected)) == pytest.approx([0, 0], abs=TOLERANCE)
 
