@@ -63,6 +63,8 @@ def test_small_shapes(smooth, shape, normal):
         ([], None, "y is empty"),
         (3.0, None, "y must be an array"),
         (["a", "b"], None, "y must hold numbers"),
+        ("scan.tif", None, "Read a file into an array"),
+        (object(), None, "of type object: pass the array"),
         ([[1, 2], [3]], None, "y must be a rectangular"),
         (np.r_[STEP, np.inf], None, r"y must be finite.*\(1000,\)"),
         (np.r_[-np.inf, np.nan, STEP], 1, "y must be finite"),
@@ -79,6 +81,19 @@ def test_small_shapes(smooth, shape, normal):
 def test_bad_input_names_the_cause(smooth, y, sigma, message):
     with pytest.raises((ValueError, TypeError), match=message):
         smooth(y, sigma)
+
+
+def test_an_x_in_the_place_of_sigma_or_y_is_pointed_out(smooth, normal):
+    x = np.linspace(0, 6, 500)
+    y = 3 + np.sin(x) + 0.1 * normal(500)
+    for arguments in (y, x), (y, x[::-1]), (x, y):
+        with pytest.warns(UserWarning, match="spacing=x"):
+            smooth(*arguments)
+
+
+def test_error_bars_that_rise_are_not_taken_for_an_x(smooth, normal):
+    errors = np.linspace(0.01, 0.3, 1000)
+    assert rms(smooth(STEP + errors * normal(1000), errors) - STEP) < 2 * rms(errors)
 
 
 def test_nearby_lengths_have_about_the_same_error(smooth, normal):

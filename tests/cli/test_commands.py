@@ -151,13 +151,18 @@ def test_several_inputs_go_to_a_folder_and_a_bad_one_stops_no_other(y):
         ("in.npy out.npy --axes z", "the axes are 0, 1"),
         ("in.npy out.npy --sigma 1,2", "not a width"),
         ("in.npy out.npy --sigma -1", "negative"),
-        ("in.npy out.npy --derivative", "one order for each"),
+        ("in.npy out.npy --derivative", "as in --derivative 0,1"),
         ("in.npy out.npy --report in.npy --force", "would replace"),
     ],
 )
 def test_mistakes_name_their_cause(words, cause):
     assert cause in refused(f"denoise {words}")
     assert names() == ["in.npy"]
+
+
+def test_a_second_input_in_the_place_of_the_output_is_pointed_out(y):
+    np.save("next.npy", y)
+    assert "the last name is the output" in refused("denoise in.npy next.npy")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+import xarray as xr
 from commands import BOTH_WAYS, noisy, run, scene
+from matplotlib.figure import Figure
 from microscope import acquire, name_of
 
 import besovfit as bf
@@ -92,3 +94,16 @@ def test_a_long_time_lapse_shows_a_frame(shown, normal, how):
     assert "smoothed along t, y, x" in said
     assert "most was removed from t 41" in said
     np.testing.assert_array_equal(shown[0].before, y[41])
+
+
+@pytest.mark.parametrize("step", [2, -2])
+def test_a_map_has_its_coordinates_and_north_at_the_top(shown, step):
+    latitudes, longitudes = step * np.arange(-15.0, 15), 100 + 0.5 * np.arange(40)
+    field = xr.DataArray(noisy((30, 40)), {"lat": latitudes, "lon": longitudes}, name="heat")
+    field.to_netcdf("in.nc")
+    run("denoise in.nc out.nc --report check.png")
+    figure = Figure()
+    report._draw_row(figure.subfigures(), *shown)
+    ax = figure.axes[0]
+    assert latitudes[int(np.clip(ax.get_ylim()[1], 0, 29))] == latitudes.max()
+    assert (ax.get_ylabel(), ax.xaxis.get_major_formatter()(10)) == ("lat", "105")

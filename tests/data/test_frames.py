@@ -112,3 +112,12 @@ def test_out_gets_every_numeric_column_or_nothing(normal):
         result = bf.denoise(frame, {"a": 1}, out=out)
     np.testing.assert_array_equal(out, result[["a", "b", "on"]])
     np.testing.assert_array_equal(out[:, 0], bf.denoise(frame.a, 1))
+
+
+def test_a_column_of_dates_that_would_matter_is_pointed_out(normal):
+    frame = pd.DataFrame({"day": pd.date_range("2020", periods=200), "level": normal(200)})
+    assert bf.denoise(frame).level.std() < 0.3  # even dates would change nothing
+    with pytest.warns(UserWarning, match=r"day \(times\).*its name as spacing"):
+        bf.derivative(frame)
+    with pytest.warns(UserWarning, match=r"day \(times\).*its name as spacing"):
+        bf.denoise(frame.drop(range(50, 90)).reset_index(drop=True))

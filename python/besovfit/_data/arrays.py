@@ -1,5 +1,6 @@
 """Users' arrays in the types that the core reads, and the errors for what they hold."""
 
+import os
 import sys
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
@@ -39,6 +40,10 @@ def as_numeric(y: ArrayLike, name: str) -> Array:
         array, kind = array.view(np.uint8), "u"
     if kind not in "iufc":
         held = "text" if kind in "UST" else f"values of type {array.dtype}"
+        if isinstance(y, str | os.PathLike):
+            held = "text. Read a file into an array first, or give it to the besovfit command"
+        elif kind == "O" and not array.ndim:
+            held = f"an object of type {type(y).__name__}: pass the array that it holds"
         raise TypeError(f"{name} must hold numbers, not {held}")
     # float16 is widened, and what is longer than a double is narrowed.
     size = {"f": min(max(size, 4), 8), "c": min(size, 16)}.get(kind, size)

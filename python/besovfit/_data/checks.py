@@ -1,7 +1,9 @@
 """Checks of users' arguments, with errors that name the argument and the cause."""
 
+import inspect
 import math
 import numbers
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,14 @@ MAX_AXES = 6
 MAX_ORDER = 8
 # More integers than this are coordinates, and no entry for each axis.
 MOST_ENTRIES = 16
+
+
+def warn(text: str) -> None:
+    """Warns at the user's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("besovfit."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, UserWarning, level)
 
 
 def number(value: object, name: str) -> float:

@@ -84,6 +84,8 @@ def resolve(
                 f"the last axis of y, shape {shape}, looks like colours or columns. Pass "
                 f"channel_axis=-1 for colours, axes={tuple(range(ndim - 1))} to treat each on its "
                 f"own, or axes={tuple(range(ndim))} to smooth across it"
+                + ". If the first column is x, pass y[:, 1] and spacing=y[:, 0]"
+                * (ndim == 2)
             )
         stated = tuple(a for a in range(ndim) if a not in channel)
     else:

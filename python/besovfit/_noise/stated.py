@@ -15,6 +15,9 @@ from besovfit._noise.model import Noise, unchecked, with_profile
 
 Sigma = ArrayLike | Noise | None
 
+# A signal's scatter, taken in so many places, is good to 3%. No true sigma is three times as large.
+SCATTER_PLACES, MOST_OVER_SCATTER = 1000, 3
+
 
 def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
     """None is to be estimated. A noise has all the axes of the items, or none and no profile."""
@@ -23,6 +26,8 @@ def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
     if isinstance(sigma, float | int):
         return unchecked(sigma=checks.noise_level(sigma))
     layout, is_in_memory = samples.layout, not is_lazy(samples.values)
+    if not isinstance(sigma, Noise) and is_in_memory:
+        _warn_of_coordinates(sigma, samples)
     noise = sigma if isinstance(sigma, Noise) else from_levels(sigma, layout)
     if not noise.shape and noise.profile is None and noise.field is None:
         return noise
@@ -36,6 +41,33 @@ def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
     elif not is_lazy(profile):
         check_levels(profile, threads)
     return with_profile(noise, profile)
+
+
+def _is_sorted(values: Array) -> bool:
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def _warn_of_coordinates(sigma: ArrayLike, samples: Samples) -> None:
+    """For `denoise(y, x)` and `fit(x, y)`. It is no error, as a running sum can be like that."""
+    if len(samples.layout.shape) > 1 or is_lazy(sigma) or samples.values.dtype.kind == "c":
+        return
+    y, levels = samples.values, real_levels(sigma, "sigma")
+    has_x = any(along.step != 1 or not along.is_plain for along in samples.samplings)
+    if has_x or levels.shape != y.shape or y.size < 3:
+        return
+    at = np.arange(1, y.size - 1, max(y.size // SCATTER_PLACES, 1))
+    before, here, after = (y[at + k].astype(float) for k in (-1, 0, 1))
+    if not (_is_sorted(here) or _is_sorted(levels[at].astype(float))):
+        return
+    # A second difference has 6 times the variance of white noise, and the signal only adds to that.
+    with np.errstate(all="ignore"):
+        scatter = np.sqrt(np.mean((before - 2 * here + after) ** 2) / 6)
+    if np.median(np.abs(levels[at])) > MOST_OVER_SCATTER * scatter:
+        checks.warn(
+            "sigma, the second argument, is the noise level, and is far above the scatter of y. "
+            "If you meant to pass an x and a y, pass y first and x as spacing=x"
+        )
 
 
 def from_levels(sigma: ArrayLike, layout: Layout) -> Noise:

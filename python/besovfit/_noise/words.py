@@ -11,6 +11,7 @@ from besovfit._data.arrays import Array, Shape
 
 MOST_ITEMS = 6  # that are described one by one
 LINE_LENGTH = 90
+LEAST_NAMED_TAILS = 0.05  # the standard error of the excess kurtosis of 10,000 Gaussian samples
 NONE_FOUND = (
     "The noise level is zero, or none could be found, so nothing is removed. A blind estimate "
     f"needs {_core.fewest_for_a_level} samples, and noise that can be told from the signal."
@@ -76,7 +77,7 @@ def of_one(noise: OneItem) -> str:
         sentences.append(_of_neighbours(noise.correlation))
     if noise.rician:
         sentences.append("The samples are magnitudes, and the bias of their noise floor is removed")
-    if noise.tails:
+    if noise.tails >= LEAST_NAMED_TAILS:
         sentences.append(f"It has heavy tails, with an excess kurtosis of {noise.tails:.2g}")
     if noise.rounding:
         sentences.append(f"The signal is slow, and was rounded to steps of {noise.rounding:.3g}")
@@ -87,7 +88,8 @@ def of_one(noise: OneItem) -> str:
 
 
 def of_items(sigma: Array, describe: Callable[[Shape], str], is_joint: bool) -> str:
-    lines = [f"Noise in each of {' x '.join(map(str, sigma.shape))} channels or items:"]
+    sizes = " x ".join(str(size) for size in sigma.shape if size > 1)
+    lines = [f"Noise in each of {sizes} channels or items:" if sizes else "Noise in the one item:"]
     for index in itertools.islice(np.ndindex(sigma.shape), MOST_ITEMS):
         lines.append(wrapped(f"  {list(index)} {describe(index)}", "      "))
     if sigma.size > MOST_ITEMS:

@@ -59,11 +59,11 @@ def _compare(case: Case, y: Array) -> tuple[Array, bf.Estimate]:
     denoised, seconds = _timed(lambda: bf.denoise(y, case.sigma))
     row("denoise", denoised, None, seconds)
     (free, values), seconds = _timed(lambda: fit(None))
-    row("fit", values, free.n_coefficients, seconds)
+    row("fit, without a model", values, free.n_coefficients, seconds)
     # Both are handed the radius that `fit` estimates, so they do the same work.
     model = bf.fit(y, case.sigma, model=case.model).model or case.model
     (paper, values), seconds = _timed(lambda: fit(model))
-    row(f"fit, Besov(s={model.s:g}, p={model.p:g})", values, paper.n_coefficients, seconds)
+    row(f"the paper's, s={model.s:g} and p={model.p:g}", values, paper.n_coefficients, seconds)
     plain, seconds = _timed(lambda: reference.fit(y, case.sigma, model=model))
     row("NumPy reference, the same model", plain, None, seconds)
     print(f"  The last two differ by at most {np.abs(plain - values).max():.0e}.\n")
@@ -99,9 +99,10 @@ def run(options: Options) -> int:
         plot_estimate(estimate, y, ax=panels[3])
         if y.ndim == 2:  # the finest cells show only from close by: the face and the camera
             panels[3].set(xlim=(0.36, 0.64), ylim=(0.4, 0.12))
-        titles = case.title + " with noise", "denoise", "fit", "the partition of fit"
+        titles = case.title + " with noise", "denoise", "fit, without a model", "its cells"
         for ax, title in zip(panels, titles, strict=True):
             ax.set_title(title)
     save(figure, path)
+    print("The paper's estimator guards against the worst function of a class. The others adapt.")
     print(f"Saved {path}")
     return 0

@@ -59,7 +59,11 @@ def request(field: Field, samples: Values, choice: AxisChoice, reading: Reading)
     orders = recipe.derivative or [0] * len(smoothed)
     if len(orders) != len(smoothed):
         along = ", ".join(field.dims[at] for at in smoothed)
-        raise Refusal(f"--derivative needs one order for each smoothed axis: {along}")
+        example = ",".join("0" * (len(smoothed) - 1) + "1")
+        raise Refusal(
+            f"--derivative needs one order for each of the smoothed axes ({along}), as in "
+            f"--derivative {example} for the slope along the last"
+        )
     steps: list[float | None] = [*(recipe.spacing or ())]
     steps *= len(smoothed) if len(steps) == 1 else 1
     pairs = zip(smoothed, orders, strict=True)

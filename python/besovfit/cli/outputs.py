@@ -59,7 +59,9 @@ def check_free(target: Path, force: bool, source: Path | None = None) -> None:
         raise Refusal(f"{target} is not an ordinary file, and is never replaced")
     if not force:
         what = "is the input" if here == there else "exists"
-        raise Refusal(f"{target} {what}; pass --force to replace it")
+        # After `*.tif` and no output, the last of two inputs is taken for one.
+        role = "the last name is the output, and " * bool(source)
+        raise Refusal(f"{role}{target} {what}; pass --force to replace it")
 
 
 def check_picture(path: Path, force: bool) -> None:

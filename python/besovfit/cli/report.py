@@ -6,7 +6,9 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import MaxNLocator
 
 from besovfit._data import files
 from besovfit._data.arrays import Array
@@ -48,12 +50,21 @@ def _draw_spreads(ax: Axes, view: View) -> None:
     ax.legend(fontsize=8)
 
 
+def _mark(axis: Axis, positions: Array) -> None:
+    """An image has a pixel for each sample, however they are spaced. Ticks name their positions."""
+    axis.set_major_locator(MaxNLocator(5, integer=True))
+    axis.set_major_formatter(
+        lambda at, _: f"{positions[int(at)]:.5g}" if 0 <= at < len(positions) else ""
+    )
+
+
 def _draw_row(row: SubFigure, view: View) -> None:
     title = view.title + ", from which most was removed" * view.is_most
     heading = printable(f"{title}: {view.noise}" if title else view.noise)
     row.suptitle(textwrap.fill(heading, HEADING_WIDTH, max_lines=3), fontsize=10)
     shared, residual = _range(view.before), view.residual
-    pictures = [("before", view.before, shared, "gray")]
+    has_gaps = view.before.ndim == 2 and bool(np.isnan(view.before).any())
+    pictures = [("before" + ", with gaps in yellow" * has_gaps, view.before, shared, "gray")]
     if view.is_derivative:
         pictures.append(("derivative", view.after, _range(view.after), "gray"))
     else:
@@ -69,10 +80,15 @@ def _draw_row(row: SubFigure, view: View) -> None:
             palette = matplotlib.colormaps[colours].with_extremes(bad="khaki")
             image = ax.imshow(values, palette, vmin=low, vmax=high, interpolation="nearest")
             row.colorbar(image, ax=ax, shrink=0.7)
+            _mark(ax.xaxis, view.x)
+            _mark(ax.yaxis, view.rows)
+            ax.yaxis.set_inverted(not view.is_upward)
+            ax.set_ylabel(printable(view.row_axis))
         else:
             ax.plot(view.x, values, lw=1.5 if name == NOISE_MAP else 0.6)
             ax.locator_params(axis="x", nbins=5)
             if name == "after":
+                ax.plot(view.x, view.before, lw=0.6, color="0.8", zorder=1)
                 ax.sharey(panels[0])
             elif name == NOISE_MAP:
                 ax.set_ylim(low, high)

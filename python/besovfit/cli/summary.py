@@ -18,6 +18,7 @@ from besovfit._io import selection
 from besovfit._io.formats import Format
 from besovfit._io.options import Recipe
 from besovfit._io.source import FEWEST_BANDS, Field, Role, Source
+from besovfit._noise.words import LEAST_NAMED_TAILS
 from besovfit.cli.prepared import Outcome, PreparedField
 
 # The summary is one line, so it names this many fields at most.
@@ -51,7 +52,8 @@ def of_noise(noise: Noise) -> str:
     parts += [f"speckle of {_span(100 * speckle)}%"] if speckle.any() else []
     if noise.field is not None and (noise.field != 1).any():
         parts.append(f"times {_span(noise.field[chosen], 2)} from place to place")
-    parts += [f"heavy tails (excess kurtosis {_span(tails, 2)})"] if tails.any() else []
+    if (tails >= LEAST_NAMED_TAILS).any():
+        parts.append(f"heavy tails (excess kurtosis {_span(np.abs(tails), 2)})")
     parts += [f"rounded to steps of {_span(rounding[rounding > 0])}"] if rounding.any() else []
     return ", ".join(parts)
 
@@ -88,7 +90,8 @@ def of_sharing(prepared: PreparedField, axes: Sequence[int]) -> list[str]:
     field, (smoothed, channel) = prepared.field, prepared.choice
     if name := shared_axis(field, axes):
         return [f"the items along {'axis ' * name.isdecimal()}{name} share their structure"]
-    is_picture = len(smoothed) == 2 and all(field.roles[a] is Role.SPACE for a in smoothed)
+    is_space = (field.roles[a] in (Role.SPACE, Role.UNKNOWN) for a in smoothed)
+    is_picture = len(smoothed) == 2 and all(is_space)
     has_bands = channel is not None and field.shape[channel] >= FEWEST_BANDS
     is_stack = has_bands or (len(smoothed) > 1 and not is_picture)
     return ["no axis was found whose items share their structure"] * is_stack
@@ -101,6 +104,7 @@ def _of_level(prepared: PreparedField, outcome: Outcome, recipe: Recipe) -> str:
     if recipe.sigma and not isinstance(recipe.sigma, Path):
         return f"stated sigma {', '.join(f'{sigma:g}' for sigma in recipe.sigma)}"
     text = of_estimate(noise, prepared, "nothing was removed")
+    text += " (--sigma states a level)" * (not has_level(noise).any())
     return f"from {recipe.noise}: {text}" if recipe.noise else text
 
 
@@ -162,7 +166,7 @@ def of_rest(source: Source, read_as: Format, written_as: Format) -> list[str]:
     fate = "passed through" if is_same else "left out"
     remarks = [f"{fate} {selection.passed_in_words(source)}"] if source.passed else []
     remarks += source.notes
-    return remarks + ([] if is_same else [f"the {read_as.title} metadata is not carried over"])
+    return remarks + ([] if is_same else ["the metadata is not carried over"])
 
 
 def of_writing(dtype: np.dtype, is_streamed: bool, seconds: float) -> str:

@@ -35,6 +35,9 @@ class View(NamedTuple):
     noise: str  # in words
     x: Array  # the positions along the axis that runs across
     axis: str  # its name
+    rows: Array  # the positions along an image's other axis
+    row_axis: str
+    is_upward: bool  # whether those are coordinates that rise, which a map draws from below
     is_derivative: bool
     is_most: bool  # whether more was removed from it than from any other of several items
 
@@ -166,6 +169,9 @@ def _view(item: _Item, is_most: bool) -> View:
     names = [f"axis {dim} at" if dim.isdecimal() else dim for dim in field.dims]
     where = [f"{names[axis]} {place[axis]}" for axis in hidden]
     title = ", ".join(filter(None, [field.name, *where]))
+    first = min(shown)
+    rows = field.coordinates.get(first)
+    is_upward = rows is not None and bool(rows[-1] > rows[0])
     is_cropped = any(field.shape[axis] > part.stop - part.start for axis, part in shown.items())
     return View(
         field.labels[place[1]] if field.labels and 1 in hidden else title,
@@ -176,6 +182,9 @@ def _view(item: _Item, is_most: bool) -> View:
         words,
         x[shown[last]],
         field.dims[last] + " (the middle part)" * is_cropped,
+        (np.arange(field.shape[first]) if rows is None else rows)[shown[first]],
+        field.dims[first],
+        is_upward,
         outcome.is_derivative,
         is_most,
     )

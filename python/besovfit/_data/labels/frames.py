@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from besovfit._data.arrays import Array
-from besovfit._data.coordinates import as_numbers
+from besovfit._data.coordinates import as_numbers, is_gapless
 from besovfit._data.labels import abscissa, columns, frame_x, groups, row_keys, runs
 from besovfit._data.labels.frame_x import X
 from besovfit._data.request import is_numeric
@@ -90,6 +90,14 @@ def _numbers_the_rows(index: Index) -> bool:
     """As pandas' own index does, also when rows were dropped. After `concat` it starts again."""
     is_plain = index.name is None and index.dtype.kind == "i"
     return bool(is_plain and index.is_monotonic_increasing and index.is_unique)
+
+
+def unused_times(frame: DataFrame, nu: object) -> list[int]:
+    """The columns of times that would give another result than an index of row numbers does."""
+    if not _numbers_the_rows(frame.index):
+        return []
+    timed = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind in "mM"]
+    return [c for c in timed if nu is not None or not is_gapless(frame.iloc[:, c])]
 
 
 def _keys_and_clocks(frame: DataFrame, others: list[int]) -> tuple[list[row_keys.Key], list[Array]]:

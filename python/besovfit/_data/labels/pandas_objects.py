@@ -153,9 +153,12 @@ def _relabel(frame: DataFrame, results: list[tuple[list[int], Array]]) -> DataFr
 
 def _warn(request: Request, passed: dict[int, str], x: X) -> None:
     advice = "To have a column denoised, pass it alone or give it a sigma of its own."
-    is_by_index = request.spacing is None and not x.is_stated
-    if request.nu is not None and is_by_index and COORDINATES in passed.values():
-        advice = "The derivative is along the index: for a column, pass its name as spacing."
+    if request.spacing is None and not x.is_stated:
+        passed = passed | dict.fromkeys(frames.unused_times(request.y, request.nu), "times")
+        if {COORDINATES, "times"}.intersection(passed.values()):
+            what = "It smoothed" if request.nu is None else "The derivative is"
+            by_column = f"{what} along the index: for a column, pass its name as spacing."
+            advice = f"{by_column} {advice}" if request.nu is None else by_column
     passing.warn({request.y.columns[column]: reason for column, reason in passed.items()}, advice)
 
 

@@ -1,8 +1,8 @@
 """Telling the user what was passed through or wrongly named, in the same words everywhere."""
 
-import inspect
-import warnings
 from collections.abc import Callable, Container, Hashable, Iterable
+
+from besovfit._data import checks
 
 # Each name, with what it was taken for in a word or two: "flags", "error bars".
 Passed = dict[Hashable, str]
@@ -24,13 +24,9 @@ def in_words(passed: Passed, listed: Callable[[list[str]], str] = ", ".join) -> 
 
 
 def warn(passed: Passed, advice: str) -> None:
-    """Warns at the user's own line. `advice` says how to have one of them denoised after all."""
-    if not passed:
-        return
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("besovfit."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(f"besovfit passed through {in_words(passed)}. {advice}", UserWarning, level)
+    """`advice` says how to have one of them denoised after all."""
+    if passed:
+        checks.warn(f"besovfit passed through {in_words(passed)}. {advice}")
 
 
 def check_sigma_names(named: Iterable[Hashable], known: Container[Hashable], lack: str) -> None:

@@ -100,7 +100,8 @@ def of_input(path: Path) -> Format:
     if found := by_ending(path):
         return found
     if not _is_text(path):
-        raise _unknown(path, ", and it is not a text table")
+        advice = "Read any other format in Python, and call besovfit.denoise on its array"
+        raise _unknown(path, f", and it is not a text table. {advice}")
     return TABLE
 
 
