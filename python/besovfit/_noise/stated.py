@@ -15,8 +15,9 @@ from besovfit._noise.model import Noise, unchecked, with_profile
 
 Sigma = ArrayLike | Noise | None
 
-# A signal's scatter, taken in so many places, is good to 3%. No true sigma is three times as large.
-SCATTER_PLACES, MOST_OVER_SCATTER = 1000, 3
+# A signal's scatter is good to a fifth from the fewest places, and to 3% from the most.
+FEWEST_PLACES, MOST_PLACES = 20, 1000
+MOST_OVER_SCATTER = 3  # of a true sigma, even a cautious one
 
 
 def as_noise(sigma: Sigma, samples: Samples, threads: int) -> Noise | None:
@@ -54,16 +55,17 @@ def _warn_of_coordinates(sigma: ArrayLike, samples: Samples) -> None:
         return
     y, levels = samples.values, real_levels(sigma, "sigma")
     has_x = any(along.step != 1 or not along.is_plain for along in samples.samplings)
-    if has_x or levels.shape != y.shape or y.size < 3:
+    if has_x or levels.shape != y.shape or y.size < FEWEST_PLACES:
         return
-    at = np.arange(1, y.size - 1, max(y.size // SCATTER_PLACES, 1))
+    at = np.arange(1, y.size - 1, max(y.size // MOST_PLACES, 1))
     before, here, after = (y[at + k].astype(float) for k in (-1, 0, 1))
-    if not (_is_sorted(here) or _is_sorted(levels[at].astype(float))):
+    stated = levels[at].astype(float)
+    if (stated == stated[0]).all() or not (_is_sorted(here) or _is_sorted(stated)):
         return
     # A second difference has 6 times the variance of white noise, and the signal only adds to that.
     with np.errstate(all="ignore"):
         scatter = np.sqrt(np.mean((before - 2 * here + after) ** 2) / 6)
-    if np.median(np.abs(levels[at])) > MOST_OVER_SCATTER * scatter:
+    if np.median(np.abs(stated)) > MOST_OVER_SCATTER * scatter:
         checks.warn(
             "sigma, the second argument, is the noise level, and is far above the scatter of y. "
             "If you meant to pass an x and a y, pass y first and x as spacing=x"
