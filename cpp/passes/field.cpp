@@ -105,12 +105,12 @@ double typical_factor(const View& field) {
 }
 
 template <class T>
-void load_knots(const View& field, std::span<const double> scales, Patch<T>& knots) {
-  const Extents shape = field.shape.erased(0);
+void load_knots(std::span<const View> fields, std::span<const double> scales, Patch<T>& knots) {
+  const Extents shape = fields[0].shape;
   const Index items = Index(scales.size());
   knots.reshape(Box::whole(items > 1 ? shape.inserted(shape.rank(), items) : shape));
   for (Index item = 0; item < items; ++item) {
-    const View factors = field.slice(0, item);
+    const View& factors = fields[item];
     for_each_index(shape, [&](const Extents& at) {
       const double relative = factors.at<double>(at) / scales[item];
       knots.layer()[at.dot(knots.stride) + item] = T(relative * relative);
@@ -132,8 +132,8 @@ void average_knots(const Patch<T>& knots, std::span<const Spans> spans, const Bo
   }
 }
 
-template void load_knots(const View&, std::span<const double>, Patch<float>&);
-template void load_knots(const View&, std::span<const double>, Patch<double>&);
+template void load_knots(std::span<const View>, std::span<const double>, Patch<float>&);
+template void load_knots(std::span<const View>, std::span<const double>, Patch<double>&);
 template void average_knots(const Patch<float>&, std::span<const Spans>, const Box&, Patch<float>&,
                             Patch<float>&);
 template void average_knots(const Patch<double>&, std::span<const Spans>, const Box&,

@@ -17,10 +17,10 @@ struct Spans {
   double first = 0.5, step = 1, width = 0;
 };
 
-// The variances at the knots of some fields, each over the square of its item's `scale`. `field`
-// has an axis of items first; the patch has it last, if there are several.
+// The variances at the knots of some fields, each over the square of its item's `scale`. The
+// patch has a last axis of items, if there are several.
 template <class T>
-void load_knots(const View& field, std::span<const double> scales, Patch<T>& knots);
+void load_knots(std::span<const View> fields, std::span<const double> scales, Patch<T>& knots);
 
 // The root mean square of one item's field, or 1 if that is zero.
 double typical_factor(const View& field);

@@ -11,7 +11,7 @@ class PieceField {
   // The pass goes over a box that lies from `origin` in an item of this shape.
   PieceField(const View& field, const Extents& shape, const Extents& origin, int threads)
       : scale_(typical_factor(field)), origin_(origin), memories_(threads) {
-    load_knots(field.expanded(0), {&scale_, 1}, knots_);
+    load_knots({&field, 1}, {&scale_, 1}, knots_);
     for (const Index length : shape) spans_.push_back({length});
   }
 

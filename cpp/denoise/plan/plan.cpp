@@ -35,43 +35,20 @@ Eigen::MatrixXd overlaps(Index side, Index width, Index lags) {
   return result;
 }
 
-// A term's variance is the sum over lags of the noise's correlation times its basis function's.
-std::vector<double> term_variances(const Extents& leaf, const Extents& widths,
-                                   const View& correlation) {
-  if (!correlation.data) return std::vector<double>(leaf.product(), 1);
-  std::vector<double> values;
-  values.reserve(correlation.shape.product());
-  for_each_index(correlation.shape,
-                 [&](const Extents& lag) { values.push_back(correlation.at<double>(lag)); });
-  for (int a = leaf.rank() - 1; a >= 0; --a) {
-    const Eigen::MatrixXd along =
-        overlaps(leaf[a], widths[a], correlation.shape[a]).leftCols(leaf[a]);
-    values = last_axis_to_front(values, {along.data(), std::size_t(along.size())}, leaf[a]);
-  }
-  return values;
-}
-
-// `size` is the level's number of samples.
-LevelNoise level_noise(const Extents& leaf, const std::vector<double>& variances, Index size,
-                       const Constants& constants) {
+// All but what depends on the noise's colour. `size` is the level's number of samples.
+LevelNoise colourless(const Extents& leaf, Index size, const Constants& constants) {
   LevelNoise noise{};
-  double sum = 0, squares = 0;
   for (Index j = 0; j < leaf.product(); ++j) {
     const Extents term = leaf.unravel(j);
     double norm = 1;
     for (int a = 0; a < leaf.rank(); ++a) norm *= leaf_inverse_norm(int(leaf[a]), int(term[a]));
-    noise.inverse_norm[j] = float(norm), noise.to_square[j] = float(norm / variances[j]);
-    sum += variances[j], squares += variances[j] * variances[j];
+    noise.inverse_norm[j] = float(norm);
   }
-  double log_size = std::log(double(size));
-  log_size += constants.large_log_size_boost * std::max(log_size - constants.large_log_size, 0.0);
-  const double ratio = log_size * squares / (sum * sum);  // over the leaf's degrees of freedom
-  noise.mean_variance = float(sum / double(leaf.product()));
-  noise.quiet_energy =
-      float(1 + constants.quiet_tail * std::sqrt(ratio) + constants.quiet_tail * ratio);
-  noise.quiet_scale = float(1 / std::sqrt(ratio + constants.least_quiet_ratio));
+  noise.log_size = std::log(double(size));
+  noise.log_size +=
+      constants.large_log_size_boost * std::max(noise.log_size - constants.large_log_size, 0.0);
   noise.universal =
-      float(std::max(constants.universal_slope * log_size - constants.universal_offset, 0.0));
+      float(std::max(constants.universal_slope * noise.log_size - constants.universal_offset, 0.0));
   return noise;
 }
 
@@ -120,7 +97,10 @@ Plan::Plan(const Ladder& ladder, const Constants& constants, const Stages& stage
                   level > 2 ? stages_[2][0] : imputation_stage(leaf(), level, constants));
     stages_.push_back(std::move(here));
   }
-  white_noises_ = level_noises({});
+  for (int level = 0; level < ladder.copy_level(); ++level) {
+    white_noises_.push_back(colourless(leaf(), ladder.shape(level).product(), constants));
+    set_variances(white_noises_.back(), std::vector<double>(leaf().product(), 1));
+  }
   for (int a = 0; a < axes(); ++a) {
     const Index side = leaf()[a];
     const DegreeMatrix values = leaf_values(side);
@@ -210,14 +190,41 @@ std::pair<Box, Box> Plan::read_for_spots(const Box& box) const {
           ladder_.predicting(screened, ladder_.next_stored(0))};
 }
 
-std::vector<LevelNoise> Plan::level_noises(const View& correlation) const {
+void Plan::set_variances(LevelNoise& noise, std::span<const double> variances) const {
   const double caution = ladder_.differentiates() ? constants_.derivative_caution : 1;
+  double sum = 0, squares = 0;
+  for (std::size_t j = 0; j < variances.size(); ++j) {
+    const double variance = std::max(variances[j], constants_.least_term_variance) * caution;
+    noise.to_square[j] = float(noise.inverse_norm[j] / variance);
+    sum += variance, squares += variance * variance;
+  }
+  const double ratio = noise.log_size * squares / (sum * sum);  // over the degrees of freedom
+  noise.mean_variance = float(sum / double(variances.size()));
+  noise.quiet_energy = float(1 + constants_.quiet_tail * (std::sqrt(ratio) + ratio));
+  noise.quiet_scale = float(1 / std::sqrt(ratio + constants_.least_quiet_ratio));
+}
+
+// A term's variance is the sum over lags of the noise's correlation times its basis function's.
+std::vector<LevelNoise> Plan::coloured_noises(std::span<const View> correlations) const {
+  const Extents& lags = correlations[0].shape;
+  std::vector<std::array<Eigen::MatrixXd, max_axes>> along(ladder_.copy_level());
+  for (int level = 0; level < ladder_.copy_level(); ++level)
+    for (int a = 0; a < axes(); ++a)
+      along[level][a] = overlaps(leaf()[a], ladder_[level].widths[a], lags[a]).leftCols(leaf()[a]);
   std::vector<LevelNoise> noises;
-  for (int level = 0; level < ladder_.copy_level(); ++level) {
-    std::vector<double> variances = term_variances(leaf(), ladder_[level].widths, correlation);
-    for (double& variance : variances)
-      variance = std::max(variance, constants_.least_term_variance) * caution;
-    noises.push_back(level_noise(leaf(), variances, ladder_.shape(level).product(), constants_));
+  noises.reserve(correlations.size() * along.size());
+  std::vector<double> given, values;
+  for (const View& correlation : correlations) {
+    given.clear();
+    for_each_index(lags, [&](const Extents& lag) { given.push_back(correlation.at<double>(lag)); });
+    for (int level = 0; level < ladder_.copy_level(); ++level) {
+      values = given;
+      for (int a = axes() - 1; a >= 0; --a) {
+        const Eigen::MatrixXd& table = along[level][a];
+        values = last_axis_to_front(values, {table.data(), std::size_t(table.size())}, leaf()[a]);
+      }
+      set_variances(noises.emplace_back(white_noises_[level]), values);
+    }
   }
   return noises;
 }

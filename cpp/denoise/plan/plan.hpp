@@ -35,7 +35,7 @@ class Plan {
   int axes() const { return ladder_.axes(); }
   const Extents& leaf() const { return ladder_.geometry().leaf; }
   const Stages& stages(int level) const { return stages_[level]; }
-  // Each stage spoils all but one sample of a leaf at both ends of what it is given.
+  // Each stage reads all but one sample of a leaf beyond both ends of what it gives.
   Index halo(int level, int axis) const {
     return axis < axes() ? Index(stages(level).size()) * (leaf()[axis] - 1) : 0;
   }
@@ -60,13 +60,15 @@ class Plan {
   // For the spots that touch a box: what is read of level 0, and of the next stored level.
   std::pair<Box, Box> read_for_spots(const Box& box) const;
 
-  // `correlation` is the noise's at each lag from 0, or has no data for white noise.
-  std::vector<LevelNoise> level_noises(const View& correlation) const;
+  // As (item, level), from each item's correlation at each lag from 0. All have one shape.
+  std::vector<LevelNoise> coloured_noises(std::span<const View> correlations) const;
   const std::vector<LevelNoise>& white_noises() const { return white_noises_; }
   // The typical variance of the coefficients of a leaf that begins at `start` along an axis.
   float overhang(int level, int axis, Index start) const;
 
  private:
+  void set_variances(LevelNoise& noise, std::span<const double> variances) const;
+
   Ladder ladder_;
   Constants constants_;
   SpikeRule spike_rule_;

@@ -63,6 +63,7 @@ struct LevelNoise {
   PerTerm inverse_norm;
   PerTerm to_square;  // a coefficient's square times this is in units of its variance
   float mean_variance;
+  double log_size;  // of the level, as the thresholds count it
   // A leaf whose mean square stays below `quiet_energy` shows nothing that noise would not
   // somewhere on the level; `universal` then raises its threshold to match.
   float quiet_energy, quiet_scale, universal;

@@ -136,7 +136,7 @@ void impute(const LeafPass& pass) {
   const V most_noise = broadcast(float(constants.most_imputing_noise));
   const PerTerm& window = pass.stage->window;
   PerTerm spectrum;
-  for (int j = 0; steps && j < size; ++j) spectrum[j] = prior[j] * pass.noise->inverse_norm[j];
+  for (int j = 0; steps && j < size; ++j) spectrum[j] = prior[j] * pass.noises[0].inverse_norm[j];
 
   for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
     const V observed = leaf_mean<size>(pass.trust, leaf), one = broadcast(1.f);
@@ -151,11 +151,11 @@ void impute(const LeafPass& pass) {
       energy += system.left[j] * system.left[j];
     }
     // Everything is scaled to a prior variance of one.
+    const LaneNoise& noise = pass.noises[leaf / lane_count<float> % Index(pass.noises.size())];
     const V law = leaf_variance<size>(pass, pass.residual, leaf);
     const V signal = energy / (observed * float(size) + least_observed) + least_signal;
-    V scale;
-    for (int lane = 0; lane < lane_count<float>; ++lane) scale[lane] = std::sqrt(signal[lane]);
-    const V to_noise = law * pass.noise->mean_variance / signal, to_unit = 1 / scale;
+    const V scale = square_root(signal);
+    const V to_noise = law * noise.mean_variance / signal, to_unit = 1 / scale;
     for (int j = 0; j < size; ++j) {
       system.noise[j] = smaller(load(pass.variance[j] + leaf) * to_noise, most_noise) + least_noise;
       system.left[j] *= to_unit;

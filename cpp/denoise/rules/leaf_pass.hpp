@@ -1,6 +1,8 @@
 // One shifted tree's leaves across a plane: transform, shrink, transform back, accumulate.
 #pragma once
 
+#include <span>
+
 #include "basis/leaf_transform.hpp"
 #include "denoise/rules/law.hpp"
 #include "denoise/rules/shrinkage.hpp"
@@ -33,7 +35,7 @@ struct LeafPass {
 
   Range leaves;
   const ShrinkStage* stage;
-  const LevelNoise* noise;
+  std::span<const LaneNoise> noises;  // of successive vectors of leaves, over and over
   const Constants* constants;
 };
 

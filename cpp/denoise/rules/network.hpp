@@ -14,49 +14,48 @@ class Network {
  public:
   using V = Lanes<float>;
   static constexpr bool has_pilot = true, sees_whole_leaf = true;
+  struct Stance {
+    V losses[Terms], factor;  // the factor is on the leaf's weight
+  };
 
-  Network(const ShrinkStage& stage, int, const LevelNoise& noise, const Constants& constants)
+  Network(const ShrinkStage& stage, const LaneNoise& noise, const Constants& constants)
       : numbers_(std::get<NetworkNumbers>(stage.numbers)), noise_(noise), constants_(constants) {}
-  BESOVFIT_INLINE void look(const LeafFacts& leaf) { leaf_ = leaf; }
 
-  void look_at_coefficients(const V* data, const V* pilot) {
+  // Also takes the pilot's share off the data.
+  void look(const LeafFacts& leaf, V* data, const V* pilot, Stance& stance) const {
+    auto& [losses, factor] = stance;
     V inputs[input_count], hidden[2][hidden_width];
-    const V precision = leaf_.precision;
+    const V precision = leaf.precision;
     const auto size = [&](V value, int j, V scale) {
       return log2(1 + value * noise_.to_square[j] * value * scale);
     };
     const V pilot_scale = float(constants_.pilot_square_scale) * precision;
     for (int j = 0; j < Terms; ++j) inputs[j] = size(pilot[j], j, pilot_scale);
-    const V facts[] = {leaf_.energy, float(constants_.pilot_energy_scale) * leaf_.pilot_energy,
-                       leaf_.roughness, leaf_.slope};
+    const V facts[] = {leaf.energy, float(constants_.pilot_energy_scale) * leaf.pilot_energy,
+                       leaf.roughness, leaf.slope};
     for (int k = 0; k < NetworkNumbers::facts; ++k) inputs[Terms + k] = log2(1 + facts[k]);
 
     multiply<input_count, hidden_width>(inputs, numbers_.first_layer.data(), hidden[0]);
     for (V& value : hidden[0]) value = larger(value, V{});
     multiply<hidden_width, hidden_width>(hidden[0], numbers_.second_layer.data(), hidden[1]);
     for (V& value : hidden[1]) value = larger(value, V{});
-    multiply<hidden_width, Terms>(hidden[1], numbers_.gain_layer.data(), losses_);
+    multiply<hidden_width, Terms>(hidden[1], numbers_.gain_layer.data(), losses);
 
-    const V open = leaf_.pilot_energy / (leaf_.pilot_energy + float(constants_.least_pilot_energy));
+    const V open = leaf.pilot_energy / (leaf.pilot_energy + float(constants_.least_pilot_energy));
     const V to_least = precision * per_sure_square_;
     const float *const bypass = numbers_.bypass.data(), limit = float(constants_.largest_log_odds);
     for (int j = 0; j < Terms; ++j) {
       const V log_odds =
-          losses_[j] + bypass[j] * size(data[j], j, precision) + bypass[Terms + j] * inputs[j];
+          losses[j] + bypass[j] * size(data[j], j, precision) + bypass[Terms + j] * inputs[j];
       // Whatever the network says, a coefficient far above the noise is kept.
       const V least = pilot[j] * noise_.to_square[j] * pilot[j] * to_least;
-      losses_[j] = 1 / (1 + (exp2(log_odds, limit) + least) * open);
+      losses[j] = 1 / (1 + (exp2(log_odds, limit) + least) * open);
+      data[j] -= pilot_share_[j] * pilot[j];
     }
-    multiply<hidden_width, 1>(hidden[1], numbers_.weight_layer.data(), &log_weight_);
+    multiply<hidden_width, 1>(hidden[1], numbers_.weight_layer.data(), &factor);
+    factor = exp2(factor, float(constants_.largest_log_weight));
   }
-  BESOVFIT_INLINE V removed(int j, V value, V pilot, V& lost) const {
-    lost += losses_[j];
-    return (value - pilot_share_[j] * pilot) * noise_.inverse_norm[j] * losses_[j];
-  }
-  // On the leaf's weight.
-  BESOVFIT_INLINE V factor() const {
-    return exp2(log_weight_, float(constants_.largest_log_weight));
-  }
+  BESOVFIT_INLINE V loss(const Stance& stance, int j, V, V) const { return stance.losses[j]; }
 
  private:
   static constexpr int hidden_width = NetworkNumbers::hidden_width(Terms);
@@ -93,12 +92,10 @@ class Network {
   }
 
   const NetworkNumbers& numbers_;
-  const LevelNoise& noise_;
+  const LaneNoise& noise_;
   const Constants& constants_;
   const float* const pilot_share_ = numbers_.pilot_share.data();
   const float per_sure_square_ = float(1 / constants_.sure_pilot_square);
-  LeafFacts leaf_;
-  V losses_[Terms], log_weight_;
 };
 
 }  // namespace besovfit

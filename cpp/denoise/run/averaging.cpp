@@ -12,20 +12,30 @@ void Averaging::begin(const Job& job, int level, const Box& box) {
   const Plan& plan = job.plan;
   job_ = &job, level_ = level;
   leaf_ = job.in_lanes() ? plan.leaf().inserted(plan.axes(), 1) : plan.leaf();
-  origin_ = box.begin, extent_ = leaves_ = box.size;
-  for (int a = 0; a < box.rank(); ++a) {
-    origin_[a] -= plan.halo(level, a), extent_[a] += 2 * plan.halo(level, a);
-    leaves_[a] = ceil_div(extent_[a], leaf_[a]);
+  shape_ = job.shape(level);
+  stages_.resize(plan.stages(level).size());
+  Box needed = box;
+  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+    needed = stage->wanted = needed.overlap(Box::whole(shape_));
+    for (int a = 0; a < box.rank(); ++a)
+      needed.set(a, {needed.begin[a] - leaf_[a] + 1, needed.end(a) + leaf_[a] - 1});
   }
+  origin_ = needed.begin, extent_ = leaves_ = needed.size;
+  for (int a = 0; a < box.rank(); ++a) leaves_[a] = ceil_div(extent_[a], leaf_[a]);
   phases_.reshape(origin_, leaf_, leaves_);
 
   float* const law_rows = allocate();
   for (int s = 0; s < int(stages_.size()); ++s) {
     stages_[s].kernel = leaf_kernel(leaf_, plan.stages(level)[s].kind);
     for (std::size_t t = 0; t < stages_[s].trees.size(); ++t)
-      place(stages_[s].trees[t], s, plan.stages(level)[s].shifts[t]);
+      place(stages_[s].trees[t], stages_[s].wanted, plan.stages(level)[s].shifts[t]);
   }
-  pass_.noise = &job.level_noises[level], pass_.constants = &plan.constants();
+  noises_.resize(job.is_white() ? 1 : ceil_div(job.items(), width));
+  for (std::size_t k = 0; k < noises_.size(); ++k)
+    noises_[k].assign(leaf_.product(), [&](int lane) -> const LevelNoise& {
+      return job.noise(level, std::min(Index(k) * width + lane, job.items() - 1));
+    });
+  pass_.noises = noises_, pass_.constants = &plan.constants();
   pass_.variance[0] = nullptr;
   pass_.uncoarsened_bits = plan.ladder()[level].uncoarsened_bits(plan.leaf());
   tabulate_laws(law_rows);
@@ -39,7 +49,6 @@ float* Averaging::allocate() {
   // Memory is handed out twice: first to count it.
   const Index plane = phases_.plane_size(), row = phases_.position_stride(), lag = leaf_[0] - 1;
   const int count = int(plan.stages(level).size());
-  stages_.resize(count);
   float* law_rows = nullptr;
   Index used = 0;
   for (const bool counting : {true, false}) {
@@ -47,13 +56,17 @@ float* Averaging::allocate() {
     const auto take = [&](Index size) {
       return used += size, counting ? nullptr : memory + used - size;
     };
-    const auto ring = [&](Index planes) { return Ring{take(planes * plane), planes, plane}; };
+    const auto ring = [&](Index planes) {
+      planes = std::min(planes, shape_[0]);
+      return Ring{take(planes * plane), planes, plane};
+    };
+    unwanted_ = take(lag > 0 ? plane : 0);
     residual_ = ring(plan.halo(level, 0) + 1), prediction_ = ring(plan.halo(level, 0) + 1);
     if (job.weighted)
-      variance_ = ring(plan.halo(level, 0) + 1), trust_ = ring(plan.halo(level, 0) + 1),
-      filled_ = ring(plan.halo(level, 0) + 1);
+      variance_ = ring(plan.halo(level, 0) + 1), trust_ = ring(plan.halo(level, 0) + 1);
     for (int s = 0; s < count; ++s) {
       stages_[s].result = ring(s + 1 < count ? 2 * lag + 1 : lag + 1);
+      stages_[s].filled = job.weighted && s > 0 ? ring(lag + 1) : residual_;
       stages_[s].trees.resize(plan.stages(level)[s].shifts.size());
       // Weights are read from before their start, which is then the overhangs' memory.
       for (ShiftedTree& tree : stages_[s].trees) tree.overhang = take(row), tree.weight = take(row);
@@ -77,13 +90,13 @@ void Averaging::tabulate_laws(float* law_rows) {
   for (int k = 0; k < law_numbers; ++k) pass_.law[k] = law_rows + k * row;
 }
 
-void Averaging::place(ShiftedTree& tree, int stage, const Extents& shift) {
+void Averaging::place(ShiftedTree& tree, const Box& wanted, const Extents& shift) {
   const int rank = leaf_.rank();
   tree.first = Extents(rank);
   for (int a = 0; a < shift.rank(); ++a) tree.first[a] = (shift[a] - origin_[a]) & (leaf_[a] - 1);
-  const Index spoilt = stage * (leaf_[1] - 1);
-  tree.leaves = {ceil_div(spoilt - tree.first[1], leaf_[1]) * phases_.leaf_stride(1),
-                 (extent_[1] - spoilt - tree.first[1]) / leaf_[1] * phases_.leaf_stride(1)};
+  const Index start = origin_[1] + tree.first[1];
+  tree.leaves = {(wanted.begin[1] - start) / leaf_[1] * phases_.leaf_stride(1),
+                 ceil_div(wanted.end(1) - start, leaf_[1]) * phases_.leaf_stride(1)};
   tabulate_positions(tree);
   tabulate_overhangs(tree, shift.rank());
 }
@@ -111,7 +124,7 @@ void Averaging::tabulate_overhangs(ShiftedTree& tree, int axes) const {
   tree.overhang[0] = 1;
   Index count = 1;
   for (int a = leaf_.rank() - 1; a > 0; count *= leaves_[a--]) {
-    const Index n = job_->shape(level_)[a], start = origin_[a] + tree.first[a];
+    const Index n = shape_[a], start = origin_[a] + tree.first[a];
     // A long row is filled at once, and only the leaves that reach past its ends are visited.
     if (count == 1) std::fill_n(tree.overhang, leaves_[a], tree.overhang[0]);
     const Index first_inside = std::max<Index>(0, ceil_div(-start, leaf_[a]));
@@ -127,26 +140,34 @@ void Averaging::tabulate_overhangs(ShiftedTree& tree, int axes) const {
   }
 }
 
-// Runs the trees that have a plane of leaves ending on plane z.
+// Runs the trees that have a plane of leaves ending on plane z. Those that begin before the level
+// wait until the first whole leaf could, since they see its planes in the mirror.
 void Averaging::shrink(int s, Index z, const FactsAt& facts_at) {
   const StageMemory& stage = stages_[s];
-  const Index depth = leaf_[0], start = z - depth + 1, positions = phases_.positions();
-  if (start < s * (depth - 1)) return;
+  const Index depth = leaf_[0], latest = z - depth + 1, positions = phases_.positions();
+  const Range wanted = stage.wanted[0];
   for (const ShiftedTree& tree : stage.trees) {
-    if ((start - tree.first[0]) & (depth - 1)) continue;
-    const auto point = [&](LeafPass::Table& table, const Ring& ring) {
+    const Index start = latest - ((latest - origin_[0] - tree.first[0]) & (depth - 1));
+    if (latest < 0 || (start != latest && latest > 0)) continue;
+    if (start + depth <= wanted.low || start >= wanted.high) continue;
+    const auto point_at = [&](LeafPass::Table& table, auto plane_at) {
       for (Index i = 0; i < depth; ++i) {
-        float* const plane = ring[start + i];
+        float* const plane = plane_at(start + i);
         for (Index j = 0; j < positions; ++j) table[i * positions + j] = plane + tree.offsets[j];
       }
     };
-    point(pass_.residual, job_->weighted && s > 0 ? filled_ : residual_);
+    const auto point = [&](LeafPass::Table& table, const Ring& ring) {
+      point_at(table, [&](Index plane) { return ring[mirrored(plane, shape_[0])]; });
+    };
+    point_at(pass_.removed, [&](Index plane) {
+      return plane >= wanted.low && plane < wanted.high ? stage.result[plane] : unwanted_;
+    });
+    point(pass_.residual, stage.filled);
     point(pass_.prediction, prediction_);
-    point(pass_.removed, stage.result);
     if (s > 0) point(pass_.pilot, stages_[s - 1].result);
     if (job_->weighted) point(pass_.variance, variance_);
     if (job_->weighted && s == 0) point(pass_.trust, trust_);
-    Extents corner = origin_.with(0, origin_[0] + start);
+    Extents corner = origin_.with(0, start);
     for (int a = 1; a < corner.rank(); ++a) corner[a] += tree.first[a];
     pass_.parent = facts_at(corner);
     pass_.weight = tree.weight, pass_.overhang = tree.overhang, pass_.leaves = tree.leaves;
@@ -162,21 +183,23 @@ void Averaging::finish(int s, Index z) {
   const PerTerm& window = job_->plan.stages(level_)[s].window;
   const bool last = s + 1 == int(stages_.size()), weighted = job_->weighted;
   const int trees = int(stage.trees.size());
-  const Index positions = phases_.positions(), count = phases_.leaf_count();
-  float* const result = stage.result[z];
-  const float *const residual = residual_[z], *const data =
-                                                  weighted && s > 0 ? filled_[z] : residual;
+  const Index positions = phases_.positions(), depth = leaf_[0];
+  const Index first = (stage.wanted.begin[1] - origin_[1]) / leaf_[1] * phases_.leaf_stride(1),
+              count = ceil_div(stage.wanted.end(1) - origin_[1], leaf_[1]) * phases_.leaf_stride(1);
+  float *const result = stage.result[z], *const filled = last ? nullptr : stages_[s + 1].filled[z];
+  const float *const residual = residual_[z], *const data = stage.filled[z];
   for (Index q = 0; q < positions; ++q) {
     const float* weights[most_trees];
     float tapers[most_trees];
     for (int t = 0; t < trees; ++t) {
       const ShiftedTree& tree = stage.trees[t];
       weights[t] = tree.weight - tree.cover[q].second;
-      tapers[t] = window[((z - tree.first[0]) & (leaf_[0] - 1)) * positions + tree.cover[q].first];
+      const Index within = (z - origin_[0] - tree.first[0]) & (depth - 1);
+      tapers[t] = window[within * positions + tree.cover[q].first];
     }
     const Index row = q * phases_.position_stride();
     const auto divide = [&](auto tree_count) {
-      for (Index i = 0; i < count; i += width) {
+      for (Index i = first; i < count; i += width) {
         V total{};
         for (int t = 0; t < tree_count; ++t) total += tapers[t] * load(weights[t] + i);
         const V removed = load(result + row + i) / total;
@@ -188,24 +211,36 @@ void Averaging::finish(int s, Index z) {
     // A pilot stands in for what was not observed: in the next stage's data, and so in the result.
     const float* const trust = trust_[z] + row;
     const float* const pilot = (last ? stages_[s - 1].result[z] : result) + row;
-    for (Index i = 0; i < count; i += width) {
+    for (Index i = first; i < count; i += width) {
       const V imputed = (1 - load(trust + i)) * load(pilot + i);
       if (last) {
         store(result + row + i, load(result + row + i) - imputed);
       } else {
-        store(filled_[z] + row + i, load(residual + row + i) + imputed);
+        store(filled + row + i, load(residual + row + i) + imputed);
       }
     }
   }
+  if (!last) mirror(result);
+  if (!last && weighted) mirror(filled);
+}
+
+// Fills the margins beyond the level's borders.
+void Averaging::mirror(float* plane) const {
+  for (int a = 1; a < leaf_.rank(); ++a)
+    for (const Range margin : {Range{origin_[a], 0}, {shape_[a], origin_[a] + extent_[a]}})
+      for (Index i = margin.low; i < margin.high; ++i)
+        phases_.copy_slab(plane, a, mirrored(i, shape_[a]) - origin_[a], i - origin_[a]);
 }
 
 float* Averaging::advance(Index z, const FactsAt& facts_at) {
   const Index lag = leaf_[0] - 1;
   for (int s = 0; s < int(stages_.size()); ++s, z -= lag) {
-    std::fill_n(stages_[s].result[z], phases_.plane_size(), 0.f);
+    const Range wanted = stages_[s].wanted[0];
+    if (z >= wanted.low && z < wanted.high)
+      std::fill_n(stages_[s].result[z], phases_.plane_size(), 0.f);
     shrink(s, z, facts_at);
-    if (z - lag < (s + 1) * lag) return nullptr;
-    finish(s, z - lag);
+    if (z - lag < wanted.low) return nullptr;
+    if (z - lag < wanted.high) finish(s, z - lag);
   }
   return stages_.back().result[z];
 }

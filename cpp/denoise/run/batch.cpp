@@ -1,8 +1,9 @@
 #include <deque>
+#include <numeric>
 
 #include "base/errors.hpp"
+#include "denoise/run/groups.hpp"
 #include "denoise/run/sweeps.hpp"
-#include "passes/field.hpp"
 
 namespace besovfit {
 namespace {
@@ -13,15 +14,8 @@ constexpr Index small_item = 1 << 13;
 constexpr Index medium_item = 1 << 18;
 constexpr Index fewest_in_lanes = 8;
 
-Window item_window(const View& view, Range items) {
-  if (!view.data) return {};
-  View part = view.slice(0, items.low);
-  if (items.high - items.low > 1) {
-    part.stride = part.stride.inserted(part.rank(), view.stride[0]);
-    part.shape = part.shape.inserted(part.rank(), items.high - items.low);
-  }
-  return {part.expanded(0), Extents(part.rank())};
-}
+// The items that are sorted into kinds together would fill this many groups.
+constexpr Index sorted_groups = 16;
 
 constexpr double missing = NAN;
 
@@ -29,97 +23,137 @@ View everywhere(const double& value, const Extents& shape) {
   return View::of(&value, shape.inserted(0, 1), Extents(shape.rank() + 1));
 }
 
-bool is_white(const Batch& batch, Index item) {
-  if (!batch.noise.correlation.data) return true;
-  const View lags = batch.noise.correlation.slice(0, item);
-  Index nonzero = 0;
-  for_each_row(lags.shape, [&](const Extents& position) {
-    const char* const row = lags.data + position.dot(lags.stride);
-    for (Index k = 0; k < lags.shape.back(); ++k)
-      nonzero += *reinterpret_cast<const double*>(row + k * lags.stride.back()) != 0;
-  });
-  return nonzero <= 1;
-}
+// The smaller the items, the more of them share the fixed cost of a job.
+Index group_size(Index size) { return size <= 64 ? 128 : size <= small_item ? 32 : 16; }
 
-// A job, together with the tables of correlated noise that it refers to.
-class OwnedJob {
+// Takes items through the engine, on the threads that it is given.
+template <class T>
+class Runner {
  public:
-  OwnedJob(const Plan& plan, const Batch& batch, Range items, bool weighted)
-      : coloured_(is_white(batch, items.low)
-                      ? std::vector<LevelNoise>()
-                      : plan.level_noises(batch.noise.correlation.slice(0, items.low))),
-        job{weighted ? plan.weighted() : plan,
-            {},
-            coloured_.empty() ? plan.white_noises() : coloured_,
-            {},
-            weighted,
-            item_window(batch.noise.profile, items),
-            batch.finishing} {
-    add_laws(batch, items);
-    if (!coloured_.empty()) job.correlation = batch.noise.correlation.slice(0, items.low);
-    for (const NoiseLaw& law : job.laws) job.limits.push_back(law.range.limits(law.unit));
-    if (!weighted || job.laws[0].unit > 0) return;
-    // Gaps are filled in units of the noise, so lend it a negligible level.
-    job.laws[0].unit = batch.magnitudes[items.low].negligible;
-    job.noiseless = true;
+  Runner(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Index>& finished)
+      : plan_(plan), batch_(batch), finished_(finished), sweeper_(workers, finished) {}
+
+  void run_alone(Index item, bool may_be_plain = true) {
+    const Window samples = item_window(batch_.samples, {item, item + 1}),
+                 result = item_window(batch_.result, {item, item + 1});
+    const auto solve = [&](bool weighted) {
+      Job job(plan_, weighted);
+      set_up(job, batch_, {&item, 1});
+      job.profile = item_window(batch_.noise.profile, {item, item + 1});
+      if (!sweeper_.solve(job, 0, samples, result)) write_missing(item);
+    };
+    // Gaps and wild samples show on the way up, before anything is written.
+    try {
+      if (may_be_plain && !batch_.noise.profile.data) return solve(false);
+    } catch (const NotFinite&) {
+    }
+    solve(true);
+  }
+
+  void run_in_lanes(Range range) {
+    const std::vector<ItemKind> kinds = kinds_of(plan_, batch_, range, samples_);
+    const auto kind_of = [&](Index item) { return kinds[item - range.low]; };
+    std::vector<Index> items(kinds.size());
+    std::iota(items.begin(), items.end(), range.low);
+    if (!std::ranges::is_sorted(kinds)) std::ranges::stable_sort(items, {}, kind_of);
+    for (std::span<const Index> rest = items; !rest.empty();) {
+      const ItemKind kind = kind_of(rest[0]);
+      // A weighted group is one tile, as each of its items would be: see Sweeper::lay_planes.
+      const Index most = std::min(group_size(size_),
+                                  kind.is_weighted ? one_tile / size_ / width * width : one_tile);
+      const Index alike = std::ranges::upper_bound(rest, kind, {}, kind_of) - rest.begin();
+      const auto group = rest.first(std::clamp<Index>(most, 1, alike));
+      rest = rest.subspan(group.size());
+      if (kind.is_empty) {
+        for (const Index item : group) write_missing(item);
+      } else if (group.size() == 1 || !run_together(group, kind)) {
+        for (const Index item : group) run_alone(item, !kind.is_weighted);
+      }
+    }
   }
 
  private:
-  void add_laws(const Batch& batch, Range items) {
-    const View& field = batch.noise.field;
-    std::vector<double> factors;
-    job.laws.reserve(items.high - items.low);
-    for (Index item = items.low; item < items.high; ++item) {
-      if (field.data) factors.push_back(typical_factor(field.slice(0, item)));
-      job.laws.emplace_back(batch.noise, item, batch.magnitudes[item], batch.strength,
-                            field.data ? factors.back() : 1);
+  static constexpr Index width = lane_count<float>;
+
+  // Calls visit(run, place) for each run of successive items, which begins at that place.
+  template <class Visit>
+  static void for_each_run(std::span<const Index> items, Visit&& visit) {
+    for (std::size_t first = 0, last = 1; first < items.size(); first = last++) {
+      while (last < items.size() && items[last] == items[last - 1] + 1) ++last;
+      visit(Range{items[first], items[last - 1] + 1}, Index(first));
     }
-    if (field.data)
-      load_knots(field.window(Box::whole(field.shape).with(0, items)), factors, job.knots);
+  }
+  // The part of a patch that a run of items takes from a place on, shaped as `item_window` is.
+  static View part_of(const Patch<T>& patch, Range run, Index place) {
+    const View all = patch.view();
+    const Range lanes{place, place + run.high - run.low};
+    const int last = all.rank() - 1;
+    return run.high - run.low > 1 ? all.window(Box::whole(all.shape).with(last, lanes))
+                                  : all.slice(last, place);
+  }
+  Window gathered(const View& array, std::span<const Index> items, Patch<T>& patch) const {
+    if (!array.data) return {};
+    const Extents& shape = plan_.ladder().shape(0);
+    patch.reshape(Box::whole(shape.inserted(shape.rank(), Index(items.size()))));
+    for_each_run(items, [&](Range run, Index place) {
+      convert(item_window(array, run).view, part_of(patch, run, place));
+    });
+    return patch.window();
   }
 
-  const std::vector<LevelNoise> coloured_;
+  // False, with nothing written, if some item turns out to be of another kind.
+  bool run_together(std::span<const Index> group, ItemKind kind) {
+    const Index count = Index(group.size());
+    std::vector<Index> items(group.begin(), group.end());
+    if (kind.is_coloured) items.resize(round_up(count, width), group.back());
+    const Range range{items.front(), items.back() + 1};
+    const bool is_run = range.high - range.low == count && Index(items.size()) == count;
+    Job job(plan_, kind.is_weighted);
+    set_up(job, batch_, items);
+    const View& profile = batch_.noise.profile;
+    job.profile = is_run ? item_window(profile, range) : gathered(profile, items, profile_);
+    const Window samples =
+        is_run ? item_window(batch_.samples, range) : gathered(batch_.samples, items, samples_);
+    if (!is_run) result_.reshape(samples.box());
+    job.counted_items = count;
+    try {
+      if (!sweeper_.solve(job, 0, samples,
+                          is_run ? item_window(batch_.result, range) : result_.window()))
+        return false;
+    } catch (const NotFinite&) {
+      return false;
+    }
+    if (is_run) return true;
+    for_each_run(group, [&](Range run, Index place) {
+      convert(part_of(result_, run, place), item_window(batch_.result, run).view);
+    });
+    return true;
+  }
 
- public:
-  Job job;
+  void write_missing(Index item) {
+    convert(everywhere(missing, plan_.ladder().shape(0)),
+            item_window(batch_.result, {item, item + 1}).view);
+    finished_ += size_;
+  }
+
+  const Plan& plan_;
+  const Batch& batch_;
+  std::atomic<Index>& finished_;
+  const Index size_ = plan_.ladder().shape(0).product();
+  Sweeper<T> sweeper_;
+  Patch<T> samples_, profile_, result_;  // of items that do not follow each other
 };
-
-template <class T>
-void run_items(const Plan& plan, const Batch& batch, Range items, Sweeper<T>& sweeper) {
-  // An item with correlated noise goes by itself, and those before and after it together.
-  for (Index item = items.low; item < items.high && items.high - items.low > 1; ++item) {
-    if (is_white(batch, item)) continue;
-    for (const Range part : {Range{items.low, item}, {item, item + 1}, {item + 1, items.high}})
-      if (part.low < part.high) run_items(plan, batch, part, sweeper);
-    return;
-  }
-  const bool together = !batch.noise.profile.data;
-  const Window samples = item_window(batch.samples, items),
-               result = item_window(batch.result, items);
-  const auto solve = [&](bool weighted) {
-    OwnedJob owned(plan, batch, items, weighted);
-    if (!sweeper.solve(owned.job, 0, samples, result))
-      convert(everywhere(missing, plan.ladder().shape(0)), result.view);
-  };
-  // Gaps and wild samples show on the way up, before anything is written.
-  try {
-    if (together) return solve(false);
-  } catch (const NotFinite&) {
-  }
-  if (items.high - items.low == 1) return solve(true);
-  for (Index item = items.low; item < items.high; ++item)
-    run_items(plan, batch, {item, item + 1}, sweeper);
-}
 
 template <class T>
 double run_block(const Plan& plan, const Batch& batch, const BlockStep& step, Workers& workers) {
   std::atomic<Index> finished = 0;
   Sweeper<T> sweeper(workers, finished);
-  OwnedJob owned(plan, batch, {0, 1}, step.weighted);
-  Job& job = owned.job;
+  Job job(plan, step.weighted);
+  set_up(job, batch, std::array<Index, 1>{0});
+  job.profile = item_window(batch.noise.profile, {0, 1});
   if (batch.noise.profile.data) job.profile.origin = step.sweep.samples.origin;
   job.datums = {step.datum};
-  job.has_unusual = job.has_spikes = true;  // another task went up
+  job.has_unusual = true;  // another task went up
   switch (step.kind) {
     case BlockStep::Kind::coarsen:
       sweeper.coarsen(job, step.sweep, step.target.box(), step.target);
@@ -138,23 +172,28 @@ void run(const Plan& plan, const Batch& batch, Workers& workers, std::atomic<Ind
   const Index items = batch.samples.shape[0], size = plan.ladder().shape(0).product();
   const bool side_by_side =
       std::abs(batch.samples.stride[0]) < std::abs(batch.samples.stride.back());
-  const bool in_lanes =
-      items >= fewest_in_lanes && !batch.noise.profile.data && (size <= small_item || side_by_side);
-  // The smaller the items, the more of them share the fixed cost of a job.
-  const Index group = !in_lanes ? 1 : size <= 64 ? 128 : size <= small_item ? 32 : 16;
-  const Index groups = ceil_div(items, group);
-  const auto members = [&](Index g) { return Range{g * group, std::min((g + 1) * group, items)}; };
-
-  if (groups < workers.threads() || size * group > medium_item) {
-    Sweeper<T> sweeper(workers, finished);
-    for (Index g = 0; g < groups; ++g) run_items(plan, batch, members(g), sweeper);
+  const bool in_lanes = items >= fewest_in_lanes && (size <= small_item || side_by_side);
+  const Index group = in_lanes ? group_size(size) : 1, groups = ceil_div(items, group);
+  const bool shares_groups = groups >= workers.threads() && size * group <= medium_item;
+  // Each thread gets a few tasks, so that none is left with a long one.
+  const Index step =
+      group * (in_lanes && shares_groups
+                   ? std::clamp<Index>(groups / (4 * workers.threads()), 1, sorted_groups)
+                   : 1);
+  const auto take = [&](Runner<T>& runner, Index task) {
+    if (!in_lanes) return runner.run_alone(task);
+    runner.run_in_lanes({task * step, std::min((task + 1) * step, items)});
+  };
+  if (!shares_groups) {
+    Runner<T> runner(plan, batch, workers, finished);
+    for (Index task = 0; task < groups; ++task) take(runner, task);
     return;
   }
   std::deque<Workers> alone(workers.threads());
-  std::deque<Sweeper<T>> sweepers;
-  for (Workers& one : alone) sweepers.emplace_back(one, finished);
-  workers.for_each(
-      groups, [&](Index g, int thread) { run_items(plan, batch, members(g), sweepers[thread]); });
+  std::deque<Runner<T>> runners;
+  for (Workers& one : alone) runners.emplace_back(plan, batch, one, finished);
+  workers.for_each(ceil_div(items, step),
+                   [&](Index task, int thread) { take(runners[thread], task); });
 }
 
 }  // namespace

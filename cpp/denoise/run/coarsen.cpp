@@ -23,12 +23,12 @@ void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
   if (cells.size == fine_.box.size ||
       !anywhere(coarse, coarse.box, is_empty, sample_layer::precision))
     return;
-  const int axes = cells.rank();
+  const int axes = rung.shape.rank(), last = cells.rank() - 1;
   const T share = 1 / T(rung.factors.product());
   spare_.load(coarse.window().layer(sample_layer::precision),
               coarse.box);  // the precisions before any is adopted
   const auto adopt = [&](const Extents& position, Index from) {
-    Extents cell(axes), beyond(axes);
+    Extents cell = position, beyond(axes);
     for (int a = 0; a < axes; ++a) {
       const Index nominal = (position[a] - rung.skips[a]) >> log2_of(rung.factors[a]);
       cell[a] = std::clamp<Index>(nominal, 0, rung.coarse_shape[a] - 1),
@@ -48,7 +48,7 @@ void Coarsener<T>::adopt_leftovers(const Rung& rung, Patch<T>& coarse) {
       const Box slab = rest.with(a, end);
       if (slab.size.product() == 0) continue;
       for_each_row(slab, [&](Extents position) {
-        for (Index from = fine_.offset(position); position.back() < slab.end(axes - 1);
+        for (Index from = fine_.offset(position); position.back() < slab.end(last);
              ++position.back(), ++from)
           if (fine_.layer(sample_layer::precision)[from] > 0) adopt(position, from);
       });
@@ -62,7 +62,7 @@ template <class T>
 void Coarsener<T>::to_sums(const Ladder& ladder, int level, const Box& region) {
   using V = Lanes<T>;
   const Rung& rung = ladder[level];
-  const int axes = region.rank();
+  const int axes = ladder.axes(), last = region.rank() - 1;
   // The offset of a sample's centre from its cell's, in cells.
   const auto within = [&](int a, Index i) {
     const Index factor = rung.factors[a], past = i - rung.skips[a];
@@ -72,12 +72,12 @@ void Coarsener<T>::to_sums(const Ladder& ladder, int level, const Box& region) {
     return even +
            T(rung.displacement(a, i) / double(factor) - ladder[level + 1].displacement(a, cell));
   };
-  // Along an even row they repeat after a cell, of at most 4 samples.
-  const Index period = rung.cells[axes - 1] ? region.size.back() : 4;
+  // Along an even row they repeat after a cell, of at most 4 samples. A row of items has none.
+  const bool is_uneven = last < axes && rung.cells[last];
+  const Index period = is_uneven ? region.size.back() : 4, wrap = is_uneven ? -1 : 3;
   T* const along = offsets_.reserve(period + lane_count<T>);
-  for (Index x = 0; x < period + lane_count<T>; ++x)
-    along[x] = within(axes - 1, region.begin.back() + x % period);
-  const Index wrap = rung.cells[axes - 1] ? -1 : 3;
+  for (Index x = 0; last < axes && x < period + lane_count<T>; ++x)
+    along[x] = within(last, region.begin.back() + x % period);
   for_each_row(region, [&](const Extents& position) {
     const Index row = fine_.offset(position);
     for (int k = 0; k < sample_layer::count(axes); ++k) {
@@ -87,7 +87,7 @@ void Coarsener<T>::to_sums(const Ladder& ladder, int level, const Box& region) {
               start = a >= 0 ? within(a, position[a]) : 0;
       T* const values = fine_.layer(k) + row;
       for (Index x = 0; x < region.size.back(); x += lane_count<T>) {
-        const V centre = a == axes - 1 ? load(along + (x & wrap)) : broadcast(start);
+        const V centre = a == last ? load(along + (x & wrap)) : broadcast(start);
         store(values + x, (load(values + x) * shrink + centre) *
                               load(fine_.layer(sample_layer::precision) + row + x));
       }
@@ -109,7 +109,7 @@ void Coarsener<T>::run(const Job& job, int level, const Window& samples, const B
     return;
   }
 
-  load_weighted(job, level, samples, region, true, fine_, sigma_, check);
+  precisions_.load(job, level, samples, region, true, fine_, check);
   to_sums(job.plan.ladder(), level, region);
   apply(rung.means, ascending_axes(axes), fine_, box, coarse, spare_);
   adopt_leftovers(rung, coarse);

@@ -20,7 +20,8 @@ class Coarsener {
 
   KeptSamples<T> kept_;
   Interval<T> tame_;
-  Patch<T> fine_, sigma_, spare_;
+  Precisions<T> precisions_;
+  Patch<T> fine_, spare_;
   Buffer<T> offsets_;  // along a row
 };
 

@@ -9,6 +9,7 @@
 #include "denoise/rules/law.hpp"
 #include "denoise/run/filter.hpp"
 #include "denoise/run/layers.hpp"
+#include "denoise/run/spike_list.hpp"
 #include "denoise/run/spot_list.hpp"
 
 namespace besovfit {
@@ -45,6 +46,7 @@ struct NoiseLaw {
   }
   bool has_speckle() const { return signal.speckle != 0; }
   bool has_flat() const { return !std::isnan(flat[0]) || !std::isnan(flat[1]); }
+  bool is_local() const { return tails > 0 || rounding > 0; }
   bool follows_signal() const { return signal.gain != 0 || has_speckle(); }
   double deviation_at(double x) const {
     return follows_signal() ? unit * std::sqrt(signal.at((x - anchor) / unit)) : unit;
@@ -52,31 +54,43 @@ struct NoiseLaw {
 };
 
 struct Job {
-  const Plan& plan;
-  std::vector<NoiseLaw> laws;  // one, or one for each item in the lanes
-  const std::vector<LevelNoise>& level_noises;
-  std::vector<double> datums;  // a typical value of each item, from which its samples are reckoned
+  Job(const Plan& unweighted, bool weighted)
+      : plan(weighted ? unweighted.weighted() : unweighted), weighted(weighted) {}
 
+  const Plan& plan;
   // With gaps or a profile, each level after the first has more layers: see layers.hpp.
-  bool weighted = false;
-  Window profile{};  // of level 0; no data if there is none
+  const bool weighted;
+  std::vector<NoiseLaw> laws{};  // one, or one for each item in the lanes
+  std::vector<double>
+      datums{};  // a typical value of each item, from which its samples are reckoned
+
+  Index counted_items = 1;  // towards the progress; others only fill the lanes
+  Window profile{};         // of level 0; no data if there is none
   Finishing finishing{};
   Patch<float> knots{};  // of the field, as `load_knots` gives them; no data if there is none
   std::vector<SampleLimits> limits{};  // for each law
   bool noiseless = false;              // observed samples come back exactly
-  View correlation{};                  // at each lag from 0; no data if the noise is white
+  // Unless all noise is white: each item's correlation at each lag from 0, and what that makes of
+  // each level. The items then fill whole vectors, or there is one.
+  std::vector<View> correlations{};
+  std::vector<LevelNoise> coloured{};  // (item, level)
   // False only while the way up has seen no unusual sample, which spares the way down the look.
   mutable std::atomic<bool> has_unusual = false;
-  mutable std::atomic<bool> has_spikes = false;  // likewise
-  mutable SpotList spots{};                      // found before level 0 is finished
+  mutable SpikeList spikes{};  // as the way up found them
+  mutable SpotList spots{};    // found before level 0 is finished
 
+  Index items() const { return Index(laws.size()); }
+  bool is_white() const { return correlations.empty(); }
+  const LevelNoise& noise(int level, Index item) const {
+    return is_white() ? plan.white_noises()[level]
+                      : coloured[item * plan.ladder().copy_level() + level];
+  }
   bool has_field() const { return knots.data; }
   bool has_speckle() const { return std::ranges::any_of(laws, &NoiseLaw::has_speckle); }
   bool follows_signal() const { return std::ranges::any_of(laws, &NoiseLaw::follows_signal); }
   // Whether the leaves need the layers of `local_layer`.
   bool has_local_variance() const {
-    return has_field() ||
-           std::ranges::any_of(laws, [](auto& law) { return law.tails > 0 || law.rounding > 0; });
+    return has_field() || std::ranges::any_of(laws, &NoiseLaw::is_local);
   }
   bool is_uniform() const { return !follows_signal() && !has_local_variance(); }
 
@@ -98,18 +112,25 @@ struct Job {
   // The shape of a level, with the items.
   Extents shape(int level) const {
     const Extents& item = plan.ladder().shape(level);
-    return in_lanes() ? item.inserted(item.rank(), Index(laws.size())) : item;
+    return in_lanes() ? item.inserted(item.rank(), items()) : item;
   }
   // The standard deviation of white noise on a level.
   double unit(int level, Index item) const {
     const int rung = std::min(level, plan.ladder().copy_level() - 1);
     return laws[item].unit / std::sqrt(double(plan.ladder()[rung].widths.product()));
   }
+  // The typical standard deviation of the coefficients of a level's parent.
+  double parent_deviation(int level, Index item) const {
+    const int parent = std::min(level + 1, plan.ladder().copy_level() - 1);
+    return unit(level + 1, item) * double(std::sqrt(noise(parent, item).mean_variance));
+  }
   // Of term(correlation) times along(axis, lag) for each axis, with the lags either way.
   template <class Term, class Along>
-  double sum_over_lags(Term term, Along along) const {
-    if (!correlation.data) return term(1.0);
+  double sum_over_lags(Index item, Term term, Along along) const {
+    if (is_white()) return term(1.0);
+    const View& correlation = correlations[item];
     std::vector<double> values, factors;
+    values.reserve(correlation.shape.product()), factors.reserve(correlation.shape.back());
     for_each_index(correlation.shape, [&](const Extents& lag) {
       values.push_back(term(correlation.at<double>(lag)));
     });
@@ -134,7 +155,7 @@ class PerItem {
  public:
   template <class ValueOf>
   void assign(const Job& job, ValueOf&& value_of) {
-    const Index items = Index(job.laws.size());
+    const Index items = job.items();
     step_ = job.in_lanes();
     values_.resize(round_up(items, lane_count<float>));
     for (Index i = 0; i < Index(values_.size()); ++i)
@@ -163,6 +184,15 @@ class PerItem {
   std::vector<T> values_;
   Index step_ = 0;
 };
+
+// Calls visit(offset, x) for each vector of a layer, where x counts along a row.
+template <class T, class Visit>
+BESOVFIT_INLINE void for_each_vector(const Patch<T>& patch, Visit&& visit) {
+  const Index pitch = patch.stride[patch.box.rank() - 2],
+              size = patch.box.size[0] * patch.stride[0];
+  for (Index row = 0; row < size; row += pitch)
+    for (Index x = 0; x < pitch; x += lane_count<T>) visit(row + x, x);
+}
 
 // Single precision in the noise's units. Larger values are all signal, and their squares fit.
 template <class Wide>

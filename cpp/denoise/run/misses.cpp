@@ -1,7 +1,5 @@
 #include "denoise/run/misses.hpp"
 
-#include "denoise/run/weights.hpp"
-
 namespace besovfit {
 
 double score_limit(const Job& job, Index item) {
@@ -12,12 +10,13 @@ double score_limit(const Job& job, Index item) {
 }
 
 // The sum over lags of the noise's correlation times the Gaussian's with itself.
-double colour_under(const Job& job, const std::array<float, max_axes>& variances) {
-  if (!job.correlation.data) return 1;
+double colour_under(const Job& job, Index item, const std::array<float, max_axes>& variances) {
+  if (job.is_white()) return 1;
   const auto overlap = [&](int a, Index lag) {
     return std::exp(-double(lag * lag) / (4 * variances[a]));
   };
-  const double colour = job.sum_over_lags([](double correlation) { return correlation; }, overlap);
+  const double colour =
+      job.sum_over_lags(item, [](double correlation) { return correlation; }, overlap);
   return std::max(colour, job.plan.constants().least_spot_colour);
 }
 
@@ -47,7 +46,7 @@ void Misses<T>::begin(const Job& job, const Window& coarse_result, const Box& bo
 
 template <class T>
 void Misses<T>::take_samples(const Window& samples, const Box& box) {
-  if (job_->weighted) return load_weighted(*job_, 0, samples, box, false, samples_, spare_);
+  if (job_->weighted) return precisions_.load(*job_, 0, samples, box, false, samples_);
   if (!samples_.borrow(samples, box)) samples_.load(samples, box);
 }
 
@@ -91,7 +90,7 @@ void Misses<T>::measure(const Box& box, const Extents& stride, Write write) cons
         const V variance = larger(law.at(signal), least_counts * law.gain * law.gain) * factor;
         if (weighted) root = bounded(load_as<Wide>(samples + samples_.layer_stride + x));
         root /= larger(variance + rounding_.row().at(x), broadcast(least_variance));
-        for (int lane = 0; lane < lane_count<float>; ++lane) root[lane] = std::sqrt(root[lane]);
+        root = square_root(root);
         skew = law.slope(signal) * factor;
       }
       write(out + x, length - x,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "denoise/run/variance.hpp"
+#include "denoise/run/weights.hpp"
 
 namespace besovfit {
 
@@ -19,7 +20,7 @@ inline constexpr int count = 4;
 double score_limit(const Job& job, Index item);
 
 // The variance of the noise under a Gaussian with these variances, over that of white noise.
-double colour_under(const Job& job, const std::array<float, max_axes>& variances);
+double colour_under(const Job& job, Index item, const std::array<float, max_axes>& variances);
 
 template <class T>
 class Misses {
@@ -40,6 +41,7 @@ class Misses {
   const Job* job_ = nullptr;
   bool is_plain_ = false;  // every sample has the variance 1
   Patch<T> levels_[2], widened_, background_, samples_, spare_;
+  Precisions<T> precisions_;
   Patch<float> field_, spare_field_;
   PerItem<T> scale_, datum_;
   PerItem<float> limit_, rounding_;

@@ -1,15 +1,6 @@
 #include "denoise/run/parent.hpp"
 
 namespace besovfit {
-namespace {
-
-// The typical deviation of the parent's coefficients, over that of white noise.
-double colour_of_parent(const Job& job, int level) {
-  const int parent = std::min(level + 1, job.plan.ladder().copy_level() - 1);
-  return std::sqrt(job.level_noises[parent].mean_variance);
-}
-
-}  // namespace
 
 template <class T>
 Index ParentFacts<T>::cell(int axis, Index start) const {
@@ -28,8 +19,7 @@ void ParentFacts<T>::measure(const Job& job, int level, const Box& centres,
     for (int k = 0; k < 2; ++k) std::fill_n(blurred_.layer(k), blurred_.layer_stride, top_facts[k]);
     return;
   }
-  const double colour = colour_of_parent(job, level);
-  scale_.assign_inverse(job, [&](Index item) { return job.unit(level + 1, item) * colour; });
+  scale_.assign_inverse(job, [&](Index item) { return job.parent_deviation(level, item); });
   const Box box = reach(rung_->blur, centres);
   const Index rows = box.size.product(0, box.rank() - 1), length = box.size.back();
   const auto scale = scale_.row();
@@ -62,7 +52,7 @@ void ParentFacts<T>::compute(const Job& job, int level, const Box& box, const Ex
   measure(job, level, centres, parent);
   layers_ = 2;
   if (job.has_local_variance()) {
-    local_.compute(job, level, centres, blurred_.layer(1), colour_of_parent(job, level));
+    local_.compute(job, level, centres, blurred_.layer(1));
     layers_ += local_layer::count;
   }
 

@@ -64,4 +64,20 @@ void Phases::write_to(const Box& box, const Extents& first, const Extents& secon
   written_ = steps[box.rank() - 1];
 }
 
+void Phases::copy_slab(float* plane, int axis, Index from, Index to) const {
+  const Index run = leaf_stride_[axis], step = run * leaves_[axis], count = leaf_count_;
+  const Index inner = position_strides_[axis], size = positions() * position_stride_;
+  const float* const source = plane + offset(axis, from);
+  float* const target = plane + offset(axis, to);
+  for (Index outer = 0; outer < size; outer += inner * period_[axis]) {
+    for (Index row = outer; row < outer + inner; row += position_stride_) {
+      if (run == 1)
+        for (Index at = row; at < row + count; at += step) target[at] = source[at];
+      else
+        for (Index at = row; at < row + count; at += step)
+          std::copy_n(source + at, run, target + at);
+    }
+  }
+}
+
 }  // namespace besovfit

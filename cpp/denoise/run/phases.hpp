@@ -87,6 +87,9 @@ class Phases {
     });
   }
 
+  // Copies the samples that are `from` steps past the origin along an axis to those at `to`.
+  void copy_slab(float* plane, int axis, Index from, Index to) const;
+
  private:
   // The rows of `steps` from the origin, of which `index` gives the place in the two arrays.
   template <class IndexOf>

@@ -4,24 +4,18 @@
 
 namespace besovfit {
 
-// The samples of plane `source`, which stands for `plane`, at the corner of `read`.
+// The samples of a plane, at the corner of `read`.
 template <class T>
-const T* Refiner<T>::read_plane(const Window& samples, const Box& read, Range inside, Index plane,
-                                Index source, Index slab_depth) {
+const T* Refiner<T>::read_plane(const Window& samples, const Box& read, Index plane,
+                                Index slab_depth) {
   const Patch<T>* from = &borrowed_;
   if (!borrows_) {
-    const bool is_inside = plane >= inside.low && plane < inside.high;
-    const Index ring = Index(slabs_.size()) - 1, number = (plane - inside.low) / slab_depth;
-    Patch<T>& slab = slabs_[is_inside ? number % ring : ring];
-    if (source < slab.box.begin[0] || source >= slab.box.end(0)) {
-      const Range planes = is_inside ? Range{plane, std::min(plane + slab_depth, inside.high)}
-                                     : Range{std::max(source - slab_depth / 2, read.begin[0]),
-                                             std::min(source + slab_depth / 2 + 1, read.end(0))};
-      slab.load(samples, read.with(0, planes));
-    }
+    Patch<T>& slab = slabs_[(plane - read.begin[0]) / slab_depth % Index(slabs_.size())];
+    if (plane < slab.box.begin[0] || plane >= slab.box.end(0))
+      slab.load(samples, read.with(0, {plane, std::min(plane + slab_depth, read.end(0))}));
     from = &slab;
   }
-  return from->layer() + (source - from->box.begin[0]) * from->stride[0];
+  return from->layer() + (plane - from->box.begin[0]) * from->stride[0];
 }
 
 template <class T>
@@ -133,12 +127,12 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   spots_ = level == 0 ? job.spots.over(box) : std::vector<const Spot*>();
 
   borrows_ = borrowed_.borrow(samples, read);
-  if (!borrows_) slabs_.resize(ceil_div(halo, slab_depth) + 2);
+  if (!borrows_) slabs_.resize(ceil_div(halo, slab_depth) + 1);
   for (Patch<T>& slab : slabs_) slab.box.size[0] = 0;
   const bool direct = sink.plain.view.data && out_.borrow(sink.plain, box);
   if (!direct)
     out_.reshape(box.with(0, {box.begin[0], box.begin[0] + std::min(slab_depth, box.size[0])}));
-  const Index kept = job.weighted ? halo + 1 : 1;
+  const Index kept = job.weighted ? std::min(halo + 1, read.size[0]) : 1;
   if (Index(predictions_.size()) < kept) predictions_.resize(kept);
 
   // The prediction is widened along the last axis at once, and along the rest plane by plane.
@@ -149,17 +143,16 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   Box sheet = read;
   Extents base_stride;  // of what the result is reckoned from
   Index corner = 0;     // of the box, in a plane of that
-  for (Index z = 0; z < box.size[0] + 2 * halo; ++z) {
-    const Index plane = box.begin[0] - halo + z, source = mirrored(plane, shape[0]);
-    sheet.set(0, {source, source + 1});
-    const T* const data = read_plane(samples, read, box[0], plane, source, slab_depth);
+  const auto take = [&](Index z) {
+    sheet.set(0, {z, z + 1});
+    const T* const data = read_plane(samples, read, z, slab_depth);
     Patch<T>& predicted = predictions_[z % kept];
     if (shape[0] == 1 && last == 1) {
       predicted.borrow(widened_.window(), sheet);
     } else {
       apply(prediction, leading, widened_, sheet, predicted, spare_);
     }
-    if (z == 0) {
+    if (z == read.begin[0]) {
       // Copied slabs are laid out as the prediction is.
       const Extents& stride = borrows_ ? borrowed_.stride : predicted.stride;
       base_stride = job.weighted ? predicted.stride : stride;
@@ -169,13 +162,15 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
         corner += (box.begin[a] - read.begin[a]) * base_stride[a];
     }
     take_plane(z, data, predicted.layer(), read.size.back(), job.weighted);
-    if (job.weighted && plane >= box.begin[0] && plane < box.end(0)) blend(data, predicted);
-
+    if (job.weighted && z >= box.begin[0] && z < box.end(0)) blend(data, predicted);
+  };
+  for (Index z = read.begin[0]; z < box.end(0) + halo; ++z) {
+    if (z < read.end(0)) take(z);
     float* const removed = averaging_.advance(z, facts_at);
     if (!removed) continue;
-    const Index done = plane - halo;
-    const T* const base = job.weighted ? predictions_[(z - halo) % kept].layer()
-                                       : read_plane(samples, read, box[0], done, done, slab_depth);
+    const Index done = z - halo;
+    const T* const base = job.weighted ? predictions_[done % kept].layer()
+                                       : read_plane(samples, read, done, slab_depth);
     lay_spots(job, box, done, base + corner, base_stride, removed);
     give_plane(removed, base + corner, out_.layer() + (done - out_.box.begin[0]) * out_.stride[0],
                box.size.back());

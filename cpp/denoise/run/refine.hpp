@@ -27,8 +27,7 @@ class Refiner {
   const ParentFacts<T>& facts() const { return facts_; }
 
  private:
-  const T* read_plane(const Window& samples, const Box& read, Range inside, Index plane,
-                      Index source, Index slab_depth);
+  const T* read_plane(const Window& samples, const Box& read, Index plane, Index slab_depth);
   void take_plane(Index z, const T* data, const T* predicted, Index length, bool weighted);
   void blend(const T* data, const Patch<T>& predicted) const;
   void lay_spots(const Job& job, const Box& box, Index z, const T* data, const Extents& stride,
@@ -42,7 +41,7 @@ class Refiner {
   Patch<T> borrowed_, widened_, spare_, out_;
   std::vector<const Spot*> spots_;
   bool borrows_ = false, keeps_ = false;
-  // Rings that last until a plane is finished. The last slab is for planes outside the box.
+  // Rings that last until a plane is finished.
   std::vector<Patch<T>> slabs_, predictions_;
 };
 

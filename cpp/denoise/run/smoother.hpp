@@ -5,6 +5,7 @@
 #pragma once
 
 #include "denoise/run/job.hpp"
+#include "denoise/run/processes.hpp"
 
 namespace besovfit {
 
@@ -17,8 +18,21 @@ struct SmoothedLevel {
   const Patch<T>* derivative;  // or none
 };
 
-// Moves the estimate, and its derivative, of each item towards the process's.
 template <class T>
-void smooth_whole(const Job& job, const SmoothedLevel<T>& level);
+class Smoother {
+ public:
+  // Moves the estimate, and its derivative, of each item towards the process's.
+  void run(const Job& job, const SmoothedLevel<T>& level);
+
+ private:
+  using V = Lanes<double>;
+  using Signals = V[SmoothLevel::most_samples];  // of a vector of items
+
+  void smooth(const Job& job, const SmoothedLevel<T>& level, Index first);
+  void add_line(const SmoothLevel& plan, V* coefficients);
+
+  Processes processes_;
+  Signals precisions_, variances_, samples_, estimate_, curve_;
+};
 
 }  // namespace besovfit

@@ -11,10 +11,11 @@ const Patch<float>* SpikeRound<T>::variance_factors(const Job& job, const Box& b
   if (!job.profile.view.data) return job.has_field() ? &factors_ : nullptr;
   if (!job.has_field()) factors_.reshape(box), factors_.fill(1);
   profile_.load(job.profile, box);
-  const T scale = T(job.laws[0].sigma / job.laws[0].unit);
+  scale_.assign(job, [&](Index item) { return job.laws[item].sigma / job.laws[item].unit; });
+  const auto scale = scale_.row();
   for_each_run(box.size, profile_.stride, factors_.stride, [&](Index in, Index out) {
     for (Index x = 0; x < box.size.back(); ++x) {
-      const float relative = float(profile_.layer()[in + x] * scale);
+      const float relative = float(profile_.layer()[in + x] * scale.values[x * scale.step]);
       factors_.layer()[out + x] *= relative * relative;
     }
   });
@@ -26,11 +27,15 @@ Window SpikeRound<T>::take_out(const Job& job, const Window& samples, const Box&
   const SpikeRule& rule = job.plan.spike_rule();
   found_.clear();
   if (rule.axes.empty() || job.noiseless) return samples;
+  const bool is_known = job.spikes.is_known;
+  if (is_known) job.spikes.in_box(defers, job.shape(0), box, known_);
+  if (is_known && known_.empty()) return samples;
   const Box whole = job.plan.with_spike_margin(0, box);
   const bool borrows = samples_.borrow(samples, whole);
-  if (!borrows) samples_.load(samples, Suspects<T>::read_for(job, box));
+  if (!borrows) samples_.load(samples, is_known ? whole : Suspects<T>::read_for(job, box));
   const Patch<float>* const factors = variance_factors(job, box);
-  const std::vector<Extents>& suspects = suspects_.find(job, samples_, box, factors);
+  const std::vector<Extents>& suspects =
+      is_known ? known_ : suspects_.find(job, samples_, box, factors);
   if (!suspects.empty() && samples_.box.size != whole.size) samples_.load(samples, whole);
 
   for (const Extents& position : suspects) {
@@ -59,6 +64,13 @@ Window SpikeRound<T>::take_out(const Job& job, const Window& samples, const Box&
   for (const Spike& spike : found_)
     samples_.layer()[samples_.offset(spike.position)] = spike.cleaned;
   return samples_.window();
+}
+
+template <class T>
+void SpikeRound<T>::list(const Job& job, const Box& box, std::vector<Index>& places) const {
+  const Extents stride = job.shape(0).strides();
+  for (const Spike& spike : found_)
+    if (box.contains(spike.position)) places.push_back(spike.position.dot(stride));
 }
 
 // A spike moves as its cleaned sample did, but less so the more surely it is one, and only towards

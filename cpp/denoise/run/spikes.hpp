@@ -14,8 +14,10 @@ class SpikeRound {
  public:
   // The samples of `box` without their spikes, which last until the next call. `samples` must hold
   // the box with the plan's margin, and is copied only if it has a spike or another type.
-  // SpikeTest says what `defers` does.
+  // The first of two rounds `defers`, as SpikeTest says.
   Window take_out(const Job& job, const Window& samples, const Box& box, bool defers);
+  // Adds the places of those that the last call found in a box.
+  void list(const Job& job, const Box& box, std::vector<Index>& places) const;
   // Whether the last call found any.
   bool any() const { return !found_.empty(); }
   // Puts them back into `box` of an estimate that was made without them.
@@ -30,6 +32,8 @@ class SpikeRound {
   const Patch<float>* variance_factors(const Job& job, const Box& box);
 
   Suspects<T> suspects_;
+  std::vector<Extents> known_;
+  PerItem<T> scale_;
   Patch<T> samples_, profile_;
   Patch<float> factors_, spare_;
   std::vector<Spike> found_;  // in row-major order
@@ -44,6 +48,10 @@ class Spikes {
     if (!twice_) return last_.take_out(job, samples, box, false);
     const Box wider = job.plan.with_spike_margin(0, box);
     return last_.take_out(job, first_.take_out(job, samples, wider, true), box, false);
+  }
+  void list(const Job& job, const Box& box, SpikeList& spikes) const {
+    last_.list(job, box, spikes.places[0]);
+    if (twice_) first_.list(job, box, spikes.places[1]);
   }
   bool any() const { return last_.any() || (twice_ && first_.any()); }
   // Spikes that are put back have one round.

@@ -117,7 +117,7 @@ void SpotFit::step() {
 // normal (Wilson and Hilferty). Whatever the law says, noise is skewed if the usual samples end
 // closer behind the background than normal noise would.
 double SpotFit::significance(double background) const {
-  const NoiseLaw& law = job_->laws[job_->item_at(suspect_->centre)];
+  const NoiseLaw& law = job_->laws[item()];
   const double room = suspect_->sign > 0 ? background - law.range.low : law.range.high - background;
   const float extremes = float(std::clamp(room / law.unit, 0.0, 1e12) /
                                job_->plan.spot_rule().noise_extreme),
@@ -132,7 +132,8 @@ double SpotFit::significance(double background) const {
   const double norm = std::sqrt(std::max(own_mass, job_->plan.constants().least_observed));
   const double white = std::max(sum, 0.0) / norm, skewness = cumulant / (norm * norm * norm);
   const double root = std::cbrt(1 + skewness * white / 2);
-  return 3 * white / (std::sqrt(colour_under(*job_, variances_)) * (1 + root + root * root));
+  return 3 * white /
+         (std::sqrt(colour_under(*job_, item(), variances_)) * (1 + root + root * root));
 }
 
 // Fits a multiple of the Gaussian and a constant, which takes back the flux that the background
@@ -153,7 +154,7 @@ double SpotFit::misfit() {
     return std::array{weighted * shape, weighted * (load(row(miss_layer::miss) + i) - mean_miss)};
   });
   const float height = float(product / (square + job_->plan.constants().least_observed));
-  const V most = broadcast(float(std::pow(score_limit(*job_, job_->item_at(suspect_->centre)), 2)));
+  const V most = broadcast(float(std::pow(score_limit(*job_, item()), 2)));
   const auto [count, energy] = sums([&](Index i) {
     const V model = mean_miss + height * (load(row(shape_row) + i) - mean_shape);
     store(row(model_row) + i, model * suspect_->sign);
@@ -164,7 +165,8 @@ double SpotFit::misfit() {
                       smaller(error * error * precision / (1 + precision * added), most)};
   });
   const double spread = job_->sum_over_lags(
-      [](double correlation) { return correlation * correlation; }, [](int, Index) { return 1; });
+      item(), [](double correlation) { return correlation * correlation; },
+      [](int, Index) { return 1; });
   return (energy - count) / energy_deviation(*job_, count, 2 * spread);
 }
 
@@ -193,8 +195,8 @@ void SpotFit::sharpen(int axis) {
   }
   std::array<float, max_axes> of_slice = variances_;
   of_slice[axis] = float(std::pow(constants.least_spot_width, 2));
-  const double share = ramp(std::sqrt(jump / colour_under(*job_, of_slice)), constants.least_onset,
-                            constants.sure_onset);
+  const double share = ramp(std::sqrt(jump / colour_under(*job_, item(), of_slice)),
+                            constants.least_onset, constants.sure_onset);
   for (Index i = 0; share > 0 && i < size_; ++i)
     row(model_row)[i] += float(share * heights_[slice(i)]) * row(shape_row)[i];
 }

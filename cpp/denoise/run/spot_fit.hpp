@@ -38,6 +38,7 @@ class SpotFit {
   static constexpr int shape_row = miss_layer::count, model_row = shape_row + 1,
                        first_axis_row = model_row + 1;
   float* row(int number) const { return memory_.data() + number * size_; }
+  Index item() const { return job_->item_at(suspect_->centre); }
   template <class Terms>
   auto sums(Terms terms) const;
   Lanes<float> exponent(Index i, int without_axis = -1) const;

@@ -60,7 +60,10 @@ void SpotScreen::lay_out(const Box& centres) {
 
 void SpotScreen::prepare_search(Grid& grid, const SpotSearch& search) const {
   const SpotRule& rule = job_->plan.spot_rule();
-  grid.norm = float(search.norm * std::sqrt(colour_under(*job_, first_variances(*job_, search))));
+  const auto variances = first_variances(*job_, search);
+  grid.norm.assign(*job_, [&](Index item) {
+    return search.norm * std::sqrt(colour_under(*job_, item, variances));
+  });
   const int last = rule.axes.back();
   Extents rows(grid.stride.rank(), 1);
   for (const int a : rule.axes) rows[a] = a == last ? 1 : 2 * search.ring + 1;
@@ -83,8 +86,7 @@ void SpotScreen::prepare_search(Grid& grid, const SpotSearch& search) const {
     });
   }
   grid.most_energy =
-      float(count + job_->plan.constants().quiet_ring * energy_deviation(*job_, count, 1)) *
-      grid.norm * grid.norm;
+      float(count + job_->plan.constants().quiet_ring * energy_deviation(*job_, count, 1));
 }
 
 void SpotScreen::begin(const Job& job, const Box& centres) {
@@ -168,8 +170,8 @@ void SpotScreen::look(int g, Index z) {
   planes_.resize(grid.depth);
   const float** const planes = planes_.data() + reach;
   for (Index k = -reach; k <= reach; ++k) planes[k] = grid.plane(z + k);
-  const float bar = float(search.bar) * grid.norm,
-              slack = float(constants.suspect_ramp) * grid.norm,
+  const auto norm = grid.norm.row();
+  const float bar = float(search.bar), ramp = float(constants.suspect_ramp),
               flash_share = float(constants.flash_share);
 
   // In a texture no branch on a vector could be foreseen, so those that are left are listed.
@@ -182,15 +184,17 @@ void SpotScreen::look(int g, Index z) {
                [&, plane = planes[0]](Index row, Index) BESOVFIT_INLINE_LAMBDA {
                  for (Index x = 0; x < length; x += width) {
                    const V peak = load(plane + corner + row + x);
-                   const unsigned lanes = exceeds(larger(peak, -peak), broadcast(bar)) &
+                   const unsigned lanes = exceeds(larger(peak, -peak), bar * norm.at(x)) &
                                           ((1u << std::min(length - x, width)) - 1);
-                   listed[high] = {row + x, lanes};
+                   listed[high] = {row + x, lanes, unsigned(x)};
                    high += lanes != 0;
                  }
                });
-  const auto margin_at = [&](Index at) BESOVFIT_INLINE_LAMBDA {
+  const auto margin_at = [&](const Listed& vector) BESOVFIT_INLINE_LAMBDA {
+    const Index at = corner + vector.offset;
     const V peak = load(planes[0] + at), height = larger(peak, -peak);
-    V margin = height - bar;
+    const V slack = ramp * norm.at(vector.x);
+    V margin = height - bar * norm.at(vector.x);
     for (const int a : rule.axes) {
       const V before = load(a == 0 ? planes[-1] + at : planes[0] + at - grid.stride[a]),
               after = load(a == 0 ? planes[1] + at : planes[0] + at + grid.stride[a]);
@@ -200,22 +204,23 @@ void SpotScreen::look(int g, Index z) {
     return margin;
   };
   for (Index k = 0; k < high; ++k) {
-    const unsigned lanes = listed[k].lanes & exceeds(margin_at(corner + listed[k].offset), V{});
-    listed[peaked] = {listed[k].offset, lanes};
+    const unsigned lanes = listed[k].lanes & exceeds(margin_at(listed[k]), V{});
+    listed[peaked] = {listed[k].offset, lanes, listed[k].x};
     peaked += lanes != 0;
   }
   for (Index k = 0; k < peaked; ++k) {
     const Index at = corner + listed[k].offset;
+    const V norms = norm.at(listed[k].x), weights = margin_at(listed[k]) / (ramp * norms);
     for (unsigned left = listed[k].lanes; left; left &= left - 1) {
       const int lane = std::countr_zero(left);
-      weigh(g, z, at + lane, std::min(margin_at(at)[lane] / slack, 1.f));
+      weigh(g, z, at + lane, norms[lane], std::min(weights[lane], 1.f));
     }
   }
 }
 
 // A peak is a suspect if the points of its ring that are in the array have little more energy than
 // noise, and a share of the energy within the ring, which is the spot's own.
-void SpotScreen::weigh(int g, Index z, Index at, float weight) {
+void SpotScreen::weigh(int g, Index z, Index at, float norm, float weight) {
   const SpotRule& rule = job_->plan.spot_rule();
   const Constants& constants = job_->plan.constants();
   const SpotGrid& planned = rule.grids[g];
@@ -228,7 +233,7 @@ void SpotScreen::weigh(int g, Index z, Index at, float weight) {
     const V others = load_spaced(planes[part.planes] + at + part.offset, step, part.length);
     energy += part.weights * others * others;
     const bool is_time = (k % 8 == 0 && k >= grid.near_parts) || k + 1 == grid.ring.size();
-    if (is_time && lane_sum(energy) > grid.most_energy) return;
+    if (is_time && lane_sum(energy) > grid.most_energy * norm * norm) return;
   }
 
   Extents centre = grid.centres.begin.with(0, z);
@@ -242,8 +247,7 @@ void SpotScreen::weigh(int g, Index z, Index at, float weight) {
   };
   const double near = double(points_within(1)),
                count = double(points_within(rule.searches[planned.search].ring)) - near;
-  const double excess =
-      lane_sum(energy) / (grid.norm * grid.norm) - count + constants.spot_tails * near;
+  const double excess = lane_sum(energy) / (norm * norm) - count + constants.spot_tails * near;
   weight *= float(fading(excess / energy_deviation(*job_, count, 1), constants.quiet_ring));
   for (const int a : rule.axes) centre[a] *= planned.steps[a];
   if (weight > 0)

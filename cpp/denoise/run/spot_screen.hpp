@@ -45,7 +45,7 @@ class SpotScreen {
   // Some points of one vector in a plane.
   struct Listed {
     Index offset;
-    unsigned lanes;
+    unsigned lanes, x;  // the vector begins at x in its row
   };
   struct Grid {
     Box centres;  // that are looked at
@@ -57,8 +57,8 @@ class SpotScreen {
     std::vector<int> halves;
     std::vector<RingPart> ring;
     std::size_t near_parts;  // the first so many have all the negative weights
-    float norm;              // the standard deviation of noise
-    float most_energy;       // of a ring that may be quiet
+    PerItem<float> norm;     // the standard deviation of noise
+    float most_energy;       // of a ring that may be quiet, over the square of that
 
     float* plane(Index z) const {
       const bool is_inside = z >= inside.begin[0] && z < inside.end(0);
@@ -73,7 +73,7 @@ class SpotScreen {
   void advance(int g, Index z);
   void halve(int g, Index z);
   void look(int g, Index z);
-  void weigh(int g, Index z, Index at, float weight);
+  void weigh(int g, Index z, Index at, float norm, float weight);
 
   const Job* job_ = nullptr;
   std::vector<Grid> grids_;

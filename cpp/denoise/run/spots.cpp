@@ -22,16 +22,18 @@ void SpotFinder<T>::screen(const Window& samples, Index slab_depth) {
 
 // The screen sees spikes, though too little of one to be misled. The test does not.
 template <class T>
-void SpotFinder<T>::test(const Job& job, const Window& samples, const SpotSuspect& suspect,
-                         std::vector<Spot>& spots) {
-  const SpotRule& rule = job.plan.spot_rule();
-  const Box window = rule.window(rule.searches[suspect.search], suspect.centre);
-  const int last = window.rank() - 1;
-  const Box of_all = job.in_lanes() ? window.with(last, screen_.box()[last]) : window;
-  misses_.take_samples(job.has_spikes ? spikes_.take_out(job, samples, of_all) : samples, of_all);
-  const Patch<T>& background = misses_.predict(of_all);
-  layers_.reshape(of_all, miss_layer::count);
+void SpotFinder<T>::measure(const Job& job, const Window& samples, const Box& box) {
+  misses_.take_samples(job.spikes.may_have_any() ? spikes_.take_out(job, samples, box) : samples,
+                       box);
+  background_ = &misses_.predict(box);
+  layers_.reshape(box, miss_layer::count);
   misses_.write_layers(layers_);
+}
+
+template <class T>
+void SpotFinder<T>::test(const Job& job, const SpotSuspect& suspect, const Box& window,
+                         std::vector<Spot>& spots) {
+  const Patch<T>& background = *background_;
   if (!(fit_.run(job, suspect, window, layers_,
                  background.layer()[background.offset(suspect.centre)]) > 0))
     return;
@@ -57,7 +59,22 @@ std::vector<Spot> SpotFinder<T>::find(const Job& job, const Window& samples,
   screen_.begin(job, centres);
   screen(samples, slab_depth);
   std::vector<Spot> spots;
-  for (const SpotSuspect& suspect : screen_.suspects()) test(job, samples, suspect, spots);
+  const SpotRule& rule = job.plan.spot_rule();
+  const auto window_of = [&](const SpotSuspect& suspect) {
+    return rule.window(rule.searches[suspect.search], suspect.centre);
+  };
+  // Items in the lanes are measured together, so their windows may add up to more than the box.
+  const int last = centres.rank() - 1;
+  Index total = 0;
+  for (const SpotSuspect& suspect : screen_.suspects())
+    total += window_of(suspect).size.product() * job.items();
+  const bool at_once = job.in_lanes() && total > centres.size.product();
+  if (at_once) measure(job, samples, rule.windows(centres));
+  for (const SpotSuspect& suspect : screen_.suspects()) {
+    const Box window = window_of(suspect);
+    if (!at_once) measure(job, samples, job.in_lanes() ? window.with(last, centres[last]) : window);
+    test(job, suspect, window, spots);
+  }
   return spots;
 }
 

@@ -19,14 +19,17 @@ class SpotFinder {
 
  private:
   void screen(const Window& samples, Index slab_depth);
-  void test(const Job& job, const Window& samples, const SpotSuspect& suspect,
+  void measure(const Job& job, const Window& samples, const Box& box);
+  void test(const Job& job, const SpotSuspect& suspect, const Box& window,
             std::vector<Spot>& spots);
 
   Misses<T> misses_;
   SpotScreen screen_;
   SpotFit fit_;
   Spikes<T> spikes_;
+  // Of the box that was last measured.
   Patch<float> layers_;
+  const Patch<T>* background_ = nullptr;
 };
 
 }  // namespace besovfit

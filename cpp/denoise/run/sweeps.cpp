@@ -5,9 +5,6 @@
 namespace besovfit {
 namespace {
 
-// Samples that one tile takes through all remaining levels, and that a tile is coarsened from.
-constexpr Index one_tile = 1 << 15;
-
 // A thread keeps the working memory of jobs up to this size for its next call, since allocating
 // it is much of their cost.
 constexpr Index remembered_job = 1 << 21;
@@ -39,7 +36,8 @@ Tiling streaming_tiles(const Job& job, const Box& box, Extents halos, bool held_
                        int threads) {
   // Samples in a plane, for 1, 2 and more axes. Long rows save more, in halos and waiting for
   // memory, than they lose by leaving the second-level cache; so rows are also cut last.
-  constexpr Index plane_limits[] = {16384, 4400, 60000};
+  const auto E = [](const char* n, Index d) { return getenv(n) ? atol(getenv(n)) : d; };
+  const Index plane_limits[] = {E("P1", 16384), E("P2", 4400), E("P3", 60000)};
   const int smoothed = int(
       std::count_if(job.plan.leaf().begin(), job.plan.leaf().end(), [](Index n) { return n > 1; }));
   // A cut across the rows also wastes about two vectors of each, and items in lanes are never cut.
@@ -130,10 +128,14 @@ void Sweeper<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box, con
     tile[a] =
         std::min(tile[a], std::max(a == 0 ? keep : 1, tile[a] * limit * keep / tile.product()));
   const Tiling tiles(box, sweep.warm ? box.size : tile);
+  std::vector<SpikeList> spikes(workers_.threads());
   workers_.for_each(tiles.count(), [&](Index index, int thread) {
-    convert(memory_.tile_workers[thread].coarsen(job, sweep, tiles[index]).view(),
+    convert(memory_.tile_workers[thread].coarsen(job, sweep, tiles[index], spikes[thread]).view(),
             target[tiles[index]]);
   });
+  if (sweep.fine > 0) return;
+  for (const SpikeList& some : spikes) job.spikes.add(some);
+  job.spikes.complete();
 }
 
 template <class T>
@@ -190,7 +192,7 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
     [[maybe_unused]] const FlushSubnormals flush;
     memory_.tile_workers[thread].finish(job, sweep, tile, across ? crosswise_slab : 1,
                                         {take, clips || in_place ? Window{} : target});
-    if (sweep.fine == 0) finished_ += tile.size.product();
+    if (sweep.fine == 0) finished_ += tile.size.product(0, job.plan.axes()) * job.counted_items;
   });
   workers_.for_each(Index(shells.size()), [&](Index index, int) {
     for (const Patch<T>& shell : shells[index]) convert(shell.view(), target[shell.box]);
@@ -200,20 +202,31 @@ void Sweeper<T>::finish(const Job& job, const Sweep& sweep, const Box& box, cons
 // A few observed samples may share one cell of the top level, which then shows no slope. The plane
 // comes from the coarsest level that tells them apart.
 template <class T>
-Plane Sweeper<T>::plane_of(const Job& job, const Sweep& sweep, Levels levels) const {
+bool Sweeper<T>::lay_planes(Job& job, const Sweep& sweep, Levels levels, Patch<T>& top) const {
   const Ladder& ladder = job.plan.ladder();
   for (int level = sweep.fine + 1; sweep.warm && level < ladder.copy_level(); ++level)
     levels.emplace_back(level, memory_.tile_workers[0].coarsened(level));
-  Plane plane(ladder, job.plan.constants(), ladder.copy_level() - 1,
-              memory_.stored[ladder.copy_level()].samples);
-  for (; !levels.empty() && !plane.is_empty() && !plane.is_resolved(); levels.pop_back()) {
+  const Constants& constants = job.plan.constants();
+  const Patch<T>& coarsest = memory_.stored[ladder.copy_level()].samples;
+  std::vector<Plane> planes;
+  planes.reserve(job.items());
+  for (Index item = 0; item < job.items(); ++item)
+    if (planes.emplace_back(ladder, constants, ladder.copy_level() - 1, coarsest, item).is_empty())
+      return false;
+  for (; !levels.empty() && !std::ranges::all_of(planes, &Plane::is_resolved); levels.pop_back()) {
     const auto& [level, window] = levels.back();
     if (level == ladder.copy_level() - 1) continue;  // of which the top is a copy
-    Patch<T> samples, sigma;
-    load_weighted(job, level, window, Box::whole(job.shape(level)), true, samples, sigma);
-    plane = Plane(ladder, job.plan.constants(), level, samples);
+    Patch<T> samples;
+    Precisions<T>().load(job, level, window, Box::whole(job.shape(level)), true, samples);
+    for (Index item = 0; item < job.items(); ++item)
+      if (!planes[item].is_resolved())
+        planes[item] = Plane(ladder, constants, level, samples, item);
   }
-  return plane;
+  top.reshape(coarsest.box);
+  job.datums.clear();
+  for (Index item = 0; item < job.items(); ++item)
+    planes[item].write(top, item), job.datums.push_back(planes[item].typical());
+  return true;
 }
 
 template <class T>
@@ -249,10 +262,7 @@ bool Sweeper<T>::solve(Job& job, int level, const Window& samples, const Window&
     next.result.reshape(whole, result_layers(job, coarse));
     if (!solve(job, coarse, sweep.coarse_samples, next.result.window(), finer)) return false;
   } else if (job.weighted) {
-    const Plane plane = plane_of(job, sweep, std::move(finer));
-    if (plane.is_empty()) return false;
-    plane.write(next.result);
-    job.datums = {plane.typical()};
+    if (!lay_planes(job, sweep, std::move(finer), next.result)) return false;
   } else {
     next.result.load(sweep.coarse_samples, whole);
     job.datums = typical_values(job, next.result);

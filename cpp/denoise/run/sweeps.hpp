@@ -9,6 +9,9 @@
 
 namespace besovfit {
 
+// Samples that one tile takes through all remaining levels, and that a tile is coarsened from.
+inline constexpr Index one_tile = 1 << 15;
+
 // Runs jobs one after another, and keeps its working memory between them.
 template <class T>
 class Sweeper {
@@ -21,7 +24,7 @@ class Sweeper {
   void coarsen(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
   // Fills `box` of `target`, which may be sweep.samples itself, with the result of sweep.fine.
   void finish(const Job& job, const Sweep& sweep, const Box& box, const Window& target);
-  // The result of a whole level. Sets the job's datums. False if nothing was observed.
+  // The result of a whole level. Sets the job's datums. False if an item has no observed sample.
   bool solve(Job& job, int level, const Window& samples, const Window& target);
 
  private:
@@ -35,7 +38,7 @@ class Sweeper {
   using Levels = std::vector<std::pair<int, Window>>;
   bool solve(Job& job, int level, const Window& samples, const Window& target, Levels& finer);
   void find_spots(const Job& job, const Sweep& sweep, const Box& box);
-  Plane plane_of(const Job& job, const Sweep& sweep, Levels levels) const;
+  bool lay_planes(Job& job, const Sweep& sweep, Levels levels, Patch<T>& top) const;
 
   Workers& workers_;
   std::atomic<Index>& finished_;

@@ -1,7 +1,5 @@
 #include "denoise/run/tile.hpp"
 
-#include "denoise/run/smoother.hpp"
-
 namespace besovfit {
 namespace {
 
@@ -49,13 +47,14 @@ void add_doubts(const Plan& plan, int level, const Patch<T>& variances) {
 }  // namespace
 
 template <class T>
-const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box) {
+const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const Box& box,
+                                       SpikeList& spikes) {
   const Ladder& ladder = job.plan.ladder();
   held_.resize(ladder.copy_level() + 1);
   const auto fill = [&](const auto& self, int level, const Box& region) -> Window {
     if (level == 0) {
       finest_ = spikes_.take_out(job, sweep.samples, region);
-      if (spikes_.any()) job.has_spikes = true;
+      spikes_.list(job, region, spikes);
       return finest_;
     }
     if (level == sweep.fine) return sweep.samples;
@@ -70,7 +69,7 @@ const Patch<T>& TileWorker<T>::coarsen(const Job& job, const Sweep& sweep, const
 template <class T>
 void TileWorker<T>::finish(const Job& job, const Sweep& sweep, const Box& box, Index slab_depth,
                            const Sink<T>& sink) {
-  if (sweep.fine > 0 || !job.has_spikes)
+  if (sweep.fine > 0 || !job.spikes.may_have_any())
     return descend(job, sweep, sweep.samples, box, slab_depth, sink);
   Sweep cleaned = sweep;
   cleaned.samples =
@@ -168,9 +167,10 @@ const Patch<T>& TileWorker<T>::variances(const Job& job, int level, const Box& b
 template <class T>
 void TileWorker<T>::smooth(const Job& job, int level, const Window& samples) {
   if (!job.weighted) part_.load(samples, estimate_.box);
-  smooth_whole<T>(job, {job.weighted ? weights_.centred() : part_,
-                        job.is_uniform() ? nullptr : &variances(job, level, estimate_.box),
-                        estimate_, job.plan.ladder().differentiates() ? &derivative_ : nullptr});
+  if (!smoother_) smoother_ = std::make_unique<Smoother<T>>();
+  smoother_->run(job, {job.weighted ? weights_.centred() : part_,
+                       job.is_uniform() ? nullptr : &variances(job, level, estimate_.box),
+                       estimate_, job.plan.ladder().differentiates() ? &derivative_ : nullptr});
 }
 
 // A derivative is one more difference from the parent to be shrunk. Differencing this level's
@@ -186,9 +186,10 @@ void TileWorker<T>::differentiate(const Job& job, int level, const Box& box,
   if (level + 1 == plan.ladder().copy_level()) return;
   part_.load(parent.window().layer(result_layer::derivative), reach(rung.prediction, box));
   apply(rung.prediction, prediction_axes(plan.axes()), part_, box, inherited_, spare_);
-  const double limit = plan.constants().derivative_threshold * rung.derivative_gain *
-                       std::sqrt(job.level_noises[level].mean_variance);
-  scale_.assign(job, [&](Index item) { return limit * job.unit(level, item); });
+  const double limit = plan.constants().derivative_threshold * rung.derivative_gain;
+  scale_.assign(job, [&](Index item) {
+    return limit * std::sqrt(job.noise(level, item).mean_variance) * job.unit(level, item);
+  });
   const bool varies = !job.is_uniform() || !std::ranges::all_of(rung.derivative, &Stencil::is_even);
   const Patch<T>* const local = varies ? &variances(job, level, box) : nullptr;
   if (local) add_doubts(plan, level, *local);

@@ -3,6 +3,7 @@
 
 #include "denoise/run/coarsen.hpp"
 #include "denoise/run/refine.hpp"
+#include "denoise/run/smoother.hpp"
 #include "denoise/run/spots.hpp"
 
 namespace besovfit {
@@ -19,8 +20,9 @@ struct HeldLevel {
 template <class T>
 class TileWorker {
  public:
-  // The samples of `box` of level sweep.coarse. Level 0 is checked as in Coarsener::run.
-  const Patch<T>& coarsen(const Job& job, const Sweep& sweep, const Box& box);
+  // The samples of `box` of level sweep.coarse. Level 0 is checked as in Coarsener::run, and
+  // its spikes are added to the list.
+  const Patch<T>& coarsen(const Job& job, const Sweep& sweep, const Box& box, SpikeList& spikes);
   // The samples of a level that the last `coarsen` went through.
   Window coarsened(int level) const { return level ? held_[level].samples.window() : finest_; }
   // Hands the result on `box` of level sweep.fine to the sink, in one or more parts.
@@ -48,6 +50,7 @@ class TileWorker {
   Weights<T> weights_;
   Refiner<T> refiner_;
   SampleVariances<T> variances_;
+  std::unique_ptr<Smoother<T>> smoother_;  // which is large, and only for signals
   PerItem<T> scale_;
   Patch<T> estimate_, result_, derivative_, inherited_, spare_, part_;
 };

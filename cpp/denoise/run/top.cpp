@@ -3,11 +3,6 @@
 #include <Eigen/Cholesky>
 
 namespace besovfit {
-namespace {
-
-using Square = Eigen::Matrix<double, max_axes, max_axes>;
-
-}  // namespace
 
 template <class T>
 std::vector<double> typical_values(const Job& job, const Patch<T>& top) {
@@ -31,8 +26,22 @@ std::vector<double> typical_values(const Job& job, const Patch<T>& top) {
 }
 
 template <class T>
-Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples)
+Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples,
+             Index item)
     : top_(&ladder[ladder.copy_level() - 1]) {
+  if (ladder.axes() == 2) {
+    fit<2>(ladder, constants, level, samples, item);
+  } else {
+    fit<max_axes>(ladder, constants, level, samples, item);
+  }
+}
+
+template <int Axes, class T>
+void Plane::fit(const Ladder& ladder, const Constants& constants, int level,
+                const Patch<T>& samples, Index item) {
+  using Point = Eigen::Matrix<double, Axes + 1, 1>;  // a position on the top level; a value
+  using Slope = Eigen::Matrix<double, Axes, 1>;
+  using Square = Eigen::Matrix<double, Axes, Axes>;
   const int axes = ladder.axes();
   // Position x of this level lies at step * x + start on the top level.
   Slope step = Slope::Ones(), start = Slope::Zero();
@@ -44,43 +53,47 @@ Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const 
     }
   }
   const auto for_each_point = [&](auto&& visit) {
-    for_each_row(samples.box, [&](Extents position) {
-      for (Index at = samples.offset(position); position.back() < samples.box.size.back();
-           ++position.back(), ++at) {
+    const Extents& shape = ladder.shape(level);
+    for_each_row(shape, [&](Extents position) {
+      for (Index at = position.dot(samples.stride) + item; position.back() < shape.back();
+           ++position.back(), at += samples.stride[axes - 1]) {
         if (!(samples.layer(sample_layer::precision)[at] > 0)) continue;
         Point point = Point::Zero();
         for (int a = 0; a < axes; ++a)
           point[a] = step[a] * (double(position[a]) + ladder[level].displacement(a, position[a]) +
                                 samples.layer(sample_layer::offset(a))[at]) +
                      start[a];
-        point[max_axes] = samples.layer(sample_layer::value)[at];
+        point[Axes] = samples.layer(sample_layer::value)[at];
         visit(point, double(samples.layer(sample_layer::precision)[at]));
       }
     });
   };
   double size = std::numeric_limits<double>::min();  // of the values, whose squares may not fit
-  std::vector<double> values;
+  thread_local std::vector<double> values;
+  values.clear();
+  Point mean = Point::Zero();
   for_each_point([&](const Point& point, double weight) {
-    if (std::isfinite(point[max_axes])) values.push_back(point[max_axes]);
-    total_ += weight, mean_ += weight / total_ * (point - mean_);
-    size = std::max(size, std::abs(point[max_axes]));
+    if (std::isfinite(point[Axes])) values.push_back(point[Axes]);
+    total_ += weight, mean += weight / total_ * (point - mean);
+    size = std::max(size, std::abs(point[Axes]));
   });
+  mean_ = mean[Axes], std::copy_n(mean.data(), Axes, centre_.data());
   if (values.empty()) return;
   std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
   typical_ = values[values.size() / 2];
 
-  Eigen::Matrix<double, max_axes + 1, max_axes + 1> moments;
+  Eigen::Matrix<double, Axes + 1, Axes + 1> moments;
   moments.setZero();
   for_each_point([&](Point point, double weight) {
-    point -= mean_, point[max_axes] /= size;
+    point -= mean, point[Axes] /= size;
     moments += weight / total_ * point * point.transpose();
   });
-  const Square spread = moments.topLeftCorner<max_axes, max_axes>();
-  const Slope trend = moments.col(max_axes).head<max_axes>();
+  const Square spread = moments.template topLeftCorner<Axes, Axes>();
+  const Slope trend = moments.col(Axes).template head<Axes>();
 
   // No finer level has more to tell along an axis that is never coarsened.
   Square excess = spread;
-  for (int a = 0; a < max_axes; ++a) {
+  for (int a = 0; a < Axes; ++a) {
     const bool coarsened = a < axes && ladder[level].widths[a] > 1;
     excess(a, a) += coarsened ? -constants.resolved_spread * step[a] * step[a] : 1;
   }
@@ -95,28 +108,27 @@ Plane::Plane(const Ladder& ladder, const Constants& constants, int level, const 
       slope = solver.solve(trend + least.cwiseProduct(slope));
     return slope;
   };
-  const double variance = moments(max_axes, max_axes);
+  const double variance = moments(Axes, Axes);
   if (!(variance > 0)) return;
   const double unexplained = std::max(1 - slope_with(0).dot(trend) / variance, 0.0);
-  slope_ = size * slope_with(constants.doubtful_spread * unexplained);
+  Slope::Map(slope_.data()) = size * slope_with(constants.doubtful_spread * unexplained);
 }
 
 template <class T>
-void Plane::write(Patch<T>& top) const {
-  top.reshape(Box::whole(top_->shape));
+void Plane::write(const Patch<T>& top, Index item) const {
   for_each_index(top_->shape, [&](const Extents& position) {
-    double value = mean_[max_axes];
+    double value = mean_;
     for (int a = 0; a < position.rank(); ++a)
-      value += slope_[a] * (double(position[a]) + top_->displacement(a, position[a]) - mean_[a]);
-    top.layer()[top.offset(position)] = T(value);
+      value += slope_[a] * (double(position[a]) + top_->displacement(a, position[a]) - centre_[a]);
+    top.layer()[position.dot(top.stride) + item] = T(value);
   });
 }
 
 template std::vector<double> typical_values(const Job&, const Patch<float>&);
 template std::vector<double> typical_values(const Job&, const Patch<double>&);
-template Plane::Plane(const Ladder&, const Constants&, int, const Patch<float>&);
-template Plane::Plane(const Ladder&, const Constants&, int, const Patch<double>&);
-template void Plane::write(Patch<float>&) const;
-template void Plane::write(Patch<double>&) const;
+template Plane::Plane(const Ladder&, const Constants&, int, const Patch<float>&, Index);
+template Plane::Plane(const Ladder&, const Constants&, int, const Patch<double>&, Index);
+template void Plane::write(const Patch<float>&, Index) const;
+template void Plane::write(const Patch<double>&, Index) const;
 
 }  // namespace besovfit

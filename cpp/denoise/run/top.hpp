@@ -1,8 +1,6 @@
 // What the way down starts from: a typical value, and the top level or, if weighted, a plane.
 #pragma once
 
-#include <Eigen/Core>
-
 #include "denoise/run/job.hpp"
 
 namespace besovfit {
@@ -14,9 +12,10 @@ std::vector<double> typical_values(const Job& job, const Patch<T>& top);
 // The weighted least-squares plane through the observed samples of one level.
 class Plane {
  public:
-  // `samples` is the whole level, with the layers of layers.hpp.
+  // Of one item. `samples` is the whole level, with the layers of layers.hpp.
   template <class T>
-  Plane(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples);
+  Plane(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples,
+        Index item);
 
   bool is_empty() const { return !(total_ > 0); }
   // Whether the samples spread so far in every direction that a finer level would add little.
@@ -25,17 +24,19 @@ class Plane {
   double typical() const { return typical_; }
   // Its values on the top level.
   template <class T>
-  void write(Patch<T>& top) const;
+  void write(const Patch<T>& top, Index item) const;
 
  private:
-  using Point = Eigen::Matrix<double, max_axes + 1, 1>;  // a position on the top level; a value
-  using Slope = Eigen::Matrix<double, max_axes, 1>;
+  // With room for this many axes.
+  template <int Axes, class T>
+  void fit(const Ladder& ladder, const Constants& constants, int level, const Patch<T>& samples,
+           Index item);
 
   const Rung* top_;
   double total_ = 0, typical_ = 0;
   bool resolved_ = false;
-  Point mean_ = Point::Zero();
-  Slope slope_ = Slope::Zero();
+  double mean_ = 0;                                  // of the values
+  std::array<double, max_axes> centre_{}, slope_{};  // on the top level
 };
 
 }  // namespace besovfit

@@ -42,8 +42,7 @@ void field_at_samples(const Job& job, const Box& box, Patch<float>& variances,
   average_field(job, 0, Extents(job.plan.axes()), 0, box, variances, spare);
 }
 
-void LocalVariance::compute(const Job& job, int level, const Box& cells, const float* slope,
-                            double slope_unit) {
+void LocalVariance::compute(const Job& job, int level, const Box& cells, const float* slope) {
   using V = Lanes<float>;
   const Constants& constants = job.plan.constants();
   const bool has_field = job.has_field();
@@ -53,8 +52,7 @@ void LocalVariance::compute(const Job& job, int level, const Box& cells, const f
     return constants.rounding_variance * squared_step(job, item, job.unit(level, item));
   });
   fading_.assign_inverse(job, [&](Index item) {
-    return squared_step(job, item, slope_unit * job.unit(level + 1, item)) /
-           constants.rounding_fade;
+    return squared_step(job, item, job.parent_deviation(level, item)) / constants.rounding_fade;
   });
 
   layers_.reshape(cells, local_layer::count);

@@ -32,9 +32,8 @@ void field_at_samples(const Job& job, const Box& box, Patch<float>& variances, P
 // For the leaves of a level that are centred on a box of its parent's cells.
 class LocalVariance {
  public:
-  // `slope` holds the parent's squared slope on that box, in units of `slope_unit` times the
-  // parent's white noise.
-  void compute(const Job& job, int level, const Box& cells, const float* slope, double slope_unit);
+  // `slope` holds the parent's squared slope on that box, in units of its typical noise.
+  void compute(const Job& job, int level, const Box& cells, const float* slope);
   // The layers of `local_layer`.
   const Patch<float>& layers() const { return layers_; }
 

@@ -13,11 +13,24 @@ inline Index sample_layers(const Job& job, int level) {
   return job.weighted && level > 0 ? sample_layer::count(job.plan.axes()) : 1;
 }
 
-// Loads a box with the layers of a coarse level. Level 0 has no offsets, and with `offsets` gets
-// zeros for them. Its wild samples count as gaps, and with `check` infinity throws NotFinite.
 template <class T>
-void load_weighted(const Job& job, int level, const Window& samples, const Box& box, bool offsets,
-                   Patch<T>& patch, Patch<T>& sigma, bool check = false);
+class Precisions {
+ public:
+  // Loads a box with the layers of a coarse level. Level 0 has no offsets, and with `offsets` gets
+  // zeros for them. Its wild samples count as gaps, and with `check` infinity throws NotFinite.
+  void load(const Job& job, int level, const Window& samples, const Box& box, bool offsets,
+            Patch<T>& patch, bool check = false);
+  // Under a profile, the standard deviation of each sample in a box of level 0.
+  void load_sigma(const Job& job, const Box& box);
+  const Patch<T>& sigma() const { return sigma_; }
+
+ private:
+  void weigh(const Job& job, Patch<T>& patch);
+
+  Interval<T> tame_;
+  PerItem<T> factor_;
+  Patch<T> sigma_;
+};
 
 template <class T>
 class Weights {
@@ -43,10 +56,14 @@ class Weights {
   void centre(const Job& job, int level, const Patch<T>& parent);
   template <class Mend>
   void restore(const Box& box, const Window& samples, const Patch<T>& result, Mend&& mend);
-  auto are_noise(const Job& job, Index at, Lanes<T> data) const;
+  void prepare_to_restore(const Job& job, const Box& box);
+  auto are_noise(const Job& job, Index at, Index x, Lanes<T> data) const;
 
   KeptSamples<T> kept_;
-  Patch<T> fine_, sigma_, prepared_, predicted_, gradient_, copy_, spare_;
+  Precisions<T> precisions_;
+  Interval<T> tame_;
+  PerItem<T> noise_, middle_, datum_;
+  Patch<T> fine_, prepared_, predicted_, gradient_, copy_, spare_;
   Patch<T> around_;  // the precision of each sample's cell on the next level
 };
 

@@ -46,23 +46,19 @@ class Refinement:
 
     def detail(self, fields: Fields, *, imputes: bool) -> Array:
         """What is to be added to the prediction."""
-        stages = self.stages()
-        frame = Frame(self.level.shape, self.method.geometry.leaf, len(stages) + imputes)
-        fields = fields.mapped(frame.continued)
+        frame = Frame(self.level.shape, self.method.geometry.leaf)
+        continued = fields.mapped(frame.continued)
         pilot: Array = fields.residual
         if imputes:
             shifts = imputation.shifts(self.level, self.method)
-            misfit = averaged(frame, shifts, 1, functools.partial(self._imputed, fields))
-            pilot = frame.cropped(fields.residual) - misfit
-            fields, frame = fields.mapped(frame.cropped), frame.inner()
-        for number, stage in enumerate(stages):
+            pilot = pilot - averaged(frame, shifts, 1, functools.partial(self._imputed, continued))
+        for number, stage in enumerate(self.stages()):
             # The result of the stage before stands in for what was not observed.
             data = fields.residual + (1 - fields.trust) * pilot
             # The first rule has no pilot but the data.
-            shrunk = functools.partial(self._shrunk, stage, fields, data, pilot if number else data)
-            removed = averaged(frame, stage.shifts, stage.numbers["window_power"], shrunk)
-            pilot = frame.cropped(data) - removed
-            fields, frame = fields.mapped(frame.cropped), frame.inner()
+            seen = map(frame.continued, (data, pilot if number else data))
+            shrunk = functools.partial(self._shrunk, stage, continued, *seen)
+            pilot = data - averaged(frame, stage.shifts, stage.numbers["window_power"], shrunk)
         return pilot
 
     def _signal_variance(self, prediction: Array, detail: Array) -> Array | float:

@@ -63,12 +63,10 @@ def _posterior(design: Array, y: Array, observed: int) -> tuple[Array, float, fl
         prior = _prior(length, modes)[2:]
         left, singular, right = np.linalg.svd(r[2:, 2:] @ prior, full_matrices=False)
         seen = left.T @ parts[2:]
-        for variance in VARIANCES:
-            v = variance * (singular / singular[0]) ** 2
+        for variance in VARIANCES / np.linalg.norm(singular**2):
+            v = variance * singular**2
             smooth.append(np.sum(seen**2 * v / (1 + v) - np.log1p(v)) / 2)
-            means.append(
-                prior @ right.T @ (seen * variance * singular / singular[0] ** 2 / (1 + v))
-            )
+            means.append(prior @ right.T @ (seen * variance * singular / (1 + v)))
 
     rough, known = [], min(observed, TERMS)
     squares, counts = np.append(parts[2:known] ** 2, rest), np.append(np.ones(known - 2), others)

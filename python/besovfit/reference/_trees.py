@@ -18,29 +18,17 @@ def leaf_basis(leaf: Shape) -> Array:
 
 @dataclass(frozen=True)
 class Frame:
-    """A level, continued by mirroring for `rounds` rounds of averaging.
-
-    Not every tree has whole leaves near the frame's edge, so each round uses up a margin of all but
-    one sample of a leaf.
-    """
+    """A level, continued by mirroring for all but one sample of a leaf, which is as far as any leaf
+    reaches that touches it."""
 
     shape: Shape
     leaf: Shape
-    rounds: int
 
     def positions(self) -> list[Array]:
-        margins = [self.rounds * (side - 1) for side in self.leaf]
-        return [np.arange(-m, n + m) for n, m in zip(self.shape, margins, strict=True)]
+        return [np.arange(1 - m, n + m - 1) for n, m in zip(self.shape, self.leaf, strict=True)]
 
     def continued(self, x: Array) -> Array:
         return take(x, list(map(mirrored, self.positions(), self.shape)))
-
-    def inner(self) -> "Frame":
-        return Frame(self.shape, self.leaf, self.rounds - 1)
-
-    def cropped(self, x: Array) -> Array:
-        """From this frame to the inner one."""
-        return part(x, [slice(side - 1, 1 - side) for side in self.leaf])
 
 
 class ShiftedTree:
@@ -50,7 +38,7 @@ class ShiftedTree:
         self.leaf = frame.leaf
         self.starts: list[Array] = []  # of the leaves along each axis, as indices of the level
         self._covered: list[slice] = []  # the part of the frame that they cover
-        self._inner: list[slice] = []  # the part of that which is the inner frame
+        self._inner: list[slice] = []  # the part of that which is the level
         for positions, side, offset in zip(frame.positions(), frame.leaf, shift, strict=True):
             first = int(offset - positions[0]) % side
             count = (len(positions) - first) // side
@@ -67,7 +55,7 @@ class ShiftedTree:
         return moved(split, range(1 - 2 * d, 0, 2), range(-d, 0)).reshape(*batch, *self._counts, -1)
 
     def joined(self, leaves: Array) -> Array:
-        """From (leaves..., sample) to the inner frame."""
+        """From (leaves..., sample) to the level."""
         d, split = len(self.leaf), leaves.reshape(*leaves.shape[:-1], *self.leaf)
         sizes = [count * side for count, side in zip(self._counts, self.leaf, strict=True)]
         whole = moved(split, range(-d, 0), range(1 - 2 * d, 0, 2))
@@ -80,7 +68,7 @@ def averaged(
     window_power: Array | float,
     treat: Callable[[ShiftedTree], tuple[Array, Array]],
 ) -> Array:
-    """The weighted mean over trees, on the inner frame, of what `treat` gives for their leaves.
+    """The weighted mean over trees, on the level, of what `treat` gives for their leaves.
 
     It gives their samples and a weight for each leaf, which a window tapers towards its edges.
     """
