@@ -36,7 +36,6 @@ from scenes import log_uniform
 
 from besovfit import _core
 from besovfit._data.core_axes import core_axes
-from besovfit._noise import between_gaps
 from besovfit._noise.excerpt import Excerpt
 
 Example = dict[str, np.ndarray]
@@ -66,23 +65,15 @@ class _Examiner:
     """Looks at arrays as the library does at the data, on the same leaves."""
 
     def __init__(self, y: np.ndarray, role: Role, may_use_runs: bool) -> None:
-        self._gaps, self._axes, self.runs = np.isnan(y), core_axes(y.shape), None
+        self._gaps, self._axes, self.in_runs = np.isnan(y), core_axes(y.shape), False
         self.found = self._examine(y, role=role.value)
         if self.found["lacks_leaves"] and may_use_runs:
-            runs = between_gaps.chosen_runs(Excerpt(y.shape, y).observed_in_blocks())
-            if len(runs.indices):
-                self.runs = runs
-                self.found = self._examine(y)
+            self.in_runs = True
+            self.found = self._examine(y)
 
     def _examine(self, values: np.ndarray, **options: object) -> dict:
-        excerpt, shape = Excerpt(values.shape, values), self._axes.shape
-        if self.runs is None:
-            return _core.examine_noise(excerpt.in_core(), shape=shape, **options)
-        runs = between_gaps.straightened(excerpt.observed_in_blocks(), self.runs)
-        parts = [runs, *excerpt.in_core(gathered=True)[1:]]
-        return _core.examine_noise(
-            parts, shape=shape, runs_along=self.runs.along + len(shape) - values.ndim, **options
-        )
+        parts, shape = Excerpt(values.shape, values).in_core(), self._axes.shape
+        return _core.examine_noise(parts, shape=shape, in_runs=self.in_runs, **options)
 
     def leaves(self, values: np.ndarray, emphasis: Sequence[float] = ()) -> list[np.ndarray]:
         reach = np.abs(values).max() + 1e-100
@@ -116,7 +107,7 @@ def example(
         return None
     examiner = _Examiner(y, data.role, d == 1)
     found, unit = examiner.found, examiner.found["reference"]
-    if not found["inputs"].size or found["lacks_leaves"] or (y.ndim > d and examiner.runs is None):
+    if not found["inputs"].size or found["lacks_leaves"] or (y.ndim > d and not examiner.in_runs):
         return None
     signals, variances = examiner.leaves(data.clean), examiner.leaves(data.variance)
     # What shrinkage gains depends on how unevenly the signal lies within a band, so one term of
@@ -167,7 +158,7 @@ def example(
         "noise": np.concatenate(noises),
         "terms": np.concatenate(single),
         "least_error": least / unit,
-        "facts": [*facts, data.tails, examiner.runs is not None],
+        "facts": [*facts, data.tails, examiner.in_runs],
     }
     if engine is not None:
         arrays["engine"] = engine

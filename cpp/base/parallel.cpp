@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "base/team.hpp"
+#include "base/thread_memory.hpp"
 
 namespace besovfit {
 namespace {
@@ -18,6 +19,7 @@ constexpr Index longest_run = 256;
 
 Workers::Workers(int threads, std::function<void()> poll)
     : threads_(threads), poll_(std::move(poll)) {
+  prepare_thread();
   if (poll_) last_poll_ = std::chrono::steady_clock::now();
 }
 

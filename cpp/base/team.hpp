@@ -11,7 +11,8 @@ extern const bool has_openmp;
 int available_threads();
 
 // Calls work(0) on this thread and work(1) to work(size - 1) on others, and waits for them. None
-// may throw, or wait for another: they may run in turn, and OpenMP may leave the last ones out.
+// may throw, or wait for another: they may run in turn, and OpenMP may leave the last ones out. If
+// the system has no room for more threads, there is only work(0).
 void run_team(int size, const std::function<void(int)>& work);
 
 }  // namespace besovfit

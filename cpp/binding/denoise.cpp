@@ -50,51 +50,76 @@ double step_block(const Plan& plan, BlockStep::Kind kind, int level, const Windo
   return without_gil([&] { return denoise_block(plan, batch, step, workers); });
 }
 
-// In these three the items are the channels, along the first axis.
+// A ChannelMap for each member of a batch. All arrays begin with the batch's axes.
+struct ChannelMaps {
+  Doubles gains, zeros;
+  std::optional<Doubles> matrices;
 
-bool rotate(const ChannelMap& map, const View& samples, const View& components,
+  ItemRows rows() const { return {gains, int(gains.ndim()) - 1}; }
+  // One row of an array.
+  View view(const MaybeArray& array, Index row) const {
+    return array ? rows().view(array, row, int(array->ndim() - gains.ndim()) + 1) : View{};
+  }
+  ChannelMap map(Index row) const {
+    return {view(gains, row), view(zeros, row), view(matrices, row)};
+  }
+  Noise noise(const NoiseArrays& arrays, Index row, const py::array& samples) const {
+    return rows().noise(arrays, row, int(samples.ndim() - gains.ndim()), 1);
+  }
+};
+
+bool rotate(const ChannelMaps& maps, const py::array& samples, const py::array& components,
             const MaybeArray& magnitudes, int threads, const py::object& progress) {
-  const auto known = magnitudes ? ItemRows(*magnitudes).records<Magnitudes>(*magnitudes, 0)
-                                : std::vector<Magnitudes>();
   bool any_apart = false;
-  with_progress(threads, progress, samples.shape.product(), [&](Workers& workers, auto& finished) {
-    any_apart = to_components(map, samples, known, components, workers, finished);
-  });
+  for (Index row = 0; row < maps.rows().count(); ++row) {
+    const ChannelMap map = maps.map(row);
+    const View from = maps.view(samples, row), known = maps.view(magnitudes, row),
+               to = maps.view(components, row);
+    with_progress(threads, progress, from.shape.product(), [&](Workers& workers, auto& finished) {
+      any_apart |= to_components(map, from, known, to, workers, finished);
+    });
+  }
   return any_apart;
 }
 
-void rotate_profile(const ChannelMap& map, const NoiseArrays& noise, const py::array& magnitudes,
-                    const View& deviations, Workers& workers) {
-  const ItemRows channels(magnitudes);
-  const Noise stated = channels.noise(noise, 0, deviations.rank() - 1);
-  const auto known = channels.records<Magnitudes>(magnitudes, 0);
-  without_gil([&] { component_deviations(map, stated, known, deviations, workers); });
+void rotate_profile(const ChannelMaps& maps, const NoiseArrays& noise, const py::array& magnitudes,
+                    const py::array& deviations, Workers& workers) {
+  for (Index row = 0; row < maps.rows().count(); ++row) {
+    const ChannelMap map = maps.map(row);
+    const Noise stated = maps.noise(noise, row, deviations);
+    const View known = maps.view(magnitudes, row), to = maps.view(deviations, row);
+    without_gil([&] { component_deviations(map, stated, known, to, workers); });
+  }
 }
 
-void rotate_back(const ChannelMap& map, const Denoised& denoised, const NoiseArrays& noise,
-                 const py::array& magnitudes, const View& result, const Finishing& finishing,
-                 int threads, const py::object& progress) {
-  const ItemRows channels(magnitudes);
-  const Noise stated = channels.noise(noise, 0, result.rank() - 1);
-  const auto known = channels.records<Magnitudes>(magnitudes, 0);
-  with_progress(threads, progress, result.shape.product(), [&](Workers& workers, auto& finished) {
-    from_components(map, denoised, stated, known, finishing, result, workers, finished);
-  });
+void rotate_back(const ChannelMaps& maps, const py::array& components, const MaybeArray& alone,
+                 const py::array& samples, bool is_derivative, bool removes_outliers,
+                 double farthest_move, const NoiseArrays& noise, const py::array& magnitudes,
+                 const py::array& result, const Finishing& finishing, int threads,
+                 const py::object& progress) {
+  for (Index row = 0; row < maps.rows().count(); ++row) {
+    const ChannelMap map = maps.map(row);
+    const Denoised denoised{maps.view(components, row), maps.view(alone, row),
+                            maps.view(samples, row),    is_derivative,
+                            removes_outliers,           farthest_move};
+    const Noise stated = maps.noise(noise, row, result);
+    const View known = maps.view(magnitudes, row), to = maps.view(result, row);
+    with_progress(threads, progress, to.shape.product(), [&](Workers& workers, auto& finished) {
+      from_components(map, denoised, stated, known, finishing, to, workers, finished);
+    });
+  }
 }
 
 void bind_channels(py::module_& module) {
-  using Numbers = std::vector<double>;
-  py::class_<Denoised>(module, "Denoised", py::module_local())
-      .def(py::init<View, View, View, bool, bool, double>(), py::kw_only(), "components"_a,
-           "alone"_a, "samples"_a, "is_derivative"_a, "removes_outliers"_a, "farthest_move"_a,
-           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
-  py::class_<ChannelMap>(module, "ChannelMap", py::module_local())
-      .def(py::init<Numbers, Numbers, Numbers>(), py::kw_only(), "gains"_a, "zeros"_a, "matrix"_a)
+  py::class_<ChannelMaps>(module, "ChannelMap", py::module_local())
+      .def(py::init<Doubles, Doubles, std::optional<Doubles>>(), py::kw_only(), "gains"_a,
+           "zeros"_a, "matrix"_a)
       .def("to_components", rotate, py::kw_only(), "samples"_a, "components"_a,
            "magnitudes"_a = py::none(), "threads"_a = 1, "progress"_a = py::none())
       .def("component_deviations", rotate_profile, py::kw_only(), "noise"_a, "magnitudes"_a,
            "deviations"_a, "threads"_a)
-      .def("from_components", rotate_back, py::kw_only(), "denoised"_a, "noise"_a, "magnitudes"_a,
+      .def("from_components", rotate_back, py::kw_only(), "components"_a, "alone"_a, "samples"_a,
+           "is_derivative"_a, "removes_outliers"_a, "farthest_move"_a, "noise"_a, "magnitudes"_a,
            "result"_a, "finishing"_a, "threads"_a, "progress"_a);
 }
 

@@ -55,7 +55,7 @@ void bind_tree(py::module_& module) {
       .def("shape_of_sums", shape_of_sums, "cells"_a)
       .def("sum_observed", sum_observed, "cells"_a, "out"_a, "threads"_a, WithoutGil())
       .def("fill_gaps", fill_gaps, "cells"_a, "filling"_a, "out"_a, "threads"_a, WithoutGil())
-      .def("synthesise", synthesise, "kept"_a, "out"_a, "threads"_a, WithoutGil());
+      .def("synthesise", synthesise, "kept"_a, "sigma"_a, "out"_a, "threads"_a, WithoutGil());
 }
 
 void bind_analysis(py::module_& module) {

@@ -48,17 +48,18 @@ class ItemRows {
     return view;
   }
 
-  Noise noise(const NoiseArrays& arrays, Index row, int sample_axes) const {
-    return {.sigma = view(arrays.sigma, row, 0),
-            .gain = view(arrays.gain, row, 0),
-            .offset = view(arrays.offset, row, 0),
-            .speckle = view(arrays.speckle, row, 0),
-            .tails = view(arrays.tails, row, 0),
-            .rounding = view(arrays.rounding, row, 0),
-            .flat = view(arrays.flat, row, 1),
-            .correlation = view(arrays.correlation, row, sample_axes),
-            .field = view(arrays.field, row, sample_axes),
-            .profile = view(arrays.profile, row, sample_axes)};
+  // With `channels`, each item has that many more axes of items within it.
+  Noise noise(const NoiseArrays& arrays, Index row, int sample_axes, int channels = 0) const {
+    return {.sigma = view(arrays.sigma, row, channels),
+            .gain = view(arrays.gain, row, channels),
+            .offset = view(arrays.offset, row, channels),
+            .speckle = view(arrays.speckle, row, channels),
+            .tails = view(arrays.tails, row, channels),
+            .rounding = view(arrays.rounding, row, channels),
+            .flat = view(arrays.flat, row, channels + 1),
+            .correlation = view(arrays.correlation, row, channels + sample_axes),
+            .field = view(arrays.field, row, channels + sample_axes),
+            .profile = view(arrays.profile, row, channels + sample_axes)};
   }
 
   // A copy of one row of an array of records, whose type noise.cpp describes to NumPy.

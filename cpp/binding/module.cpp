@@ -1,6 +1,7 @@
 // The extension module. It is linked with the kernels of each instruction set in turn.
 #include "base/errors.hpp"
 #include "base/team.hpp"
+#include "base/thread_memory.hpp"
 #include "binding/arguments.hpp"
 #include "passes/angles.hpp"
 #include "passes/passes.hpp"
@@ -60,6 +61,7 @@ void bind_angles(py::module_& module) {
 
 PYBIND11_MODULE(native, module) {
   using namespace besovfit;
+  prepare_thread();
   module.def("instruction_sets", instruction_sets);
   module.attr("has_openmp") = has_openmp;
   module.def("available_threads", available_threads);

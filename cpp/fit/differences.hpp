@@ -12,7 +12,10 @@ class Consumer {
   virtual ~Consumer() = default;
   // Whether the differences of this tile and level need computing at all.
   virtual bool wants(int level, Index tile) const = 0;
-  virtual void take(int level, Index tile, const Block& differences, int thread) = 0;
+  // The least difference that matters, if the levels from `finest_tier` on are the samples' tier.
+  virtual double resolution(int finest_tier) const = 0;
+  virtual void take(int level, Index tile, const Patch<float>& differences, int thread) = 0;
+  virtual void take(int level, Index tile, const Patch<double>& differences, int thread) = 0;
 };
 
 class Differences {
@@ -22,7 +25,7 @@ class Differences {
   Differences(const DyadicTree& tree, const Window& cells, int fine, int coarse);
 
   // The terms of the box's ancestors on level `coarse`, after a sweep.
-  const Block& top() const { return results_.back(); }
+  const Patch<double>& top() const { return results_.back(); }
 
   // The tiles that `level` is cut into.
   Index tile_count(int level) const;
@@ -32,13 +35,16 @@ class Differences {
   void sweep(Consumer& consumer, Workers& workers);
 
  private:
-  void sweep_tile(std::size_t tier_index, Index tile, Consumer& consumer, TileMemory& memory,
+  void sweep_tile(std::size_t tier_index, Index tile, Consumer& consumer, ThreadMemory& memory,
                   int thread);
+  template <class T>
+  void climb(std::size_t tier_index, Index tile, int coarsest, Consumer& consumer,
+             TileMemory<T>& memory, int thread);
 
   const DyadicTree& tree_;
   Window cells_;
   std::vector<Tier> tiers_;
-  std::vector<Block> results_;  // of each tier
+  std::vector<Patch<double>> results_;  // of each tier
   bool swept_ = false;
 };
 

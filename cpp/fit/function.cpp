@@ -19,7 +19,7 @@ Function::Function(const DyadicTree& tree, const Coefficients& kept, bool tame, 
     : tree_(tree), partition_(tree, kept, tame ? samples_per_degree * tree.order() : 0, workers) {
   if (!partition_.has_rough_cells()) return;
   grid_.reserve(tree.shape().product());
-  synthesise(tree, kept, View::of(grid_.data(), tree.shape()), workers);
+  synthesise(tree, kept, 0, View::of(grid_.data(), tree.shape()), workers);
   interpolant_.emplace(grid_.data(), tree.shape(), tree.order());
 }
 

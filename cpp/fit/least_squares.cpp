@@ -15,15 +15,20 @@ struct LeastSquares {
 
 }  // namespace
 
-void fit_parents(const Level& level, const Block& children, Block& parents, Scratch& scratch) {
+template <class T>
+void fit_parents(const Level& level, const Patch<T>& children, Patch<T>& parents,
+                 Scratch<T>& scratch) {
   const Box box = ancestors(children.box, 1);
-  const Block* from = &children;
+  const Patch<T>* from = &children;
   for (int a = 0; a < box.rank(); ++a) {
-    Block& to = a + 1 == box.rank() ? parents : scratch[a % 2];
+    Patch<T>& to = a + 1 == box.rank() ? parents : scratch[a % 2];
     to.reshape(from->box.with(a, box[a]), level.links[a].parent_terms);
-    apply_along(map_of<LeastSquares>, level, a, *from, to);
+    apply_along(map_of<T, LeastSquares>, level, a, *from, to);
     from = &to;
   }
 }
+
+template void fit_parents(const Level&, const Patch<float>&, Patch<float>&, Scratch<float>&);
+template void fit_parents(const Level&, const Patch<double>&, Patch<double>&, Scratch<double>&);
 
 }  // namespace besovfit

@@ -6,6 +6,8 @@
 namespace besovfit {
 
 // The least-squares polynomials (40) of cells of `level`, from those of their children.
-void fit_parents(const Level& level, const Block& children, Block& parents, Scratch& scratch);
+template <class T>
+void fit_parents(const Level& level, const Patch<T>& children, Patch<T>& parents,
+                 Scratch<T>& scratch);
 
 }  // namespace besovfit

@@ -34,19 +34,20 @@ BESOVFIT_INLINE void Surveyor::add(std::vector<Tally>& tallies, double square) {
   tallies[bin].moment += bits >> (bin_shift - fraction_bits) & (one - 1);
 }
 
-void Surveyor::take(int level, Index tile, const Block& block, int thread) {
+template <class T>
+void Surveyor::take_block(int level, Index tile, const Patch<T>& block, int thread) {
   std::vector<Tally>& tallies = tallies_[thread][level];
   const Index length = block.box.size.back();
-  const double scale = 1 / unit_, floor = std::max(1.0, floors_[level] * floors_[level]);
-  Pack bulk = Pack::Zero();
-  double peak = floor;
+  const T scale = T(1 / unit_), floor = T(std::max(1.0, floors_[level] * floors_[level]));
+  Pack<T> bulk = Pack<T>::Zero();
+  T peak = floor;
   for_each_row(block.box.size, [&](const Extents& position) {
     const Index start = position.dot(block.stride);
     for (Index t = 0; t < block.layers; ++t) {
-      const double* values = block.layer(t) + start;
-      Pack row_bulk = Pack::Zero();
-      for (Index x = 0; x < length; x += pack_size) {
-        Pack square = (load_first(values + x, length - x) * scale).square();
+      const T* values = block.layer(t) + start;
+      Pack<T> row_bulk = Pack<T>::Zero();
+      for (Index x = 0; x < length; x += lane_count<T>) {
+        Pack<T> square = (load_first(values + x, length - x) * scale).square();
         if (unsigned above = bits_above(square, floor)) [[unlikely]] {
           for (; above; above &= above - 1) {
             const int cell = std::countr_zero(above);
@@ -64,8 +65,8 @@ void Surveyor::take(int level, Index tile, const Block& block, int thread) {
 }
 
 double Surveyor::peak(int level, Index tile) const {
-  // The margin covers the different rounding of the threshold's comparison.
-  return wants(level, tile) ? std::sqrt(totals_[level][tile].peak) * unit_ * (1 + 1e-12) : INFINITY;
+  // The margin covers the rounding of the threshold's sweep, which may be in another precision.
+  return wants(level, tile) ? std::sqrt(totals_[level][tile].peak) * unit_ * 1.01 : INFINITY;
 }
 
 std::vector<Surveyor::Tally> Surveyor::tallies_of_all_threads(int level) const {
@@ -97,5 +98,8 @@ Survey Surveyor::result() const {
   }
   return survey;
 }
+
+template void Surveyor::take_block(int, Index, const Patch<float>&, int);
+template void Surveyor::take_block(int, Index, const Patch<double>&, int);
 
 }  // namespace besovfit

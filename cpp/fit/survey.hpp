@@ -13,13 +13,22 @@ class Surveyor final : public Consumer {
   Surveyor(const Differences& differences, double unit, std::vector<double> floors, int threads);
 
   bool wants(int level, Index) const override { return level > 0 && level < int(floors_.size()); }
-  void take(int level, Index tile, const Block& differences, int thread) override;
+  double resolution(int) const override { return unit_; }
+  void take(int level, Index tile, const Patch<float>& differences, int thread) override {
+    take_block(level, tile, differences, thread);
+  }
+  void take(int level, Index tile, const Patch<double>& differences, int thread) override {
+    take_block(level, tile, differences, thread);
+  }
 
   Survey result() const;
   // The largest |z| * unit, or a bound on it.
   double peak(int level, Index tile) const;
 
  private:
+  template <class T>
+  void take_block(int level, Index tile, const Patch<T>& differences, int thread);
+
   struct TileTotals {
     double bulk = 0, peak = 0;
   };

@@ -15,7 +15,8 @@ class LevelDifferences {
     for (int t = 0; kept_.size && t < int(level_.terms.size()); ++t) slots_[level_.terms[t]] = t;
   }
 
-  void add_to(Block& block) const {
+  template <class T>
+  void add_to(Patch<T>& block) const {
     if (kept_.size == 0) return;
     const Index terms = Index(slots_.size());
     const Extents stride = level_.cells.strides(terms);
@@ -31,7 +32,7 @@ class LevelDifferences {
         const Index x = Index((double(place) + 0.5) * inverse_terms);
         // A term without a slot vanishes on the samples.
         if (const int slot = slots_[place - x * terms]; slot >= 0)
-          block.layer(slot)[start + x] += kept_.values[i];
+          block.layer(slot)[start + x] += T(kept_.values[i]);
       }
     });
   }
@@ -44,23 +45,35 @@ class LevelDifferences {
 
 }  // namespace
 
-void synthesise(const DyadicTree& tree, const Coefficients& kept, const View& samples,
+void synthesise(const DyadicTree& tree, const Coefficients& kept, double sigma, const View& samples,
                 Workers& workers) {
   std::vector<LevelDifferences> differences;
   for (int k = 0; k <= tree.depth(); ++k) differences.emplace_back(tree, k, kept);
-  std::vector<TileMemory> memories(workers.threads());
-  const std::vector<Tier> tiers = plan_tiers(tree, Box::whole(tree.shape()), tree.depth(), 0);
+  std::vector<ThreadMemory> memories(workers.threads());
+  const std::vector<Tier> tiers =
+      plan_tiers(tree, Box::whole(tree.shape()), tree.depth(), 0, samples.type);
 
-  Block source, result;
+  // The finest tier's differences cancel what it is given, with an error of their own rounding.
+  const Coefficients finest =
+      kept.between(tree.first_key(tiers[0].coarse + 1), tree.first_key(tree.depth() + 1));
+  const auto is_below = [](const Coefficients& some, double limit) {
+    return std::all_of(some.values, some.values + some.size,
+                       [=](double c) { return std::abs(c) < limit; });
+  };
+  const bool fits_single =
+      sigma > 1 / largest_single && is_below(kept, largest_single) &&
+      is_below(finest, most_single_ratio *
+                           std::sqrt(std::exp2(tree.axes() * (tiers[0].fine - tiers[0].coarse))) *
+                           sigma);
+  Patch<double> source, result;
   source.reshape(Box::whole(tree.level(0).cells), tree.level(0).term_count());
   for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier, std::swap(source, result)) {
     const bool last = tier->fine == tree.depth();
     if (!last) result.reshape(tier->tiles.whole, tree.level(tier->fine).term_count());
     const Window target =
         last ? Window{samples.expanded(0), Extents(tree.axes())} : result.window();
-    workers.for_each(tier->tiles.count(), [&](Index tile, int thread) {
-      TileMemory& memory = memories[thread];
-      Block *parents = &memory.blocks[0], *children = &memory.blocks[1];
+    const auto descend = [&]<class T>(Index tile, TileMemory<T>& memory) {
+      Patch<T>*parents = &memory.blocks[0], *children = &memory.blocks[1];
       const Box box = tier->tiles[tile];
       parents->load(source.window(), ancestors(box, tier->fine - tier->coarse));
       if (tier->coarse == 0) differences[0].add_to(*parents);
@@ -72,6 +85,10 @@ void synthesise(const DyadicTree& tree, const Coefficients& kept, const View& sa
         std::swap(parents, children);
       }
       convert(parents->view(), target[box]);
+    };
+    const bool is_single = fits_single && may_be_single(tree, *tier, samples);
+    workers.for_each(tier->tiles.count(), [&](Index tile, int thread) {
+      is_single ? descend(tile, memories[thread].single) : descend(tile, memories[thread].wide);
     });
   }
 }

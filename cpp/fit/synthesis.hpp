@@ -7,7 +7,8 @@
 
 namespace besovfit {
 
-void synthesise(const DyadicTree& tree, const Coefficients& kept, const View& samples,
+// The noise level `sigma` tells how much rounding is of no account.
+void synthesise(const DyadicTree& tree, const Coefficients& kept, double sigma, const View& samples,
                 Workers& workers);
 
 }  // namespace besovfit

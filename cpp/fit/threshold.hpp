@@ -14,15 +14,24 @@ class Threshold final : public Consumer {
             int threads);
 
   bool wants(int level, Index tile) const override;
-  void take(int level, Index tile, const Block& differences, int thread) override;
+  double resolution(int finest_tier) const override;
+  void take(int level, Index tile, const Patch<float>& differences, int thread) override {
+    take_block(level, tile, differences, thread);
+  }
+  void take(int level, Index tile, const Patch<double>& differences, int thread) override {
+    take_block(level, tile, differences, thread);
+  }
 
   const KeptStore& kept() const { return kept_; }
 
  private:
+  template <class T>
+  void take_block(int level, Index tile, const Patch<T>& differences, int thread);
+
   const DyadicTree& tree_;
   std::vector<double> thresholds_;
   const Surveyor* surveyor_;
-  std::vector<Buffer<double>> shrunk_;  // for each thread, a pack of each term
+  std::vector<Buffer<std::byte>> shrunk_;  // for each thread, a pack of each term
   KeptStore kept_;
 };
 

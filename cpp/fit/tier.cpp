@@ -35,25 +35,27 @@ int tier_height(const DyadicTree& tree, const Box& box, int fine, int most) {
   return levels;
 }
 
-// A row of cubes along the last axis.
-Extents tile_shape(const Box& box, int levels, Index terms) {
+// A row of cubes along the last axis, for numbers of which so many are as large as a double.
+Extents tile_shape(const Box& box, int levels, Index terms, Index per_double) {
   Extents tile = cube(box, levels);
   const Index side = Index{1} << levels, section = tile.product(0, box.rank() - 1) * terms;
-  const Index wanted = std::max(small_tile / section, shortest_row * side);
+  const Index wanted = per_double * std::max(small_tile / section, shortest_row * side);
   const Index width = std::max(std::min(wanted, tile_limit / section), side);
   // Even shares of the row, in whole vectors on the coarsest level.
   const Index row = box.size.back(), share = ceil_div(row, std::max<Index>(1, row / width));
-  tile.back() = std::min(row, round_up(share, widest_vector * side));
+  tile.back() = std::min(row, round_up(share, per_double * widest_vector * side));
   return tile;
 }
 
 }  // namespace
 
-std::vector<Tier> plan_tiers(const DyadicTree& tree, Box box, int fine, int coarse) {
+std::vector<Tier> plan_tiers(const DyadicTree& tree, Box box, int fine, int coarse,
+                             Scalar samples) {
   std::vector<Tier> tiers;
   do {
     const int levels = tier_height(tree, box, fine, fine - coarse);
-    const Extents tile = tile_shape(box, levels, tree.level(fine).term_count());
+    const Extents tile = tile_shape(box, levels, tree.level(fine).term_count(),
+                                    tiers.empty() && samples == Scalar::f32 ? 2 : 1);
     tiers.push_back({fine, fine - levels, Tiling(box, tile)});
     fine -= levels, box = ancestors(box, levels);
   } while (fine > coarse);

@@ -13,9 +13,10 @@ struct Restrict {
 };
 
 // A row for each position on the earlier axes, from parent `cell` of this axis on.
-FamilyRows rows_from(Index cell, const Fibre& fibre, int axis, const Block& children,
-                     const Block& parents) {
-  FamilyRows rows;
+template <class T>
+FamilyRows<T> rows_from(Index cell, const Fibre& fibre, int axis, const Patch<T>& children,
+                        const Patch<T>& parents) {
+  FamilyRows<T> rows;
   const Index step = children.stride[axis];
   rows.child_terms = fibre.child_count, rows.parent_terms = fibre.parent_count;
   for (int j = 0; j < rows.child_terms; ++j)
@@ -32,20 +33,21 @@ FamilyRows rows_from(Index cell, const Fibre& fibre, int axis, const Block& chil
 }
 
 // For rows of one family each, which are copied side by side so that they fill packs.
-void apply_to_column(const FamilyMap& map, const FamilyRows& column) {
+template <class T>
+void apply_to_column(const FamilyMap<T>& map, const FamilyRows<T>& column) {
   constexpr Index batch = 64;
-  alignas(Pack) double children[max_order][2][batch], parents[max_order][batch];
-  FamilyRows row = column;
+  alignas(Pack<T>) T children[max_order][2][batch], parents[max_order][batch];
+  FamilyRows<T> row = column;
   row.count = 1, row.sibling = column.sibling ? batch : 0;
   for (int t = 0; t < max_order; ++t) row.child[t] = children[t][0], row.parent[t] = parents[t];
 
   for (Index first = 0; first < column.count; first += batch) {
     row.length = std::min(batch, column.count - first);
-    const auto gather = [&](const double* term, Index step, double* packed) {
-      store_pack(packed + round_up(row.length, pack_size) - pack_size, Pack::Zero());
+    const auto gather = [&](const T* term, Index step, T* packed) {
+      store_pack(packed + round_up(row.length, lane_count<T>) - lane_count<T>, Pack<T>::Zero());
       for (Index x = 0; x < row.length; ++x) packed[x] = term[(first + x) * step];
     };
-    const auto scatter = [&](double* term, Index step, const double* packed) {
+    const auto scatter = [&](T* term, Index step, const T* packed) {
       for (Index x = 0; x < row.length; ++x) term[(first + x) * step] = packed[x];
     };
     const auto for_children = [&](const auto& copy) {
@@ -65,14 +67,15 @@ void apply_to_column(const FamilyMap& map, const FamilyRows& column) {
 
 }  // namespace
 
-void apply_along(const FamilyMap& map, const Level& level, int axis, const Block& children,
-                 const Block& parents) {
+template <class T>
+void apply_along(const FamilyMap<T>& map, const Level& level, int axis, const Patch<T>& children,
+                 const Patch<T>& parents) {
   const AxisLink& link = level.links[axis];
   const Index count = parents.box.size[axis];
   const Index regular = count - (link.ragged && parents.box.end(axis) == level.cells[axis]);
   for (const Fibre& fibre : link.fibres) {
     const auto rows_at = [&](Index cell) {
-      FamilyRows rows = rows_from(cell, fibre, axis, children, parents);
+      FamilyRows<T> rows = rows_from(cell, fibre, axis, children, parents);
       rows.restrictions = link.sampled[cell >= regular];
       return rows;
     };
@@ -81,22 +84,32 @@ void apply_along(const FamilyMap& map, const Level& level, int axis, const Block
       continue;
     }
     // Packs run over a ragged last parent too, which is then done again with the right matrices.
-    FamilyRows rows = rows_at(0);
+    FamilyRows<T> rows = rows_at(0);
     rows.length = regular;
     if (regular > 0) map.alternating(rows);
     if (regular < count) apply_to_column(map, rows_at(regular));
   }
 }
 
-void restrict_to_children(const Level& level, const Block& parents, const Box& box, Block& children,
-                          Scratch& scratch, int first_axis) {
-  const Block* from = &parents;
+template <class T>
+void restrict_to_children(const Level& level, const Patch<T>& parents, const Box& box,
+                          Patch<T>& children, Scratch<T>& scratch, int first_axis) {
+  const Patch<T>* from = &parents;
   for (int a = box.rank() - 1; a >= first_axis; --a) {
-    Block& to = a == first_axis ? children : scratch[a % 2];
+    Patch<T>& to = a == first_axis ? children : scratch[a % 2];
     to.reshape(from->box.with(a, box[a]), level.links[a].child_terms);
-    apply_along(map_of<Restrict>, level, a, to, *from);
+    apply_along(map_of<T, Restrict>, level, a, to, *from);
     from = &to;
   }
 }
+
+template void apply_along(const FamilyMap<float>&, const Level&, int, const Patch<float>&,
+                          const Patch<float>&);
+template void restrict_to_children(const Level&, const Patch<float>&, const Box&, Patch<float>&,
+                                   Scratch<float>&, int);
+template void apply_along(const FamilyMap<double>&, const Level&, int, const Patch<double>&,
+                          const Patch<double>&);
+template void restrict_to_children(const Level&, const Patch<double>&, const Box&, Patch<double>&,
+                                   Scratch<double>&, int);
 
 }  // namespace besovfit

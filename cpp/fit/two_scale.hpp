@@ -8,19 +8,20 @@
 
 namespace besovfit {
 
-// The coefficients of a box of cells, in cache: a layer for each term. The box is in the cell
-// indices of the whole level.
-using Block = Patch<double>;
-// What is half done waits in these by turns.
-using Scratch = std::array<Block, 2>;
+// A *block* is a Patch of the coefficients of a box of cells, in cache, with a layer for each term.
+// The box is in the cell indices of the whole level. What is half done waits in these by turns.
+template <class T>
+using Scratch = std::array<Patch<T>, 2>;
 
 // Applies the map to every family along one axis. Here and below, `level` is the parents'.
-void apply_along(const FamilyMap& map, const Level& level, int axis, const Block& children,
-                 const Block& parents);
+template <class T>
+void apply_along(const FamilyMap<T>& map, const Level& level, int axis, const Patch<T>& children,
+                 const Patch<T>& parents);
 
 // The parents' polynomials in the bases of their children, which fill `box`, along the axes from
 // `first_axis` on. `children` may be scratch[first_axis % 2].
-void restrict_to_children(const Level& level, const Block& parents, const Box& box, Block& children,
-                          Scratch& scratch, int first_axis = 0);
+template <class T>
+void restrict_to_children(const Level& level, const Patch<T>& parents, const Box& box,
+                          Patch<T>& children, Scratch<T>& scratch, int first_axis = 0);
 
 }  // namespace besovfit

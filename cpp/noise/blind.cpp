@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "noise/evidence.hpp"
-#include "noise/usual.hpp"
 
 namespace besovfit {
 namespace {
@@ -27,19 +26,20 @@ bool shows_no_noise(const Leaves& leaves, double observed) {
   return varying < 1.0 / 3 && varying * observed <= 2.0 * leaves.bands->terms;
 }
 
-void find_flat(const Tally& tally, BlindNoise& noise) {
+void find_flat(const Tally& tally, const Scaling& scaling, BlindNoise& noise) {
   // Where values mostly repeat, as sparse counts do, a constant leaf is no sign.
   if (tally.mostly_repeat()) return;
   for (int k = 0; k < 2; ++k)
     if (tally.stuck[k] >
         std::max(least_flat_share * tally.complete, flat_over_touching * tally.touching[k]))
-      noise.flat[k] = k ? noise.magnitudes.range.high : noise.magnitudes.range.low;
+      noise.flat[k] = k ? scaling.high : scaling.low;
 }
 
 // Runs between gaps show the least, and dense edges may pass for noise in them. But where it is
 // least, noise cannot be far above the quiet leaves. A judgement that says so is lowered by the
 // square of its excess. And it never stays above what all the runs together show.
-double credibility(const Judgement& judgement, const Evidence& evidence, const VarianceLaw& law) {
+double credibility(const Judgement& judgement, const Evidence& evidence) {
+  const VarianceLaw& law = evidence.proposal.law;
   constexpr double allowed = 2;  // in bits; the quiet leaves of noise alone lie 0.7 below it
   const PerBand& shares = Bands::of(1).in_measure;
   const double floor =
@@ -82,12 +82,11 @@ Table in_item_order(const std::vector<double>& values, const Extents& held, cons
   return table;
 }
 
-template <class T>
-void adopt_structure(const Inquiry& inquiry, const Examiner<T>& examiner, Judgement& judgement,
+void adopt_structure(const Inquiry& inquiry, const Evidence& evidence, Judgement& judgement,
                      Structure& structure) {
-  const Extents& order = examiner.order();
-  const int rank = order.rank(), axes = examiner.leaves(0).bands->axes;
-  const std::vector<float>& levels = examiner.variation().field();
+  const Extents& order = evidence.order;
+  const int rank = order.rank(), axes = evidence.axes;
+  const std::vector<float>& levels = evidence.proposal.field;
   if (judgement.field_share > 0 && !levels.empty()) {
     std::vector<double> factors;
     for (const float level : levels) {
@@ -95,7 +94,7 @@ void adopt_structure(const Inquiry& inquiry, const Examiner<T>& examiner, Judgem
       factors.push_back(std::exp2(
           std::min(judgement.field_share * (level - doubted), level + most_doubted_quiet) / 2));
     }
-    structure.field = in_item_order(factors, examiner.cells(), examiner.cells(), order);
+    structure.field = in_item_order(factors, evidence.cells, evidence.cells, order);
   }
   if (judgement.mixture.empty()) return;
   Extents held(rank, 1), wanted = held;
@@ -107,63 +106,112 @@ void adopt_structure(const Inquiry& inquiry, const Examiner<T>& examiner, Judgem
     structure.correlation = in_item_order(lags, held, wanted, order);
 }
 
-template <class T>
-BlindNoise estimate_one(const Inquiry& inquiry, const Excerpt& excerpt, Structure& structure) {
-  Examiner<T>& examiner = Examiner<T>::of_this_thread();
-  const Sheet<T>& sheet = examiner.load(excerpt);
-  BlindNoise noise;
-  const SampleRange& range = noise.magnitudes.range = sample_range(sheet, noise.observed);
-  const double observed = noise.observed;
-  noise.observed /= double(sheet.shape().product());
-  if (!inquiry.judge) return noise;
-  noise.lacks_leaves = observed == 0 || (range.low == range.high && noise.observed < 1);
-  if (observed < fewest_for_a_level || range.low == range.high) {
-    noise.lacks_leaves |= noise.observed < 1;
-    return noise;
-  }
-  examiner.measure(excerpt, range);
-  const Leaves& finest = examiner.leaves(0);
-  noise.lacks_leaves = finest.are_too_few();
-  if (noise.lacks_leaves || shows_no_noise(finest, observed)) return noise;
-
-  const Evidence& evidence = examiner.weigh(excerpt, range, inquiry.role);
-  if (evidence.inputs.empty()) return noise;
-  Judgement judgement =
-      judged(*inquiry.judge, evidence, finest.bands->axes,
-             excerpt.has_runs() ? -INFINITY : inquiry.colour_odds.entry<double>(structure.item));
-  const Scaling& scaling = examiner.scaling();
+void adopt(const Evidence& evidence, const Judgement& judgement, BlindNoise& noise) {
+  const Scaling& scaling = evidence.scaling;
   double variance = judgement.variance * std::exp2(evidence.reference);
-  if (excerpt.has_runs()) variance *= credibility(judgement, evidence, examiner.variation().law());
+  if (evidence.is_of_runs) variance *= credibility(judgement, evidence);
   const double typical = std::sqrt(variance) / scaling.scale();
-  if (!(typical > 0)) return noise;
+  if (!(typical > 0)) return;
   const double step = scaling.step * scaling.scale() * Scaling::span / variance;
-  adopt_law(examiner.variation().law_with(judgement.law_share, step, finest), typical, scaling,
-            noise);
+  adopt_law(evidence.proposal.law_with(judgement.law_share, step), typical, scaling, noise);
   noise.tails = judgement.tails, noise.rounding = judgement.rounding_share * scaling.step;
-  find_flat(finest.tally, noise);
-  adopt_structure(inquiry, examiner, judgement, structure);
-  return noise;
+  find_flat(evidence.tally, scaling, noise);
 }
+
+// Of the samples that the examiner holds. `lacks_leaves` is set if their gaps are in the way.
+template <class T>
+Evidence* evidence_in(Examiner<T>& examiner, const Excerpt& excerpt, const SampleRange& range,
+                      double observed, Role role, bool& lacks_leaves) {
+  if (observed < fewest_for_a_level || range.low == range.high) return nullptr;
+  lacks_leaves = !examiner.measure(excerpt, range);
+  if (lacks_leaves || shows_no_noise(examiner.leaves(0), observed)) return nullptr;
+  Evidence& evidence = examiner.weigh(excerpt, range, role);
+  return evidence.inputs.empty() ? nullptr : &evidence;
+}
+
+// Finds an item's range, and returns the evidence of its noise, if there is any.
+template <class T>
+Evidence* examine(const Inquiry& inquiry, Excerpt excerpt, Role role, BlindNoise& noise) {
+  Examiner<T>& examiner = Examiner<T>::of_this_thread();
+  SampleRange& range = noise.magnitudes.range;
+  double observed = 0;
+  bool lacks_leaves = !excerpt.found.places.empty();
+  if (lacks_leaves) {
+    noise = {.magnitudes = {.range = range}};
+  } else {
+    const Index size = excerpt.blocks_shape().product();
+    examiner.load(excerpt);
+    noise = {}, range = examiner.range(observed);
+    noise.observed = observed / double(size);
+    noise.is_sparse = is_sparse(observed, size) && size < inquiry.shape.product();
+    if (!inquiry.judge) return nullptr;
+    lacks_leaves = noise.is_sparse;
+  }
+  if (Evidence* found = lacks_leaves
+                            ? nullptr
+                            : evidence_in(examiner, excerpt, range, observed, role, lacks_leaves))
+    return found;
+  if (!lacks_leaves ||
+      examiner.runs().choose(inquiry.shape, range.limits(0).usual, excerpt) < fewest_for_a_level)
+    return nullptr;
+  examiner.load(excerpt);
+  const SampleRange of_runs = examiner.range(observed);
+  return evidence_in(examiner, excerpt, of_runs, observed, role, lacks_leaves);
+}
+
+// Items whose evidence waits for one judge.
+class Docket {
+ public:
+  // The evidence is left with that of an earlier item, whose memory it can use again.
+  void add(Index item, Evidence& evidence, double colour_odds) {
+    evidence_.resize(std::max(evidence_.size(), items_.size() + 1));
+    std::swap(evidence_[items_.size()], evidence);
+    items_.push_back(item), colour_odds_.push_back(colour_odds);
+  }
+  void settle(const Inquiry& inquiry, const Judge* judge, const View& results,
+              std::vector<Structure>& structures) {
+    if (items_.empty()) return;
+    std::vector<Judgement> judgements =
+        judged(*judge, std::span(evidence_).first(items_.size()), colour_odds_);
+    for (std::size_t k = 0; k < items_.size(); ++k) {
+      BlindNoise& noise = results.entry<BlindNoise>(items_[k]);
+      adopt(evidence_[k], judgements[k], noise);
+      if (!(noise.magnitudes.noise > 0)) continue;
+      Structure structure{items_[k], {}, {}};
+      adopt_structure(inquiry, evidence_[k], judgements[k], structure);
+      if (!structure.correlation.values.empty() || !structure.field.values.empty())
+        structures.push_back(std::move(structure));
+    }
+    items_.clear(), colour_odds_.clear();
+  }
+
+ private:
+  std::vector<Index> items_;
+  std::vector<Evidence> evidence_;
+  std::vector<double> colour_odds_;
+};
 
 template <class T>
 std::vector<Structure> estimate_all(const Inquiry& inquiry, const View& results, Workers& workers) {
   const std::vector<Selection> selections = noise_selections(inquiry.shape);
   const View& items = inquiry.whole;
   const Index count = results.shape[0], size = inquiry.shape.product();
-  constexpr Index group = 16;
+  constexpr Index group = 32;
   // Small items that lie side by side are first turned round together.
   const bool turn = items.data && count > 1 && size <= 1 << 14 &&
                     std::abs(items.stride[0]) < std::abs(items.stride.back());
   // Those, and any of a few thousand samples, are too little work to be a task each.
-  const Index step = turn || size < 1 << 12 ? group : 1;
+  const Index step =
+      turn || size < 1 << 12 ? std::min(group, ceil_div(count, workers.threads())) : 1;
   struct Memory {
     Patch<T> turned;
+    Docket of_leaves, of_runs;
     std::vector<Structure> structures;
   };
   std::vector<Memory> memories(std::min<Index>(workers.threads(), count));
   workers.for_each(ceil_div(count, step), [&](Index task, int thread) {
     [[maybe_unused]] const FlushSubnormals flush;
-    auto& [turned, structures] = memories[thread];
+    auto& [turned, of_leaves, of_runs, structures] = memories[thread];
     const Range range{task * step, std::min((task + 1) * step, count)};
     View some = items.data ? items.window(Box::whole(items.shape).with(0, range)) : View{};
     if (turn) {
@@ -174,12 +222,17 @@ std::vector<Structure> estimate_all(const Inquiry& inquiry, const View& results,
     for (Index i = range.low; i < range.high; ++i) {
       for (std::size_t k = 0; k < parts.size(); ++k) parts[k] = inquiry.gathered[k].slice(0, i);
       const Excerpt excerpt{selections, some.data ? some.slice(0, i - range.low) : View{}, parts,
-                            inquiry.runs_along};
-      Structure structure{i, {}, {}};
-      results.entry<BlindNoise>(i) = estimate_one<T>(inquiry, excerpt, structure);
-      if (!structure.correlation.values.empty() || !structure.field.values.empty())
-        structures.push_back(std::move(structure));
+                            inquiry.found};
+      Evidence* const evidence =
+          examine<T>(inquiry, excerpt, inquiry.role_of(i), results.entry<BlindNoise>(i));
+      if (evidence && evidence->is_of_runs) {
+        of_runs.add(i, *evidence, -INFINITY);
+      } else if (evidence) {
+        of_leaves.add(i, *evidence, inquiry.colour_odds.entry<double>(i));
+      }
     }
+    of_leaves.settle(inquiry, inquiry.judge, results, structures);
+    of_runs.settle(inquiry, inquiry.judge_of_runs, results, structures);
   });
   std::vector<Structure> all;
   for (Memory& memory : memories) std::ranges::move(memory.structures, std::back_inserter(all));

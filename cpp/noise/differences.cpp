@@ -20,11 +20,10 @@ float least_square(float reference) { return std::exp2(reference - 14); }
 template <class T>
 void Differences<T>::load_lines(const Excerpt& excerpt, int axis, double scale,
                                 const double* usual) {
-  const Extents shape = excerpt.selections[1 + axis].shape();
-  const Index length = excerpt.selections[1 + axis].lengths[axis];
-  samples_.resize(shape.product());
-  const Extents stride = shape.erased(axis).strides(shape[axis]).inserted(axis, 1);
-  excerpt.copy(1 + axis, View::of(samples_.data(), shape, stride));
+  const Selection& selection = excerpt.selections[1 + axis];
+  const Index length = selection.lengths[axis];
+  samples_.resize(selection.shape().product());
+  excerpt.copy(1 + axis, selection.as_lines(samples_.data(), axis));
 
   // A signal's lines come in pairs that may overlap. Gaps leave few samples, so then all count.
   const Index step = excerpt.has_runs() ? length : 2 * length;

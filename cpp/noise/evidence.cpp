@@ -3,6 +3,9 @@
 #include <numeric>
 #include <ranges>
 
+#include "base/thread_memory.hpp"
+#include "noise/usual.hpp"
+
 namespace besovfit {
 namespace {
 
@@ -35,8 +38,16 @@ float highest_white(const Leaves& leaves, const Floor& floor) {
 
 template <class T>
 Examiner<T>& Examiner<T>::of_this_thread() {
-  thread_local Examiner examiner;
-  return examiner;
+  return besovfit::of_this_thread<Examiner>([] {});
+}
+
+// It rests on samples at a few fixed places, which would miss most of a sparse item's.
+template <class T>
+SampleRange Examiner<T>::range(double& observed) {
+  const SampleRange found = sample_range(sheets_[0], observed);
+  if (observed == 0 || !is_sparse(observed, sheets_[0].shape().product())) return found;
+  sheets_[1].load_observed(sheets_[0], Index(observed));
+  return sample_range(sheets_[1], observed);
 }
 
 // The leaves extend along the axes that have room, and of more than three along the smoothest.
@@ -68,7 +79,7 @@ void Examiner<T>::arrange(const Excerpt& excerpt, int axes) {
 }
 
 template <class T>
-void Examiner<T>::measure(const Excerpt& excerpt, const SampleRange& range,
+bool Examiner<T>::measure(const Excerpt& excerpt, const SampleRange& range,
                           const Emphasis* emphasis) {
   const Bands& bands = Bands::of(excerpt.has_runs() ? 1 : leaf_axes(sheets_[0].shape()));
   if (!std::isnan(range.fill[0]) || !std::isnan(range.fill[1]))
@@ -77,8 +88,7 @@ void Examiner<T>::measure(const Excerpt& excerpt, const SampleRange& range,
   lattice_ = sheets_[0].lattice(T(range.low), T(range.high));
   scaling_ = {range.low, range.high, lattice_.step};
 
-  const std::array<Extents, 2> wanted{sheets_[0].shape(), cells_};
-  const bool is_gridded = wanted == std::exchange(gridded_, wanted) && leaves_[0].bands == &bands;
+  leaves_ = sets_[excerpt.has_runs()].data();
   float samples = 1;
   for (int level = 0; level < bands.levels; ++level) {
     Sheet<T>& sheet = sheets_[level];
@@ -87,11 +97,13 @@ void Examiner<T>::measure(const Excerpt& excerpt, const SampleRange& range,
       sheet.coarsen(sheets_[level - 1], bands.axes, bands.factor);
       for (int a = 0; a < bands.axes; ++a) samples *= float(bands.factor);
     }
-    leaves.bands = &bands;
-    if (!is_gridded) leaves.grid = LeafGrid(sheet.shape(), sheet.samples().stride, cells_, bands);
+    if (leaves.bands != &bands || !leaves.grid.is_for(sheet.shape(), cells_))
+      leaves.grid.lay(sheet.shape(), sheet.samples().stride, cells_, *(leaves.bands = &bands));
     leaves.measure(sheet, scaling_, samples, emphasis);
+    if (level == 0 && leaves.are_too_few()) return false;
   }
   if (!emphasis) look_past_mosaic();
+  return true;
 }
 
 // A pattern that repeats every two samples, as colour filters and interlacing do, is in the odd
@@ -221,7 +233,7 @@ void Examiner<T>::add_values(const Floor& floor) {
 }
 
 template <class T>
-const Evidence& Examiner<T>::weigh(const Excerpt& excerpt, const SampleRange& range, Role role) {
+Evidence& Examiner<T>::weigh(const Excerpt& excerpt, const SampleRange& range, Role role) {
   const Bands& bands = *leaves_[0].bands;
   std::vector<float>& inputs = evidence_.inputs;
   inputs.clear();
@@ -293,6 +305,10 @@ const Evidence& Examiner<T>::weigh(const Excerpt& excerpt, const SampleRange& ra
   // Small differences matter most, so large ones count by their root.
   for (float& input : inputs) input /= std::sqrt(1 + std::abs(input) / 2);
   if (!std::isfinite(std::reduce(inputs.begin(), inputs.end()))) inputs.clear();
+  evidence_.axes = bands.axes, evidence_.is_of_runs = excerpt.has_runs();
+  evidence_.scaling = scaling_, evidence_.tally = leaves_[0].tally;
+  evidence_.order = order_, evidence_.cells = cells_;
+  variation_.propose(leaves_[0], evidence_.proposal);
   return evidence_;
 }
 

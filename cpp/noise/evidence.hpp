@@ -7,6 +7,7 @@
 #include "noise/differences.hpp"
 #include "noise/judge.hpp"
 #include "noise/lines.hpp"
+#include "noise/runs.hpp"
 #include "noise/variation.hpp"
 
 namespace besovfit {
@@ -25,6 +26,16 @@ struct Evidence {
   int levels = 0;
   // White noise is at most the mean of the measure over all leaves, and one standard error more.
   float highest_white = 0;
+
+  // What else it takes to turn a judgement into a noise.
+  int axes = 0;  // of a leaf
+  bool is_of_runs = false;
+  Scaling scaling{};
+  Tally tally;  // of the finest leaves
+  Proposal proposal;
+  // The sheets' axis a is the item's axis order[a], and the leaves' axes come last. `cells` are
+  // those of the field.
+  Extents order, cells;
 };
 
 template <class T>
@@ -34,19 +45,20 @@ class Examiner {
   static Examiner& of_this_thread();
 
   // Loads the blocks of an item, from which its range can be told.
-  const Sheet<T>& load(const Excerpt& excerpt) { return sheets_[0].load(excerpt), sheets_[0]; }
-  // Measures the leaves of an item in which some fit.
-  void measure(const Excerpt& excerpt, const SampleRange& range,
+  void load(const Excerpt& excerpt) { sheets_[0].load(excerpt); }
+  // That range, and how many of the samples are not NaN.
+  SampleRange range(double& observed);
+  // Measures the leaves of an item in which some fit. If the finest are too few to serve, it stops
+  // there and returns false.
+  bool measure(const Excerpt& excerpt, const SampleRange& range,
                const Emphasis* emphasis = nullptr);
   // Of leaves that have some weight.
-  const Evidence& weigh(const Excerpt& excerpt, const SampleRange& range, Role role);
+  Evidence& weigh(const Excerpt& excerpt, const SampleRange& range, Role role);
 
   const Leaves& leaves(int level) const { return leaves_[level]; }
   const Scaling& scaling() const { return scaling_; }
   const Variation& variation() const { return variation_; }
-  // The sheets' axis a is the item's axis order()[a]. The leaves' axes come last.
-  const Extents& order() const { return order_; }
-  const Extents& cells() const { return cells_; }
+  Runs& runs() { return runs_; }
 
  private:
   void arrange(const Excerpt& excerpt, int axes);
@@ -60,11 +72,13 @@ class Examiner {
   void add(float value) { evidence_.inputs.push_back(value); }
 
   std::array<Sheet<T>, most_levels> sheets_;
-  std::array<Leaves, most_levels> leaves_;
-  std::array<Extents, 2> gridded_;  // the sheet's shape and cells, for which the grids were made
+  // Those of blocks and of runs are apart, so that each keep their grids from item to item.
+  std::array<Leaves, most_levels> sets_[2];
+  Leaves* leaves_ = sets_[0].data();
   Extents order_, cells_;
   Scaling scaling_{};
   Lattice lattice_;
+  Runs runs_;
   Lines<T> lines_;
   Differences<T> differences_;
   FloorFinder finder_;

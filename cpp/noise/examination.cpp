@@ -1,7 +1,6 @@
 #include "noise/examination.hpp"
 
 #include "noise/evidence.hpp"
-#include "noise/usual.hpp"
 
 namespace besovfit {
 namespace {
@@ -23,26 +22,30 @@ Table leaf_table(const Leaves& leaves, const Variation& variation, const Scaling
 
 }  // namespace
 
-Examination examine_noise(const Inquiry& inquiry, std::optional<std::array<double, 2>> stated_range,
-                          const std::vector<float>& emphasis) {
+Examination examine_noise(const Inquiry& inquiry, Role role,
+                          std::optional<std::array<double, 2>> stated_range,
+                          const std::vector<float>& emphasis, bool in_runs) {
   const std::vector<Selection> selections = noise_selections(inquiry.shape);
-  const Excerpt excerpt{selections, inquiry.whole, inquiry.gathered, inquiry.runs_along};
+  Excerpt excerpt{selections, inquiry.whole, inquiry.gathered};
   Examiner<double>& examiner = Examiner<double>::of_this_thread();
-  const Sheet<double>& sheet = examiner.load(excerpt);
-  double observed;
-  const SampleRange range = stated_range ? SampleRange{(*stated_range)[0], (*stated_range)[1]}
-                                         : sample_range(sheet, observed);
   Examination found;
+  found.lacks_leaves =
+      in_runs && !examiner.runs().choose(inquiry.shape, SampleRange().limits(0).usual, excerpt);
+  if (found.lacks_leaves) return found;
+  examiner.load(excerpt);
+  double observed;
+  const SampleRange range =
+      stated_range ? SampleRange{(*stated_range)[0], (*stated_range)[1]} : examiner.range(observed);
   if (!(range.low < range.high) || !std::isfinite(range.low)) return found;
   Emphasis of_terms;
   for (std::size_t j = 0; j < of_terms.size(); ++j)
     of_terms[j] = j < emphasis.size() ? emphasis[j] : 1;
-  examiner.measure(excerpt, range, stated_range ? &of_terms : nullptr);
+  found.lacks_leaves = !examiner.measure(excerpt, range, stated_range ? &of_terms : nullptr);
+  if (found.lacks_leaves) return found;
   const Leaves& finest = examiner.leaves(0);
-  found.lacks_leaves = finest.are_too_few();
   const bool weighs = !stated_range && finest.tally.silent < finest.tally.complete;
   if (weighs) {
-    const Evidence& evidence = examiner.weigh(excerpt, range, inquiry.role);
+    const Evidence& evidence = examiner.weigh(excerpt, range, role);
     found.inputs = evidence.inputs;
     found.white_levels.assign(evidence.white_levels.begin(), evidence.white_levels.end());
     found.reference = std::exp2(evidence.reference) / std::pow(examiner.scaling().scale(), 2);

@@ -15,12 +15,14 @@ struct Examination {
   // By level, as (leaf, column): the weight or -1 for a gap, the mean, the factors of the proposed
   // law and field, and each band's energy.
   std::vector<Table> leaves;
-  bool lacks_leaves = false;
+  bool lacks_leaves = false;  // and then nothing else is known
 };
 
 // The inquiry's views are of one item, without an axis of items. With a stated range no sample is
-// unusual, and only the leaves are measured, under an emphasis if there is one.
-Examination examine_noise(const Inquiry& inquiry, std::optional<std::array<double, 2>> stated_range,
-                          const std::vector<float>& emphasis);
+// unusual, and only the leaves are measured, under an emphasis if there is one. With `in_runs`
+// the leaves are runs between gaps, which the gaps alone decide.
+Examination examine_noise(const Inquiry& inquiry, Role role,
+                          std::optional<std::array<double, 2>> stated_range,
+                          const std::vector<float>& emphasis, bool in_runs);
 
 }  // namespace besovfit

@@ -4,14 +4,11 @@
 #include <stdexcept>
 
 #include "base/contraction.hpp"
+#include "base/thread_memory.hpp"
 #include "noise/evidence.hpp"
 
 namespace besovfit {
 namespace {
-
-using Matrix = Eigen::Map<const Eigen::MatrixXf>;
-constexpr int widest_layer = 256;
-using Vector = Eigen::Matrix<float, Eigen::Dynamic, 1, 0, widest_layer>;
 
 // The network's outputs: a vote for each of the white levels, then these, then one for each band.
 enum Output {
@@ -26,29 +23,26 @@ enum Output {
   bands
 };
 
-Vector through_layer(const std::vector<float>& layer, const float* values, Index count) {
-  const Index outputs = Index(layer.size()) / (count + 1);
-  if (outputs > widest_layer || outputs * (count + 1) != Index(layer.size()))
-    throw std::invalid_argument("a layer of the noise's network does not suit its inputs");
-  const Matrix matrix(layer.data(), outputs, count + 1);
-  Vector result = matrix.col(count);
-  result.noalias() += matrix.leftCols(count) * Eigen::Map<const Eigen::VectorXf>(values, count);
-  return result;
-}
-
-Vector through_network(const Judge::Layers& layers, const std::vector<float>& inputs) {
-  Vector values = through_layer(layers.at(0), inputs.data(), Index(inputs.size()));
-  for (std::size_t k = 1; k < layers.size(); ++k) {
-    const Vector rectified = values.cwiseMax(0);
-    values = through_layer(layers[k], rectified.data(), rectified.size());
+// Both arrays have a row for each of `count` items.
+void through_network(const std::vector<Layer>& layers, Index count,
+                     const std::vector<float>& inputs, std::vector<float>& values) {
+  auto& before = of_this_thread<std::vector<float>>([] {});
+  for (std::size_t k = 0; k < layers.size(); ++k) {
+    std::swap(before, values);
+    values.resize(count * layers[k].pitch());
+    layers[k].multiply((k ? before : inputs).data(), k ? layers[k - 1].pitch() : layers[k].inputs(),
+                       count, k + 1 < layers.size() ? 0 : -INFINITY, values.data());
   }
-  return values;
 }
 
-float voted_level(const Vector& out, const Evidence& evidence) {
-  using Votes = Eigen::Array<float, Evidence::white_count, 1>;
-  const Votes votes = (out.head<white>().array() - out.head<white>().maxCoeff()).exp();
-  return (votes * Votes(evidence.white_levels.data())).sum() / votes.sum();
+float voted_level(const float* out, const Evidence& evidence) {
+  using Votes = Eigen::Array<float, 16, 1>;  // whole vectors, in which exp is quick
+  Votes votes = Votes::Zero();
+  votes.head<white>() =
+      Eigen::Array<float, white, 1>::Map(out) - *std::max_element(out, out + white);
+  votes = votes.exp();
+  return std::inner_product(&votes[0], &votes[white], evidence.white_levels.begin(), 0.f) /
+         votes.head<white>().sum();
 }
 
 // In bits, below the level that the votes give.
@@ -60,45 +54,34 @@ double share(double output) { return ramp(output, -0.8, 1); }
 
 // The most likely mixture for these variances, by multiplicative steps, which keep it positive.
 // `spread` is how far the start lies from white noise.
-Eigen::VectorXf mixture_for(const Matrix& spectra, const Eigen::ArrayXf& variances,
+Eigen::VectorXf mixture_for(const Judge& judge, const Eigen::ArrayXf& variances,
                             const Eigen::ArrayXf& weights, float spread) {
   constexpr int steps = 80;
   // The engine takes no term to have less of the variance than this.
   const Eigen::ArrayXf wanted = variances + 1e-4f * variances.mean();
-  Eigen::VectorXf mixture =
-      Eigen::VectorXf::Constant(spectra.cols(), spread / float(spectra.cols()));
+  const Index bands = wanted.size(), products = judge.to_bands.inputs(),
+              pitch = judge.to_products.pitch();
+  Eigen::VectorXf mixture = Eigen::VectorXf::Constant(products, spread / float(products));
   mixture[0] = 1;
-  Eigen::VectorXf fitted(wanted.size()), excess = fitted, up = mixture, down = mixture;
+  Eigen::ArrayXf fitted(judge.to_bands.pitch()), excess(2 * bands), sums(2 * pitch);
   for (int step = 0; step < steps; ++step) {
-    fitted.noalias() = spectra * mixture;
-    excess = weights / fitted.array();
-    down.noalias() = spectra.transpose() * excess;
-    excess.array() *= wanted / fitted.array();
-    up.noalias() = spectra.transpose() * excess;
-    mixture.array() *= up.array() / down.array();
+    judge.to_bands.multiply(mixture.data(), 0, 1, 0, fitted.data());
+    for (Index b = 0; b < bands; ++b) {
+      const float inverse = 1 / fitted[b];
+      excess[b] = weights[b] * inverse,
+      excess[bands + b] = weights[b] * inverse * (wanted[b] * inverse);
+    }
+    judge.to_products.multiply(excess.data(), bands, 2, 0, sums.data());
+    mixture.array() *= sums.segment(pitch, products) / sums.head(products);
   }
   return mixture;
 }
 
-}  // namespace
-
-Judgement judged(const Judge& judge, const Evidence& evidence, int axes, double colour_odds) {
-  const Bands& leaf = Bands::of(axes);
+// From the mean of the networks' outputs, and of the levels that they vote for.
+Judgement judgement_of(const Judge& judge, const Evidence& evidence, const float* out, float voted,
+                       double colour_odds) {
+  const Bands& leaf = Bands::of(evidence.axes);
   const Index band_count = leaf.levels * leaf.count;
-  constexpr auto unsuited = "the noise's network does not suit the leaves' bands";
-  if (judge.networks.empty() || judge.spectra.size() % (band_count + 1))
-    throw std::invalid_argument(unsuited);
-  // Each network's votes are counted by themselves. The mean of their logarithms would elect a
-  // level that none of them favours, if only all find it possible.
-  Vector out = Vector::Zero(bands + band_count);
-  float voted = 0;
-  for (const Judge::Layers& network : judge.networks) {
-    const Vector own = through_network(network, evidence.inputs);
-    if (own.size() != out.size()) throw std::invalid_argument(unsuited);
-    out += own, voted += voted_level(own, evidence);
-  }
-  out /= float(judge.networks.size()), voted /= float(judge.networks.size());
-
   const float coloured = float(share(out[colour] + colour_odds));
   // Colour that shows, but is denied on other evidence, is signal. White noise lies below it.
   const float denied = std::max(float(share(out[colour])) - coloured, 0.f);
@@ -127,13 +110,47 @@ Judgement judged(const Judge& judge, const Evidence& evidence, int axes, double 
     }
     variances[band_count] = variances[at - leaf.count], weights[band_count] = 1;
   }
-  const Matrix spectra(judge.spectra.data(), band_count + 1,
-                       Index(judge.spectra.size()) / (band_count + 1));
   const Eigen::VectorXf mixture =
-      mixture_for(spectra, variances, weights, coloured * variances.mean());
+      mixture_for(judge, variances, weights, coloured * variances.mean());
   judgement.variance *= mixture.sum();
   for (const float part : mixture) judgement.mixture.push_back(part / double(mixture.sum()));
   return judgement;
+}
+
+}  // namespace
+
+std::vector<Judgement> judged(const Judge& judge, std::span<const Evidence> evidence,
+                              std::span<const double> colour_odds) {
+  const Index count = Index(evidence.size());
+  if (count == 0) return {};
+  const Bands& leaf = Bands::of(evidence[0].axes);
+  const Index band_count = leaf.levels * leaf.count;
+  auto& [inputs, own, out] = of_this_thread<std::array<std::vector<float>, 3>>([] {});
+  inputs.clear();
+  for (const Evidence& each : evidence)
+    inputs.insert(inputs.end(), each.inputs.begin(), each.inputs.end());
+  const Layer &first = judge.networks.at(0).front(), &last = judge.networks[0].back();
+  if (first.inputs() * count != Index(inputs.size()) || last.outputs() != bands + band_count ||
+      judge.to_bands.outputs() != band_count + 1)
+    throw std::invalid_argument("the noise's network does not suit the evidence");
+
+  // Each network's votes are counted by themselves. The mean of their logarithms would elect a
+  // level that none of them favours, if only all find it possible.
+  const float share = 1 / float(judge.networks.size());
+  std::vector<float> voted(count);
+  out.assign(count * last.pitch(), 0);
+  for (const std::vector<Layer>& network : judge.networks) {
+    through_network(network, count, inputs, own);
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] += share * own[i];
+    for (Index k = 0; k < count; ++k)
+      voted[k] += share * voted_level(&own[k * last.pitch()], evidence[k]);
+  }
+  std::vector<Judgement> judgements;
+  judgements.reserve(count);
+  for (Index k = 0; k < count; ++k)
+    judgements.push_back(
+        judgement_of(judge, evidence[k], &out[k * last.pitch()], voted[k], colour_odds[k]));
+  return judgements;
 }
 
 std::vector<double> correlation_of(const Judge& judge, std::vector<double> mixture, int axes) {

@@ -3,9 +3,9 @@
 // training/noise_judge.py is the same computation, and fits its numbers to the error that results.
 #pragma once
 
-#include <vector>
+#include <span>
 
-#include "base/extents.hpp"
+#include "noise/layer.hpp"
 
 namespace besovfit {
 
@@ -22,15 +22,12 @@ struct Role {
 
 // For leaves with one number of axes.
 struct Judge {
-  // Networks with rectifiers, whose outputs are averaged. A layer has a row of outputs for each
-  // input, and then the bias.
-  using Layers = std::vector<std::vector<float>>;
-  std::vector<Layers> networks;
+  std::vector<std::vector<Layer>> networks;  // with rectifiers; their outputs are averaged
   // Every correlation is a positive mixture of products of these, as (lag, atom). Atom 0 is white.
   std::vector<double> atoms;
   Index lags;
   // The variance that each product has in each band of each level, and last in a wide mean.
-  std::vector<float> spectra;  // (product, band)
+  Layer to_bands, to_products;  // that matrix, and its transpose
 };
 
 // Each share is exactly 0 or 1 where the network is sure, and moves smoothly between.
@@ -41,9 +38,11 @@ struct Judgement {
   std::vector<double> mixture;  // of the products of atoms, with a sum of 1; empty if it is white
 };
 
-// `colour_odds` are the log odds, on other evidence, that there is correlated noise; they may be
-// infinite. Throws std::invalid_argument if the judge's numbers do not suit the evidence.
-Judgement judged(const Judge& judge, const Evidence& evidence, int axes, double colour_odds);
+// Of several items' evidence at once, which shares the reading of the networks. `colour_odds` are
+// the log odds for each, on other evidence, that there is correlated noise; they may be infinite.
+// Throws std::invalid_argument if the judge's numbers do not suit the evidence.
+std::vector<Judgement> judged(const Judge& judge, std::span<const Evidence> evidence,
+                              std::span<const double> colour_odds);
 
 // The correlation of a mixture at all lags along its axes, in row-major order.
 std::vector<double> correlation_of(const Judge& judge, std::vector<double> mixture, int axes);

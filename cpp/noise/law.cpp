@@ -2,6 +2,8 @@
 
 #include <Eigen/Cholesky>
 
+#include "base/thread_memory.hpp"
+
 namespace besovfit {
 namespace {
 
@@ -33,7 +35,7 @@ double trend(const LeafLevels& levels, const Row& means) {
 // A decay over decades has its quiet leaves at nearly one mean, so its trend shows only against the
 // logarithm. This is Student's t for that, which a close fit takes beyond the root of the count.
 double trend_over_decades(const LeafLevels& levels, const Row& means, const VarianceLaw& law) {
-  thread_local Row logarithms;
+  Row& logarithms = of_this_thread<Row>([] {});
   logarithms.assign(means, [&](Index i) {
     return rough_log(larger(float(law.direction) * (means(i) - float(law.offset)), V{}) +
                      1.f / (1 << 20));

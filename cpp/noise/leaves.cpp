@@ -240,25 +240,26 @@ const Bands& Bands::of(int axes) {
   return all[axes - 1];
 }
 
-LeafGrid::LeafGrid(const Extents& shape, const Extents& stride, const Extents& cells,
-                   const Bands& bands)
-    : counts(shape), origins{0}, cell_of{0} {
+void LeafGrid::lay(const Extents& shape, const Extents& stride, const Extents& cells,
+                   const Bands& bands) {
+  laid_for[0] = shape, laid_for[1] = cells;
+  origins.assign(1, 0), cell_of.assign(1, 0), rows.clear();
   constexpr Index fewest[] = {16, 4, 3};  // along an axis, which makes 16 or more in all
   const int rank = shape.rank();
   Extents sides(rank, 1);
   for (int a = 0; a < rank; ++a) {
     const Index n = shape[a], side = sides[a] = a < rank - bands.axes ? 1 : leaf_side(bands.axes);
-    const Index count = counts[a] =
+    const Index count =
         n < side ? 0 : std::max(ceil_div(n, side), std::min(fewest[bands.axes - 1], n - side + 1));
-    const std::vector<Index> outer_origins = std::exchange(origins, {});
-    const std::vector<int> outer_cells = std::exchange(cell_of, {});
-    origins.resize(outer_origins.size() * count), cell_of.resize(origins.size());
-    for (Index i = 0; i < count; ++i) {
-      const Index start = i * (n - side) / std::max<Index>(count - 1, 1);
-      const Index cell = (2 * start + side) * cells[a] / (2 * n);
-      for (std::size_t outer = 0; outer < outer_origins.size(); ++outer) {
-        origins[outer * count + i] = outer_origins[outer] + start * stride[a];
-        cell_of[outer * count + i] = int(outer_cells[outer] * cells[a] + cell);
+    // An outer sum, built in place from its end.
+    const Index outers = Index(origins.size());
+    origins.resize(outers * count), cell_of.resize(origins.size());
+    for (Index outer = outers - 1; outer >= 0; --outer) {
+      for (Index i = count - 1; i >= 0; --i) {
+        const Index start = i * (n - side) / std::max<Index>(count - 1, 1);
+        const Index cell = cells[a] > 1 ? (2 * start + side) * cells[a] / (2 * n) : 0;
+        origins[outer * count + i] = origins[outer] + start * stride[a];
+        cell_of[outer * count + i] = int(cell_of[outer] * cells[a] + cell);
       }
     }
   }
@@ -268,6 +269,8 @@ LeafGrid::LeafGrid(const Extents& shape, const Extents& stride, const Extents& c
 template <class T>
 void Leaves::measure(const Sheet<T>& sheet, const Scaling& scaling, float samples,
                      const Emphasis* emphasis) {
+  tally = {};
+  if (grid.count() == 0) return weight.resize(0), mean.resize(0);
   for (Row* row : {&weight, &complete, &mean, &peakedness, &skewness, &quietest})
     row->resize(grid.count());
   for (int b = 0; b < bands->count; ++b)

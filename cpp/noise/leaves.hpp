@@ -26,11 +26,13 @@ struct Bands {
 
 // Leaves extend along a sheet's last axes. They overlap where there would be few.
 struct LeafGrid {
-  LeafGrid() = default;
   // `cells` tile the sheet, and are those of the noise's field.
-  LeafGrid(const Extents& shape, const Extents& stride, const Extents& cells, const Bands& bands);
+  void lay(const Extents& shape, const Extents& stride, const Extents& cells, const Bands& bands);
+  bool is_for(const Extents& shape, const Extents& cells) const {
+    return shape == laid_for[0] && cells == laid_for[1];
+  }
 
-  Extents counts;
+  Extents laid_for[2];
   std::vector<Index> origins, rows;  // of each leaf in the sheet, and of each row in a leaf
   std::vector<int> cell_of;
   Index count() const { return Index(origins.size()); }

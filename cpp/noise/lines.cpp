@@ -147,8 +147,7 @@ LineSpectrum Lines<T>::spectrum(const Excerpt& excerpt, int axis, double scale,
   const Extents shape = selection.shape();
   if (shape.product() == 0) return {};
   samples_.resize(shape.product());
-  const Extents stride = shape.erased(axis).strides(shape[axis]).inserted(axis, 1);
-  excerpt.copy(1 + axis, View::of(samples_.data(), shape, stride));
+  excerpt.copy(1 + axis, selection.as_lines(samples_.data(), axis));
   return of_samples(selection.lengths[axis], scale, usual);
 }
 

@@ -20,6 +20,14 @@ struct Noise {
   View field;                // at the centres of equal cells that tile the item; no data if it is 1
   View profile;              // over the samples; no data if it is 1
 
+  // If each view has an axis of a batch's members before that of its items: the noise of one.
+  Noise of_member(Index member) const {
+    Noise own = *this;
+    for (View* view : {&own.sigma, &own.gain, &own.offset, &own.speckle, &own.tails, &own.rounding,
+                       &own.flat, &own.correlation, &own.field, &own.profile})
+      if (view->data) *view = view->slice(0, member);
+    return own;
+  }
   double flat_value(Index item, int end) const {
     return flat.data ? flat.slice(0, item).entry<double>(end) : NAN;
   }

@@ -66,6 +66,7 @@ Extents Selection::shape() const {
 }
 
 void Selection::gather(const View& whole, const View& to) const {
+  if (lengths == whole.shape && to.shape == lengths) return convert(whole, to);
   Extents counts = lengths;
   for (int a = 0; a < counts.rank(); ++a) counts[a] = Index(starts[a].size());
   Box from{counts, lengths}, into = from;

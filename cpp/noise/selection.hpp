@@ -17,6 +17,12 @@ struct Selection {
   Extents shape() const;
   // Copies it from the whole array.
   void gather(const View& whole, const View& to) const;
+  // Room for it in which lines along an axis lie end to end.
+  template <class T>
+  View as_lines(T* memory, int axis) const {
+    const Extents all = shape();
+    return View::of(memory, all, all.erased(axis).strides(all[axis]).inserted(axis, 1));
+  }
 };
 
 // The axes that the estimate's leaves extend along: 3 with a side of 4, else 2 or 1 with a side of
@@ -29,20 +35,36 @@ constexpr Index leaf_side(int axes) { return axes < 3 ? 8 : 4; }
 // along it, for their spectrum; the selection is empty if the axis is too short.
 std::vector<Selection> noise_selections(const Extents& shape);
 
+// Blocks show too little of an item if under an eighth of them is observed, unless that is enough
+// for a noise level to two percent.
+inline constexpr double least_observed_share = 1.0 / 8, enough_observed = 4096;
+constexpr bool is_sparse(double observed, Index size) {
+  return observed < std::min(least_observed_share * double(size), enough_observed);
+}
+
+// Samples that a search found in an item that is nearly all gaps, at ascending row-major places.
+struct Found {
+  std::span<const Index> places;
+  std::span<const double> values;
+};
+
 // What is known of one item: all of it, or each of its selections already gathered.
 struct Excerpt {
   const std::vector<Selection>& selections;
   View whole;
   std::span<const View> gathered;
-  // If it is an axis, the blocks are replaced by unrelated runs of 8 samples along it, as rows.
+  Found found{};
+  // If it is an axis, the blocks are replaced by unrelated runs of 8 samples along it, as rows. Its
+  // lines may then have stand-ins: see runs.hpp.
   int runs_along = -1;
+  View runs{}, stand_ins{};
 
   bool has_runs() const { return runs_along >= 0; }
-  Extents shape(int part) const {
-    return whole.data ? selections[part].shape() : gathered[part].shape;
-  }
+  Extents blocks_shape() const { return has_runs() ? runs.shape : selections[0].shape(); }
 
   void copy(int part, const View& to) const {
+    if (has_runs() && part == 0) return convert(runs, to);
+    if (stand_ins.data && part == 1 + runs_along) return convert(stand_ins, to);
     whole.data ? selections[part].gather(whole, to) : convert(gathered[part], to);
   }
 };

@@ -21,8 +21,17 @@ BESOVFIT_INLINE void for_each_vector(const Sheet<T>& sheet, Visit&& visit) {
 
 template <class T>
 void Sheet<T>::load(const Excerpt& excerpt) {
-  samples_.reshape(Box::whole(excerpt.shape(0)));
+  samples_.reshape(Box::whole(excerpt.blocks_shape()));
   excerpt.copy(0, samples_.view().slice(0, 0));
+}
+
+template <class T>
+void Sheet<T>::load_observed(const Sheet& other, Index count) {
+  samples_.reshape(Box::whole(Extents(2, 1).with(1, count)));
+  T* next = samples_.layer();
+  other.for_each_row([&](const T* row, Index length) {
+    next = std::copy_if(row, row + length, next, [](T value) { return value == value; });
+  });
 }
 
 template <class T>
@@ -52,6 +61,7 @@ void Sheet<T>::coarsen(const Sheet& finer, int axes, Index factor) {
   for (int a = rank - axes; a < rank; ++a)
     cell[a] = factor, shape[a] /= factor, stride[a] *= factor;
   samples_.reshape(Box::whole(shape));
+  if (shape.product() == 0) return;
   const T share = 1 / T(cell.product());
   std::array<Index, 4> rows;  // of a cell, which has 4 by 4 samples or 2 by 2 by 2 at most
   int row_count = 0;

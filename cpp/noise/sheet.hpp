@@ -25,6 +25,8 @@ template <class T>
 class Sheet {
  public:
   void load(const Excerpt& excerpt);
+  // As one row, the samples of another that are not NaN, of which it has `count`.
+  void load_observed(const Sheet& other, Index count);
   // Makes gaps of the samples outside a range.
   void keep_between(T low, T high);
   // Axis a becomes what axis order[a] was.

@@ -94,13 +94,19 @@ void Variation::fit(const Leaves& leaves, const Floor& floor, const Row& quiet,
   fitter_.fit(rest_, cell_of, cells, axes, field_);
 }
 
+void Variation::propose(const Leaves& leaves, Proposal& proposal) const {
+  proposal.law = law_, proposal.field = field(), proposal.counted_mean = NAN;
+  if (is_counted_)
+    proposal.counted_mean =
+        std::abs(leaves.complete.sum_of(leaves.mean) / leaves.tally.complete - law_.offset);
+}
+
 // One leaf of sparse counts says little of the rate round it, so their law seems to fit badly. But
 // if the variance that was found is about that of such counts on average, they have their law.
-VarianceLaw Variation::law_with(double share, double step, const Leaves& leaves) const {
-  VarianceLaw law = law_.weakened(share);
-  if (!is_counted_) return law;
-  const double mean =
-      std::abs(leaves.complete.sum_of(leaves.mean) / leaves.tally.complete - law.offset);
+VarianceLaw Proposal::law_with(double share, double step) const {
+  VarianceLaw law = this->law.weakened(share);
+  const double mean = counted_mean;
+  if (std::isnan(mean)) return law;
   const double excess = std::log2((law.base + law.linear * mean) / (step * mean));
   const double sureness = ramp(excess, -2, -1) * ramp(excess, 3, 2);
   // The engine takes the rate from a noisy estimate, so some variance is left where that is zero.

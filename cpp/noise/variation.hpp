@@ -7,6 +7,15 @@
 
 namespace besovfit {
 
+struct Proposal {
+  VarianceLaw law;
+  std::vector<float> field;   // as in Field
+  double counted_mean = NAN;  // if the law is that of sparse counts, the mean distance from none
+
+  // The law with a share of its variation. `step` is the lattice's, as a gain in the law's units.
+  VarianceLaw law_with(double share, double step) const;
+};
+
 class Variation {
  public:
   // From the finest leaves, their floor with one level, and the weights of its quiet leaves.
@@ -17,8 +26,7 @@ class Variation {
   const VarianceLaw& law() const { return law_; }
   const std::vector<float>& field() const { return field_.levels; }
   bool is_constant() const { return law_.is_constant() && field().empty(); }
-  // The law with a share of its variation. `step` is the lattice's, as a gain in the law's units.
-  VarianceLaw law_with(double share, double step, const Leaves& leaves) const;
+  void propose(const Leaves& leaves, Proposal& proposal) const;
   // The law's and the field's factor on the variance, for the leaves of any level.
   void factors(const Leaves& leaves, Row& by_law, Row& by_field) const;
 

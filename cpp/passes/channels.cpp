@@ -1,6 +1,7 @@
 #include "passes/channels.hpp"
 
 #include <limits>
+#include <span>
 
 #include "base/errors.hpp"
 #include "passes/pieces.hpp"
@@ -69,15 +70,49 @@ void undo_root(T* row, Index size, T gain, T zero) {
 }
 
 // The limits are narrowed so that no rotated sample overflows, however small the data's units are.
-std::vector<SampleLimits> rotatable(std::span<const Magnitudes> magnitudes) {
-  std::vector<SampleLimits> all;
-  for (const Magnitudes& channel : magnitudes) {
-    SampleLimits& limits = all.emplace_back(channel.range.limits(channel.noise));
-    const double reach = channel.noise > 0 ? farthest_rotated * channel.noise : INFINITY;
-    for (double* ends : {limits.usual, limits.tame})
-      for (int end = 0; end < 2; ++end) ends[end] = std::clamp(ends[end], -reach, reach);
+SampleLimits rotatable(const Magnitudes& channel) {
+  SampleLimits limits = channel.range.limits(channel.noise);
+  const double reach = channel.noise > 0 ? farthest_rotated * channel.noise : INFINITY;
+  for (double* ends : {limits.usual, limits.tame})
+    for (int end = 0; end < 2; ++end) ends[end] = std::clamp(ends[end], -reach, reach);
+  return limits;
+}
+
+// What a thread holds of the member that it is working on, with an entry for each channel.
+template <class T>
+struct Member {
+  Index index = -1;
+  std::vector<double> gains, zeros;
+  std::vector<T> matrix;
+  std::vector<Magnitudes> magnitudes;
+  std::vector<SampleLimits> limits;
+
+  void become(Index member, const ChannelMap& map, const View& records) {
+    if (std::exchange(index, member) == member) return;
+    const Index channels = map.gains.shape[1];
+    gains.clear(), zeros.clear(), magnitudes.clear(), limits.clear();
+    for (Extents at = Extents(2).with(0, member); at[1] < channels; ++at[1]) {
+      gains.push_back(map.gains.at<double>(at)), zeros.push_back(map.zeros.at<double>(at));
+      if (records.data)
+        limits.push_back(rotatable(magnitudes.emplace_back(records.at<Magnitudes>(at))));
+    }
+    if (!map.matrices.data) return;
+    matrix.resize(channels * channels);
+    convert(of(map.matrices), View::of(matrix.data(), Extents(2, channels)));
   }
-  return all;
+  View of(const View& array) const { return array.slice(0, index); }
+};
+
+// Calls visit(piece, member) over the samples of each member of `guide`.
+template <class T, class Visit>
+void for_each_member(const ChannelMap& map, const View& magnitudes, const View& guide,
+                     Workers& workers, Visit&& visit) {
+  std::vector<Member<T>> members(workers.threads());
+  for_each_piece_of<T>(guide.slice(1, 0), workers, piece_length(guide.shape[1]),
+                       [&](Piece<T>& piece, Index member, int thread) {
+                         members[thread].become(member, map, magnitudes);
+                         visit(piece, members[thread]);
+                       });
 }
 
 // A row that is 1 where a position is taken apart, and 0 elsewhere. Infinity counts as unusual.
@@ -108,26 +143,25 @@ void set_wild_aside(T* row, Index size, const SampleLimits& limits) {
 }
 
 template <class T>
-bool rotate(const ChannelMap& map, const View& samples, std::span<const Magnitudes> magnitudes,
+bool rotate(const ChannelMap& map, const View& samples, const View& magnitudes,
             const View& components, Workers& workers, std::atomic<Index>& finished) {
-  const Index channels = samples.shape[0];
-  const std::vector<T> matrix(map.matrix.begin(), map.matrix.end());
-  const std::vector<SampleLimits> limits = rotatable(magnitudes);
+  const Index channels = samples.shape[1];
   std::atomic<bool> any_apart = false;
-  const auto visit = [&](Piece<T>& piece, int) {
-    T* const values = piece.load(samples);
+  const auto visit = [&](Piece<T>& piece, const Member<T>& member) {
+    const auto& [_, gains, zeros, matrix, own_magnitudes, limits] = member;
+    T* const values = piece.load(member.of(samples));
     const T* const apart = taken_apart(values, limits, piece);
     const bool has_apart = std::find(apart, apart + piece.size(), T(1)) != apart + piece.size();
     if (has_apart) any_apart = true;
     for (Index c = 0; c < channels; ++c) {
       T* const row = values + c * piece.pitch();
       if (has_apart) set_wild_aside(row, piece.size(), limits[c]);
-      if (map.gains[c] != 0) take_root(row, piece.size(), T(map.gains[c]), T(map.zeros[c]));
+      if (gains[c] != 0) take_root(row, piece.size(), T(gains[c]), T(zeros[c]));
     }
-    piece.store(multiplied(matrix, channels, values, piece), components);
+    piece.store(multiplied(matrix, channels, values, piece), member.of(components));
     finished += channels * piece.size();
   };
-  for_each_piece<T>(samples.slice(0, 0), workers, visit, piece_length(channels));
+  for_each_member<T>(map, magnitudes, samples, workers, visit);
   return any_apart;
 }
 
@@ -163,49 +197,49 @@ void stop_at_quiet_end(T* row, const T* given, Index size, bool falls, const Sam
 
 template <class T>
 void rotate_back(const ChannelMap& map, const Denoised& denoised, const Noise& noise,
-                 std::span<const Magnitudes> magnitudes, const Finishing& finishing,
-                 const View& result, Workers& workers, std::atomic<Index>& finished) {
-  const Index channels = result.shape[0];
-  const std::vector<T> matrix(map.matrix.begin(), map.matrix.end());
-  const std::vector<SampleLimits> limits = rotatable(magnitudes);
-  const auto visit = [&](Piece<T>& piece, int) {
+                 const View& magnitudes, const Finishing& finishing, const View& result,
+                 Workers& workers, std::atomic<Index>& finished) {
+  const Index channels = result.shape[1];
+  const auto visit = [&](Piece<T>& piece, const Member<T>& member) {
+    const auto& [index, gains, zeros, matrix, own, limits] = member;
     const Index size = piece.size();
-    T* const values = multiplied(matrix, channels, piece.load(denoised.components), piece);
-    const T* const samples = piece.load(denoised.samples);
-    const T* const profile = noise.profile.data ? piece.load(noise.profile) : nullptr;
-    const T* const alone = denoised.alone.data ? piece.load(denoised.alone) : nullptr;
+    const Noise stated = noise.of_member(index);
+    T* const values =
+        multiplied(matrix, channels, piece.load(member.of(denoised.components)), piece);
+    const T* const samples = piece.load(member.of(denoised.samples));
+    const T* const profile = stated.profile.data ? piece.load(stated.profile) : nullptr;
+    const T* const alone = denoised.alone.data ? piece.load(member.of(denoised.alone)) : nullptr;
     const T* const apart = alone ? taken_apart(samples, limits, piece) : nullptr;
     for (Index c = 0, at = 0; c < channels; ++c, at += piece.pitch()) {
       T* const row = values + at;
       const T* const given = samples + at;
-      if (map.gains[c] != 0) undo_root(row, size, T(map.gains[c]), T(map.zeros[c]));
+      if (gains[c] != 0) undo_root(row, size, T(gains[c]), T(zeros[c]));
       if (!denoised.is_derivative)
-        hold(row, given, profile ? profile + at : nullptr, size, noise, c, magnitudes[c], denoised);
-      if (!denoised.is_derivative && noise.speckle.entry<double>(c) != 0)
-        stop_at_quiet_end(row, given, size, map.gains[c] < 0, magnitudes[c].range);
+        hold(row, given, profile ? profile + at : nullptr, size, stated, c, own[c], denoised);
+      if (!denoised.is_derivative && stated.speckle.entry<double>(c) != 0)
+        stop_at_quiet_end(row, given, size, gains[c] < 0, own[c].range);
       for (Index i = 0; alone && i < size; ++i) row[i] = apart[i] ? alone[at + i] : row[i];
       if (!finishing.fill)
         for (Index i = 0; i < size; ++i) row[i] = given[i] == given[i] ? row[i] : given[i];
       if (finishing.changes_values()) finishing.apply(row, size);
     }
-    piece.store(values, result);
+    piece.store(values, member.of(result));
     finished += channels * size;
   };
-  for_each_piece<T>(result.slice(0, 0), workers, visit, piece_length(channels));
+  for_each_member<T>(map, magnitudes, result, workers, visit);
 }
 
 }  // namespace
 
-bool to_components(const ChannelMap& map, const View& samples,
-                   std::span<const Magnitudes> magnitudes, const View& components, Workers& workers,
-                   std::atomic<Index>& finished) {
+bool to_components(const ChannelMap& map, const View& samples, const View& magnitudes,
+                   const View& components, Workers& workers, std::atomic<Index>& finished) {
   const auto run = components.type == Scalar::f32 ? rotate<float> : rotate<double>;
   return run(map, samples, magnitudes, components, workers, finished);
 }
 
 void from_components(const ChannelMap& map, const Denoised& denoised, const Noise& noise,
-                     std::span<const Magnitudes> magnitudes, const Finishing& finishing,
-                     const View& result, Workers& workers, std::atomic<Index>& finished) {
+                     const View& magnitudes, const Finishing& finishing, const View& result,
+                     Workers& workers, std::atomic<Index>& finished) {
   const auto run =
       denoised.components.type == Scalar::f32 ? rotate_back<float> : rotate_back<double>;
   run(map, denoised, noise, magnitudes, finishing, result, workers, finished);
@@ -213,18 +247,19 @@ void from_components(const ChannelMap& map, const Denoised& denoised, const Nois
 
 // Variances are added in units of each channel's typical noise, where their squares fit whatever
 // the data's units are.
-void component_deviations(const ChannelMap& map, const Noise& noise,
-                          std::span<const Magnitudes> magnitudes, const View& deviations,
-                          Workers& workers) {
+void component_deviations(const ChannelMap& map, const Noise& noise, const View& magnitudes,
+                          const View& deviations, Workers& workers) {
   constexpr double largest_relative = 1e100;  // the sum of its squares fits
-  const Index channels = deviations.shape[0];
-  std::vector<double> squares = map.matrix;
-  for (std::size_t i = 0; i < squares.size(); ++i)
-    squares[i] = std::pow(squares[i] * magnitudes[i % channels].noise, 2);
-  const auto visit = [&](Piece<double>& piece, int) {
-    double* const relative = piece.load(noise.profile);
+  const Index channels = deviations.shape[1];
+  const auto visit = [&](Piece<double>& piece, const Member<double>& member) {
+    std::vector<double> squares = member.matrix;
+    for (Index i = 0; i < channels * channels; i += channels)
+      for (Index c = 0; c < channels; ++c)
+        squares[i + c] = std::pow(squares[i + c] * member.magnitudes[c].noise, 2);
+    double* const relative = piece.load(member.of(noise.profile));
     for (Index c = 0; c < channels; ++c) {
-      const double sigma = noise.sigma.entry<double>(c), unit = magnitudes[c].noise;
+      const double sigma = member.of(noise.sigma).entry<double>(c),
+                   unit = member.magnitudes[c].noise;
       for (double& value : std::span(relative + c * piece.pitch(), piece.size())) {
         value = value == value ? std::min(value * sigma / unit, largest_relative) : 0;
         value *= value;
@@ -232,9 +267,9 @@ void component_deviations(const ChannelMap& map, const Noise& noise,
     }
     double* const variances = multiplied(squares, channels, relative, piece);
     for (double& value : std::span(variances, channels * piece.pitch())) value = std::sqrt(value);
-    piece.store(variances, deviations);
+    piece.store(variances, member.of(deviations));
   };
-  for_each_piece<double>(deviations.slice(0, 0), workers, visit, piece_length(channels));
+  for_each_member<double>(map, magnitudes, deviations, workers, visit);
 }
 
 }  // namespace besovfit

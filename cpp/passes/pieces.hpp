@@ -108,21 +108,31 @@ inline Tiling pieces_of(const Extents& shape, const Extents& order, Index sample
 // A few rows of this many samples stay in the first-level cache, or the second.
 inline constexpr Index usual_piece = 2048;
 
-// Calls visit(piece, thread) over the shape of `guide`, in the order of its memory.
+// Calls visit(piece, member, thread) for each member along the first axis of `guide`, over its
+// other axes in the order of their memory.
 template <class T, class Visit>
-void for_each_piece(View guide, Workers& workers, Visit&& visit, Index samples = usual_piece) {
+void for_each_piece_of(const View& guide, Workers& workers, Index samples, Visit&& visit) {
   constexpr Index pieces_per_task = 16;  // fewer are not worth waking a thread for
-  if (guide.rank() == 0) guide = guide.expanded(0);
-  const Extents order = memory_order(guide);
-  const Tiling pieces = pieces_of(guide.shape, order, samples);
-  const Index count = pieces.count(), tasks = ceil_div(count, pieces_per_task);
+  const View first = guide.rank() > 1 ? guide.slice(0, 0) : guide.slice(0, 0).expanded(0);
+  const Extents order = memory_order(first);
+  const Tiling pieces = pieces_of(first.shape, order, samples);
+  const Index each = pieces.count(), count = each * guide.shape[0],
+              tasks = ceil_div(count, pieces_per_task);
   std::vector<Piece<T>> memories(tasks > 1 ? workers.threads() : 1);
   workers.for_each(tasks, [&](Index task, int thread) {
     for (Index i = task * count / tasks; i < (task + 1) * count / tasks; ++i) {
-      memories[thread].move_to(pieces[i], order);
-      visit(memories[thread], thread);
+      memories[thread].move_to(pieces[i % each], order);
+      visit(memories[thread], i / each, thread);
     }
   });
+}
+
+// Calls visit(piece, thread) over the shape of `guide`.
+template <class T, class Visit>
+void for_each_piece(const View& guide, Workers& workers, Visit&& visit,
+                    Index samples = usual_piece) {
+  for_each_piece_of<T>(guide.expanded(0), workers, samples,
+                       [&](Piece<T>& piece, Index, int thread) { visit(piece, thread); });
 }
 
 }  // namespace besovfit

@@ -340,6 +340,20 @@ BESOVFIT_INLINE unsigned exceeds(V a, V b) {
 #endif
 }
 
+// Whether a comparison holds in any lane.
+template <class Mask>
+BESOVFIT_INLINE bool any_of(Mask mask) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask(__m512i(mask), __m512i(mask));
+#elif defined(__AVX__)
+  return _mm256_movemask_ps(__m256(mask));
+#elif defined(__SSE2__)
+  return _mm_movemask_ps(__m128(mask));
+#else
+  return detail::reduced(mask, [](Mask a, Mask b) { return a | b; });
+#endif
+}
+
 template <class V>
 BESOVFIT_INLINE auto lane_sum(V v) {
   return detail::reduced(v, [](V a, V b) BESOVFIT_INLINE_LAMBDA { return a + b; });

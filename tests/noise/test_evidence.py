@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import besovfit as bf
 from besovfit import _core
-from besovfit._noise import between_gaps, judges, search
+from besovfit._noise import judges
 from besovfit._noise.excerpt import Excerpt, selections
 from besovfit.reference._levels import basis
 
@@ -105,12 +105,14 @@ def test_runs_between_gaps_keep_polynomials_and_white_noise(normal):
     x = np.arange(40_000.0)
     observed = np.random.default_rng(0).random(x.size) < 0.3
 
-    def straightened(y):
-        found = search.everything(np.where(observed, y, np.nan))
-        return between_gaps.straightened(found, between_gaps.chosen_runs(found))
+    def energies(y):
+        """As (run, degree less one)."""
+        gapped = np.where(observed, y, np.nan)[None]
+        return _core.examine_noise([gapped], shape=gapped.shape, in_runs=True)["leaves"][0][:, 4:]
 
-    assert np.abs(np.diff(straightened(3 * x + (x / 100) ** 2), 3)).max() < 1e-6
-    np.testing.assert_allclose(np.cov(straightened(normal(x.size)).T), np.eye(8), atol=0.15)
+    of_parabola = energies(3 * x + (x / 100) ** 2)
+    assert (of_parabola[:, 2:] < 1e-12 * of_parabola[:, :1]).all()
+    np.testing.assert_allclose(energies(normal(x.size)).mean(axis=0), 1, atol=0.15)
     assert float(
         bf.estimate_noise(np.where(observed, x + normal(x.size), np.nan))
     ) == pytest.approx(1, rel=0.06)

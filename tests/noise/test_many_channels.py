@@ -228,4 +228,4 @@ def test_only_so_many_channels_are_rotated(more, rng):
     y = noisy(rng, cube(rng, channels.MOST_ROTATED + more, (100, 100)))
     excerpt = Excerpt((100, 100), y, has_channels=True)
     noise, (magnitudes,) = estimate.known(None, excerpt, 1)
-    assert (channels.whitening(noise, excerpt, magnitudes) is None) == bool(more)
+    assert bool(channels.whitenings(noise, excerpt, magnitudes, np.array(True))) != bool(more)

@@ -65,6 +65,7 @@ class KeptSamples {
         return law.signal.speckle > 0 ? law.range.low : -INFINITY;
       });
     }
+    has_speckle_ = job.has_speckle();
     slight_.assign(job, [&](Index item) { return slight_move * job.laws[item].unit; });
   }
   // Only flat samples can stay inside this.
@@ -80,11 +81,13 @@ class KeptSamples {
                };
   }
   auto chooser() const {
-    return [limit = limiter(), lowest = flat_[0].row(), highest = flat_[1].row(),
-            slight = slight_.row(), is_unusual = usual_.outside(),
+    return [has_speckle = has_speckle_, limit = limiter(), lowest = flat_[0].row(),
+            highest = flat_[1].row(), slight = slight_.row(), is_unusual = usual_.outside(),
             is_fixed = movable_.outside()](Index x, V sample, V estimate) BESOVFIT_INLINE_LAMBDA {
       const auto is_flat =
           (sample == lowest.template at<V>(x)) | (sample == highest.template at<V>(x));
+      if (!has_speckle && !any_of(is_flat | is_unusual(x, sample))) [[likely]]
+        return estimate;
       const auto barely_moves =
           larger(sample - estimate, estimate - sample) < slight.template at<V>(x);
       return is_flat | is_fixed(x, sample) | (is_unusual(x, sample) & barely_moves)
@@ -98,6 +101,7 @@ class KeptSamples {
   // not moving it leaves under half a percent of the noise's variance.
   static constexpr double slight_move = 0.25;
 
+  bool has_speckle_ = false;
   Interval<T> usual_, movable_;
   PerItem<T> flat_[2], quiet_end_[2], slight_;
 };

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "base/thread_memory.hpp"
+
 namespace besovfit {
 namespace {
 
@@ -111,8 +113,7 @@ Sweeper<T>::~Sweeper() {
 
 template <class T>
 typename Sweeper<T>::Memory& Sweeper<T>::spare_memory() {
-  thread_local Memory memory;
-  return memory;
+  return of_this_thread<Memory>([] {});
 }
 
 template <class T>

@@ -2,6 +2,8 @@
 
 #include <Eigen/Cholesky>
 
+#include "base/thread_memory.hpp"
+
 namespace besovfit {
 
 template <class T>
@@ -69,7 +71,7 @@ void Plane::fit(const Ladder& ladder, const Constants& constants, int level,
     });
   };
   double size = std::numeric_limits<double>::min();  // of the values, whose squares may not fit
-  thread_local std::vector<double> values;
+  auto& values = of_this_thread<std::vector<double>>([] {});
   values.clear();
   Point mean = Point::Zero();
   for_each_point([&](const Point& point, double weight) {

@@ -16,6 +16,7 @@ _Progress: TypeAlias = Callable[[float], None] | None
 
 available: list[str]
 fewest_for_a_level: int
+least_observed_share: float
 finding_type: np.dtype[np.void]
 has_openmp: bool
 instruction_set: str
@@ -54,7 +55,9 @@ class DyadicTree:
     def fill_gaps(
         self, cells: GappedCells, filling: Filling, out: _Array, threads: int
     ) -> None: ...
-    def synthesise(self, kept: Coefficients, *, out: _Array, threads: int) -> None: ...
+    def synthesise(
+        self, kept: Coefficients, sigma: float, *, out: _Array, threads: int
+    ) -> None: ...
 
 class Survey:
     bulks: list[float]
@@ -258,7 +261,11 @@ class Noise:
 
 class Role:
     def __init__(
-        self, *, is_mixture: bool = False, brightness: float = 0, chroma: float = 0
+        self,
+        *,
+        is_mixture: bool = False,
+        brightness: _Values | float = 0,
+        chroma: _Values | float = 0,
     ) -> None: ...
 
 class Judge:
@@ -268,18 +275,20 @@ def blind_noise(
     parts: _Arrays,
     *,
     shape: Sequence[int],
-    runs_along: int = -1,
+    places: _Array = ...,
+    values: _Array = ...,
+    judge_of_runs: Judge | None = None,
     judge: Judge | None = None,
     colour_odds: _Values | float = 0.0,
     role: Role = ...,
     findings: _Records,
     threads: int,
-) -> tuple[dict[int, _Values], dict[int, _Values]]: ...
+) -> tuple[_Values | None, _Values | None]: ...
 def examine_noise(
     parts: _Arrays,
     *,
     shape: Sequence[int],
-    runs_along: int = -1,
+    in_runs: bool = False,
     role: Role = ...,
     range: tuple[float, float] | None = None,
     emphasis: _Numbers = (),
@@ -288,20 +297,8 @@ def sample_limits(ranges: _Records, *, noise: float) -> tuple[_Values, _Values]:
 def noise_selections(shape: Sequence[int]) -> list[list[tuple[int, list[int]]]]: ...
 def leaf_axes(shape: Sequence[int]) -> int: ...
 
-class Denoised:
-    def __init__(
-        self,
-        *,
-        components: _Array,
-        alone: _Array | None,
-        samples: _Array,
-        is_derivative: bool,
-        removes_outliers: bool,
-        farthest_move: float,
-    ) -> None: ...
-
 class ChannelMap:
-    def __init__(self, *, gains: _Numbers, zeros: _Numbers, matrix: _Numbers) -> None: ...
+    def __init__(self, *, gains: _Values, zeros: _Values, matrix: _Values | None) -> None: ...
     def to_components(
         self,
         *,
@@ -317,7 +314,12 @@ class ChannelMap:
     def from_components(
         self,
         *,
-        denoised: Denoised,
+        components: _Array,
+        alone: _Array | None,
+        samples: _Array,
+        is_derivative: bool,
+        removes_outliers: bool,
+        farthest_move: float,
         noise: Noise,
         magnitudes: _Records,
         result: _Array,

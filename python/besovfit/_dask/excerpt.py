@@ -142,5 +142,5 @@ def gathered(array: da.Array, d: int, *, checked: bool = True) -> Excerpt:
     """Computes it, and may refuse infinity. A second pass searches the items that need it."""
     excerpt = _computed(array, d, False, checked and array.dtype.kind in "fc")
     real = excerpt.real_parts()[0]
-    lacking = real.missed() | real.sparse(real.ranges_in_blocks(1))
+    lacking = real.missed() | real.ranges_in_blocks(1)["is_sparse"]
     return _computed(array, d, lacking) if lacking.any() else excerpt

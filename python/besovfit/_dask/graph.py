@@ -175,12 +175,13 @@ class Blocked:
     """The tasks that make each block, and three more that make the same for its margins.
 
     A margin waits in memory for the task that needs it. The slabs before, beside and after a block
-    each cut theirs from a separate reading, which shortens that wait.
+    each cut theirs from a separate reading, which shortens that wait. Blocks that stay in memory
+    anyway have no such tasks, and a window is cut from them by the task that needs it.
     """
 
     edges: Edges
     block: Callable[[Shape], TaskRef]
-    margins: Sequence[Callable[[Shape], TaskRef]]
+    margins: Sequence[Callable[[Shape], TaskRef]] = ()
     pad: Pad | None = None  # gives pieces one leading shape
 
     _cuts: dict[tuple[int, Shape], tuple[TaskRef, list[Box]]] = field(default_factory=dict)
@@ -207,7 +208,7 @@ class Blocked:
             places.append(slices(common, spans))
             if common == box:
                 pieces.append(self.block(index))
-            elif 2 * _volume(common) > _volume(box):
+            elif not self.margins or 2 * _volume(common) > _volume(box):
                 pieces.append(Task(None, _part, self.block(index), slices(common, box)))
             else:
                 # 0, 1 or 2 for a window before, beside or after the block, along the first axis.

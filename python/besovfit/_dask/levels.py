@@ -11,7 +11,7 @@ from dask.task_spec import List, Task, TaskRef
 
 from besovfit import _core
 from besovfit._dask.graph import Blocked, Edges, Graph, Pad, Spans, boxes, edges_of, within
-from besovfit._dask.sweeps import Cutout, Sweeps, with_equal_layers
+from besovfit._dask.sweeps import Cutout, Sweeps, only_weighted, with_equal_layers
 from besovfit._data.arrays import Array, Shape
 
 # A block is at least this thick, which keeps its margins thinner than itself, and has at least
@@ -69,7 +69,7 @@ def finest_level(
 
 
 def _stored(edges: Edges, blocks: Blocks, pad: Pad | None = None) -> Blocked:
-    return Blocked(edges, blocks.__getitem__, [blocks.__getitem__] * 3, pad)
+    return Blocked(edges, blocks.__getitem__, pad=pad)
 
 
 def _joined(spans: Spans, *parts: list[Array]) -> Cutout:
@@ -100,7 +100,7 @@ class Climb:
         sweeps, parents = self._sweeps, self._top_result
         for coarse, fine in itertools.pairwise([*reversed(self._levels), 0]):
             source, blocks = [self._levels[fine]] if fine else finest, {}
-            from_above = [self._levels[coarse], parents]
+            from_above = [self._for_the_way_down(self._levels[coarse]), parents]
             for index, box in boxes(source[0].edges):
                 # Whether there are gaps is not known yet, so the margins allow for them.
                 reach = sweeps.plan.in_core.reach(fine, sweeps.inward(box))
@@ -111,6 +111,13 @@ class Climb:
                 )
             parents = _stored(source[0].edges, blocks)
         return blocks
+
+    def _for_the_way_down(self, samples: Blocked) -> Blocked:
+        blocks = {
+            index: self._graph.add("weighted", only_weighted, samples.block(index), self._solved)
+            for index, _ in boxes(samples.edges)
+        }
+        return _stored(samples.edges, blocks, samples.pad)
 
     def _window(self, sources: list[Blocked], spans: Spans) -> Task:
         return Task(None, _joined, spans, *(each.window(self._graph, spans) for each in sources))

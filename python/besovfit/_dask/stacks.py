@@ -2,14 +2,15 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import Task
+from dask.task_spec import List, Task
 
 from besovfit._dask import excerpt
-from besovfit._dask.graph import Blocked, Edges, Graph, Spans, boxes, edges_of
+from besovfit._dask.graph import Blocked, Edges, Graph, Spans, batches, boxes, edges_of
 from besovfit._dask.levels import LARGEST
 from besovfit._data.arrays import Array, DType, Shape
 from besovfit._data.gaps import require_finite
@@ -25,19 +26,63 @@ from besovfit._noise.stated import check_profile
 
 def _likeness(values: Array, shape: Shape, turn: int) -> Array:
     """Computes that of `probes.likeness`, from only the chunks that the probes meet."""
-    lead, found = values.ndim - len(shape), []
-    for probe in probes.probes_of(shape, turn):
-        # Dask puts the axes of the places first.
-        read = da.moveaxis(da.asarray(values).vindex[..., *probe.places()], range(3), range(-3, 0))
-        read = read.rechunk(dict.fromkeys(range(lead, lead + 3), -1))
-        measured = functools.partial(_measured, probe.of_gathered())
-        chunks = (*read.chunks[:lead], 1, probes.NUMBERS)
-        found.append(read.map_blocks(measured, drop_axis=-1, chunks=chunks, dtype=float))
-    return np.asarray(da.concatenate(found, axis=-2).compute())
+    array, d, wanted = da.asarray(values), len(shape), probes.probes_of(shape, turn)
+    graph, edges = Graph(array, shape, turn, "likeness"), edges_of(array.chunks[-d:])
+    read, shares = graph.reading(array), [_shares(probe, edges) for probe in wanted]
+    tasks = []
+    for batch, _ in batches(array, d):
+        pieces = []
+        for index, box in boxes(edges):
+            if own := {k: each[index] for k, each in enumerate(shares) if index in each}:
+                gather = functools.partial(_probed, wanted, own, [a for a, _ in box])
+                pieces.append(graph.add("probed", gather, read((*batch, *index))))
+        tasks.append(graph.add("likeness", functools.partial(_measured, wanted), List(*pieces)))
+    found = np.empty((*array.shape[:-d], len(wanted), probes.NUMBERS))
+    for (_, items), numbers in zip(batches(array, d), graph.compute(tasks), strict=True):
+        found[items] = numbers
+    return found
 
 
-def _measured(probe: probes.Probe, read: Array) -> Array:
-    return probes.measured(read, 3, [probe.in_core()])
+def _shares(probe: probes.Probe, edges: Edges) -> dict[Shape, Array]:
+    """For each chunk that a probe meets: which of its readings lie there, in row-major order."""
+    counts, places = (
+        [len(along) - 1 for along in edges],
+        probe.places(*np.indices(probe.shape, sparse=True)),
+    )
+    blocks = [
+        np.searchsorted(along, at, "right") - 1 for along, at in zip(edges, places, strict=True)
+    ]
+    chunks = np.ravel_multi_index(blocks, counts).ravel()
+    order = chunks.argsort(kind="stable").astype(np.int32)
+    runs = np.split(order, np.flatnonzero(np.diff(chunks[order])) + 1)
+    return {tuple(map(int, np.unravel_index(chunks[run[0]], counts))): run for run in runs}
+
+
+Probed = list[tuple[int, Array, Array]]  # a probe's number, some of its readings, and their values
+
+
+def _probed(
+    wanted: list[probes.Probe], shares: dict[int, Array], corner: list[int], chunk: Array
+) -> Probed:
+    found = []
+    for k, readings in shares.items():
+        places = wanted[k].places(*np.unravel_index(readings, wanted[k].shape))
+        found.append(
+            (k, readings, chunk[..., *(at - a for at, a in zip(places, corner, strict=True))])
+        )
+    return found
+
+
+def _measured(wanted: list[probes.Probe], pieces: list[Probed]) -> Array:
+    *items, _ = (some := pieces[0][0][2]).shape
+    read = [np.empty((*items, *probe.shape), some.dtype) for probe in wanted]
+    for k, readings, values in itertools.chain(*pieces):
+        read[k].reshape(*items, -1)[..., readings] = values
+    found = (
+        probes.measured(each, 3, [probe.of_gathered().in_core()])
+        for probe, each in zip(wanted, read, strict=True)
+    )
+    return np.concatenate(list(found), axis=-2)
 
 
 def _excerpt(values: Array, shape: Shape) -> Excerpt:

@@ -60,6 +60,14 @@ def with_equal_layers(pieces: list[Array]) -> list[Array]:
     return [with_layers(piece, max(map(len, pieces))) for piece in pieces]
 
 
+def only_weighted(block: list[Array], solved: list[Solved]) -> list[Array]:
+    """Only weighted items read their parent's samples, so the others' take no memory."""
+    return [
+        layers if item.is_weighted else np.broadcast_to(np.zeros((), layers.dtype), layers.shape)
+        for layers, item in zip(block, solved, strict=True)
+    ]
+
+
 @dataclass(frozen=True)
 class Sweeps:
     plan: Plan

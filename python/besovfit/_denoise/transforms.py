@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit import _core
-from besovfit._data.arrays import Array, DType, Shape, item_of, real_parts
+from besovfit._data.arrays import Array, DType, Shape, real_parts
 from besovfit._data.output import Result
 from besovfit._data.passes import Finishing
 from besovfit._data.workers import Workers
@@ -20,7 +20,7 @@ from besovfit._denoise.engine import Stream, noise_in_core
 from besovfit._denoise.plan import Plan
 from besovfit._noise import Noise, channels
 from besovfit._noise.blind import Estimated
-from besovfit._noise.excerpt import Excerpt
+from besovfit._noise.excerpt import Excerpt, Index
 from besovfit._noise.magnitudes import NEGLIGIBLE
 from besovfit._noise.model import with_profile
 
@@ -48,7 +48,9 @@ class Block(NamedTuple):
 class Transform:
     """The plainest one, which takes the real or the imaginary part of some items as it is."""
 
-    index: Shape  # into the batch; empty for all of it
+    index: (
+        Index  # into the batch: empty for all of it, or a mask, under which the samples are copied
+    )
     part: int
     noise: Noise  # of those items, without its profile
     magnitudes: Array
@@ -59,7 +61,7 @@ class Transform:
 
     def forward(self, block: Block, result: Result | None, workers: Workers) -> list[Stream]:
         """What the engine is to run on. The result may lie over only a box of the block."""
-        target = result and Result(self._select(result.values), result.finishing)
+        target = result and Result(self._target(result), result.finishing)
         return [
             Stream(self._select(block.values), self._noise_over(block), self.magnitudes, target)
         ]
@@ -68,9 +70,24 @@ class Transform:
         self, streams: list[Stream], block: Block, result: Result, workers: Workers
     ) -> None:
         """Completes the result from those of the streams. The block lies over the same box."""
+        if written := streams[0].result:
+            self._deliver(written.values, result)
 
     def _select(self, array: Array) -> Array:
-        return real_parts(array[self.index])[self.part]
+        return np.asarray(real_parts(array)[self.part][self.index])
+
+    def _target(self, result: Result) -> Array:
+        """Where the items' result is written, before `_deliver`."""
+        whole = real_parts(result.values)[self.part]
+        return np.empty(self._shape_in(result), whole.dtype) if self.index else whole
+
+    def _shape_in(self, result: Result) -> Shape:
+        masked_axes = sum(map(np.ndim, self.index))
+        return (*self.magnitudes.shape[: len(self.index)], *result.values.shape[masked_axes:])
+
+    def _deliver(self, values: Array, result: Result) -> None:
+        if self.index:
+            real_parts(result.values)[self.part][self.index] = values
 
     def _noise_over(self, block: Block) -> Noise:
         profile = block.profile
@@ -79,7 +96,7 @@ class Transform:
 
 @dataclass
 class Rotation(Transform):
-    """Takes the channels of one item to their principal components: see cpp/passes/channels.hpp.
+    """Takes the channels of some items to their principal components: see cpp/passes/channels.hpp.
 
     Its first stream is the channels as they are, for the positions that must be taken apart.
     """
@@ -110,7 +127,7 @@ class Rotation(Transform):
         if block.profile is not None:
             deviations = np.empty(components.shape)
             rotation.component_deviations(
-                noise=noise_in_core(alone.noise, components.ndim - 1),
+                noise=noise_in_core(alone.noise, len(self.plan.shape)),
                 magnitudes=self.magnitudes,
                 deviations=deviations,
                 threads=workers.threads,
@@ -119,7 +136,7 @@ class Rotation(Transform):
         share = (1 - 2 * ROTATION_SHARE) / (1 + any_apart)
         joint = Stream(components, noise, magnitudes, None, share)
         if result is not None:
-            shape, filled = self._select(result.values).shape, Finishing(fill=True)
+            shape, filled = self._shape_in(result), Finishing(fill=True)
             memory = components if shape == components.shape else np.empty(shape, self.precision)
             joint = joint._replace(result=Result(memory, filled))
             if any_apart:
@@ -131,23 +148,21 @@ class Rotation(Transform):
     ) -> None:
         alone, components = (stream.result and stream.result.values for stream in streams)
         assert components is not None
-        denoised = _core.Denoised(
+        d, target = len(self.plan.shape), self._target(result)
+        self.whitening.stabiliser.then(np.linalg.inv(self.whitening.matrix)).from_components(
             components=components,
             alone=alone,
             samples=self._select(block.values),
             is_derivative=bool(self.plan.nu),
             removes_outliers=self.plan.outliers == "remove",
-            farthest_move=rules.constants(components.ndim - 1)["farthest_move"]
-            * self.plan.strength,
-        )
-        self.whitening.stabiliser.then(np.linalg.inv(self.whitening.matrix)).from_components(
-            denoised=denoised,
-            noise=noise_in_core(self._noise_over(block), components.ndim - 1),
+            farthest_move=rules.constants(d)["farthest_move"] * self.plan.strength,
+            noise=noise_in_core(self._noise_over(block), d),
             magnitudes=self.magnitudes,
-            result=self._select(result.values),
+            result=target,
             finishing=result.finishing.in_core(),
             **workers.share(ROTATION_SHARE)._asdict(),
         )
+        self._deliver(target, result)
 
 
 def choose(excerpt: Excerpt, known: Estimated, plan: Plan, precision: DType) -> list[Transform]:
@@ -156,19 +171,27 @@ def choose(excerpt: Excerpt, known: Estimated, plan: Plan, precision: DType) -> 
     if not excerpt.has_channels:
         return [Transform((), part, noise, each) for part, each in enumerate(magnitudes)]
 
-    transforms, real = [], excerpt.real_parts()[0]
     noise = noise.broadcast(excerpt.items, len(plan.shape))
-    for index in np.ndindex(excerpt.items[:-1]):
-        stated, of_item = noise[index], [item_of(each, index) for each in magnitudes]
-        # The square root that evens out a gain does not commute with a derivative.
-        # So many channels come here without one only if they are better off alone.
-        is_few = excerpt.items[-1] < channels.FEWEST_SHARING
-        may_join = not stated.follows_signal if plan.nu else is_few
-        whitening = channels.whitening(stated, real[index], of_item[0]) if may_join else None
-        for part, each in enumerate(of_item):
-            transforms.append(
-                Transform(index, part, stated, each)
-                if whitening is None
-                else Rotation(index, part, stated, each, whitening, precision, plan)
-            )
+    # The square root that evens out a gain does not commute with a derivative.
+    # So many channels come here without one only if they are better off alone.
+    if plan.nu:
+        may_join = ~np.logical_or(noise.gain, noise.speckle).any(axis=-1)
+    else:
+        may_join = np.full(excerpt.items[:-1], excerpt.items[-1] < channels.FEWEST_SHARING)
+    transforms: list[Transform] = []
+    apart = np.ones(excerpt.items[:-1], bool)
+    for members, whitening in channels.whitenings(
+        noise, excerpt.real_parts()[0], magnitudes[0], np.asarray(may_join)
+    ):
+        index, apart = channels.index_of(members), apart & ~members
+        transforms += [
+            Rotation(index, part, noise[index], each[index], whitening, precision, plan)
+            for part, each in enumerate(magnitudes)
+        ]
+    if apart.any():
+        index = channels.index_of(apart)
+        transforms += [
+            Transform(index, part, noise[index], each[index])
+            for part, each in enumerate(magnitudes)
+        ]
     return transforms

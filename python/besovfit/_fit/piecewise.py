@@ -17,7 +17,9 @@ class Piecewise:
     """Lengths are in steps. One that release 0.1 fitted without a model is `tame`: see
     cpp/fit/function.hpp."""
 
-    def __init__(self, tree: Tree, kept: Kept, *, tame: bool = False) -> None:
+    def __init__(self, tree: Tree, kept: Kept, *, tame: bool = False, sigma: float = 0.0) -> None:
+        """The noise level `sigma` tells whether single precision will do for a float32 grid."""
+        self.sigma = sigma
         self.tree, self.kept, self.order, self._tame = tree, kept, tree.order, tame
         self._functions: list[_core.Function] = []
 
@@ -50,7 +52,7 @@ class Piecewise:
         tree = self.tree
         if out.shape == tree.shape and all(along is None for along in positions):
             for kept, part in zip(self.kept.parts(), tree.views(out), strict=True):
-                tree.core.synthesise(kept, out=part, threads=threads)
+                tree.core.synthesise(kept, self.sigma, out=part, threads=threads)
             return
         sites = tree.inward(sites_in_core(positions, out.shape))
         for function, part in zip(self._in_core(threads), tree.views(out), strict=True):

@@ -47,7 +47,7 @@ def _steps_1_and_2(y: Array, sigma: float, settings: Settings, backend: Backend)
     if model.radius is None:
         model = _with_radius(model, differences, Resolution.of(y, sigma, backend.threads))
     thresholds = schedule.thresholds(y.shape, sigma, model, beta, order)
-    function = Piecewise(differences.tree, differences.keep(thresholds))
+    function = Piecewise(differences.tree, differences.keep(thresholds), sigma=sigma)
     return Record(function, rulers, floating_type(y), sigma, tuple(thresholds), model, q, beta)
 
 

@@ -188,6 +188,7 @@ def unpack(arrays: Arrays) -> Record:
     _require(header["dtype"] in ("float32", "float64", "complex64", "complex128"), "bad dtype")
     dtype, rulers = np.dtype(header["dtype"]), _rulers(header, arrays, shape)
     model = None if header["model"] is None else Besov(**header["model"])
+    sigma = checks.noise_level(header["sigma"])
 
     function: Piecewise | Spline
     if header["version"] > 1 and "knots" in header:
@@ -197,13 +198,13 @@ def unpack(arrays: Arrays) -> Record:
     else:
         tree = _tree(header, rulers, order)
         kept, depth = _kept(arrays, dtype, tree.core.first_key(tree.depth + 1)), tree.depth
-        function = Piecewise(tree, kept, tame=model is None)
+        function = Piecewise(tree, kept, tame=model is None, sigma=sigma)
     _require(1 <= len(header["thresholds"]) <= depth + 1, "its thresholds do not match its levels")
     return Record(
         function=function,
         rulers=rulers,
         dtype=dtype,
-        sigma=checks.noise_level(header["sigma"]),
+        sigma=sigma,
         thresholds=tuple(map(float, header["thresholds"])),
         model=model,
         q=float(header["q"]),

@@ -1,16 +1,15 @@
 """What a few channels tell of each other's noise, in a blind estimate."""
 
 import dataclasses
-import functools
 import math
 
 import numpy as np
 
 from besovfit._core import Role
-from besovfit._data.arrays import Array, Shape, item_of
-from besovfit._noise import blind, tables
-from besovfit._noise.channels import Stabiliser, differences_in, few_of, implied, rotation_of
-from besovfit._noise.excerpt import Excerpt, Index
+from besovfit._data.arrays import Array
+from besovfit._noise import blind, channels, tables
+from besovfit._noise.channels import Stabiliser, as_diagonal, diagonal_of, few_of, moments_of
+from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.fields import NUMBERS
 from besovfit._noise.magnitudes import typical_noise, usual_only
 from besovfit._noise.model import Components, Noise, unchecked
@@ -32,73 +31,72 @@ def jointly(
     alone: Noise, excerpt: Excerpt, magnitudes: Array, threads: int, colour_odds: float
 ) -> Noise:
     """Blind: the noise that each channel was found to have by itself, completed by the others."""
-    batch, channels = alone.shape[:-1], alone.shape[-1]
+    count, everyone = alone.shape[-1], np.ones(alone.shape[:-1], bool)
     real, ranges = excerpt.real_parts()[0], magnitudes["range"]
     usual = real.mapped(lambda part: usual_only(part, ranges))
-    noise = alone if channels <= MOST_COLOURS else _checked(alone, usual, magnitudes, threads)
+    noise = alone if count <= MOST_COLOURS else _checked(alone, usual, magnitudes, threads)
     levels = np.asarray(typical_noise(noise, real, ranges))
 
-    rotations = np.full((*batch, channels, channels), math.nan)
-    measured = []
-    for index in np.ndindex(batch):
-        stated, item = noise[index], usual[index]
-        blocks = few_of(item.blocks())
-        rotation = rotation_of(blocks, stated, levels[index], item_of(ranges, index))
-        if rotation is None:
-            continue
-        stabiliser, matrix, _ = implied(rotation, stated, levels[index])
-        rotated = item.mapped(functools.partial(stabiliser.applied, matrix=matrix))
-        odds = colour_odds + float(odds_of_colour(stated))
-        rotations[index] = rotation
+    blocks = few_of(usual.blocks(), everyone)
+    rotations = channels.rotation_of(blocks, noise[everyone], levels[everyone], ranges[everyone])
+    rotations = rotations.reshape(*alone.shape, count)
+    rotated = channels.is_rotated(rotations)
+    joint = {"sigma": np.zeros(alone.shape)}
+    if rotated.any():
+        stated, own_levels = noise[rotated], levels[rotated]
+        stabiliser, matrix, _ = channels.implied(rotations[rotated], stated, own_levels)
+        components = usual.mapped(lambda part: stabiliser.applied(part[rotated], matrix))
         # A channel without noise is its own component, and then the last may tell nothing.
-        may_tell = channels <= MOST_COLOURS and levels[index].all()
-        camera = _likeness_to_a_camera(blocks) if may_tell else 1
-        found = _of_components(rotated, threads, odds, camera)
-        measured.append(((*index, slice(None)), found))
-    joint = _stacked(measured, alone.shape)
-    joint = dataclasses.replace(joint, sigma=_bounded(joint.sigma, levels))
-    return dataclasses.replace(noise, components=Components(rotations, joint, noise.correlation))
+        camera = np.ones(len(own_levels))
+        if count <= MOST_COLOURS:
+            likeness = _likeness_to_a_camera(blocks[rotated[everyone]])
+            camera = np.where(own_levels.all(axis=-1), likeness, camera)
+        found = _of_components(components, threads, colour_odds + odds_of_colour(stated), camera)
+        joint = _in_whole_batch(found, rotated)
+    joint["sigma"] = _bounded(joint["sigma"], levels)
+    return dataclasses.replace(
+        noise, components=Components(rotations, unchecked(**joint), noise.correlation)
+    )
 
 
-def _likeness_to_a_camera(blocks: Array) -> float:
+def _likeness_to_a_camera(blocks: Array) -> Array:
     """From 0 to 1. A camera interpolates its colours, so that their finest detail is alike. Noise
     of each channel's own is not."""
     finest = blocks / 64  # so that the differences fit
-    for axis in range(2, finest.ndim):
+    for axis in range(3, finest.ndim):
         finest = np.diff(finest, axis=axis) if finest.shape[axis] > 1 else finest
     # By the signs alone, so that neither edges nor units count. Their mean product gives the
     # correlation of Gaussian differences.
-    signs = np.sign(np.nan_to_num(finest)).reshape(len(finest), -1)
-    products = signs @ signs.T
-    sizes = np.sqrt(np.maximum(np.diag(products), 1))
-    least, *_, most = np.linalg.eigvalsh(np.sin(np.pi / 2 * products / np.outer(sizes, sizes)))
-    return float(np.interp(math.sqrt(max(least, 0) / (most or 1)), CHROMA_DETAIL, [1, 0]))
+    signs = np.subtract(finest > 0, finest < 0, dtype=np.float32).reshape(*finest.shape[:2], -1)
+    products = moments_of(signs).astype(float)
+    sizes = np.sqrt(np.maximum(diagonal_of(products), 1))
+    spreads = np.linalg.eigvalsh(np.sin(np.pi / 2 * products / sizes[:, None] / sizes[..., None]))
+    least, most = np.maximum(spreads[:, 0], 0), spreads[:, -1]
+    return np.asarray(np.interp(np.sqrt(least / np.where(most, most, 1)), CHROMA_DETAIL, [1, 0]))
 
 
-def _of_components(components: Excerpt, threads: int, colour_odds: float, camera: float) -> Noise:
+def _of_components(components: Excerpt, threads: int, colour_odds: Array, camera: Array) -> Noise:
     """Channels may share their noise, and a camera's is coarser in chroma. So it is measured."""
-    (channels,) = components.items
-    if channels > MOST_COLOURS:
-        return blind.of_each_item(components, threads, colour_odds, blind.MIXTURE).noise
-    roles = Role(is_mixture=True, brightness=camera), Role(is_mixture=True, chroma=camera)
-    runs: list[Index] = [(slice(1),), (slice(1, None),)]
-    found = [
-        blind.of_each_item(components[run], threads, colour_odds, role).noise
-        for run, role in zip(runs, roles, strict=True)
-    ]
-    return _towards_the_last(_stacked(list(zip(runs, found, strict=True)), (channels,)), 1 - camera)
+    count = components.items[-1]
+    odds = np.broadcast_to(colour_odds[:, None], components.items)
+    if count > MOST_COLOURS:
+        return blind.of_each_item(components, threads, odds, blind.MIXTURE).noise
+    is_first, camera = np.arange(count) == 0, camera[:, None]
+    role = Role(is_mixture=True, brightness=camera * is_first, chroma=camera * ~is_first)
+    return _towards_the_last(blind.of_each_item(components, threads, odds, role).noise, 1 - camera)
 
 
-def _towards_the_last(noise: Noise, share: float) -> Noise:
+def _towards_the_last(noise: Noise, share: Array) -> Noise:
     """Where all components have one noise, the last shows it best, since it has the least signal.
     Each covariance is mixed with that one."""
-    parts = (1 - share) * noise.sigma**2, share * noise.sigma[-1] ** 2
+    parts = (1 - share) * noise.sigma**2, share * noise.sigma[:, -1:] ** 2
     total = parts[0] + parts[1]
-    mixed = {"sigma": np.sqrt(total)}
+    mixed, weight = {"sigma": np.sqrt(total)}, parts[1] / np.where(total, total, 1)
     for name in tables.NEUTRAL:
         if (table := getattr(noise, name)) is not None:
-            weight = (parts[1] / np.where(total, total, 1)).reshape(-1, *[1] * (table.ndim - 1))
-            mixed[name] = table + weight * (table[-1] - table)
+            mixed[name] = table + weight[(..., *[None] * (table.ndim - 2))] * (
+                table[:, -1:] - table
+            )
     return unchecked(**vars(noise) | mixed)
 
 
@@ -112,22 +110,28 @@ def odds_of_colour(noise: Noise) -> Array:
     return np.asarray(SURE_ODDS * clearness.mean(axis=-1))
 
 
-def _stacked(noises: list[tuple[Index, Noise]], shape: Shape) -> Noise:
-    """Of components, whose noise has no law and no flat values."""
-    whole = tables.stacked(noises, shape)
-    names = "sigma", "tails", "rounding", *tables.NEUTRAL
-    return unchecked(**{name: getattr(whole, name) for name in names})
+def _in_whole_batch(noise: Noise, chosen: Array) -> dict[str, Array]:
+    """The fields of some members' components, which have no law and no flat values."""
+    items, fields = (*chosen.shape, noise.shape[-1]), {}
+    for name in "sigma", "tails", "rounding", *tables.NEUTRAL:
+        if (value := getattr(noise, name)) is not None:
+            is_table = name in tables.NEUTRAL
+            fields[name] = (
+                tables.neutral(name, items, value.shape[2:]) if is_table else np.zeros(items)
+            )
+            fields[name][chosen] = value
+    return fields
 
 
 def _bounded(sigma: Array, levels: Array) -> Array:
     """The components' levels. A channel without noise is a component without."""
-    sigma, channels = np.where(levels > 0, sigma, 0), sigma.shape[-1]
-    if channels <= MOST_COLOURS:
+    sigma, count = np.where(levels > 0, sigma, 0), sigma.shape[-1]
+    if count <= MOST_COLOURS:
         return sigma
     shown = np.where(sigma > LEAST_LEFT, sigma, np.nan)
     shown[np.isnan(shown).all(axis=-1)] = 0
     usual = np.nanmedian(shown, axis=-1, keepdims=True)
-    most = usual * math.sqrt(1 + SHARED_NOISE / (channels - MOST_COLOURS))
+    most = usual * math.sqrt(1 + SHARED_NOISE / (count - MOST_COLOURS))
     return np.asarray(np.minimum(sigma, most))
 
 
@@ -135,31 +139,34 @@ def _checked(alone: Noise, usual: Excerpt, magnitudes: Array, threads: int) -> N
     """Regression on the other channels takes the texture out of each, which may have hidden its
     noise or passed for it. Where what is left tells another level, that holds, as white noise."""
     own, left = magnitudes["noise"], np.zeros(alone.shape)
-    as_they_are = Stabiliser(*np.zeros((2, alone.shape[-1])))
-    for index in np.ndindex(alone.shape[:-1]):
-        if (found := _regression(differences_in(few_of(usual[index].blocks())))) is not None:
-            matrix, carried = found
-            residuals = usual[index].mapped(functools.partial(as_they_are.applied, matrix=matrix))
-            found_there = blind.of_each_item(residuals, threads, role=blind.MIXTURE)
-            left[index] = found_there.noise.sigma / carried
+    everyone = np.ones(alone.shape[:-1], bool)
+    differences, counts = channels.differences_in(few_of(usual.blocks(), everyone))
+    has_enough = counts >= 8 * alone.shape[-1]
+    if has_enough.any():
+        chosen, (matrix, carried) = (
+            has_enough.reshape(everyone.shape),
+            _regression(differences[has_enough]),
+        )
+        as_they_are = Stabiliser(*np.zeros((2, *carried.shape)))
+        residuals = usual.mapped(lambda part: as_they_are.applied(part[chosen], matrix))
+        left[chosen] = (
+            blind.of_each_item(residuals, threads, role=blind.MIXTURE).noise.sigma / carried
+        )
     agrees = (left < AGREEMENT * own) & (own < AGREEMENT * left)
     return _white_where(~agrees & (left > LEAST_LEFT * own), left, alone)
 
 
-def _regression(differences: Array) -> tuple[Array, Array] | None:
+def _regression(differences: Array) -> tuple[Array, Array]:
     """The matrix that leaves of each channel what the others do not predict, and the factor by
-    which their noise raises that of the rest. None if there are too few differences."""
-    channels, count = differences.shape
-    if count < 8 * channels:
-        return None
-    sizes = np.abs(differences).max(axis=1)
-    scaled = differences / np.where(sizes, sizes, 1)[:, None]
-    moments = scaled @ scaled.T
-    inverse = np.linalg.inv(moments + np.diag(1e-10 * np.diag(moments) + (sizes == 0)))
-    diagonal, sizes = np.diag(inverse), np.where(sizes, sizes, 1)
-    partial_correlations = inverse / np.sqrt(np.outer(diagonal, diagonal))
-    matrix = inverse / diagonal[:, None] * (sizes[:, None] / sizes)
-    return matrix, np.linalg.norm(partial_correlations, axis=1)
+    which their noise raises that of the rest."""
+    largest = np.abs(differences).max(axis=-1)
+    sizes = np.where(largest, largest, 1)
+    moments = moments_of(differences / sizes[..., None])
+    inverse = np.linalg.inv(moments + as_diagonal(1e-10 * diagonal_of(moments) + (largest == 0)))
+    diagonal = diagonal_of(inverse)
+    partial_correlations = inverse / np.sqrt(diagonal[:, None] * diagonal[..., None])
+    matrix = inverse / diagonal[..., None] * (sizes[..., None] / sizes[:, None])
+    return matrix, np.linalg.norm(partial_correlations, axis=-1)
 
 
 def _white_where(chosen: Array, sigma: Array, noise: Noise) -> Noise:

@@ -1,7 +1,7 @@
 """The blind estimate of each item's noise, from an excerpt: see cpp/noise/blind.hpp.
 
-The core does a whole batch. Only an item that has too few complete leaves is looked at again here,
-between its gaps.
+The core does a whole batch. Only a large item whose blocks miss its samples is looked at again, after
+a search for them.
 """
 
 import math
@@ -14,15 +14,15 @@ from besovfit import _core
 from besovfit._core import Role
 from besovfit._data.arrays import Array, Shape, item_of
 from besovfit._data.core_axes import core_axes
-from besovfit._noise import between_gaps
 from besovfit._noise.excerpt import Excerpt
 from besovfit._noise.fields import NUMBERS
 from besovfit._noise.judges import judge
-from besovfit._noise.magnitudes import usual_only
 from besovfit._noise.model import Noise, unchecked
 from besovfit._noise.search import Found
 
 WHITE, CORRELATED = -math.inf, math.inf  # as odds of colour
+# What a table that says nothing holds beyond its first entry, which is 1.
+NEUTRAL = {"correlation": 0.0, "field": 1.0}
 SAMPLES, MIXTURE = Role(), Role(is_mixture=True)
 
 
@@ -32,11 +32,11 @@ class Estimated(NamedTuple):
 
 
 class _Findings(NamedTuple):
-    """What is found in one real array. The tables are by an item's place in row-major order."""
+    """What is found in one real array. The tables are on the core's axes, if any item has one."""
 
     records: Array
-    correlations: dict[int, Array]
-    fields: dict[int, Array]
+    correlation: Array | None
+    field: Array | None
 
 
 def of_each_item(
@@ -47,10 +47,8 @@ def of_each_item(
     role = MIXTURE if real_parts[1:] else role
     parts = [_found(part, threads, colour_odds, role) for part in real_parts]
     values: dict[str, Array | None] = {**_numbers(*(part.records for part in parts))}
-    if any(part.correlations for part in parts):
-        values["correlation"] = _spelt_out(excerpt, [part.correlations for part in parts], 0)
-    if any(part.fields for part in parts):
-        values["field"] = _spelt_out(excerpt, [part.fields for part in parts], 1)
+    for name, elsewhere in NEUTRAL.items():
+        values[name] = _mean_table(excerpt, [getattr(part, name) for part in parts], elsewhere)
     noise = unchecked(**values)
     return Estimated(noise, [part.records["magnitudes"] for part in parts])
 
@@ -61,19 +59,19 @@ def _found(excerpt: Excerpt, threads: int, colour_odds: Array | float, role: Rol
         shape = (1, math.prod(shape))
         parts, colour_odds = [parts[0].reshape(excerpt.items + shape)], WHITE
     records, axes = np.empty(excerpt.items, _core.finding_type), _core.leaf_axes(shape)
-    correlations, fields = _core.blind_noise(
+    correlation, field = _core.blind_noise(
         parts,
         shape=shape,
         judge=judge(axes) if axes else None,
+        judge_of_runs=judge(1),
         colour_odds=colour_odds,
         role=role,
         findings=records,
         threads=threads,
     )
-    excerpt.with_searched_ranges(records)
-    if np.count_nonzero(records["lacks_leaves"]):
-        _look_between_gaps(excerpt, records, role)
-    return _Findings(records, correlations, {} if is_flattened else fields)
+    for index, found in excerpt.search_sparse(records).items():
+        _estimate_in_runs(excerpt[index], found, item_of(records, index), role)
+    return _Findings(records, correlation, None if is_flattened else field)
 
 
 def _numbers(records: Array, imaginary: Array | None = None) -> dict[str, Array]:
@@ -96,50 +94,31 @@ def plain_tables(items: Shape, shape: Sequence[int], elsewhere: float) -> Array:
     return tables
 
 
-def _spelt_out(excerpt: Excerpt, parts: list[dict[int, Array]], elsewhere: float) -> Array:
-    """The mean of the real parts' tables, as (items..., smoothed...)."""
-    axes = core_axes(excerpt.shape)
-    size = np.max([*{table.shape for part in parts for table in part.values()}], axis=0).tolist()
-    shape = axes.outward(size, 1)
-    result = plain_tables((len(parts), math.prod(excerpt.items)), shape, elsewhere)
-    for target, part in zip(axes.view(result), parts, strict=True):
-        for place, table in part.items():
-            target[place, *map(slice, table.shape)] = table
-    return np.reshape(result.mean(axis=0) if parts[1:] else result, excerpt.items + shape)
-
-
-def _look_between_gaps(excerpt: Excerpt, records: Array, role: Role) -> None:
-    lacking = records["lacks_leaves"]
-    sparse = excerpt.sparse(records) & lacking
-    searched = excerpt.searches(sparse) if sparse.any() else {}
-    for index in [*searched, *map(tuple, np.argwhere(lacking & ~sparse).tolist())]:
-        item = excerpt[index]
-        found = searched.get(index) or item.observed_in_blocks()
-        _estimate_in_runs(item, found, item_of(records, index), role)
+def _mean_table(excerpt: Excerpt, parts: list[Array | None], elsewhere: float) -> Array | None:
+    """Of the real parts, as (items..., smoothed...)."""
+    if not (tables := [table for table in parts if table is not None]):
+        return None
+    axes, lead = core_axes(excerpt.shape), len(excerpt.items)
+    size = np.max([table.shape[lead:] for table in tables], axis=0).tolist()
+    result = plain_tables((len(parts), *excerpt.items), axes.outward(size, 1), elsewhere)
+    for target, table in zip(axes.view(result), tables, strict=False):
+        target[tuple(map(slice, table.shape))] = table
+    return np.asarray(result.mean(axis=0) if parts[1:] else result[0])
 
 
 def _estimate_in_runs(item: Excerpt, found: Found, record: Array, role: Role) -> None:
-    """Completes the record, whose range stays that of the samples."""
-    found = found.only(np.isfinite(usual_only(found.values, record["magnitudes"]["range"])))
-    runs = between_gaps.chosen_runs(found)
-    if np.unique(runs.indices).size < _core.fewest_for_a_level:
-        return
-    axes, in_runs = core_axes(item.shape), np.empty((), _core.finding_type)
-    axis = axes.inward(range(len(item.shape)), -1).index(runs.along)
-    parts = item.in_core(gathered=True)
-    parts[0] = between_gaps.straightened(found, runs)
-    length, _ = _core.noise_selections(axes.shape)[1 + axis][axis]
-    lines = np.moveaxis(parts[1 + axis], axis, -1)
-    lines = between_gaps.stand_ins(lines.reshape(-1, length), found, runs).reshape(lines.shape)
-    parts[1 + axis] = np.moveaxis(lines, -1, axis)
+    """Completes the record, which has the range of the samples that were found."""
+    axes = core_axes(item.shape)
+    position = axes.inward(np.unravel_index(found.places, found.shape), 0 * found.places)
+    places = np.ravel_multi_index(position, axes.shape)
+    order = places.argsort()
     _core.blind_noise(
-        parts,
+        item.in_core(),
         shape=axes.shape,
-        runs_along=axis,
-        judge=judge(1),
+        places=places[order],
+        values=found.values[order],
+        judge_of_runs=judge(1),
         role=role,
-        findings=in_runs,
+        findings=record,
         threads=1,
     )
-    in_runs["magnitudes"]["range"] = record["magnitudes"]["range"]
-    record[...] = in_runs

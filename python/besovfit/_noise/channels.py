@@ -1,7 +1,8 @@
 """Channels that vary together are denoised as principal components, each with its noise.
 
 This finds the rotation from an excerpt's blocks, and the noise that it implies. Arrays here are
-real, with the channels first.
+real, and begin with the axes of a batch's members and then the channels. Blocks and differences have
+just one axis of members. A rotation of NaN stands for none.
 """
 
 import math
@@ -11,9 +12,9 @@ import numpy as np
 
 from besovfit import _core
 from besovfit._data.arrays import Array, floating_type
-from besovfit._noise.excerpt import Excerpt
+from besovfit._noise.excerpt import Excerpt, Index
 from besovfit._noise.magnitudes import usual_only
-from besovfit._noise.model import Noise
+from besovfit._noise.model import Noise, unchecked
 
 # Channels are rotated if some pair's local differences are correlated by this much beyond chance.
 # Below it the rotation gains nothing, and would carry one channel's features into the others.
@@ -44,141 +45,192 @@ class Stabiliser(NamedTuple):
 
     def then(self, matrix: Array | None) -> _core.ChannelMap:
         """The root, followed by a mixing of the channels."""
-        entries = [] if matrix is None else matrix.ravel().tolist()
-        return _core.ChannelMap(
-            gains=self.gains.tolist(), zeros=self.zeros.tolist(), matrix=entries
-        )
+        return _core.ChannelMap(gains=self.gains, zeros=self.zeros, matrix=matrix)
 
     def applied(self, blocks: Array, matrix: Array | None = None) -> Array:
         result = np.empty(blocks.shape)
         if result.size:
-            samples, components = (array.reshape(len(blocks), -1) for array in (blocks, result))
+            samples, components = (a.reshape(*self.gains.shape, -1) for a in (blocks, result))
             self.then(matrix).to_components(samples=samples, components=components)
         return result
 
 
 class Whitening(NamedTuple):
-    """How the channels of one item become components, and the noise of those."""
+    """How the channels of some members become components, and the noise of those."""
 
     stabiliser: Stabiliser
     matrix: Array  # from stabilised channels; noise that is independent between them becomes 1
     noise: Noise
 
 
-def whitening(noise: Noise, excerpt: Excerpt, magnitudes: Array) -> Whitening | None:
-    """For the channels of one item. None if they do not vary together, or are too many."""
+def index_of(chosen: Array) -> Index:
+    """For the chosen members. If that is all of them it copies nothing, and keeps their axes."""
+    return () if chosen.all() else (chosen,)
+
+
+def is_rotated(rotation: Array) -> Array:
+    return np.asarray(~np.isnan(rotation).any(axis=(-2, -1)))
+
+
+def whitenings(
+    noise: Noise, excerpt: Excerpt, magnitudes: Array, allowed: Array
+) -> list[tuple[Array, Whitening]]:
+    """For those of the allowed members whose channels vary together, unless they are too many.
+
+    Each comes with its members, and has the axes that `index_of` gives those.
+    """
     known, levels = noise.components, magnitudes["noise"]
-    if len(levels) > MOST_ROTATED:
-        return None
-    if known and np.isnan(known.rotation).any():
-        return None
-    # An edit may have taken all of a channel's noise away, or given it some.
-    if known and np.array_equal(known.rotation.any(axis=0), levels > 0):
-        return implied(known.rotation, noise, levels)._replace(noise=known.noise)
-    blocks = usual_only(few_of(excerpt.blocks()), magnitudes["range"])
-    rotation = rotation_of(blocks, noise, levels, magnitudes["range"])
-    return None if rotation is None else implied(rotation, noise, levels)
+    if levels.shape[-1] > MOST_ROTATED:
+        return []
+
+    def of_some(chosen: Array, rotation: Array) -> Whitening:
+        index = index_of(chosen)
+        return implied(rotation[index], noise[index], levels[index])
+
+    found, unknown = [], allowed
+    if known:
+        allowed = allowed & is_rotated(known.rotation)
+        # An edit may have taken all of a channel's noise away, or given it some.
+        holds = allowed & (known.rotation.any(axis=-2) == (levels > 0)).all(axis=-1)
+        unknown = allowed & ~holds
+        if holds.any():
+            whitening = of_some(holds, known.rotation)
+            found.append((holds, whitening._replace(noise=known.noise[index_of(holds)])))
+    if unknown.any():
+        ranges = magnitudes["range"][unknown]
+        blocks = usual_only(few_of(excerpt.blocks(), unknown), ranges)
+        rotation = np.full((*levels.shape, levels.shape[-1]), math.nan)
+        rotation[unknown] = rotation_of(blocks, noise[unknown], levels[unknown], ranges)
+        if (rotated := is_rotated(rotation)).any():
+            found.append((rotated, of_some(rotated, rotation)))
+    return found
 
 
-def few_of(blocks: Array) -> Array:
-    if len(blocks) < FEWEST_SHARING:
-        return blocks[:, :: max(1, blocks[0].size // FEW_SAMPLES)]
-    most = min(FEW_SAMPLES, STACK_SAMPLES // len(blocks))
-    blocks = blocks[:, :: max(1, blocks[0].size // most)]
-    while blocks[0].size > 2 * most:  # an axis that is taken whole is one block: its middle stays
-        axis = 1 + int(np.argmax(blocks.shape[1:]))
+def few_of(blocks: Array, chosen: Array) -> Array:
+    """Some of the blocks of the chosen members."""
+    lead = chosen.ndim + 1
+    channels, before = blocks.shape[lead - 1], (slice(None),) * lead
+    is_stack = channels >= FEWEST_SHARING
+    most = min(FEW_SAMPLES, STACK_SAMPLES // channels) if is_stack else FEW_SAMPLES
+    blocks = blocks[(*before, slice(None, None, max(1, math.prod(blocks.shape[lead:]) // most)))]
+    # An axis that is taken whole is one block: its middle stays.
+    while is_stack and math.prod(blocks.shape[lead:]) > 2 * most:
+        axis = lead + int(np.argmax(blocks.shape[lead:]))
         quarter = max(blocks.shape[axis] // 4, 1)
         blocks = blocks[(slice(None),) * axis + (slice(quarter, 3 * quarter),)]
-    return blocks
+    return np.asarray(blocks[chosen])
 
 
-def differences_in(blocks: Array) -> Array:
-    """As (channel, difference), where no channel has a gap. They span half a leaf of the second
-    level, over which samples differ by signal even if their noise is correlated."""
-    long = [axis for axis, n in enumerate(blocks.shape) if axis > 1 and n > 1]
-    parts = [np.empty((len(blocks), 0))]
+def differences_in(blocks: Array) -> tuple[Array, Array]:
+    """As (member, channel, difference), with zeros where some channel has a gap; and how many others
+    each member has. They span half a leaf of the second level, over which samples differ by signal
+    even if their noise is correlated."""
+    lead = blocks.shape[:2]
+    long = [axis for axis, n in enumerate(blocks.shape) if axis > 2 and n > 1]
+    parts = [np.empty((*lead, 0))]
     for axis in long:
-        along = np.moveaxis(blocks, axis, 1)
-        span = min(32 >> min(len(long), 4), along.shape[1] // 2)
-        pairs = along[:, : along.shape[1] // (2 * span) * 2 * span].reshape(
-            len(blocks), -1, 2, span, *along.shape[2:]
+        along = np.moveaxis(blocks, axis, 2)
+        span = min(32 >> min(len(long), 4), along.shape[2] // 2)
+        pairs = along[:, :, : along.shape[2] // (2 * span) * 2 * span].reshape(
+            *lead, -1, 2, span, *along.shape[3:]
         )
         with np.errstate(invalid="ignore", over="ignore"):
-            parts.append(
-                np.subtract(pairs[:, :, 1], pairs[:, :, 0], dtype=float).reshape(len(blocks), -1)
-            )
-    differences = np.concatenate(parts, axis=1)
-    is_complete = np.isfinite(differences).all(axis=0)
-    return differences if is_complete.all() else differences[:, is_complete]
+            part = np.subtract(pairs[:, :, :, 1], pairs[:, :, :, 0], dtype=float)
+        parts.append(part.reshape(*lead, -1))
+    differences = np.concatenate(parts, axis=2)
+    is_complete = np.isfinite(differences).all(axis=1, keepdims=True)
+    if not is_complete.all():
+        differences = np.where(is_complete, differences, 0)
+    return differences, np.count_nonzero(is_complete, axis=(1, 2))
 
 
-def _principal_axes(differences: Array) -> Array | None:
-    """As rows, from the strongest; or None if the channels' differences are not correlated."""
-    channels, count = differences.shape
-    if count < 4 * channels:  # too few for their moments to mean anything
-        return None
+def moments_of(values: Array) -> Array:
+    """The sums of products between the rows of each matrix."""
+    return np.asarray(values @ values.swapaxes(-1, -2))
+
+
+def diagonal_of(matrices: Array) -> Array:
+    return np.diagonal(matrices, axis1=-2, axis2=-1)
+
+
+def as_diagonal(values: Array) -> Array:
+    return np.asarray(values[..., None] * np.eye(values.shape[-1]))
+
+
+def _principal_axes(differences: Array, counts: Array) -> Array:
+    """As rows, from the strongest; or none if the channels' differences are not correlated."""
+    channels = differences.shape[1]
     # Strong edges would otherwise decide alone, and they are not where noise does harm. Differences
     # of noise alone have a mean square of 2, so this evens out those above twice that.
-    differences = differences / np.sqrt(4 + (differences**2).mean(axis=0))
-    moments = differences @ differences.T
-    spread = np.sqrt(np.diag(moments)) + np.finfo(float).tiny
-    correlations = np.triu(moments / spread / spread[:, None], 1)
-    chance = 5 / math.sqrt(count)  # five standard errors
-    if np.abs(correlations).max() < LEAST_CORRELATION + chance:
-        return None
-    return np.asarray(np.linalg.eigh(moments)[1][:, ::-1].T)
+    squares = (differences**2).mean(axis=1, keepdims=True)
+    moments = moments_of(differences / np.sqrt(4 + squares))
+    spread = np.sqrt(diagonal_of(moments)) + np.finfo(float).tiny
+    correlations = np.triu(moments / spread[:, None] / spread[..., None], 1)
+    chance = 5 / np.sqrt(np.maximum(counts, 1))  # five standard errors
+    are_alike = np.abs(correlations).max(axis=(1, 2)) >= LEAST_CORRELATION + chance
+    are_alike &= counts >= 4 * channels  # else too few for their moments to mean anything
+    axes = np.full(moments.shape, math.nan)
+    axes[are_alike] = np.linalg.eigh(moments[are_alike])[1][..., ::-1].swapaxes(-1, -2)
+    return axes
 
 
-def _is_speckled(noise: Noise, ranges: Array) -> bool:
+def _is_speckled(noise: Noise, ranges: Array) -> Array:
     """Whether speckle is most of some channel's largest variance, which no root evens out."""
     if not np.count_nonzero(noise.speckle):
-        return False
+        return np.zeros(len(ranges), bool)
     loudest = np.where(noise.gain < 0, ranges["low"], ranges["high"])
     loudest = np.where(np.isfinite(loudest), loudest, noise.offset)
-    return bool(
-        (noise.speckle * np.abs(loudest - noise.offset) > noise.std(loudest) / math.sqrt(2)).any()
-    )
+    speckle = noise.speckle * np.abs(loudest - noise.offset)
+    return np.asarray((speckle > noise.std(loudest) / math.sqrt(2)).any(axis=-1))
 
 
-def rotation_of(blocks: Array, noise: Noise, levels: Array, ranges: Array) -> Array | None:
-    """From the noisy channels, in units of their noise, to their principal components, if any."""
-    noisy = np.flatnonzero(levels > 0)
-    if len(noisy) < 2 or _is_speckled(noise, ranges):
-        return None
-    stabiliser = Stabiliser.of(noise)
-    levels = np.where(stabiliser.gains, 1, levels)[noisy]
+def rotation_of(blocks: Array, noise: Noise, levels: Array, ranges: Array) -> Array:
+    """From the noisy channels, in units of their noise, to their principal components."""
+    is_noisy, stabiliser = levels > 0, Stabiliser.of(noise)
+    levels = np.where(stabiliser.gains, 1, levels)
     few = stabiliser.applied(blocks)
-    observed = np.isfinite(few)
-    if observed.all(axis=0).sum() <= LEAST_COMPLETE * observed.any(axis=0).sum():
-        return None
-    largest = np.fmax.reduce(np.abs(few[noisy]).reshape(len(noisy), -1), axis=1)
-    if (largest * np.finfo(floating_type(blocks)).eps > MOST_ROUNDING * levels).any():
-        return None
-    principal = _principal_axes(differences_in(few[noisy]) / levels[:, None])
-    if principal is None:
-        return None
-    rotation = np.zeros((len(blocks), len(blocks)))
-    rotation[np.ix_(noisy, noisy)] = principal
+    observed = np.isfinite(flat := few.reshape(*levels.shape, -1))
+    complete, partly = observed.all(axis=1).sum(axis=1), observed.any(axis=1).sum(axis=1)
+    rounding = np.fmax.reduce(np.abs(flat), axis=2) * np.finfo(floating_type(blocks)).eps
+    may_join = (is_noisy.sum(axis=1) >= 2) & (complete > LEAST_COMPLETE * partly)
+    may_join &= ~(is_noisy & (rounding > MOST_ROUNDING * levels)).any(axis=1)
+    may_join &= ~_is_speckled(noise, ranges)
+
+    rotation = np.full((*levels.shape, levels.shape[1]), math.nan)
+    while may_join.any():  # once for each set of noisy channels, of which there is mostly one
+        noisy = is_noisy[may_join.argmax()]
+        alike = may_join & (is_noisy == noisy).all(axis=1)
+        may_join &= ~alike
+        differences, counts = differences_in(few[np.ix_(alike, noisy)])
+        axes = _principal_axes(differences / levels[np.ix_(alike, noisy)][..., None], counts)
+        rotation[alike] = 0
+        rotation[np.ix_(alike, noisy, noisy)] = axes
+    rotation[~is_rotated(rotation)] = math.nan
     return rotation
+
+
+def _mixed(shares: Array, values: Array) -> Array:
+    """A matrix for each member, times its channels' numbers or tables."""
+    columns = values.reshape(*shares.shape[:-1], -1)
+    return np.asarray(shares @ columns).reshape(values.shape)
 
 
 def implied(rotation: Array, noise: Noise, levels: Array) -> Whitening:
     """If the channels' noises are independent. A channel without noise is a component by itself."""
     stabiliser, silent = Stabiliser.of(noise), levels == 0
-    matrix = rotation / np.where(silent | (stabiliser.gains != 0), 1, levels) + np.diag(silent)
-    lags = noise.correlation
+    units = np.where(silent | (stabiliser.gains != 0), 1, levels)
+    matrix, lags = rotation / units[..., None, :] + as_diagonal(silent), noise.correlation
     if lags is not None:  # the mean of the channels that go into a component
-        lags = np.tensordot((matrix != 0) / (matrix != 0).sum(axis=1, keepdims=True), lags, 1)
-        at_zero = lags[(slice(None), *[slice(1)] * (lags.ndim - 1))]
-        lags = np.clip(lags / at_zero, -1, 1)
+        lags = _mixed((matrix != 0) / (matrix != 0).sum(axis=-1, keepdims=True), lags)
+        lags = np.clip(lags / lags[(..., *[slice(1)] * (lags.ndim - levels.ndim))], -1, 1)
     # Variances add up by the squares of the rotation, and the fourth cumulants by theirs.
-    shares, field = (rotation + np.diag(silent)) ** 2, noise.field
+    shares, field = (rotation + as_diagonal(silent)) ** 2, noise.field
     if field is not None:
-        scale = field.max() or 1.0
-        field = scale * np.sqrt(np.tensordot(shares, (field / scale) ** 2, 1))
+        scale = field.max(axis=tuple(range(levels.ndim - 1, field.ndim)), keepdims=True)
+        field = scale * np.sqrt(_mixed(shares, (field / np.where(scale, scale, 1)) ** 2))
     steps = noise.rounding / np.where(silent, math.inf, levels)
-    tails, rounding = shares**2 @ noise.tails, np.sqrt(shares @ steps**2)
-    inherited = Noise(
-        np.sign(levels), correlation=lags, tails=tails, rounding=rounding, field=field
+    tails, rounding = _mixed(shares**2, noise.tails), np.sqrt(_mixed(shares, steps**2))
+    inherited = unchecked(
+        sigma=np.sign(levels), correlation=lags, tails=tails, rounding=rounding, field=field
     )
     return Whitening(stabiliser, matrix, inherited)

@@ -23,14 +23,11 @@ from besovfit._noise import search
 from besovfit._noise.search import Found
 
 SCATTERED_SAMPLES = 256
-# A part shows too little of an item if less than this share of it is observed. Blocks with this
-# many observed samples give a noise level to two percent, whatever their share.
-LEAST_SHARE, ENOUGH = 1 / 8, 4096
 
 Selection = tuple[Array, ...]  # ascending runs of indices along each axis
 
 
-Index = tuple[int | slice, ...]  # into the items
+Index = tuple[int | slice | Array, ...]  # into the items
 Runs = tuple[int, list[int]]  # along one axis: their length, and their starts
 
 
@@ -118,15 +115,23 @@ class Excerpt:
             return (self.parts or [])[number]
         return _selectors(self.shape)[number](self.whole)
 
+    def _is_in_blocks(self) -> bool:
+        """Whether they hold all of each item."""
+        return tuple(map(len, selections(self.shape)[BLOCKS])) == self.shape
+
     def _mapped(self, function: Callable[[Array], Array], found: Array | None) -> "Excerpt":
         whole = None if self.whole is None else function(self.whole)
         parts = self.parts and list(map(function, self.parts))
         return dataclasses.replace(self, whole=whole, parts=parts, found=found)
 
     def mapped(self, function: Callable[[Array], Array]) -> "Excerpt":
-        """The excerpt of what a function makes of each position's items. It is never searched."""
-        count = len(selections(self.shape))
-        return Excerpt(self.shape, parts=[function(self._part(k)) for k in range(count)])
+        """The excerpt of what a function makes of each position's items."""
+        if self._is_in_blocks():
+            return Excerpt(self.shape, function(self._part(BLOCKS)))
+        return Excerpt(self.shape, parts=list(map(function, self.all_parts())))
+
+    def all_parts(self) -> list[Array]:
+        return [self._part(k) for k in range(len(selections(self.shape)))]
 
     def __getitem__(self, index: Index) -> "Excerpt":
         found = None if self.found is None else item_of(self.found, index)
@@ -148,10 +153,6 @@ class Excerpt:
         """For those of the wanted items that have an observed sample."""
         if self.whole is None and self.found is None:
             return {}
-        if self.whole is not None and math.prod(self.shape) <= search.MOST:
-            # A land mask leaves many small items empty, and they are ruled out together.
-            wanted = np.array(wanted)
-            wanted[wanted] = ~np.isnan(self.whole[wanted]).all(tuple(range(-len(self.shape), 0)))
         found = {index: self[index]._search() for index in map(tuple, np.argwhere(wanted).tolist())}
         return {index: each for index, each in found.items() if each.values.size}
 
@@ -164,12 +165,7 @@ class Excerpt:
 
     def missed(self) -> Array:
         """For each item, whether its scattered places show too little of it."""
-        return np.asarray(np.isfinite(self._scattered()).mean(axis=-1) < LEAST_SHARE)
-
-    def sparse(self, findings: Array) -> Array:
-        """For each item, whether its blocks show too little of it, given the `findings`."""
-        size = math.prod(map(len, selections(self.shape)[BLOCKS]))
-        return np.asarray(findings["observed"] < min(LEAST_SHARE, ENOUGH / size))
+        return np.asarray(np.isfinite(self._scattered()).mean(axis=-1) < _core.least_observed_share)
 
     def _scattered(self) -> Array:
         return self._part(SCATTERED).reshape(*self.items, -1)
@@ -177,11 +173,17 @@ class Excerpt:
     def scattered(self) -> Array:
         """A few samples of each real item, as (items..., sample). Some are observed if any is."""
         values = self._scattered().astype(np.float64)
-        if np.isnan(values).any():
-            for index, found in self.searches(self.missed()).items():
-                values[index] = found.values[
-                    np.arange(values.shape[-1]) * found.values.size // values.shape[-1]
-                ]
+        if not np.isnan(values).any():
+            return values
+        missed, picks = self.missed(), np.arange(values.shape[-1])
+        if self._is_in_blocks():  # so no search is needed
+            items = self._part(BLOCKS)[missed].reshape(-1, math.prod(self.shape))
+            counts = np.count_nonzero(observed := ~np.isnan(items), axis=1, keepdims=True)
+            places = counts.cumsum()[:, None] - counts + picks * counts // picks.size
+            values[missed] = np.append(items[observed], np.nan)[np.where(counts, places, -1)]
+            return values
+        for index, found in self.searches(missed).items():
+            values[index] = found.values[picks * found.values.size // picks.size]
         return values
 
     def blocks(self) -> Array:
@@ -192,38 +194,31 @@ class Excerpt:
         grouped = np.moveaxis(split, range(lead + 1, lead + 2 * d, 2), range(-d, 0))
         return grouped.reshape(*self.items, -1, *sizes[1::2])
 
-    def observed_in_blocks(self) -> Found:
-        """Of one item, at their places in it."""
-        found = search.everything(self._part(BLOCKS))
-        local = np.unravel_index(found.places, found.shape)
-        position = [
-            along[i] for along, i in zip(selections(self.shape)[BLOCKS], local, strict=True)
-        ]
-        return Found(self.shape, np.ravel_multi_index(position, self.shape), found.values)
-
-    def in_core(self, *, gathered: bool = False) -> list[Array]:
+    def in_core(self) -> list[Array]:
         """The whole, or else the blocks and the lines, on the core's axes."""
         view = core_axes(self.shape).view
-        if self.whole is not None and not gathered:
+        if self.whole is not None:
             return [view(self.whole)]
         return [view(self._part(k)) for k in range(len(_runs(self.shape)))]
 
     def ranges_in_blocks(self, threads: int) -> Array:
         """For each real item, a record with the fields of BlindNoise in cpp/noise/blind.hpp, of
-        which only `observed` and the magnitudes' range are filled in."""
+        which only `observed`, `is_sparse` and the magnitudes' range are filled in."""
         findings, shape = np.empty(self.items, _core.finding_type), core_axes(self.shape).shape
         _core.blind_noise(self.in_core(), shape=shape, findings=findings, threads=threads)
         return findings
 
-    def with_searched_ranges(self, findings: Array) -> Array:
-        """Gives each sparse item of those the range that a search finds, in place."""
-        observed = findings["observed"]
-        if (observed.min() if observed.ndim else observed[()]) < LEAST_SHARE:
-            for index, found in self.searches(self.sparse(findings)).items():
-                searched = Excerpt(found.values.shape, found.values).ranges_in_blocks(1)
-                findings["magnitudes"]["range"][index] = searched["magnitudes"]["range"]
-        return findings
+    def search_sparse(self, findings: Array) -> dict[Shape, Found]:
+        """Searches the sparse items of those, and gives each the range that is found, in place."""
+        if not np.count_nonzero(findings["is_sparse"]):
+            return {}
+        searches = self.searches(findings["is_sparse"])
+        for index, found in searches.items():
+            searched = Excerpt(found.values.shape, found.values).ranges_in_blocks(1)
+            findings["magnitudes"]["range"][index] = searched["magnitudes"]["range"]
+        return searches
 
     def magnitudes(self, threads: int = 1) -> Array:
         """For each real item, with only the range filled in: see `magnitudes.py`."""
-        return self.with_searched_ranges(self.ranges_in_blocks(threads))["magnitudes"]
+        self.search_sparse(findings := self.ranges_in_blocks(threads))
+        return findings["magnitudes"]

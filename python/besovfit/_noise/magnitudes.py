@@ -38,10 +38,10 @@ def largest_tame(ranges: Array, noise: float) -> float:
     return float(np.abs(tame).max())
 
 
-def negligible(excerpt: Excerpt, ranges: Array) -> Array:
+def negligible(ranges: Array) -> Array:
     """For each item, a standard deviation that its samples would not show."""
-    size = np.abs(np.nan_to_num(usual_only(excerpt.scattered(), ranges), posinf=0, neginf=0))
-    return NEGLIGIBLE * np.where(size.any(axis=-1), size.max(axis=-1), 1)
+    size = np.maximum(np.abs(ranges["low"]), np.abs(ranges["high"]))
+    return NEGLIGIBLE * np.where((size > 0) & (size < math.inf), size, 1)
 
 
 def levels_at_samples(noise: Noise, excerpt: Excerpt, ranges: Array) -> Array:
@@ -73,7 +73,7 @@ def typical_noise(noise: Noise, excerpt: Excerpt, ranges: Array) -> Array | floa
     sigma: Array | float = noise.sigma
     if excerpt.profile is not None:
         levels = excerpt.profile.scattered() * np.expand_dims(sigma, -1)
-        return _typical_of_profile(levels, negligible(excerpt, ranges))
+        return _typical_of_profile(levels, negligible(ranges))
     if not noise.follows_signal:
         return sigma
     if noise.typical_signal is None:
@@ -94,5 +94,5 @@ def with_noise(magnitudes: Array, noise: Noise, excerpt: Excerpt) -> Array:
     if noise.follows_signal:
         magnitudes["signal"] = signal_at(np.asarray(typical), noise.sigma, noise.gain, noise.offset)
     if np.count_nonzero(magnitudes["noise"]) < magnitudes.size:
-        magnitudes["negligible"] = negligible(excerpt, ranges)
+        magnitudes["negligible"] = negligible(ranges)
     return magnitudes

@@ -6,12 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from besovfit._data.arrays import Array, Shape
-from besovfit._noise.blind import plain_tables
+from besovfit._noise.blind import NEUTRAL, plain_tables
 from besovfit._noise.fields import NUMBERS
 from besovfit._noise.model import Noise, unchecked
-
-# What a table that says nothing holds beyond its first entry, which is 1.
-NEUTRAL = {"correlation": 0.0, "field": 1.0}
 
 Places = tuple[int | slice | Array, ...]  # among the items
 

@@ -25,9 +25,10 @@ def statistics(y: Array, noise: Noise, profile: Array | None) -> Statistics:
     of_profile = None if profile is None else Excerpt(shape, usable_profile(profile, y))
     excerpt = Excerpt(shape, y, profile=of_profile)
     found = magnitudes.with_noise(excerpt.magnitudes(), noise, excerpt)
-    typical, whitening = found["noise"], channels.whitening(noise, excerpt, found)
+    typical, joined = found["noise"], channels.whitenings(noise, excerpt, found, np.array(True))
     usual = np.stack([found["range"]["low"], found["range"]["high"]], axis=-1)
-    if whitening is None:
+    if not joined:
         return Statistics(typical, found["negligible"], None, None, usual)
+    ((_, whitening),) = joined
     rotation = whitening.matrix * np.where((typical == 0) | (noise.gain != 0), 1, typical)
     return Statistics(typical, found["negligible"], rotation, whitening.noise, usual)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,30 +23,48 @@ _NUMBERS_AS_OBJECTS = "floating", "integer", "mixed-integer-float", "decimal"
 
 def values(table: Series | DataFrame) -> Array:
     """Of a Series or DataFrame. Nullable columns become floats, with NaN for what is missing."""
-    dtypes = set(table.dtypes) if table.ndim == 2 else {table.dtype}
+    dtypes = set(table.dtypes.tolist()) if table.ndim == 2 else {table.dtype}
     if all(isinstance(dtype, np.dtype) or not is_numeric(dtype) for dtype in dtypes):
         return np.asarray(table.to_numpy())
     is_complex = any(dtype.kind == "c" for dtype in dtypes)
     return np.asarray(table.to_numpy(complex if is_complex else float, na_value=np.nan))
 
 
+def _by_dtype(frame: DataFrame) -> dict[Any, list[int]]:
+    """The columns of each type. A wide frame has few types, and is far faster taken by those."""
+    found: dict[Any, list[int]] = {}
+    first = 0
+    for dtype, run in itertools.groupby(frame.dtypes.tolist()):
+        last = first + len(list(run))
+        found.setdefault(dtype, []).extend(range(first, last))
+        first = last
+    return found
+
+
+def part(frame: DataFrame, chosen: list[int]) -> DataFrame:
+    """Some columns. A run of them is not copied."""
+    is_run = chosen[-1] - chosen[0] + 1 == len(chosen) and chosen == sorted(chosen)
+    return frame.iloc[:, slice(chosen[0], chosen[-1] + 1) if is_run else chosen]
+
+
 def numeric_columns(frame: DataFrame) -> list[int]:
-    numeric = [column for column, dtype in enumerate(frame.dtypes) if is_numeric(dtype)]
+    numeric = sorted(itertools.chain(*(c for t, c in _by_dtype(frame).items() if is_numeric(t))))
     if not numeric:
         raise TypeError("y has no numeric column")
     return numeric
 
 
 def _numbers(frame: DataFrame, chosen: list[int]) -> dict[int, Array]:
-    """A wide frame has one type, and is taken apart far faster as an array."""
-    if len(chosen) == frame.shape[1] and len(set(frame.dtypes)) == 1:
-        return dict(enumerate(values(frame).T))
-    return {column: values(frame.iloc[:, column]) for column in chosen}
+    numbers, wanted = dict.fromkeys(chosen, np.empty(0)), set(chosen)
+    for columns_of_type in _by_dtype(frame).values():
+        if own := [column for column in columns_of_type if column in wanted]:
+            numbers.update(zip(own, values(part(frame, own)).T, strict=True))
+    return numbers
 
 
 def _headers(frame: DataFrame) -> list[str]:
-    parts = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
-    return [" ".join(map(str, each)) for each in parts]
+    labels = frame.columns.tolist()
+    return [" ".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in labels]
 
 
 def _by_type(column: Series) -> str | None:
@@ -64,7 +83,7 @@ def passed(
     """The columns that pass through. A frame that is smoothed across is a matrix, and no table."""
     headers, numbers = _headers(frame), _numbers(frame, numeric_columns(frame))
     stated = {column: columns.COORDINATES for column in x.columns if column in numbers}
-    has_times = any(dtype.kind in "mM" for dtype in frame.dtypes)
+    has_times = any(dtype.kind in "mM" for dtype in _by_dtype(frame))
     if is_table and len(numbers) > 1 and frame.index.dtype.kind == "i" and not has_times:
         real = {c: column for c, column in numbers.items() if column.dtype.kind != "c"}
         is_plain = frame.index.name is None and not x.is_stated
@@ -72,8 +91,8 @@ def passed(
             stated[named_x] = columns.COORDINATES
     chosen = set(named).difference(x.columns)
     found = columns.passed(headers, numbers, stated, chosen, has_sigma, is_table, x.numbers)
-    for c in range(frame.shape[1]):
-        if c not in numbers and (reason := _by_type(frame.iloc[:, c])):
+    for c in set(range(frame.shape[1])).difference(numbers):
+        if reason := _by_type(frame.iloc[:, c]):
             found[c] = reason
     return dict(sorted(found.items()))
 
@@ -96,7 +115,7 @@ def unused_times(frame: DataFrame, nu: object) -> list[int]:
     """The columns of times that would give another result than an index of row numbers does."""
     if not _numbers_the_rows(frame.index):
         return []
-    timed = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind in "mM"]
+    timed = sorted(c for t, each in _by_dtype(frame).items() if t.kind in "mM" for c in each)
     return [c for c in timed if nu is not None or not is_gapless(frame.iloc[:, c])]
 
 

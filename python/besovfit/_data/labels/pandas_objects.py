@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -136,7 +137,7 @@ def _parts(request: Request, x: X) -> tuple[list[Part], dict[int, str], X]:
 def _bare(request: Request, part: Part) -> Request:
     """For all rows, and without their coordinates."""
     frame, (columns, sigma) = request.y, part
-    table = frame if len(columns) == frame.shape[1] else frame.iloc[:, columns]
+    table = frame if len(columns) == frame.shape[1] else frames.part(frame, columns)
     bare = replace(request, y=frames.values(table), sigma=sigma, axes=_axes(request))
     return replace(bare, dims=_dims(frame), coordinates=(None, frame_x.across(table.columns)))
 
@@ -145,10 +146,13 @@ def _relabel(frame: DataFrame, results: list[tuple[list[int], Array]]) -> DataFr
     if results and len(results[0][0]) == frame.shape[1]:
         whole = type(frame)(results[0][1], frame.index, frame.columns, copy=False)
         return _with_attrs(whole, frame)
-    result = frame.copy()
-    for columns, values in results:
-        result.isetitem(columns, type(frame)(values, frame.index, copy=False))
-    return result
+    places = [column for columns, _ in results for column in columns]
+    others = sorted(set(range(frame.shape[1])).difference(places))
+    tables = [type(frame)(values, frame.index, copy=False) for _, values in results]
+    result = sys.modules["pandas"].concat([*tables, frame.iloc[:, others].copy()], axis=1)
+    result = frames.part(result, np.argsort(places + others).tolist())
+    result.columns = frame.columns
+    return _with_attrs(result, frame)
 
 
 def _warn(request: Request, passed: dict[int, str], x: X) -> None:

@@ -57,15 +57,17 @@ class Probe(NamedTuple):
         details = polynomials.ravel() / math.sqrt(self.length)
         return _core.Probe(**self._asdict(), details=details.tolist())
 
-    def places(self) -> Array:
-        """For each axis, the indices of what it reads, as (run, item, position)."""
-        shape = (len(self.starts), 2 * self.depth * self.pairs, self.length)
-        places = np.broadcast_to(
-            np.transpose(self.starts)[..., None, None], (len(self.starts[0]), *shape)
-        ).copy()
-        items = np.arange(shape[1])[:, None]
-        places[self.axis] += items // (2 * self.depth) * self.step + items % (2 * self.depth)
-        places[self.along] += np.arange(self.length)
+    @property
+    def shape(self) -> Shape:
+        """Of what it reads: (run, item, position)."""
+        return len(self.starts), 2 * self.depth * self.pairs, self.length
+
+    def places(self, run: Array, item: Array, position: Array) -> list[Array]:
+        """For each axis of the array, the indices of these parts of what it reads."""
+        places = [starts[run] for starts in np.transpose(self.starts)]
+        group, within = np.divmod(item, 2 * self.depth)
+        places[self.axis] = places[self.axis] + (group * self.step + within)
+        places[self.along] = places[self.along] + position
         return places
 
     def of_gathered(self) -> "Probe":

@@ -162,7 +162,7 @@ class _Item:
     def __init__(self, excerpt: Excerpt, plain: Noise, ranges: Array) -> None:
         """`plain` is the usual estimate of the magnitudes as they are."""
         self.shape, self.plain, self.places = excerpt.shape, plain, selections(excerpt.shape)
-        self.parts = excerpt.mapped(lambda part: _noisy_only(part, plain, ranges)).parts or []
+        self.parts = [_noisy_only(part, plain, ranges) for part in excerpt.all_parts()]
         self.patches = Patches.of(self.parts[BLOCKS], self.places[BLOCKS])
         self.correlation, self.varies = plain.correlation, False
         # The rounds approach sigma from above, where air shows its own level.
