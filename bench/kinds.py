@@ -1,5 +1,7 @@
 """Every public call on every documented kind of input, at any size. All are seeded."""
 
+import contextlib
+import io
 import math
 from collections.abc import Callable
 from functools import partial
@@ -8,11 +10,13 @@ from typing import NamedTuple
 import dask.array as da
 import numpy as np
 import pandas as pd
+import tifffile
 import xarray as xr
 from common import large
 from scipy import ndimage
 
 import besovfit as bf
+from besovfit import cli
 
 SIGMA = 25  # of the noise that `large` adds
 
@@ -25,7 +29,7 @@ class Job(NamedTuple):
 
     @property
     def has_effort(self) -> bool:
-        return getattr(self.call, "func", None) in (bf.denoise, bf.derivative, computed)
+        return getattr(self.call, "func", None) in (bf.denoise, bf.derivative, computed, command)
 
 
 def denoising(y: object, *sigma: object, **options: object) -> Job:
@@ -140,6 +144,33 @@ def chunked(size: int, *sides: int) -> Job:
     return Job(partial(computed, chunks), y)
 
 
+def command(path: str, threads: int, effort: str = "balanced") -> None:
+    words = [
+        "denoise",
+        path,
+        f"out-{path}",
+        "--overwrite",
+        f"--threads={threads}",
+        f"--effort={effort}",
+    ]
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        assert not cli.main(words)
+
+
+def on_file(y: np.ndarray, path: str, write: Callable[[str, np.ndarray], object]) -> Job:
+    """It is written to the working folder. Starting Python is left out of the time."""
+    write(path, y)
+    return Job(partial(command, path), y)
+
+
+def write_table(path: str, y: np.ndarray) -> None:
+    pd.DataFrame(y).add_prefix("sensor ").to_csv(path, index=False, float_format="%.2f")
+
+
+def write_field(path: str, y: np.ndarray) -> None:
+    xr.DataArray(y, dims=("y", "x"), name="height").to_netcdf(path)
+
+
 def calling(function: Callable[..., object], y: np.ndarray, *more: object, **options) -> Job:
     return Job(partial(function, y, *more, **options), y)
 
@@ -227,6 +258,24 @@ KINDS: dict[str, Callable[[int], Job]] = {
     "patches of 32 x 32, 3 channels": lambda m: denoising(
         series(m, 0, 32, 32, 3), axes=(1, 2), channel_axis=3
     ),
+    "patches of 32 x 32, 12 channels": lambda m: denoising(
+        series(m, 0, 32, 32, 12), axes=(1, 2), channel_axis=3
+    ),
+    "patches of 64 x 64": lambda m: denoising(picture(m, 0, 64, 64), axes=(1, 2)),
+    "patches of 64 x 64, Rician": lambda m: denoising(
+        np.abs(picture(m, 0, 64, 64)), bf.Noise(SIGMA, rician=True), axes=(1, 2)
+    ),
+    "series of 100, uneven": lambda m: denoising(
+        series(m, 0, 100), spacing=np.cumsum(rng().exponential(size=100)), **ROWS
+    ),
+    "series of 100, periodic": lambda m: denoising(series(m, 0, 100), periodic=True, **ROWS),
+    "series of 100, repeats": lambda m: denoising(
+        series(m, 0, 100), spacing=np.arange(100) // 2, **ROWS
+    ),
+    "series of 100, complex": lambda m: denoising(series(m, 0, 100) * np.complex64(1 + 1j), **ROWS),
+    "wide table of counts": lambda m: denoising(
+        pd.DataFrame(counts(series(m, 100, 0)).astype(int))
+    ),
     "wide table": lambda m: table(m, 100, 0),
     "long table": lambda m: table(m, 0, 5),
     "xarray field": field,
@@ -246,6 +295,10 @@ KINDS: dict[str, Callable[[int], Job]] = {
     "fit with a model": lambda m: fitting(picture(m), model=MODEL),
     "fit with a model, gaps": lambda m: fitting(holed(picture(m), 0.2), model=MODEL),
     "Estimate at points": evaluating,
+    "command, .npy": lambda m: on_file(picture(m), "y.npy", np.save),
+    "command, TIFF": lambda m: on_file(picture(m).astype(np.int16), "y.tif", tifffile.imwrite),
+    "command, NetCDF": lambda m: on_file(picture(m), "y.nc", write_field),
+    "command, CSV": lambda m: on_file(series(m, 0, 5), "y.csv", write_table),
     "fit_scattered, 1-D": lambda m: scattered(m, 1),
     "fit_scattered, 2-D": lambda m: scattered(m, 2),
 }

@@ -4,15 +4,20 @@ import subprocess
 import sys
 
 SCRIPT = """
-import re, numpy as np, besovfit as bf
+import ctypes, re, numpy as np, besovfit as bf
 def status(name):
     return 1024 * int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 y = {source}
-bf.denoise(y[(slice(9),) * y.ndim]), bf.fit(y[(slice(9),) * y.ndim])  # loads the code
+few = np.random.default_rng(0).standard_normal((9,) * min(y.ndim, 3))
+bf.denoise(few), bf.fit(few)  # loads the code
+ctypes.CDLL(None).malloc_trim(0)  # or what making y has freed would hide as much
 open("/proc/self/clear_refs", "w").write("5")
 before = status("VmRSS")
 result = {statement}
-print((status("VmHWM") - before - (result is not y) * result.nbytes) / y.nbytes)
+def size(array):
+    return int(np.sum(array.memory_usage())) if hasattr(array, "columns") else array.nbytes
+output = size(result) if result is not y and hasattr(result, "size") else 0
+print((status("VmHWM") - before - output) / max(size(y), 4 * y.size))
 """
 
 
@@ -23,6 +28,6 @@ def extra_memory(statement: str, shape: tuple[int, ...], dtype: str) -> float:
 
 
 def extra_memory_for(statement: str, source: str) -> float:
-    """As a share of the input `y`, which is the value of the expression `source`."""
+    """As a share of the input `y`, as float32 at least, which is the value of the expression `source`."""
     script = SCRIPT.format(statement=statement, source=source)
-    return float(subprocess.check_output([sys.executable, "-c", script]))
+    return float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", script]))

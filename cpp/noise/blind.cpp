@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/thread_memory.hpp"
 #include "noise/evidence.hpp"
 
 namespace besovfit {
@@ -21,9 +22,9 @@ constexpr double negligible_correlation = 0.05;
 
 // If nothing varies but two leaves' worth of samples, that is one feature on a constant ground, and
 // nothing says that it is a count.
-bool shows_no_noise(const Leaves& leaves, double observed) {
-  const double varying = 1 - leaves.tally.silent / leaves.tally.complete;
-  return varying < 1.0 / 3 && varying * observed <= 2.0 * leaves.bands->terms;
+bool shows_no_noise(const Tally& tally, int terms, double observed) {
+  const double varying = 1 - tally.silent / tally.complete;
+  return varying < 1.0 / 3 && varying * observed <= 2.0 * terms;
 }
 
 void find_flat(const Tally& tally, const Scaling& scaling, BlindNoise& noise) {
@@ -118,58 +119,29 @@ void adopt(const Evidence& evidence, const Judgement& judgement, BlindNoise& noi
   find_flat(evidence.tally, scaling, noise);
 }
 
-// Of the samples that the examiner holds. `lacks_leaves` is set if their gaps are in the way.
-template <class T>
-Evidence* evidence_in(Examiner<T>& examiner, const Excerpt& excerpt, const SampleRange& range,
-                      double observed, Role role, bool& lacks_leaves) {
-  if (observed < fewest_for_a_level || range.low == range.high) return nullptr;
-  lacks_leaves = !examiner.measure(excerpt, range);
-  if (lacks_leaves || shows_no_noise(examiner.leaves(0), observed)) return nullptr;
-  Evidence& evidence = examiner.weigh(excerpt, range, role);
-  return evidence.inputs.empty() ? nullptr : &evidence;
-}
-
-// Finds an item's range, and returns the evidence of its noise, if there is any.
-template <class T>
-Evidence* examine(const Inquiry& inquiry, Excerpt excerpt, Role role, BlindNoise& noise) {
-  Examiner<T>& examiner = Examiner<T>::of_this_thread();
-  SampleRange& range = noise.magnitudes.range;
-  double observed = 0;
-  bool lacks_leaves = !excerpt.found.places.empty();
-  if (lacks_leaves) {
-    noise = {.magnitudes = {.range = range}};
-  } else {
-    const Index size = excerpt.blocks_shape().product();
-    examiner.load(excerpt);
-    noise = {}, range = examiner.range(observed);
-    noise.observed = observed / double(size);
-    noise.is_sparse = is_sparse(observed, size) && size < inquiry.shape.product();
-    if (!inquiry.judge) return nullptr;
-    lacks_leaves = noise.is_sparse;
-  }
-  if (Evidence* found = lacks_leaves
-                            ? nullptr
-                            : evidence_in(examiner, excerpt, range, observed, role, lacks_leaves))
-    return found;
-  if (!lacks_leaves ||
-      examiner.runs().choose(inquiry.shape, range.limits(0).usual, excerpt) < fewest_for_a_level)
-    return nullptr;
-  examiner.load(excerpt);
-  const SampleRange of_runs = examiner.range(observed);
-  return evidence_in(examiner, excerpt, of_runs, observed, role, lacks_leaves);
-}
-
-// Items whose evidence waits for one judge.
+// Items that wait to be examined, until they fill the lanes, and then to be judged together. All
+// have leaves of their own, or all have runs.
+template <class T, class N>
 class Docket {
  public:
-  // The evidence is left with that of an earlier item, whose memory it can use again.
-  void add(Index item, Evidence& evidence, double colour_odds) {
-    evidence_.resize(std::max(evidence_.size(), items_.size() + 1));
-    std::swap(evidence_[items_.size()], evidence);
-    items_.push_back(item), colour_odds_.push_back(colour_odds);
+  void clear() { waiting_.clear(), items_.clear(), colour_odds_.clear(); }
+  // Where the next item is to be loaded.
+  Subject<T>& next() { return subjects_[waiting_.size()]; }
+  // Takes that one in, unless it has too few complete leaves.
+  bool admit(Index item, Role role, double colour_odds) {
+    Subject<T>& subject = next();
+    if (subject.observed < fewest_for_a_level || subject.range.low == subject.range.high)
+      return true;
+    if (!subject.cut_into_leaves()) return false;
+    subject.role = role;
+    waiting_.push_back({item, colour_odds});
+    if (Index(waiting_.size()) == lanes) examine();
+    return true;
   }
+
   void settle(const Inquiry& inquiry, const Judge* judge, const View& results,
               std::vector<Structure>& structures) {
+    examine();
     if (items_.empty()) return;
     std::vector<Judgement> judgements =
         judged(*judge, std::span(evidence_).first(items_.size()), colour_odds_);
@@ -182,21 +154,77 @@ class Docket {
       if (!structure.correlation.values.empty() || !structure.field.values.empty())
         structures.push_back(std::move(structure));
     }
-    items_.clear(), colour_odds_.clear();
   }
 
  private:
-  std::vector<Index> items_;
-  std::vector<Evidence> evidence_;
+  static constexpr int lanes = items_in<N>;
+
+  void examine() {
+    const int count = int(waiting_.size());
+    if (count == 0) return;
+    std::array<const Subject<T>*, lanes> subjects;
+    for (int k = 0; k < lanes; ++k) subjects[k] = &subjects_[std::min(k, count - 1)];
+    examiner_.measure(subjects);
+    evidence_.resize(std::max(evidence_.size(), items_.size() + count));
+    std::array<Evidence*, lanes> evidence{};
+    Evidence* free = &evidence_[items_.size()];
+    for (int k = 0; k < count; ++k) {
+      const Tally& tally = examiner_.leaves(0).tallies[k];
+      if (tally.valid() > 0 &&
+          !shows_no_noise(tally, subjects[k]->bands->terms, subjects[k]->observed))
+        evidence[k] = free++;
+    }
+    if (free > &evidence_[items_.size()]) examiner_.weigh(evidence);
+    for (int k = 0; k < count; ++k) {
+      if (!evidence[k] || evidence[k]->inputs.empty()) continue;
+      if (evidence[k] != &evidence_[items_.size()])
+        std::swap(*evidence[k], evidence_[items_.size()]);
+      items_.push_back(waiting_[k].first), colour_odds_.push_back(waiting_[k].second);
+    }
+    waiting_.clear();
+  }
+
+  std::array<Subject<T>, lanes> subjects_;
+  std::vector<std::pair<Index, double>> waiting_;  // items, and their odds of colour
+  Examiner<T, N> examiner_;
+  std::vector<Index> items_;  // that have evidence
   std::vector<double> colour_odds_;
+  std::vector<Evidence> evidence_;
 };
 
-template <class T>
+// A thread keeps these, since allocating them is much of a small call's cost.
+template <class T, class N>
+struct Dockets {
+  Docket<T, N> of_leaves, of_runs;
+
+  // Finds an item's range, and admits it to one of them if it may have a noise.
+  void admit(const Inquiry& inquiry, Index item, const Excerpt& excerpt, BlindNoise& noise) {
+    if (excerpt.found.places.empty()) {
+      Subject<T>& subject = of_leaves.next();
+      subject.load(excerpt);
+      const Index size = subject.sheet(0).shape().product();
+      noise = {.magnitudes = {.range = subject.range},
+               .observed = subject.observed / double(size),
+               .is_sparse = is_sparse(subject.observed, size) && size < inquiry.shape.product()};
+      if (!inquiry.judge) return;
+      if (!noise.is_sparse &&
+          of_leaves.admit(item, inquiry.role_of(item), inquiry.colour_odds.entry<double>(item)))
+        return;
+    } else {
+      noise = {.magnitudes = {.range = noise.magnitudes.range}};
+    }
+    const SampleLimits limits = noise.magnitudes.range.limits(0);
+    if (of_runs.next().load_runs(inquiry.shape, excerpt, limits.usual) >= fewest_for_a_level)
+      of_runs.admit(item, inquiry.role_of(item), -INFINITY);
+  }
+};
+
+template <class T, class N>
 std::vector<Structure> estimate_all(const Inquiry& inquiry, const View& results, Workers& workers) {
   const std::vector<Selection> selections = noise_selections(inquiry.shape);
   const View& items = inquiry.whole;
   const Index count = results.shape[0], size = inquiry.shape.product();
-  constexpr Index group = 32;
+  constexpr Index group = 64;
   // Small items that lie side by side are first turned round together.
   const bool turn = items.data && count > 1 && size <= 1 << 14 &&
                     std::abs(items.stride[0]) < std::abs(items.stride.back());
@@ -205,34 +233,30 @@ std::vector<Structure> estimate_all(const Inquiry& inquiry, const View& results,
       turn || size < 1 << 12 ? std::min(group, ceil_div(count, workers.threads())) : 1;
   struct Memory {
     Patch<T> turned;
-    Docket of_leaves, of_runs;
     std::vector<Structure> structures;
   };
   std::vector<Memory> memories(std::min<Index>(workers.threads(), count));
   workers.for_each(ceil_div(count, step), [&](Index task, int thread) {
     [[maybe_unused]] const FlushSubnormals flush;
-    auto& [turned, of_leaves, of_runs, structures] = memories[thread];
+    auto& [turned, structures] = memories[thread];
+    auto& dockets = of_this_thread<Dockets<T, N>>([] {});
+    dockets.of_leaves.clear(), dockets.of_runs.clear();
     const Range range{task * step, std::min((task + 1) * step, count)};
     View some = items.data ? items.window(Box::whole(items.shape).with(0, range)) : View{};
     if (turn) {
       turned.load({some, Extents(inquiry.shape.rank())}, Box::whole(inquiry.shape));
       some = turned.view();
     }
-    std::vector<View> parts = inquiry.gathered;
+    Excerpt excerpt{selections, some.data ? some.slice(0, 0) : View{}, inquiry.gathered,
+                    inquiry.found};
     for (Index i = range.low; i < range.high; ++i) {
-      for (std::size_t k = 0; k < parts.size(); ++k) parts[k] = inquiry.gathered[k].slice(0, i);
-      const Excerpt excerpt{selections, some.data ? some.slice(0, i - range.low) : View{}, parts,
-                            inquiry.found};
-      Evidence* const evidence =
-          examine<T>(inquiry, excerpt, inquiry.role_of(i), results.entry<BlindNoise>(i));
-      if (evidence && evidence->is_of_runs) {
-        of_runs.add(i, *evidence, -INFINITY);
-      } else if (evidence) {
-        of_leaves.add(i, *evidence, inquiry.colour_odds.entry<double>(i));
-      }
+      for (std::size_t k = 0; k < excerpt.gathered.size(); ++k)
+        excerpt.gathered[k] = inquiry.gathered[k].slice(0, i);
+      if (some.data) excerpt.whole.data = some.data + (i - range.low) * some.stride[0];
+      dockets.admit(inquiry, i, excerpt, results.entry<BlindNoise>(i));
     }
-    of_leaves.settle(inquiry, inquiry.judge, results, structures);
-    of_runs.settle(inquiry, inquiry.judge_of_runs, results, structures);
+    dockets.of_leaves.settle(inquiry, inquiry.judge, results, structures);
+    dockets.of_runs.settle(inquiry, inquiry.judge_of_runs, results, structures);
   });
   std::vector<Structure> all;
   for (Memory& memory : memories) std::ranges::move(memory.structures, std::back_inserter(all));
@@ -244,8 +268,15 @@ std::vector<Structure> estimate_all(const Inquiry& inquiry, const View& results,
 std::vector<Structure> estimate_noise(const Inquiry& inquiry, const View& results,
                                       Workers& workers) {
   const Scalar type = (inquiry.whole.data ? inquiry.whole : inquiry.gathered[0]).type;
-  return (type == Scalar::f32 ? estimate_all<float> : estimate_all<double>)(inquiry, results,
-                                                                            workers);
+  // Alone as in a batch, so that a signal gets the very same sums in both.
+  constexpr Index longest_side_by_side = 256;
+  const Index size = inquiry.shape.product();
+  const bool is_short = size == inquiry.shape.back() && size <= longest_side_by_side;
+  using V = Lanes<float>;
+  const auto estimate = type == Scalar::f32
+                            ? (is_short ? estimate_all<float, V> : estimate_all<float, float>)
+                            : (is_short ? estimate_all<double, V> : estimate_all<double, float>);
+  return estimate(inquiry, results, workers);
 }
 
 }  // namespace besovfit

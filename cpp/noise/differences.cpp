@@ -28,8 +28,8 @@ void Differences<T>::load_lines(const Excerpt& excerpt, int axis, double scale,
   // A signal's lines come in pairs that may overlap. Gaps leave few samples, so then all count.
   const Index step = excerpt.has_runs() ? length : 2 * length;
   const Index pitch = round_up(length + longest_distance, width);
-  count_ = ceil_div(Index(samples_.size()), step) * pitch;
-  values_.assign(count_ + longest_distance, NAN);
+  count_ = (ceil_div(Index(samples_.size()), step) - 1) * pitch + length;
+  values_.assign(count_ + longest_distance + width, NAN);
   constexpr double largest = std::numeric_limits<T>::max();
   const T low = T(std::max(usual[0], -largest)), high = T(std::min(usual[1], largest));
   const auto is_usual = [=](T value) { return (value >= low) & (value <= high); };
@@ -47,8 +47,8 @@ void Differences<T>::load_lines(const Excerpt& excerpt, int axis, double scale,
 template <class T>
 Variogram::Spread Differences<T>::spread(Index distance, float reference) {
   const float least = least_square(reference);
-  weights_.resize(count_), squares_.resize(count_);
-  for (Index i = 0; i < count_; i += width) {
+  weights_.resize(count_ - distance), squares_.resize(count_ - distance);
+  for (Index i = 0; i < weights_.size(); i += width) {
     const V difference = load(&values_[i + distance]) - load(&values_[i]);
     const auto is_pair = difference == difference;
     weights_.set(i, is_pair ? broadcast(1.f) : 0);
@@ -78,27 +78,32 @@ Variogram Differences<T>::variogram(const Excerpt& excerpt, int axis, double sca
   if (excerpt.selections[1 + axis].shape().product() == 0) return {};
   load_lines(excerpt, axis, scale, usual);
   Variogram found;
-  found.least = INFINITY;
   const float least = least_square(reference);
-  float distances = 0;
-  for (Index distance = 1; distance <= longest_distance; ++distance) {
-    V counts{}, sums{}, squares{};
-    for (Index i = 0; i < count_; i += width) {
-      V difference = load(&values_[i + distance]) - load(&values_[i]);
-      const auto is_pair = difference == difference;
-      difference = is_pair ? difference : 0;
-      counts = is_pair ? counts + 1 : counts, sums += difference;
-      squares += difference * difference;
+  V lowest = broadcast(INFINITY), levels{}, distances{};
+  // A vector of distances at a time, whose sums are added across by turning them round.
+  for (Index first = 1; first <= std::min(longest_distance, count_); first += width) {
+    V counts[width], sums[width], squares[width];
+    for (Index k = 0; k < width; ++k) {
+      const Index distance = first + k, end = distance <= longest_distance ? count_ - distance : 0;
+      V count{}, sum{}, square{};
+      for (Index i = 0; i < end; i += width) {
+        V difference = load(&values_[i + distance]) - load(&values_[i]);
+        const auto is_pair = difference == difference;
+        difference = is_pair ? difference : 0;
+        count += is_pair ? broadcast(1.f) : 0, sum += difference, square += difference * difference;
+      }
+      counts[k] = count, sums[k] = sum, squares[k] = square;
     }
-    const float pairs = lane_sum(counts), sum = lane_sum(sums), total = lane_sum(squares);
-    if (pairs < fewest_pairs) continue;
+    const V pairs = lane_sums(counts), sum = lane_sums(sums), total = lane_sums(squares);
     // A slope is no noise, so the mean is taken off; but never down to the rounding of the sums.
-    const float scatter = std::max(total - sum * sum / pairs, 1e-3f * total);
-    const float level = rough_log(scatter / (2 * (pairs - 1)) + least) - reference;
-    found.least = std::min(found.least, level), found.usual += level, ++distances;
+    const V scatter = larger(total - sum * sum / pairs, 1e-3f * total);
+    const V level = rough_log(scatter / (2 * (pairs - 1)) + least) - reference;
+    const auto counts_too = pairs >= fewest_pairs;
+    lowest = counts_too ? smaller(level, lowest) : lowest;
+    levels += counts_too ? level : 0, distances += counts_too ? broadcast(1.f) : 0;
   }
-  if (distances == 0) return {};
-  found.usual /= distances;
+  if (lane_sum(distances) == 0) return {};
+  found.least = -lane_max(-lowest), found.usual = lane_sum(levels) / lane_sum(distances);
   found.near = spread(1, reference), found.far = spread(far_distance, reference);
   return found;
 }

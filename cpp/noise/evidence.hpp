@@ -3,11 +3,9 @@
 // Nothing in it changes if the data are scaled, offset or negated.
 #pragma once
 
-#include "base/sample_range.hpp"
 #include "noise/differences.hpp"
-#include "noise/judge.hpp"
 #include "noise/lines.hpp"
-#include "noise/runs.hpp"
+#include "noise/subject.hpp"
 #include "noise/variation.hpp"
 
 namespace besovfit {
@@ -33,58 +31,55 @@ struct Evidence {
   Scaling scaling{};
   Tally tally;  // of the finest leaves
   Proposal proposal;
-  // The sheets' axis a is the item's axis order[a], and the leaves' axes come last. `cells` are
-  // those of the field.
-  Extents order, cells;
+  Extents order, cells;  // as in Subject
 };
 
-template <class T>
+// Of as many items at once as N has numbers: see rows.hpp. They have one shape, and runs if any
+// has.
+template <class T, class N>
 class Examiner {
  public:
-  // A thread keeps its working memory, since allocating it is much of a small call's cost.
-  static Examiner& of_this_thread();
+  static constexpr int items = items_in<N>;
+  using Subjects = std::array<const Subject<T>*, items>;
 
-  // Loads the blocks of an item, from which its range can be told.
-  void load(const Excerpt& excerpt) { sheets_[0].load(excerpt); }
-  // That range, and how many of the samples are not NaN.
-  SampleRange range(double& observed);
-  // Measures the leaves of an item in which some fit. If the finest are too few to serve, it stops
-  // there and returns false.
-  bool measure(const Excerpt& excerpt, const SampleRange& range,
-               const Emphasis* emphasis = nullptr);
-  // Of leaves that have some weight.
-  Evidence& weigh(const Excerpt& excerpt, const SampleRange& range, Role role);
+  // Their leaves, which have been cut.
+  void measure(const Subjects& subjects, const Emphasis* emphasis = nullptr);
+  // What those say, where some have weight. An item whose evidence is null is left out.
+  void weigh(const std::array<Evidence*, items>& evidence);
 
-  const Leaves& leaves(int level) const { return leaves_[level]; }
-  const Scaling& scaling() const { return scaling_; }
-  const Variation& variation() const { return variation_; }
-  Runs& runs() { return runs_; }
+  const Leaves<N>& leaves(int level) const { return leaves_[level]; }
+  const Variation<N>& variation() const { return variation_; }
 
  private:
-  void arrange(const Excerpt& excerpt, int axes);
+  void measure_level(int level, float samples, const Emphasis* emphasis);
   void look_past_mosaic();
-  void add_level(int level, const Floor& even, const Floor& varying);
-  void add_lines(const LineSpectrum& lines, float level = 0);
-  void add_loudest_place(const Excerpt& excerpt, const double* usual);
-  void add_differences(const Variogram& variogram);
-  void add_values(const Floor& floor);
-  float level_of_counts() const;
-  void add(float value) { evidence_.inputs.push_back(value); }
+  Floor<N> add_levels();
+  void add_level(int level, const Floor<N>& even, const Floor<N>& varying);
+  void add_values(const Floor<N>& floor);
+  void add_lattices(N log_range);
+  void add_lines(const std::array<LineSpectrum, items>& lines, N level);
+  void add_loudest_places();
+  void add_differences(int axis);
+  void add_white_levels(const Floor<N>& finest);
+  float level_of_counts(int k) const;
+  void add(N value) { *next_++ = value; }
+  template <class ValueOf>
+  void add_each(ValueOf&& value_of) {
+    add(for_items<N>(value_of));
+  }
 
-  std::array<Sheet<T>, most_levels> sheets_;
-  // Those of blocks and of runs are apart, so that each keep their grids from item to item.
-  std::array<Leaves, most_levels> sets_[2];
-  Leaves* leaves_ = sets_[0].data();
-  Extents order_, cells_;
-  Scaling scaling_{};
-  Lattice lattice_;
-  Runs runs_;
+  // Far more than any network has.
+  static constexpr int most_inputs = 512;
+  Subjects subjects_;
+  std::array<Evidence*, items> evidence_;
+  std::array<Leaves<N>, most_levels> leaves_;
   Lines<T> lines_;
   Differences<T> differences_;
-  FloorFinder finder_;
-  Variation variation_;
-  Row relative_, by_field_;
-  Evidence evidence_;
+  FloorFinder<N> finder_;
+  Variation<N> variation_;
+  RowOf<N> relative_, by_field_;
+  N reference_, even_white_level_;
+  N inputs_[most_inputs], *next_ = nullptr;
 };
 
 }  // namespace besovfit

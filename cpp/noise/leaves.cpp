@@ -39,12 +39,16 @@ Bands make_bands(int axes) {
 
 // Loads a vector of leaves less their first samples, which it returns. Bends are taken before
 // the rounding to single precision.
-template <int Side, class T>
-BESOVFIT_INLINE WideLanes<T> load_leaves(const T* sheet, const LeafGrid& grid, Index first, T scale,
-                                         V* v) {
+template <int Side, class T, std::size_t Items>
+BESOVFIT_INLINE WideLanes<T> load_leaves(const std::array<LeafSource<T>, Items>& sources,
+                                         Index first, const WideLanes<T>& scale, V* v) {
+  const LeafGrid& grid = *sources[0].grid;
   const T* corners[width];
-  for (Index i = 0; i < width; ++i)
-    corners[i] = sheet + grid.origins[std::min(first + i, grid.count() - 1)];
+  for (std::size_t i = 0; i < width; ++i) {
+    const auto& [sheet, own, _] = sources[i % Items];
+    corners[i] =
+        sheet + own->origins[std::min((first + Index(i)) / Index(Items), own->count() - 1)];
+  }
   WideLanes<T> anchor{};
   for (std::size_t r = 0; r < grid.rows.size(); ++r) {
     WideLanes<T> wide[Side];
@@ -84,7 +88,7 @@ BESOVFIT_INLINE Bends second_differences(const V* v) {
 }
 
 // The sums over the leaves from which Leaves::weakest and Leaves::unpredicted come.
-template <int Terms>
+template <int Terms, class N>
 class TermSums {
  public:
   BESOVFIT_INLINE void add(const V* v, const Bands& bands, V valid, V floor, V energy) {
@@ -102,30 +106,34 @@ class TermSums {
     }
   }
 
-  void finish(Leaves& leaves) const {
+  void finish(Leaves<N>& leaves) const {
     leaves.weakest = leaves.unpredicted = {}, leaves.by_parity = {};
-    const float count = lane_sum(count_);
-    if (count > 0) Terms == 8 ? predict(leaves.unpredicted) : compare(leaves, count);
+    if constexpr (Terms == 8) {
+      predict(leaves.unpredicted);
+    } else if (const float count = lane_sum(count_); count > 0) {
+      compare(leaves, count);
+    }
   }
 
  private:
   // Cholesky's diagonal is what regression on the terms before leaves of each.
-  void predict(std::array<float, most_bands>& unpredicted) const {
-    constexpr double ridge = 1e-4;  // far above the sums' rounding
-    double factor[7][7], inverse[7];
+  void predict(std::array<N, most_bands>& unpredicted) const {
+    constexpr float ridge = 1e-4f;  // far above the sums' rounding
+    N factor[7][7], scaled[7][7];
     for (int j = 0, at = 0; j < 7; ++j) {
-      double moment = 0;
+      N moment{};
       for (int k = 0; k <= j; ++k) {
-        double rest = moment = lane_sum(sums_[at++]);
-        for (int i = 0; i < k; ++i) rest -= factor[j][i] * factor[k][i] * inverse[i];
+        N rest = moment = item_sums<N>(sums_[at++]);
+        for (int i = 0; i < k; ++i) rest -= factor[j][i] * scaled[k][i];
         factor[j][k] = rest;
+        if (k < j) scaled[j][k] = rest * scaled[k][k];
       }
-      const double left = std::max(factor[j][j], 0.0) + ridge * (moment + ridge);
-      inverse[j] = 1 / left, unpredicted[j] = rough_log(float(left / (moment + ridge)));
+      const N left = larger(factor[j][j], N{}) + ridge * (moment + ridge);
+      scaled[j][j] = 1 / left, unpredicted[j] = rough_log(left / (moment + ridge));
     }
   }
 
-  void compare(Leaves& leaves, float count) const {
+  void compare(Leaves<N>& leaves, float count) const {
     const Bands& bands = *leaves.bands;
     std::array<float, most_bands> means{};
     leaves.weakest.fill(INFINITY);
@@ -148,36 +156,42 @@ struct Counts {
   V complete{}, silent{}, clipped{}, repeats{}, stuck[2] = {}, touching[2] = {};
   V least_mean = broadcast(1.f), largest_mean{};
 
-  Tally total() const {
-    return {lane_sum(complete),
-            lane_sum(silent),
-            lane_sum(clipped),
-            lane_sum(repeats),
-            {lane_sum(stuck[0]), lane_sum(stuck[1])},
-            {lane_sum(touching[0]), lane_sum(touching[1])},
-            -lane_max(-least_mean),
-            lane_max(largest_mean)};
+  template <class N>
+  Tally of(int k) const {
+    const auto sum = [=](V counts) { return of_item(item_sums<N>(counts), k); };
+    return {sum(complete),
+            sum(silent),
+            sum(clipped),
+            sum(repeats),
+            {sum(stuck[0]), sum(stuck[1])},
+            {sum(touching[0]), sum(touching[1])},
+            -of_item(item_maxima<N>(-least_mean), k),
+            of_item(item_maxima<N>(largest_mean), k)};
   }
 };
 
-template <int Side, class Transform, class T>
-void measure_all(Leaves& leaves, const T* sheet, const Scaling& scaling, float samples,
-                 const Emphasis& shares) {
+template <int Side, class Transform, class N, class T>
+void measure_all(Leaves<N>& leaves, const std::array<LeafSource<T>, items_in<N>>& sources,
+                 float samples, const Emphasis& shares) {
   constexpr int terms = Transform::size, count = terms == 8 ? 7 : 16;
   constexpr float span = float(Scaling::span), tiny = 1e-24f;
   // Clipping takes noise away. Such leaves count only where there are hardly any others.
   constexpr float clipped_weight = 0.02f, fewest_clipped = terms == 8 ? 2 : 6;
   const Bands& bands = *leaves.bands;
-  const T scale = T(scaling.scale());
   const V one = broadcast(1.f);
-  const float step = float(scaling.step * scale);
+  WideLanes<T> scale, low, high;
+  V step, leaf_count;
+  for (int i = 0; i < width; ++i) {
+    const auto& [_, grid, scaling] = sources[i % items_in<N>];
+    scale[i] = T(scaling->scale()), low[i] = T(scaling->low), high[i] = T(scaling->high);
+    step[i] = float(scaling->step * scale[i]), leaf_count[i] = float(grid->count());
+  }
   Counts counts;
-  TermSums<terms> sums;
-  for (Index first = 0; first < leaves.grid.count(); first += width) {
+  TermSums<terms, N> sums;
+  for (Index first = 0; first < leaves.weight.size(); first += width) {
     V v[terms];
-    const WideLanes<T> anchor = load_leaves<Side>(sheet, leaves.grid, first, scale, v);
-    const V ends[] = {converted<V>((T(scaling.low) - anchor) * scale),
-                      converted<V>((T(scaling.high) - anchor) * scale)};
+    const WideLanes<T> anchor = load_leaves<Side>(sources, first, scale, v);
+    const V ends[] = {converted<V>((low - anchor) * scale), converted<V>((high - anchor) * scale)};
     V same{}, at_end[2] = {};
     for (int j = 0; j < terms; ++j) {
       if (j > 0) same = v[j] == v[j - 1] ? same + 1 : same;
@@ -188,8 +202,7 @@ void measure_all(Leaves& leaves, const T* sheet, const Scaling& scaling, float s
 
     // A leaf with a gap has a mean of NaN.
     const V mean = (v[0] / float(terms) - ends[0]) / span;
-    const auto is_complete =
-        (mean * 0 == 0) & (lane_numbers<float>() < float(leaves.grid.count() - first));
+    const auto is_complete = (mean * 0 == 0) & (leaf_numbers<N>(first) < leaf_count);
     V energies[count] = {}, detail{};
     for (int j = 1; j < terms; ++j) {
       v[j] = is_complete ? v[j] : 0;
@@ -203,7 +216,7 @@ void measure_all(Leaves& leaves, const T* sheet, const Scaling& scaling, float s
     const V complete = is_complete ? one : 0, valid = finest > rounding ? complete : 0;
     // Counts of zero are not clipped: their noise is no larger than the lattice's step.
     const auto is_clipped =
-        (larger(at_end[0], at_end[1]) >= fewest_clipped) & (bends.square > 6 * 2 * step * step);
+        (larger(at_end[0], at_end[1]) >= fewest_clipped) & (bends.square > 6.f * 2 * step * step);
 
     leaves.weight.set(first, is_clipped ? clipped_weight * valid : valid);
     leaves.mean.set(first, is_complete ? mean : 0), leaves.complete.set(first, complete);
@@ -229,7 +242,7 @@ void measure_all(Leaves& leaves, const T* sheet, const Scaling& scaling, float s
     counts.least_mean = smaller(is_complete ? mean : 1, counts.least_mean);
     counts.largest_mean = larger(is_complete ? mean : 0, counts.largest_mean);
   }
-  leaves.tally = counts.total();
+  for (int k = 0; k < items_in<N>; ++k) leaves.tallies[k] = counts.of<N>(k);
   sums.finish(leaves);
 }
 
@@ -256,7 +269,7 @@ void LeafGrid::lay(const Extents& shape, const Extents& stride, const Extents& c
     origins.resize(outers * count), cell_of.resize(origins.size());
     for (Index outer = outers - 1; outer >= 0; --outer) {
       for (Index i = count - 1; i >= 0; --i) {
-        const Index start = i * (n - side) / std::max<Index>(count - 1, 1);
+        const Index start = count + side > n ? i : i * (n - side) / std::max<Index>(count - 1, 1);
         const Index cell = cells[a] > 1 ? (2 * start + side) * cells[a] / (2 * n) : 0;
         origins[outer * count + i] = origins[outer] + start * stride[a];
         cell_of[outer * count + i] = int(cell_of[outer] * cells[a] + cell);
@@ -266,15 +279,18 @@ void LeafGrid::lay(const Extents& shape, const Extents& stride, const Extents& c
   for_each_row(sides, [&](const Extents& position) { rows.push_back(position.dot(stride)); });
 }
 
+template <class N>
 template <class T>
-void Leaves::measure(const Sheet<T>& sheet, const Scaling& scaling, float samples,
-                     const Emphasis* emphasis) {
-  tally = {};
-  if (grid.count() == 0) return weight.resize(0), mean.resize(0);
+void Leaves<N>::measure(const std::array<LeafSource<T>, items_in<N>>& sources, float samples,
+                        const Emphasis* emphasis) {
+  Index count = 0;
+  for (int k = 0; k < items_in<N>; ++k)
+    count = std::max(count, (grids[k] = sources[k].grid)->count());
+  tallies = {};
+  if (count == 0) return weight.resize(0), mean.resize(0);
   for (Row* row : {&weight, &complete, &mean, &peakedness, &skewness, &quietest})
-    row->resize(grid.count());
-  for (int b = 0; b < bands->count; ++b)
-    energy[b].resize(grid.count()), log_energy[b].resize(grid.count());
+    row->resize(count);
+  for (int b = 0; b < bands->count; ++b) energy[b].resize(count), log_energy[b].resize(count);
   // Of each term's square in its band's mean square.
   Emphasis shares;
   std::array<float, most_bands> totals{};
@@ -282,13 +298,21 @@ void Leaves::measure(const Sheet<T>& sheet, const Scaling& scaling, float sample
     totals[bands->of_term[j]] += shares[j] = emphasis ? (*emphasis)[j] : 1;
   for (int j = 1; j < bands->terms; ++j)
     shares[j] *= bands->inverse_norms[j] / totals[bands->of_term[j]];
-  const auto run = bands->axes == 1   ? measure_all<8, LeafTransform<8>, T>
-                   : bands->axes == 2 ? measure_all<8, LeafTransform<8, 8>, T>
-                                      : measure_all<4, LeafTransform<4, 4, 4>, T>;
-  run(*this, sheet.samples().layer(), scaling, samples, shares);
+  if (bands->axes == 1) return measure_all<8, LeafTransform<8>>(*this, sources, samples, shares);
+  if constexpr (items_in<N> == 1) {
+    if (bands->axes == 2)
+      return measure_all<8, LeafTransform<8, 8>>(*this, sources, samples, shares);
+    measure_all<4, LeafTransform<4, 4, 4>>(*this, sources, samples, shares);
+  }
 }
 
-template void Leaves::measure(const Sheet<float>&, const Scaling&, float, const Emphasis*);
-template void Leaves::measure(const Sheet<double>&, const Scaling&, float, const Emphasis*);
+template void Leaves<float>::measure(const std::array<LeafSource<float>, 1>&, float,
+                                     const Emphasis*);
+template void Leaves<float>::measure(const std::array<LeafSource<double>, 1>&, float,
+                                     const Emphasis*);
+template void Leaves<V>::measure(const std::array<LeafSource<float>, width>&, float,
+                                 const Emphasis*);
+template void Leaves<V>::measure(const std::array<LeafSource<double>, width>&, float,
+                                 const Emphasis*);
 
 }  // namespace besovfit

@@ -28,6 +28,7 @@ struct Bands {
 struct LeafGrid {
   // `cells` tile the sheet, and are those of the noise's field.
   void lay(const Extents& shape, const Extents& stride, const Extents& cells, const Bands& bands);
+  void clear() { origins.clear(), laid_for[0] = {}; }
   bool is_for(const Extents& shape, const Extents& cells) const {
     return shape == laid_for[0] && cells == laid_for[1];
   }
@@ -54,25 +55,34 @@ struct Tally {
   float stuck[2] = {}, touching[2] = {};   // constant, and other, leaves at each extreme
   float least_mean = 0, largest_mean = 0;  // over the complete ones, as in Leaves::mean
 
-  bool mostly_repeat() const { return repeats > 0.4f * (complete - silent); }
+  float valid() const { return complete - silent; }
+  bool mostly_repeat() const { return repeats > 0.4f * valid(); }
 };
 
 // How much each term counts in its band, in any unit.
 using Emphasis = std::array<float, 64>;
 
+// One level of one item.
+template <class T>
+struct LeafSource {
+  const T* sheet;
+  const LeafGrid* grid;
+  const Scaling* scaling;
+};
+
+// N is as in rows.hpp. Only signals lie side by side.
+template <class N>
 struct Leaves {
+  using Row = RowOf<N>;
+
   // On every level white noise has its variance in each band, given the `samples` in a cell.
   template <class T>
-  void measure(const Sheet<T>& sheet, const Scaling& scaling, float samples,
+  void measure(const std::array<LeafSource<T>, items_in<N>>& sources, float samples,
                const Emphasis* emphasis = nullptr);
-  // Complete leaves serve if they are one in three, or have the samples for a level to 2%.
-  bool are_too_few() const {
-    return tally.complete < std::min(float(grid.count()) / 3, 4000.f / float(bands->terms));
-  }
 
   const Bands* bands = nullptr;
-  LeafGrid grid;
-  Tally tally;
+  std::array<const LeafGrid*, items_in<N>> grids;
+  std::array<Tally, items_in<N>> tallies;
   Row weight;    // zero for a leaf that has a gap or is silent, and small for a clipped one
   Row complete;  // 1 for a leaf without gaps, and else 0
   Row mean;      // from 0 to 1 over the data's range
@@ -84,7 +94,7 @@ struct Leaves {
   // Over all leaves, as logarithms. How far each band's weakest term lies below the band: a lattice
   // leaves some terms free. And with one axis, the share of each term that the lower ones do not
   // predict: a few tones leave next to none.
-  std::array<float, most_bands> weakest, unpredicted;
+  std::array<N, most_bands> weakest, unpredicted;
   // With two axes: how far the measure's terms of each parity lie above the even ones.
   std::array<float, 4> by_parity;
 };

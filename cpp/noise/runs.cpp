@@ -11,6 +11,8 @@ constexpr int run = leaf_side(1), width = lane_count<double>;
 // Runs overlap until there are this many. The most give a level to a percent.
 constexpr Index enough_runs = 32, most_runs = 2048;
 constexpr double least_observed = 0.05;  // of the samples of lines that say anything
+// In a run that spans no more, one round leaves the polynomials orthogonal to 1e-9.
+constexpr double crowded_span = 24;
 
 BESOVFIT_INLINE V dot(const V* a, const V* b) {
   V sums[2] = {};
@@ -20,8 +22,9 @@ BESOVFIT_INLINE V dot(const V* a, const V* b) {
 }
 
 // From values at the positions x, between -1 and 1, to those on even ones. Each polynomial is the
-// one before times x, less its parts along all earlier ones. In exact arithmetic only the last two
-// have any, and those are taken off twice, which keeps it orthogonal however the positions crowd.
+// one before times x, less its parts along the earlier ones. In exact arithmetic only the last two
+// have any. Where the positions crowd, a second round takes off what rounding has left of all.
+template <bool Crowded>
 void to_even_positions(const V* x, V* values) {
   static const auto even = [] {
     auto basis = leaf_basis<run>;
@@ -30,23 +33,21 @@ void to_even_positions(const V* x, V* values) {
         value *= std::sqrt(leaf_inverse_norm(run, j)) * (j % 2 ? -1 : 1);
     return basis;
   }();
-  V basis[run][run], terms[run];
+  V basis[run][run], inverse_norms[run], terms[run];
+  BESOVFIT_UNROLL
   for (int j = 0; j < run; ++j) {
-    V own[run];
-    BESOVFIT_UNROLL
+    V* const own = basis[j];
     for (int i = 0; i < run; ++i) own[i] = j > 0 ? x[i] * basis[j - 1][i] : broadcast(1.0);
-    for (const int first : {std::max(j - 2, 0), 0}) {
+    const auto take_off_from = [&](int first) BESOVFIT_INLINE_LAMBDA {
       V parts[run];
-      for (int k = first; k < j; ++k) parts[k] = dot(own, basis[k]);
-      for (int k = first; k < j; ++k) {
-        BESOVFIT_UNROLL
+      for (int k = first; k < j; ++k) parts[k] = dot(own, basis[k]) * inverse_norms[k];
+      for (int k = first; k < j; ++k)
         for (int i = 0; i < run; ++i) own[i] -= parts[k] * basis[k][i];
-      }
-    }
-    const V scale = 1 / square_root(dot(own, own));
-    BESOVFIT_UNROLL
-    for (int i = 0; i < run; ++i) basis[j][i] = own[i] * scale;
-    terms[j] = dot(values, basis[j]);
+    };
+    take_off_from(std::max(j - 2, 0));
+    if constexpr (Crowded) take_off_from(0);
+    inverse_norms[j] = 1 / dot(own, own);
+    terms[j] = dot(values, own) * square_root(inverse_norms[j]);
   }
   for (int i = 0; i < run; ++i) {
     V sum{};
@@ -135,8 +136,9 @@ void Runs::straighten() {
     }
     // An eighth, so that the differences and their terms fit.
     const V scale = 2 / x[run - 1], anchor = values[0] / 8;
+    const bool is_crowded = any_of(x[run - 1] > crowded_span);
     for (int i = 0; i < run; ++i) x[i] = x[i] * scale - 1, values[i] = values[i] / 8 - anchor;
-    to_even_positions(x, values);
+    is_crowded ? to_even_positions<true>(x, values) : to_even_positions<false>(x, values);
     for (int lane = 0; lane < count; ++lane)
       for (int i = 0; i < run; ++i)
         runs_[uneven[first + lane] * run + i] = 8 * (anchor[lane] + values[i][lane]);

@@ -50,9 +50,9 @@ struct Found {
 
 // What is known of one item: all of it, or each of its selections already gathered.
 struct Excerpt {
-  const std::vector<Selection>& selections;
+  std::span<const Selection> selections;
   View whole;
-  std::span<const View> gathered;
+  std::vector<View> gathered;
   Found found{};
   // If it is an axis, the blocks are replaced by unrelated runs of 8 samples along it, as rows. Its
   // lines may then have stand-ins: see runs.hpp.

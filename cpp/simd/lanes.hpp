@@ -183,6 +183,7 @@ BESOVFIT_INLINE V square_root(V value) {
   for (unsigned i = 0; i < sizeof value / sizeof value[0]; ++i) value[i] = std::sqrt(value[i]);
   return value;
 }
+inline float square_root(float value) { return std::sqrt(value); }
 
 // Floats that are not negative are ordered as their bits are, and more units compare integers.
 BESOVFIT_INLINE Lanes<float> within_zero_and(float most, Lanes<float> value) {
@@ -357,6 +358,20 @@ BESOVFIT_INLINE bool any_of(Mask mask) {
 template <class V>
 BESOVFIT_INLINE auto lane_sum(V v) {
   return detail::reduced(v, [](V a, V b) BESOVFIT_INLINE_LAMBDA { return a + b; });
+}
+
+// Lane k is the sum over vector k, of as many as there are lanes. They are overwritten.
+template <class V>
+BESOVFIT_INLINE V lane_sums(V* vectors) {
+  BESOVFIT_UNROLL
+  for (int count = detail::size_of<V> / 2; count > 0; count /= 2) {
+    BESOVFIT_UNROLL
+    for (int k = 0; k < count; ++k) {
+      deinterleave<2>(vectors + 2 * k);
+      vectors[k] = vectors[2 * k] + vectors[2 * k + 1];
+    }
+  }
+  return vectors[0];
 }
 
 template <class V>

@@ -85,19 +85,15 @@ bool anywhere(const Patch<T>& patch, const Box& box, Holds holds, Index layer = 
   using V = Lanes<T>;
   const T* const corner = patch.layer(layer) + patch.offset(box.begin);
   const Index length = box.size.back(), whole = length - length % lane_count<T>;
-  const V one = broadcast(T(1));
-  V found{};
+  decltype(V{} < V{}) found{};
   for_each_run(box.size, patch.stride, patch.stride, [&](Index row, Index) BESOVFIT_INLINE_LAMBDA {
-    V in_row{};
-    for (Index x = 0; x < whole; x += lane_count<T>)
-      in_row = holds(x, load(corner + row + x)) ? one : in_row;
-    if (whole < length) {
-      const V last = holds(whole, load(corner + row + whole)) ? one : in_row;
-      in_row = lane_numbers<T>() < T(length - whole) ? last : in_row;
-    }
-    found = larger(found, in_row);
+    auto in_row = found;
+    for (Index x = 0; x < whole; x += lane_count<T>) in_row |= holds(x, load(corner + row + x));
+    if (whole < length)
+      in_row |= holds(whole, load(corner + row + whole)) & (lane_numbers<T>() < T(length - whole));
+    found = in_row;
   });
-  return lane_sum(found) != 0;
+  return any_of(found);
 }
 
 // Calls visit(position) with the whole array's position of the start of each row of `box`.

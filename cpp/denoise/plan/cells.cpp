@@ -34,14 +34,17 @@ void Cells::add_to(Cells& coarse, Index factor, Index skip) const {
   const double share = 1 / double(factor);
   for (Index cell = 0; cell < coarse.size(); ++cell) {
     const Index first = skip + cell * factor;
-    for (Index i = first; i < first + factor; ++i) coarse.centres_[cell] += share * centres_[i];
+    double centre = 0, sums[Terms] = {};
+    for (Index i = first; i < first + factor; ++i) centre += share * centres_[i];
     for (Index i = first; i < first + factor; ++i) {
       double means[Terms] = {1};
-      for (int j = 2; j < Terms && has_moments(); ++j) means[j] = moment(i, j);
-      shift_moments(means, Terms, centres_[i] - coarse.centres_[cell]);
-      for (int j = 2; j < Terms; ++j)
-        coarse.moments_[cell * (Terms - 2) + j - 2] += share * means[j];
+      if (has_moments())
+        for (int j = 2; j < Terms; ++j) means[j] = moments_[i * (Terms - 2) + j - 2];
+      shift_moments<Terms>(means, centres_[i] - centre);
+      for (int j = 2; j < Terms; ++j) sums[j] += share * means[j];
     }
+    coarse.centres_[cell] = centre;
+    std::copy(sums + 2, sums + Terms, &coarse.moments_[cell * (Terms - 2)]);
   }
 }
 

@@ -9,15 +9,19 @@
 #include <vector>
 
 #include "base/extents.hpp"
+#include "simd/hints.hpp"
 
 namespace besovfit {
 
 // From the means of the powers of x over a cell to those of x + shift: the binomial theorem, one
 // row of Pascal's triangle at a time.
-template <class Number>
-void shift_moments(Number* means, int terms, Number shift) {
-  for (int row = 1; row < terms; ++row)
-    for (int j = terms - 1; j >= row; --j) means[j] += shift * means[j - 1];
+template <int Terms, class Number>
+BESOVFIT_INLINE void shift_moments(Number* means, Number shift) {
+  BESOVFIT_UNROLL
+  for (int row = 1; row < Terms; ++row) {
+    BESOVFIT_UNROLL
+    for (int j = Terms - 1; j >= row; --j) means[j] += shift * means[j - 1];
+  }
 }
 
 class Cells {

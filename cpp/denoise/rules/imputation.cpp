@@ -138,11 +138,11 @@ void impute(const LeafPass& pass) {
   PerTerm spectrum;
   for (int j = 0; steps && j < size; ++j) spectrum[j] = prior[j] * pass.noises[0].inverse_norm[j];
 
-  for (Index leaf = pass.leaves.low; leaf < pass.leaves.high; leaf += lane_count<float>) {
+  const auto fit = [&](Index leaf) {
     const V observed = leaf_mean<size>(pass.trust, leaf), one = broadcast(1.f);
     const V weight = (observed + offset) * (observed + offset);
     store(pass.weight + leaf, weight);
-    if (!(exceeds(one, observed) & exceeds(observed, V{}))) continue;
+    if (!(exceeds(one, observed) & exceeds(observed, V{}))) return;
 
     System<size> system;
     V energy{};
@@ -168,7 +168,9 @@ void impute(const LeafPass& pass) {
       const V misfit = load(pass.residual[j] + leaf) - system.fit[j] * scale;
       store(at, load(at) + misfit * (share * window[j]));
     }
-  }
+  };
+  for (const Range run : pass.leaves)
+    for (Index leaf = run.low; leaf < run.high; leaf += lane_count<float>) fit(leaf);
 }
 
 }  // namespace

@@ -220,10 +220,12 @@ void run(const LeafPass& pass) {
   const Index step = Index(pass.noises.size()) * lane_count<float>;
   for (std::size_t k = 0; k < pass.noises.size(); ++k) {
     Block block(pass, pass.noises[k]);
-    Index first = pass.leaves.low + Index(k) * lane_count<float>;
-    for (Index left = ceil_div(pass.leaves.high - first, step); left > 0;
-         left -= Block::capacity, first += Block::capacity * step)
-      block.run(first, step, int(std::min<Index>(left, Block::capacity)));
+    for (const Range run : pass.leaves) {
+      Index first = run.low + Index(k) * lane_count<float>;
+      for (Index left = ceil_div(run.high - first, step); left > 0;
+           left -= Block::capacity, first += Block::capacity * step)
+        block.run(first, step, int(std::min<Index>(left, Block::capacity)));
+    }
   }
 }
 

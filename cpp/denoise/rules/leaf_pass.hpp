@@ -33,7 +33,7 @@ struct LeafPass {
   bool has_speckle;
   int uncoarsened_bits;  // of a position j: see Rung
 
-  Range leaves;
+  std::span<const Range> leaves;  // with at least a vector between one run and the next
   const ShrinkStage* stage;
   std::span<const LaneNoise> noises;  // of successive vectors of leaves, over and over
   const Constants* constants;

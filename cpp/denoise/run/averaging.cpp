@@ -94,11 +94,27 @@ void Averaging::place(ShiftedTree& tree, const Box& wanted, const Extents& shift
   const int rank = leaf_.rank();
   tree.first = Extents(rank);
   for (int a = 0; a < shift.rank(); ++a) tree.first[a] = (shift[a] - origin_[a]) & (leaf_[a] - 1);
-  const Index start = origin_[1] + tree.first[1];
-  tree.leaves = {(wanted.begin[1] - start) / leaf_[1] * phases_.leaf_stride(1),
-                 ceil_div(wanted.end(1) - start, leaf_[1]) * phases_.leaf_stride(1)};
+  tree.leaves.clear();
+  list_leaves(tree, wanted, 1, 0);
   tabulate_positions(tree);
   tabulate_overhangs(tree, shift.rank());
+}
+
+// From leaf `first`, along the axes from `axis` on. Leaves are left out only in long runs, since
+// each run ends in a vector that is partly wasted.
+void Averaging::list_leaves(ShiftedTree& tree, const Box& wanted, int axis, Index first) const {
+  constexpr Index long_run = 2 * width;
+  const Index start = origin_[axis] + tree.first[axis], stride = phases_.leaf_stride(axis);
+  const Range along{(wanted.begin[axis] - start) / leaf_[axis],
+                    ceil_div(wanted.end(axis) - start, leaf_[axis])};
+  if (axis + 1 < job_->plan.axes() && phases_.leaf_stride(axis + 1) >= long_run) {
+    for (Index i = along.low; i < along.high; ++i)
+      list_leaves(tree, wanted, axis + 1, first + i * stride);
+  } else if (!tree.leaves.empty() && tree.leaves.back().high == first + along.low * stride) {
+    tree.leaves.back().high = first + along.high * stride;
+  } else {
+    tree.leaves.push_back({first + along.low * stride, first + along.high * stride});
+  }
 }
 
 // A table over several axes is an outer sum, built in place from the last axis: the entries so far

@@ -43,8 +43,8 @@ class Averaging {
     }
   };
   struct ShiftedTree {
-    Extents first;  // the start of its first leaf, from the origin
-    Range leaves;   // those that the stage can use
+    Extents first;              // the start of its first leaf, from the origin
+    std::vector<Range> leaves;  // those that touch the part that is wanted
     float *weight, *overhang;
     std::array<Index, max_leaf> offsets;  // of each position of a leaf, within a plane
     // For each position of the plane: the position of the leaf there, and how far back it began.
@@ -61,6 +61,7 @@ class Averaging {
   float* allocate();
   void tabulate_laws(float* law_rows);
   void place(ShiftedTree& tree, const Box& wanted, const Extents& shift);
+  void list_leaves(ShiftedTree& tree, const Box& wanted, int axis, Index first) const;
   void tabulate_positions(ShiftedTree& tree) const;
   void tabulate_overhangs(ShiftedTree& tree, int axes) const;
   void shrink(int stage, Index z, const FactsAt& facts_at);

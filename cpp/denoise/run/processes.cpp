@@ -88,7 +88,7 @@ void Processes::factorise(int k) {
   const SmoothLevel::Length& planned = plan_->smooth[k];
   Length& length = lengths_[k];
   const int modes = length.modes = planned.modes;
-  V products[most_modes][most_modes], squares{};
+  V products[most_modes][most_modes], squares{};  // S, on and below its diagonal
   for (int j = 0; j < modes; ++j) {
     V* const seen = length.seen[j];
     const int count = curved - j;
@@ -99,7 +99,7 @@ void Processes::factorise(int k) {
       seen[r] = part * row[r];
     }
     for (int i = 0; i <= j; ++i) {
-      const V product = products[i][j] = products[j][i] = dot(length.seen[i], seen, count);
+      const V product = products[j][i] = dot(length.seen[i], seen, count);
       squares += (i < j ? 2.0 : 1.0) * product * product;
     }
   }
@@ -107,20 +107,25 @@ void Processes::factorise(int k) {
   // Householder's steps, each of which clears a column below the entry beside the diagonal.
   for (int j = 0; j + 1 < modes; ++j) {
     const int count = modes - j - 1;
-    const V* const column = products[j] + j + 1;
-    V *const u = length.reflections[j], turned[most_modes];
+    V *const u = length.reflections[j], column[most_modes], turned[most_modes];
+    for (int i = 0; i < count; ++i) column[i] = products[j + 1 + i][j];
     const V square = dot(column, column, count), size = square_root(square);
     length.beside[j] = column[0] < 0 ? size : -size;
     const V scale = 1 / square_root(square - length.beside[j] * column[0] + tiny);
     for (int i = 0; i < count; ++i) u[i] = column[i] * scale;
     u[0] -= length.beside[j] * scale;
-    for (int i = 0; i < count; ++i) turned[i] = dot(products[j + 1 + i] + j + 1, u, count);
+    for (int i = 0; i < count; ++i) {
+      const V* const row = products[j + 1 + i] + j + 1;
+      V sum = row[i] * u[i];
+      for (int c = 0; c < i; ++c) sum += row[c] * u[c], turned[c] += row[c] * u[i];
+      turned[i] = sum;
+    }
     const V along = dot(turned, u, count) / 2;
     for (int i = 0; i < count; ++i) turned[i] -= along * u[i];
     for (int i = 0; i < count; ++i) {
       V* const row = products[j + 1 + i] + j + 1;
       const V own_u = u[i], own_turned = turned[i];
-      for (int c = 0; c < count; ++c) row[c] = row[c] - own_u * turned[c] - own_turned * u[c];
+      for (int c = 0; c <= i; ++c) row[c] = row[c] - own_u * turned[c] - own_turned * u[c];
     }
   }
 

@@ -38,8 +38,7 @@ Tiling streaming_tiles(const Job& job, const Box& box, Extents halos, bool held_
                        int threads) {
   // Samples in a plane, for 1, 2 and more axes. Long rows save more, in halos and waiting for
   // memory, than they lose by leaving the second-level cache; so rows are also cut last.
-  const auto E = [](const char* n, Index d) { return getenv(n) ? atol(getenv(n)) : d; };
-  const Index plane_limits[] = {E("P1", 16384), E("P2", 4400), E("P3", 60000)};
+  constexpr Index plane_limits[] = {32768, 4400, 60000};
   const int smoothed = int(
       std::count_if(job.plan.leaf().begin(), job.plan.leaf().end(), [](Index n) { return n > 1; }));
   // A cut across the rows also wastes about two vectors of each, and items in lanes are never cut.
