@@ -149,7 +149,7 @@ def command(path: str, threads: int, effort: str = "balanced") -> None:
         "denoise",
         path,
         f"out-{path}",
-        "--overwrite",
+        "--force",
         f"--threads={threads}",
         f"--effort={effort}",
     ]

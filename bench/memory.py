@@ -28,6 +28,6 @@ def extra_memory(statement: str, shape: tuple[int, ...], dtype: str) -> float:
 
 
 def extra_memory_for(statement: str, source: str) -> float:
-    """As a share of the input `y`, as float32 at least, which is the value of the expression `source`."""
+    """As a share of the input `y`, as float32 at least. `source` is an expression for that."""
     script = SCRIPT.format(statement=statement, source=source)
     return float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", script]))

@@ -82,7 +82,8 @@ def main() -> None:
                 for ratio, name in measure(names, size, options.effort)
             ]
             os.chdir(Path(__file__).parent)
-        return print(json.dumps(rows))
+        print(json.dumps(rows))
+        return
     rows = [row for name in options.sets for row in on_instruction_set(name)]
     for ratio, kind, size, instruction_set in sorted(rows, reverse=True):
         mark = "!" if ratio > MOST[options.memory] else " "

@@ -2,7 +2,7 @@
 #include "base/errors.hpp"
 #include "base/team.hpp"
 #include "base/thread_memory.hpp"
-#include "binding/arguments.hpp"
+#include "binding/items.hpp"
 #include "passes/angles.hpp"
 #include "passes/passes.hpp"
 #include "passes/repeats.hpp"
@@ -11,6 +11,20 @@
 
 namespace besovfit {
 namespace {
+
+// Both arrays begin with the axes of any items.
+void scale_items(const py::array& values, const py::array& fields, const Extents& shape,
+                 const Extents& origin, Workers& workers) {
+  const int axes = shape.rank();
+  const ItemRows rows(values, int(values.ndim()) - axes);
+  for (Index row = 0; row < rows.count(); ++row) {
+    const View items = rows.view(values, row, axes), knots = rows.view(fields, row, axes);
+    without_gil([&] {
+      for (Index i = 0; i < items.shape[0]; ++i)
+        scale_by_field(items.slice(0, i), knots.slice(0, i), shape, origin, workers);
+    });
+  }
+}
 
 void bind_passes(py::module_& module) {
   module.attr("most_axes_of_a_pass") = Extents::capacity - 1;  // one more is for layers
@@ -33,8 +47,8 @@ void bind_passes(py::module_& module) {
              "reach"_a, "result"_a, "threads"_a, WithoutGil());
   module.def("standard_deviations", standard_deviations, "signal"_a, "sigma"_a, "gain"_a,
              "offset"_a, "speckle"_a, "flat"_a, "result"_a, "threads"_a, WithoutGil());
-  module.def("scale_by_field", scale_by_field, "values"_a, "field"_a, "shape"_a, "origin"_a,
-             "threads"_a, WithoutGil());
+  module.def("scale_by_field", scale_items, "values"_a, "field"_a, "shape"_a, "origin"_a,
+             "threads"_a);
   module.def("sum_of_products", sum_of_products, "terms"_a, "finishing"_a, "result"_a, "threads"_a,
              WithoutGil());
   module.def("rician_deviations", rician_deviations, "means"_a, "sigma"_a, "result"_a, "threads"_a,

@@ -109,7 +109,8 @@ void Refiner<T>::give_plane(const float* removed, const T* data, T* out, Index l
 
 template <class T>
 void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& samples,
-                     const Patch<T>& parent, Index slab_depth, const Sink<T>& sink) {
+                     const Prepare& prepare, const Patch<T>& parent, Index slab_depth,
+                     const Sink<T>& sink) {
   const Plan& plan = job.plan;
   const Separable& prediction = plan.ladder()[level].prediction;
   const Box read = plan.level_samples(level, box);
@@ -126,7 +127,7 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   if (keeps_) kept_.assign(job);
   spots_ = level == 0 ? job.spots.over(box) : std::vector<const Spot*>();
 
-  borrows_ = borrowed_.borrow(samples, read);
+  borrows_ = job.weighted || borrowed_.borrow(samples, read);
   if (!borrows_) slabs_.resize(ceil_div(halo, slab_depth) + 1);
   for (Patch<T>& slab : slabs_) slab.box.size[0] = 0;
   const bool direct = sink.plain.view.data && out_.borrow(sink.plain, box);
@@ -145,6 +146,10 @@ void Refiner<T>::run(const Job& job, int level, const Box& box, const Window& sa
   Index corner = 0;     // of the box, in a plane of that
   const auto take = [&](Index z) {
     sheet.set(0, {z, z + 1});
+    if (job.weighted && (z - read.begin[0]) % slab_depth == 0) {
+      const Box slab = read.with(0, {z, std::min(z + slab_depth, read.end(0))});
+      borrowed_.borrow(prepare(slab).window(), slab);
+    }
     const T* const data = read_plane(samples, read, z, slab_depth);
     Patch<T>& predicted = predictions_[z % kept];
     if (shape[0] == 1 && last == 1) {

@@ -19,10 +19,12 @@ struct Sink {
 template <class T>
 class Refiner {
  public:
-  // `samples` has one layer, or for a weighted job the three that `Weights::prepare` makes.
-  // `slab_depth` planes are copied together, which helps arrays that lie the other way.
-  void run(const Job& job, int level, const Box& box, const Window& samples, const Patch<T>& parent,
-           Index slab_depth, const Sink<T>& sink);
+  // For a weighted job: the layers of `prepared_layer` on a box, which last until the next call.
+  using Prepare = std::function<const Patch<T>&(const Box&)>;
+
+  // `slab_depth` planes are copied or prepared together.
+  void run(const Job& job, int level, const Box& box, const Window& samples, const Prepare& prepare,
+           const Patch<T>& parent, Index slab_depth, const Sink<T>& sink);
   // Those of the last run.
   const ParentFacts<T>& facts() const { return facts_; }
 

@@ -62,8 +62,7 @@ Tiling streaming_tiles(const Job& job, const Box& box, Extents halos, bool held_
 Tiling finishing_tiles(const Job& job, int level, const Box& box, int threads) {
   Extents halos(box.rank());
   for (int a = 0; a < box.rank(); ++a) halos[a] = job.plan.halo(level, a);
-  return streaming_tiles(job, box, halos, job.weighted || job.plan.ladder().differentiates(),
-                         threads);
+  return streaming_tiles(job, box, halos, job.plan.ladder().differentiates(), threads);
 }
 
 // Whether neighbouring planes are closer in memory than neighbours within one.

@@ -128,11 +128,10 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
                                  Index slab_depth, const Sink<T>& sink) {
   const Plan& plan = job.plan;
   const Box region = plan.estimated(level, box);
-  const Window source = job.weighted ? weights_
-                                           .prepare(job, level, plan.level_samples(level, region),
-                                                    samples, coarse_samples, parent)
-                                           .window()
-                                     : samples;
+  const auto prepare = [&](const Box& slab) -> const Patch<T>& {
+    return weights_.prepare(job, level, slab, samples, coarse_samples, parent);
+  };
+  if (job.weighted) slab_depth = std::max(slab_depth, Weights<T>::slab_depth(job, level, region));
   const bool restores = job.weighted && level == 0;
   const auto restoring = [&](const Patch<T>& part, const Box& done) {
     if (restores) weights_.restore_estimate(job, done, samples, part);
@@ -140,11 +139,11 @@ void TileWorker<T>::finish_level(const Job& job, int level, const Box& box, cons
   };
   const bool differentiates = plan.ladder().differentiates(), smooths = plan.smooths(level);
   if (!differentiates && !smooths)
-    return refiner_.run(job, level, box, source, parent, slab_depth,
+    return refiner_.run(job, level, box, samples, prepare, parent, slab_depth,
                         restores ? Sink<T>{restoring} : sink);
 
   estimate_.reshape(region);
-  refiner_.run(job, level, region, source, parent, slab_depth, into(estimate_));
+  refiner_.run(job, level, region, samples, prepare, parent, slab_depth, into(estimate_));
   if (differentiates) {
     if (restores) weights_.restore_wild(job, region, samples, estimate_);
     differentiate(job, level, smooths ? region : box, parent);

@@ -93,6 +93,16 @@ void Weights<T>::centre(const Job& job, int level, const Patch<T>& parent) {
       });
 }
 
+// Enough to share the cost of a call, and where the parent is read, that of its margins.
+template <class T>
+Index Weights<T>::slab_depth(const Job& job, int level, const Box& box) {
+  constexpr Index least_samples = 1 << 14, most_samples = 1 << 19, with_parent = 16;
+  const Index plane = box.size.product(1, box.rank());
+  const bool reads_parent = level > 0 || job.profile.view.data;
+  return std::max(ceil_div(least_samples, plane),
+                  reads_parent ? std::min(with_parent, ceil_div(most_samples, plane)) : 1);
+}
+
 template <class T>
 const Patch<T>& Weights<T>::prepare(const Job& job, int level, const Box& box,
                                     const Window& samples, const Window& coarse_samples,

@@ -35,6 +35,8 @@ class Precisions {
 template <class T>
 class Weights {
  public:
+  // How many planes of a box are best prepared together.
+  static Index slab_depth(const Job& job, int level, const Box& box);
   // The layers of `prepared_layer` on `box`.
   const Patch<T>& prepare(const Job& job, int level, const Box& box, const Window& samples,
                           const Window& coarse_samples, const Patch<T>& parent);

@@ -67,9 +67,9 @@ def _probed(
     found = []
     for k, readings in shares.items():
         places = wanted[k].places(*np.unravel_index(readings, wanted[k].shape))
-        found.append(
-            (k, readings, chunk[..., *(at - a for at, a in zip(places, corner, strict=True))])
-        )
+        within = tuple(at - a for at, a in zip(places, corner, strict=True))
+        whole_axes = (slice(None),) * (chunk.ndim - len(within))
+        found.append((k, readings, chunk[whole_axes + within]))
     return found
 
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from types import EllipsisType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
 
 import numpy as np
@@ -64,10 +63,10 @@ def real_parts(array: Array) -> tuple[Array, ...]:
     return (array.real, array.imag) if array.dtype.kind == "c" else (array,)
 
 
-def item_of(array: Array, index: tuple[int | slice, ...]) -> Array:
-    """``array[index]``, but always a view, also of a single record or object."""
-    entries: tuple[int | slice | EllipsisType, ...] = (*index, ...)
-    return array[entries]
+def item_of(array: Array, index: tuple[int | slice | Array, ...]) -> Array:
+    """``array[index]``, but always an array, also of a single record or object."""
+    entries: tuple[Any, ...] = (*index, ...)
+    return cast(Array, array[entries])
 
 
 def subsample(array: Array, axes: int, count: int = 4096) -> Array:

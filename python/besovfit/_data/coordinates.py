@@ -110,21 +110,25 @@ def _last_digit(x: Array, step: float) -> float:
 def _rounding(x: Array, steps: Array) -> float:
     """Of coordinates with these steps: that of their type, or of their digits in print."""
     precision = float(np.spacing(np.abs(x[[0, -1]]).max())) if x.dtype.kind == "f" else 0.0
-    exact = x.astype(np.float64) if x.dtype.kind == "f" else _from_first(x)
+    exact = np.asarray(x, np.float64) if x.dtype.kind == "f" else _from_first(x)
     return max(_last_digit(exact, float(np.median(steps))), precision)
 
 
 def _from_first(x: Array) -> Array:
     """Large integers, such as times in nanoseconds, do not survive a conversion to float."""
     wide = x.astype(np.int64 if x.dtype.kind in "iu" else np.float64)
-    return np.asarray(np.abs(wide - wide[0]), np.float64)
+    wide -= wide[0]
+    return np.asarray(np.abs(wide, out=wide), np.float64)
 
 
 def _on_even_grid(x: Array, distances: Array, most_rows: float) -> Array | None:
     """The rows of distinct, ordered coordinates on an even grid, if they lie on one."""
     steps = np.diff(distances)
+    # On a grid, two neighbours are at least a third of a step apart.
+    if 3 * steps.min() * most_rows < 0.99 * distances[-1]:
+        return None
     rounding, shortest = _rounding(x, steps), np.median(steps[steps < 1.5 * steps.min()])
-    for counts in np.ones(len(steps)), np.rint(steps / shortest):
+    for counts in np.broadcast_to(1.0, steps.shape), np.rint(steps / shortest):
         if counts.sum() < most_rows:
             rows = np.concatenate([[0], np.cumsum(counts)])
             step = distances[-1] / rows[-1]
@@ -136,12 +140,14 @@ def _on_even_grid(x: Array, distances: Array, most_rows: float) -> Array | None:
 def _of_ordered(x: Array, most_expansion: float) -> Sampling:
     """For coordinates that never fall, or never rise."""
     distances, sign = _from_first(x), -1.0 if x[-1] < x[0] else 1.0
-    is_new = np.diff(distances, prepend=-1) > 0
+    is_new = np.append(True, distances[1:] > distances[:-1])
     count, has_repeats = int(np.count_nonzero(is_new)), not is_new.all()
     if count == 1:
         return Sampling(first=float(x[0]), sites=distances if has_repeats else None)
-    distinct = (x[is_new], distances[is_new]) if has_repeats else (x, distances)
-    rows = _on_even_grid(*distinct, count * (1 if has_repeats else most_expansion))
+    if has_repeats:
+        rows = _on_even_grid(x[is_new], distances[is_new], count)
+    else:
+        rows = _on_even_grid(x, distances, count * most_expansion)
     step = distances[-1] / (count - 1 if rows is None else rows[-1])
     if rows is None:
         return Sampling(sign * step, float(x[0]), sites=distances / step)

@@ -150,11 +150,8 @@ def times_field(levels: Array, field: Array, lead: int, threads: int = 1) -> Arr
 
     def scaled(origin: tuple[int, ...], part: Array) -> Array:
         part = part.copy() if in_chunks else part
-        for item in np.ndindex(part.shape[:lead]):
-            knots = field[tuple(i + start for i, start in zip(item, origin, strict=False))]
-            _core.scale_by_field(
-                part[item], knots, shape, origin[lead:], 1 if in_chunks else threads
-            )
+        items = tuple(slice(a, a + n) for a, n in zip(origin, part.shape[:lead], strict=False))
+        _core.scale_by_field(part, field[items], shape, origin[lead:], 1 if in_chunks else threads)
         return part
 
     return lazy.with_origins(scaled, levels.dtype, levels)

@@ -9,6 +9,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
+from types import EllipsisType
 
 import numpy as np
 
@@ -109,28 +110,34 @@ def _round_the_circle(
     d, threads = len(samples.shape), workers.threads
     # The more axes, the smaller the share of each that a smooth function is averaged over.
     fade = min(max(n // 4**d, LEAST_FADE), n)
-    turns, rows = np.divmod(np.arange(-fade - fade // 2, n + 2 * fade + fade // 2), n)
     first, axis = fade + fade // 2, k - d
+    last = n + fade + first
+
+    def span(start: int, length: int) -> tuple[EllipsisType | slice, ...]:
+        return (..., slice(start, start + length), *[slice(None)] * (-1 - axis))
+
+    def continuation(array: Array) -> Array:
+        turns = range(-first // n * n, last, n)
+        ends = ((max(-first - start, 0), min(last - start, n)) for start in turns)
+        return np.concatenate([array[span(low, high - low)] for low, high in ends], axis)
+
     sites = None
     if along.sites is not None:
+        turns, rows = np.divmod(np.arange(-first, last), n)
         sites = along.sites[rows] - along.sites[rows[0]] + (turns - turns[0]) * along.period(n)
         sites += 4 * np.spacing(sites[-1]) * np.arange(len(rows))  # lest rounding join any two
-    longer = samples.with_rows(
-        passes.take(samples.values, rows, axis, threads), k, Sampling(sites=sites)
-    )
+    longer = samples.with_rows(continuation(samples.values), k, Sampling(sites=sites))
     changes = {}
     if noise.profile is not None:
-        changes["profile"] = passes.take(noise.profile, rows, axis, threads)
+        changes["profile"] = continuation(noise.profile)
     if noise.field is not None and (knots := noise.field.shape[axis]) > 1:
-        count = min(math.ceil(2 * knots * len(rows) / n), len(rows))
-        centres = ((np.arange(count) + 0.5) * len(rows) / count).astype(int)
-        changes["field"] = _field_at(noise.field, rows[centres], n, axis)
+        count = min(math.ceil(2 * knots * (first + last) / n), first + last)
+        centres = ((np.arange(count) + 0.5) * (first + last) / count).astype(int)
+        changes["field"] = _field_at(noise.field, (centres - first) % n, n, axis)
     noise = unchecked(**vars(noise) | changes)
     plan = plan._replace(continued=(*plan.continued, k), period=along.period(n) if d == 1 else 0)
     result = _in_place_of(samples, longer, smooth, noise, plan, output, workers)
-
-    def span(start: int, length: int) -> tuple[slice, ...]:
-        return (*[slice(None)] * (result.ndim + axis), slice(start, start + length))
+    del longer
 
     own, continued = result[span(first, fade)], result[span(first + n, fade)]
     share = _along(np.cos(np.pi / 2 * (np.arange(fade) + 0.5) / fade) ** 2, axis)
@@ -171,7 +178,8 @@ def _on_means(
     assert noise is not None
     along, values, threads = samples.samplings[k], samples.values, workers.threads
     assert along.sites is not None
-    sites, starts, of_row, counts = np.unique(along.sites, True, True, True)
+    starts = np.flatnonzero(np.append(True, along.sites[1:] != along.sites[:-1]))
+    sites, counts = along.sites[starts], np.diff(starts, append=len(along.sites))
     lead, axis = len(samples.items), k - len(samples.shape)
     noise = noise.over(samples.items, samples.shape)
     noise = unchecked(**vars(noise) | {"item_axes": tuple(range(lead))})
@@ -195,7 +203,7 @@ def _on_means(
     )
     result = _in_place_of(samples, merged, smooth, of_means, plan, output, workers)
 
-    result = passes.take(result, of_row, axis, threads)
+    result = passes.take(result, np.repeat(np.arange(len(sites)), counts), axis, threads)
     if not plan.nu:
         if noise.follows_signal:
             deviations = noise.map(result, threads=threads)

@@ -48,9 +48,7 @@ class Block(NamedTuple):
 class Transform:
     """The plainest one, which takes the real or the imaginary part of some items as it is."""
 
-    index: (
-        Index  # into the batch: empty for all of it, or a mask, under which the samples are copied
-    )
+    index: Index  # into the batch: empty for all of it, or a mask, which copies the samples
     part: int
     noise: Noise  # of those items, without its profile
     magnitudes: Array
@@ -82,7 +80,7 @@ class Transform:
         return np.empty(self._shape_in(result), whole.dtype) if self.index else whole
 
     def _shape_in(self, result: Result) -> Shape:
-        masked_axes = sum(map(np.ndim, self.index))
+        masked_axes = sum(entry.ndim for entry in self.index if isinstance(entry, np.ndarray))
         return (*self.magnitudes.shape[: len(self.index)], *result.values.shape[masked_axes:])
 
     def _deliver(self, values: Array, result: Result) -> None:

@@ -92,7 +92,7 @@ def _towards_the_last(noise: Noise, share: Array) -> Noise:
     parts = (1 - share) * noise.sigma**2, share * noise.sigma[:, -1:] ** 2
     total = parts[0] + parts[1]
     mixed, weight = {"sigma": np.sqrt(total)}, parts[1] / np.where(total, total, 1)
-    for name in tables.NEUTRAL:
+    for name in blind.NEUTRAL:
         if (table := getattr(noise, name)) is not None:
             mixed[name] = table + weight[(..., *[None] * (table.ndim - 2))] * (
                 table[:, -1:] - table
@@ -113,9 +113,9 @@ def odds_of_colour(noise: Noise) -> Array:
 def _in_whole_batch(noise: Noise, chosen: Array) -> dict[str, Array]:
     """The fields of some members' components, which have no law and no flat values."""
     items, fields = (*chosen.shape, noise.shape[-1]), {}
-    for name in "sigma", "tails", "rounding", *tables.NEUTRAL:
+    for name in "sigma", "tails", "rounding", *blind.NEUTRAL:
         if (value := getattr(noise, name)) is not None:
-            is_table = name in tables.NEUTRAL
+            is_table = name in blind.NEUTRAL
             fields[name] = (
                 tables.neutral(name, items, value.shape[2:]) if is_table else np.zeros(items)
             )
@@ -172,7 +172,7 @@ def _regression(differences: Array) -> tuple[Array, Array]:
 def _white_where(chosen: Array, sigma: Array, noise: Noise) -> Noise:
     plain = {name: np.where(chosen, 0, getattr(noise, name)) for name in NUMBERS}
     plain["sigma"] = np.where(chosen, sigma, noise.sigma)
-    for name in tables.NEUTRAL:
+    for name in blind.NEUTRAL:
         if (table := getattr(noise, name)) is not None:
             plain[name] = table.copy()
             plain[name][chosen] = tables.neutral(name, (), table.shape[chosen.ndim :])

@@ -1,7 +1,7 @@
 """The blind estimate of each item's noise, from an excerpt: see cpp/noise/blind.hpp.
 
-The core does a whole batch. Only a large item whose blocks miss its samples is looked at again, after
-a search for them.
+The core does a whole batch. Only a large item whose blocks miss its samples is looked at again,
+after a search for them.
 """
 
 import math

@@ -1,8 +1,8 @@
 """Channels that vary together are denoised as principal components, each with its noise.
 
 This finds the rotation from an excerpt's blocks, and the noise that it implies. Arrays here are
-real, and begin with the axes of a batch's members and then the channels. Blocks and differences have
-just one axis of members. A rotation of NaN stands for none.
+real, and begin with the axes of a batch's members and then the channels. Blocks and differences
+have just one axis of members. A rotation of NaN stands for none.
 """
 
 import math
@@ -122,9 +122,9 @@ def few_of(blocks: Array, chosen: Array) -> Array:
 
 
 def differences_in(blocks: Array) -> tuple[Array, Array]:
-    """As (member, channel, difference), with zeros where some channel has a gap; and how many others
-    each member has. They span half a leaf of the second level, over which samples differ by signal
-    even if their noise is correlated."""
+    """As (member, channel, difference), with zeros where some channel has a gap; and how many
+    others each member has. They span half a leaf of the second level, over which samples differ by
+    signal even if their noise is correlated."""
     lead = blocks.shape[:2]
     long = [axis for axis, n in enumerate(blocks.shape) if axis > 2 and n > 1]
     parts = [np.empty((*lead, 0))]
@@ -222,7 +222,8 @@ def implied(rotation: Array, noise: Noise, levels: Array) -> Whitening:
     matrix, lags = rotation / units[..., None, :] + as_diagonal(silent), noise.correlation
     if lags is not None:  # the mean of the channels that go into a component
         lags = _mixed((matrix != 0) / (matrix != 0).sum(axis=-1, keepdims=True), lags)
-        lags = np.clip(lags / lags[(..., *[slice(1)] * (lags.ndim - levels.ndim))], -1, 1)
+        first_lag = (slice(None),) * levels.ndim + (slice(1),) * (lags.ndim - levels.ndim)
+        lags = np.clip(lags / lags[first_lag], -1, 1)
     # Variances add up by the squares of the rotation, and the fourth cumulants by theirs.
     shares, field = (rotation + as_diagonal(silent)) ** 2, noise.field
     if field is not None:

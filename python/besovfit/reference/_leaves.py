@@ -56,7 +56,7 @@ class Refinement:
             # The result of the stage before stands in for what was not observed.
             data = fields.residual + (1 - fields.trust) * pilot
             # The first rule has no pilot but the data.
-            seen = map(frame.continued, (data, pilot if number else data))
+            seen = frame.continued(data), frame.continued(pilot if number else data)
             shrunk = functools.partial(self._shrunk, stage, continued, *seen)
             pilot = data - averaged(frame, stage.shifts, stage.numbers["window_power"], shrunk)
         return pilot

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besovfit._data.arrays import Array, Shape, item_of
-from besovfit._noise import tables
+from besovfit._noise import blind, tables
 from besovfit._noise.along_axis import CORRELATED, FEW_ITEMS
 from besovfit._noise.estimate import estimate
 from besovfit._noise.excerpt import BLOCKS, Excerpt, selections
@@ -75,7 +75,7 @@ def estimate_rician(
     ]
     items = excerpt.items
     values = {"sigma": np.empty(items), "flat": np.full((*items, 2), math.nan)}
-    for name in tables.NEUTRAL:
+    for name in blind.NEUTRAL:
         if shapes := [table.shape for each in found if (table := getattr(each, name)) is not None]:
             values[name] = tables.neutral(name, items, np.max(shapes, axis=0))
     for index, noise in zip(np.ndindex(items), found, strict=True):
