@@ -1,6 +1,8 @@
 """Quality against time, for besovfit and its peers. Every method is told sigma.
 
 python bench/chart.py [--folder CLEAN_IMAGES] [--sigma 25] [--picture FILE.png]
+
+BM3D is shown where it is installed: its authors' package `bm3d`, and that of open_bm3d.py.
 """
 
 import argparse
@@ -9,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import open_bm3d
 from common import channel_axis, images, noisy, psnr, seconds
 from matplotlib.figure import Figure
 from scipy import ndimage, signal
@@ -63,6 +66,11 @@ def methods(sigma: float, channels: int | None, d: int) -> dict[str, list]:
     }
     if d == 2 and not channels and importlib.util.find_spec("bm3d"):
         found["BM3D"] = [partial(importlib.import_module("bm3d").bm3d, sigma_psd=sigma)]
+    if d == 2 and not channels and open_bm3d.is_installed():
+        for name, steps in ("open BM3D, sparse", (8, 7)), ("open BM3D, dense", (4, 3)):
+            found[name] = [
+                partial(open_bm3d.denoise, sigma=k * sigma, steps=steps) for k in (1, 1.3, 1.6)
+            ]
     for threads in 1, 2:
         for effort in "fast", "balanced", "best":
             found[f"{effort}/{threads}"] = [

@@ -23,7 +23,7 @@ struct TileMemory {
 };
 
 // The finest tier of float32 samples is nearly all the work, and may be done in their precision.
-// Its cells hold few samples, so this adds a few roundings of the samples and no more.
+// Its cells hold few samples, so this adds about ten roundings of the samples at most.
 struct ThreadMemory {
   TileMemory<float> single;
   TileMemory<double> wide;

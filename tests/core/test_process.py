@@ -68,6 +68,7 @@ import os, signal, threading, numpy as np, besovfit as bf
 y = np.broadcast_to(np.float32(1), (2**15, 2**16))
 out = np.lib.stride_tricks.as_strided(np.empty(2**16, np.float32), y.shape, (0, 4))
 signal.signal(signal.SIGINT, signal.default_int_handler)
+bf.fit(np.ones(30), 1)  # so that the signal meets no import
 threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
 out[0] = 0
 try:
@@ -107,6 +108,37 @@ def test_callers_side_by_side_share_the_threads(normal):
     with ThreadPoolExecutor(3) as pool:
         together = list(pool.map(lambda y: bf.denoise(y, threads=5), images))
     assert np.array_equal(together, [bf.denoise(y, threads=1) for y in images])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer ends it")
+@pytest.mark.parametrize(
+    "call",
+    ["bf.denoise(y, 1, threads=4)", "bf.fit(y, 1, model=bf.Besov(2, 2), threads=4).grid()"],
+)
+def test_near_a_memory_cap_a_call_succeeds_or_raises_memory_error(call):
+    """Each cap is tried in a child that has started no thread yet."""
+    run(
+        "-c",
+        f"""
+import os, resource, numpy as np, psutil, besovfit as bf
+y = np.random.default_rng(0).standard_normal((700, 700), np.float32)
+bf.denoise, bf.fit, bf.Besov
+ends = set()
+for spare in np.geomspace(1e5, 1e9, 40):
+    if not (child := os.fork()):
+        cap = psutil.Process().memory_info().vms + int(spare)
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+        try:
+            {call}
+        except MemoryError:
+            os._exit(77)
+        os._exit(0)
+    ends.add(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+assert ends == {{0, 77}}, ends
+""",
+        OPENBLAS_NUM_THREADS="1",
+    )
 
 
 def test_only_numpy_is_imported():

@@ -35,6 +35,24 @@ def test_many_tiles_agree_with_the_reference_on_any_threads(shape):
     assert np.array_equal(*free)
 
 
+@given(shapes(4, 40_000), st.integers(1, 5), st.sampled_from([0, 100, 1e4]))
+def test_float32_agrees_with_the_reference_to_its_rounding(shape, order, offset):
+    y, model = (scene(shape) + offset).astype(np.float32), bf.Besov(order - 0.3, math.inf, radius=2)
+    expected = reference.fit(y.astype(float), 1, model=model)
+    error = np.abs(bf.fit(y, 1, model=model, spacing=1).grid() - expected)
+    assert error.max() < 16 * np.spacing(np.abs(y).max())
+
+
+@pytest.mark.parametrize("unit", [1e-36, 1, 1e33])
+def test_float32_keeps_the_coefficients_of_float64_beside_a_bright_region(unit):
+    y = scene((300, 400))
+    y[:100, :100] += 1e4
+    y, model = (unit * y).astype(np.float32), bf.Besov(2.5, 2, radius=1e3 * unit)
+    single, double = (bf.fit(y.astype(kind), unit, model=model) for kind in (np.float32, float))
+    assert single.n_coefficients == double.n_coefficients
+    np.testing.assert_allclose(single.grid(), double.grid(), rtol=2e-7, atol=2e-5 * unit)
+
+
 def test_coefficients_are_the_references(normal):
     y = normal(70, 9)
     f = bf.fit(y, 0, model=bf.Besov(1.5, 2))
