@@ -3,6 +3,7 @@
 python bench/fit.py [--no-sanitizers]
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -52,8 +53,8 @@ def speed() -> None:
     print(
         "m = 2^24: time over y.copy(), with the radius estimated; gain on the reference; odd shape"
     )
-    for shape, odd_shape in SHAPES.items():
-        y, odd = data(shape), data(odd_shape)
+    for dtype, (shape, odd_shape) in itertools.product(("float64", "float32"), SHAPES.items()):
+        y, odd = data(shape).astype(dtype), data(odd_shape).astype(dtype)
         for order in 2, 3:
             model, free = bf.Besov(order - 0.1, 2, radius=1), bf.Besov(order - 0.1, 2)
             copy, ours, blind, uneven = seconds(
@@ -63,7 +64,7 @@ def speed() -> None:
                 lambda y=y, model=model: reference.fit(y, SIGMA, model=model), budget=0.3
             )
             print(
-                f"  d={y.ndim} r={order}: "
+                f"  {dtype} d={y.ndim} r={order}: "
                 f"{ours / copy:.2f} {blind / copy:.2f}; {plain / ours:.1f}; "
                 f"{uneven / odd.size / ours * y.size:.2f}"
             )

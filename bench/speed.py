@@ -25,7 +25,7 @@ def row(name: str, values: np.ndarray) -> None:
 def against_the_peer() -> None:
     print("Times faster than denoise_wavelet: fast, balanced, best; the same on one thread")
     each = {}
-    for shape in (*SHAPES, (1000,), (481, 321)):
+    for shape in (*SHAPES, (512, 512), (481, 321), (1000,)):
         y = large(shape)
         peer, *times = seconds(partial(denoise_wavelet, y), *ours(y), *ours(y, threads=1), budget=2)
         row(str(shape), peer / np.array(times))

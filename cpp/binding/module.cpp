@@ -4,6 +4,7 @@
 #include "base/thread_memory.hpp"
 #include "binding/items.hpp"
 #include "passes/angles.hpp"
+#include "passes/codes.hpp"
 #include "passes/passes.hpp"
 #include "passes/repeats.hpp"
 #include "passes/rician.hpp"
@@ -37,6 +38,9 @@ void bind_passes(py::module_& module) {
       .def_readonly("gaps", &Scan::gaps);
   module.def("scan", scan, "values"_a, "marks"_a, "threads"_a, WithoutGil());
   module.def("first_observed", first_observed, "values"_a, "places"_a, "threads"_a, WithoutGil());
+  module.def("kind_of_column", [](const Dense<double>& values) {
+    return kind_of_column({values.data(), std::size_t(values.size())});
+  });
   module.def("mark_gaps", mark_gaps, "values"_a, "marks"_a, "zeros_too"_a, "result"_a, "threads"_a,
              WithoutGil());
   module.def("take_slices", take_slices, "values"_a, "sources"_a, "result"_a, "threads"_a,
