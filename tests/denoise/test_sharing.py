@@ -361,6 +361,22 @@ def test_dask_is_lazy_and_gives_the_result_in_memory(y, chunks, options, monkeyp
     assert len(axes) == 2
 
 
+def test_on_dask_most_of_a_stack_in_tiles_is_never_in_memory(monkeypatch, normal):
+    monkeypatch.setattr("besovfit._dask.stacks.LARGEST", 100_000)
+    y = (3 * normal(1200, 1200) + normal(12, 1200, 1200)).astype("f4")
+    source = da.from_array(y, (6, 200, 200), name="stored").map_blocks(np.copy)
+    lazy, waiting = bf.denoise(source, 1), []
+
+    def count(_key, _result, _graph, state, _worker):
+        made = (value for key, value in state["cache"].items() if key[0] != "stored")
+        waiting.append(sum(map(dask.sizeof.sizeof, made)))
+
+    with sharing.watching() as axes, dask.callbacks.Callback(posttask=count):
+        lazy.sum().compute(scheduler="synchronous")
+    assert axes
+    assert max(waiting) < y.nbytes / 2
+
+
 def test_on_dask_an_empty_member_beside_a_stack_stays_empty():
     y = np.stack([Y, np.nan * Y])
     result = shared(da.from_array(y, (1, 24, -1, -1)), 1, axes=(1, 2, 3))

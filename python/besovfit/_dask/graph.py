@@ -41,6 +41,13 @@ def boxes(edges: Edges) -> Iterator[tuple[Shape, Spans]]:
         yield index, [(along[i], along[i + 1]) for along, i in zip(edges, index, strict=True)]
 
 
+def blocks_met(edges: Edges, spans: Spans) -> list[range]:
+    return [
+        range(bisect.bisect_right(along, a) - 1, bisect.bisect_left(along, b))
+        for along, (a, b) in zip(edges, spans, strict=True)
+    ]
+
+
 def batches(array: da.Array, d: int) -> list[tuple[Shape, tuple[slice, ...]]]:
     """The index and the items of each block of a Dask array's axes before its last `d`."""
     edges = edges_of(array.chunks[:-d])
@@ -197,12 +204,8 @@ class Blocked:
 
     def window(self, graph: Graph, spans: Spans) -> Task:
         """A task, to be nested in another, for the arrays over `spans`."""
-        ranges = [
-            range(bisect.bisect_right(along, a) - 1, bisect.bisect_left(along, b))
-            for along, (a, b) in zip(self.edges, spans, strict=True)
-        ]
         places, pieces = [], []
-        for index in itertools.product(*ranges):
+        for index in itertools.product(*blocks_met(self.edges, spans)):
             box = [(along[i], along[i + 1]) for along, i in zip(self.edges, index, strict=True)]
             common = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(box, spans, strict=True)]
             places.append(slices(common, spans))

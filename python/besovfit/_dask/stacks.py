@@ -7,10 +7,10 @@ import math
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import List, Task
+from dask.task_spec import List, Task, TaskRef
 
 from besovfit._dask import excerpt
-from besovfit._dask.graph import Blocked, Edges, Graph, Spans, batches, boxes, edges_of
+from besovfit._dask.graph import Blocked, Edges, Graph, Spans, batches, blocks_met, boxes, edges_of
 from besovfit._dask.levels import LARGEST
 from besovfit._data.arrays import Array, DType, Shape
 from besovfit._data.gaps import require_finite
@@ -93,9 +93,9 @@ def _excerpt(values: Array, shape: Shape) -> Excerpt:
 READER = choice.Reader(_likeness, _excerpt)
 
 
-def _edges(stack: Stack) -> Edges:
-    """Blocks begin where patches do, and each has one group of members. A block computes the
-    patches on its borders again, so it is as wide as its memory allows."""
+def _edges(stack: Stack, chunks: Edges) -> Edges:
+    """Each block has one group of members. It computes the patches on its borders again, so it is
+    as wide as its memory allows."""
     shape, patch, starts = stack.patches
     counts = [1] * len(shape)
     while math.prod(patch) * math.prod(counts) < LARGEST:
@@ -103,7 +103,21 @@ def _edges(stack: Stack) -> Edges:
             break
         counts[min(free, key=counts.__getitem__)] += 1
     cuts = zip(starts, counts, shape, strict=True)
-    return stack.outward([(*along[::count], n) for along, count, n in cuts])
+    edges = [(*along[::count], n) for along, count, n in cuts]
+    for axis, along in enumerate(stack.inward(chunks, (0, 1))[2:], 2):
+        edges[axis] = _fitted(along, edges[axis][1])
+    return stack.outward(edges)
+
+
+def _fitted(chunks: tuple[int, ...], width: int) -> tuple[int, ...]:
+    """Edges about `width` apart, which part chunks or join them. A block that lay across the edge
+    of a large chunk would keep the results on both sides waiting for each other."""
+    edges = [0]
+    for end in chunks[1:]:
+        if (length := end - edges[-1]) >= 0.75 * width or end == chunks[-1]:
+            start, parts = edges[-1], max(round(length / width), 1)
+            edges += [start + length * (k + 1) // parts for k in range(parts)]
+    return tuple(edges)
 
 
 def _reach(stack: Stack, box: Spans) -> Spans:
@@ -115,6 +129,33 @@ def _reach(stack: Stack, box: Spans) -> Spans:
         met = [start for start in starts[axis] if low - reach < start < high]
         spans.append((met[0], met[-1] + patch[axis]))
     return stack.outward(spans)
+
+
+class _Source:
+    """The windows of one array. Blocks that lie in the same chunks are a *team*.
+
+    A team takes its margins from other readings than its own samples. Otherwise, to finish it would
+    leave all the samples of the teams round it waiting in memory.
+    """
+
+    def __init__(self, graph: Graph, stack: Stack, array: da.Array) -> None:
+        self.graph, self.stack, self.edges = graph, stack, edges_of(array.chunks)
+        self.reading = functools.cache(lambda _side: graph.reading(array))
+        self.teams: dict[tuple[range, ...], Blocked] = {}
+
+    def window(self, box: Spans, reach: Spans) -> Task:
+        team = tuple(self.stack.inward(blocks_met(self.edges, box), range(1))[2:])
+        if team not in self.teams:
+            read = functools.partial(self._chunk, team)
+            self.teams[team] = Blocked(self.edges, read, [read] * 3)
+        return self.teams[team].window(self.graph, reach)
+
+    def _chunk(self, team: tuple[range, ...], index: Shape) -> TaskRef:
+        """As in `Blocked`, the margins before, beside and after have a reading each."""
+        place = self.stack.inward(index, 0)[2:]
+        is_own = all(i in own for i, own in zip(place, team, strict=True))
+        side = None if is_own else (place[0] >= team[0].start) + (place[0] >= team[0].stop)
+        return self.reading(side)(index)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -143,15 +184,13 @@ def denoised(
         name: stack.with_channels(da.asarray(a)) for name, a in named.items() if a is not None
     }
     work = _Work(stack, finishing, dtype)
-    graph, blocked = Graph(sources, work), {}
-    for name, source in sources.items():
-        read = graph.reading(source)
-        blocked[name] = Blocked(edges_of(source.chunks), read, [read] * 3)
-    edges, blocks = _edges(stack), {}
+    graph, blocks = Graph(sources, work), {}
+    readers = {name: _Source(graph, stack, source) for name, source in sources.items()}
+    edges = _edges(stack, readers["values"].edges)
     for index, box in boxes(edges):
         spans = _reach(stack, box)
         windows = Task(
-            None, dict, **{name: each.window(graph, spans) for name, each in blocked.items()}
+            None, dict, **{name: each.window(box, spans) for name, each in readers.items()}
         )
         blocks[index] = graph.add("patches", work, (spans, box), windows)
     result = graph.array(
