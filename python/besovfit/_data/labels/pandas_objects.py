@@ -149,7 +149,9 @@ def _relabel(frame: DataFrame, results: list[tuple[list[int], Array]]) -> DataFr
     places = [column for columns, _ in results for column in columns]
     others = sorted(set(range(frame.shape[1])).difference(places))
     tables = [type(frame)(values, frame.index, copy=False) for _, values in results]
-    result = sys.modules["pandas"].concat([*tables, frame.iloc[:, others].copy()], axis=1)
+    if others or not tables:  # pandas 2 warns of an empty table beside others
+        tables.append(frame.iloc[:, others].copy())
+    result = sys.modules["pandas"].concat(tables, axis=1)
     result = frames.part(result, np.argsort(places + others).tolist())
     result.columns = frame.columns
     return _with_attrs(result, frame)
