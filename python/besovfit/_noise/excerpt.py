@@ -180,7 +180,8 @@ class Excerpt:
             items = self._part(BLOCKS)[missed].reshape(-1, math.prod(self.shape))
             counts = np.count_nonzero(observed := ~np.isnan(items), axis=1, keepdims=True)
             places = counts.cumsum()[:, None] - counts + picks * counts // picks.size
-            values[missed] = np.append(items[observed], np.nan)[np.where(counts, places, -1)]
+            seen_then_gap = np.concatenate([items[observed], np.full(1, np.nan, np.float32)])
+            values[missed] = seen_then_gap[np.where(counts, places, -1)]
             return values
         for index, found in self.searches(missed).items():
             values[index] = found.values[picks * found.values.size // picks.size]
