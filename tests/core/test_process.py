@@ -122,9 +122,10 @@ def test_near_a_memory_cap_a_call_succeeds_or_raises_memory_error(call):
         "-c",
         f"""
 import os, resource, numpy as np, psutil, besovfit as bf
-y = np.random.default_rng(0).standard_normal((700, 700), np.float32)
+# The result is larger than any memory that malloc has spare.
+y = np.random.default_rng(0).standard_normal((2000, 2000), np.float32)
 # Python's own compiler can crash without memory, so all is imported first.
-bf.denoise(y[:9], 1, threads=1), bf.fit(y[:9], 1, model=bf.Besov(2, 2), threads=1).grid()
+bf.denoise(y[0], 1, threads=1), bf.fit(y[0], 1, model=bf.Besov(2, 2), threads=1).grid()
 ends = set()
 for spare in np.geomspace(1e5, 1e9, 40):
     if not (child := os.fork()):
